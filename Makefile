@@ -1,0 +1,30 @@
+# Each target sets up what it needs in a local virtual environment.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/has-demos
+	$(BIN)/python demos/penguins.py
+
+test: $(VENV)/has-test
+	$(BIN)/pytest
+
+# mypy cannot follow pyproject.toml's mapping of folders to packages, but it follows links.
+lint: $(VENV)/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/types && mkdir -p build/types/cleargrad
+	cd build/types/cleargrad && ln -s ../../../api/*.py ../../../engine ../../../nn ../../../viz .
+	$(BIN)/mypy -p cleargrad
+
+bench: $(VENV)/has-bench
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

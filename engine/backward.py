@@ -1,0 +1,67 @@
+"""The backward pass: the chain rule, applied to every node from the result back to the leaves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from .faults import gradient_is_nan, result_is_not_finite
+
+if TYPE_CHECKING:
+    from .value import Value
+
+
+def chain_rule(node: Any) -> None:
+    """Send the gradient of `node` one step back: each operand receives it times the slope on the way.
+
+    The gradient is added, because a value that is used twice affects the result along both paths.
+    """
+    slopes = node.op.rule(*node.inputs)
+    gradient = node.grad
+    for operand, slope in zip(node.operands, slopes):
+        if slope is not False:  # False: a switch has cut this path
+            operand.grad += gradient * slope
+
+
+def forward_order(*results: Value) -> list[Value]:
+    """Every Value that the results were computed from, themselves included, oldest first."""
+    nodes = list(dict.fromkeys(results))
+    found = set(nodes)
+    for node in nodes:  # the list grows as it is read, so no recursion limits a graph's depth
+        for operand in node.operands:
+            if operand not in found:
+                found.add(operand)
+                nodes.append(operand)
+    nodes.sort(key=attrgetter("serial"))
+    return nodes
+
+
+def reverse_order(result: Value) -> Iterator[Value]:
+    """Yield the nodes that have a gradient to send back, newest first.
+
+    Whatever used a node is newer than it, so by the node's turn its gradient is complete.
+    """
+    if not math.isfinite(result._data):
+        raise result_is_not_finite(result)
+
+    inner_nodes, leaves = [], []
+    for node in forward_order(result):
+        if node.op is not None:
+            node.grad = 0.0  # only leaves add up over several passes
+            inner_nodes.append(node)
+        elif not node.is_constant:
+            leaves.append((node, node.grad))
+
+    result.grad += 1.0  # the result changes exactly as fast as itself
+    for node in reversed(inner_nodes):
+        if node.grad != 0.0:  # 0 × inf is NaN, and a branch that does not matter must not leak one
+            yield node
+
+    spoilt = [leaf for leaf, _ in leaves if math.isnan(leaf.grad)]
+    if spoilt:
+        error = gradient_is_nan(spoilt[0], inner_nodes)
+        for leaf, earlier_gradient in leaves:
+            leaf.grad = earlier_gradient
+        raise error

@@ -1,0 +1,49 @@
+"""What counts as a number, and how a function of numbers spreads over arrays."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .primitives import Number, Recorder, Unknown
+
+# The concrete types come first: checking against numbers.Real is slow.
+_NUMBER_TYPES = (float, int, np.floating, np.integer, np.bool_, Unknown, numbers.Real)
+
+
+def is_number(candidate: object) -> bool:
+    """Whether `candidate` is one plain real number, from Python or NumPy."""
+    return isinstance(candidate, _NUMBER_TYPES)
+
+
+def as_number(candidate: Any) -> Number:
+    """`candidate` as a Python float, or a TypeError that says what to use instead."""
+    if isinstance(candidate, np.ndarray) and candidate.ndim == 0:
+        candidate = candidate.item()
+    if is_number(candidate):
+        return candidate if isinstance(candidate, Unknown) else float(candidate)
+
+    if isinstance(candidate, Recorder):
+        advice = "Use that Value itself, or its .data for the number alone."
+    elif isinstance(candidate, list | tuple | np.ndarray):
+        advice = "Use cg.array(...) to make one Value for each number."
+    elif isinstance(candidate, complex | np.complexfloating):
+        advice = "Use two Values, one for .real and one for .imag."
+    else:
+        advice = "Use float(...) to convert it first."
+    shown = repr(candidate) if isinstance(candidate, str | complex) else type(candidate).__name__
+    raise TypeError(f"a Value holds one real number, not {shown}. {advice}")
+
+
+def each(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `function` on every element, broadcasting as NumPy does. Plain results make a float array."""
+    arrays = [np.asarray(argument, dtype=object) for argument in arguments]
+    with np.errstate(all="ignore"):  # the functions give inf and NaN on purpose
+        results = np.frompyfunc(function, len(arrays), 1)(*arrays)
+    return tidy(results) if isinstance(results, np.ndarray) else results
+
+
+def tidy(results: np.ndarray) -> np.ndarray:
+    """An object array of plain numbers as a float array; any other as it is."""
+    return results if any(isinstance(result, Recorder) for result in results.flat) else results.astype(float)
