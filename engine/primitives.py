@@ -125,6 +125,9 @@ minimum = _of_many("min", _keeping_nan(min))
 def dot(*numbers: Number) -> Number:
     """The dot product of the first half of `numbers` with the second half."""
     half = len(numbers) // 2
+    # A look at one term is enough: the sum below is right for recorders too, only longer to record.
+    if half and (isinstance(numbers[0], Recorder) or isinstance(numbers[half], Recorder)):
+        return _record("dot", *numbers)
     return sum(map(operator.mul, numbers[:half], numbers[half:]), 0.0)
 
 

@@ -1,0 +1,13 @@
+"""The native back end.
+
+A program becomes a *tape*: a list of calls to small SIMD kernels, each with a table of the places to read and
+write. LLVM compiles only the kernels, a few dozen at most, so its work does not grow with the program.
+The lanes of a vector run across rows. A block of rows goes through the whole tape, forward and backward,
+while its numbers are still in the cache.
+
+    schedule    program -> steps: fused expressions, matrix tiles
+    tape        steps -> tables of addresses
+    kernels, matrix_kernels, vector_math    the kernels, written with `emit`
+    jit         kernels -> machine code
+    runtime     memory, blocks of rows and `threads`
+"""

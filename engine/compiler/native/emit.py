@@ -1,0 +1,186 @@
+"""Writes LLVM's text form, with Python's operators for its arithmetic."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+
+def vector(lanes: int, element: str = "double") -> str:
+    """The name of a vector type. One lane is a plain scalar."""
+    return element if lanes == 1 else f"<{lanes} x {element}>"
+
+
+def _arithmetic(on_floats: str, on_integers: str, swap: bool = False) -> Callable[[Var, Any], Var]:
+    def method(self: Var, other: Any) -> Var:
+        a, b = (self.like(other), self) if swap else (self, self.like(other))
+        return self.function.let(self.type, f"{on_floats if self.is_float else on_integers} {a}, {b.name}")
+
+    return method
+
+
+def _comparison(on_floats: str, on_integers: str) -> Callable[[Var, Any], Var]:
+    def method(self: Var, other: Any) -> Var:
+        test = f"fcmp {on_floats}" if self.is_float else f"icmp {on_integers}"
+        return self.function.let(vector(self.lanes, "i1"), f"{test} {self}, {self.like(other).name}")
+
+    return method
+
+
+class Var:
+    """A value in a function: a register or a constant."""
+
+    def __init__(self, function: Function, type: str, name: str) -> None:
+        self.function, self.type, self.name = function, type, name
+        self.lanes, self.element = (int(type[1:].split()[0]), type[:-1].split()[2]) if "<" in type else (1, type)
+        self.is_float = self.element == "double"
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+    def like(self, other: Var | float) -> Var:
+        """`other` as a constant of this type, unless it is a Var already."""
+        return other if isinstance(other, Var) else self.function.constant(self.type, other)
+
+    __add__ = __radd__ = _arithmetic("fadd", "add")
+    __mul__ = __rmul__ = _arithmetic("fmul", "mul")
+    __sub__, __rsub__ = _arithmetic("fsub", "sub"), _arithmetic("fsub", "sub", swap=True)
+    __truediv__, __rtruediv__ = _arithmetic("fdiv", "sdiv"), _arithmetic("fdiv", "sdiv", swap=True)
+    __and__, __or__, __xor__ = _arithmetic("", "and"), _arithmetic("", "or"), _arithmetic("", "xor")
+    __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "lshr")
+    __lt__, __le__ = _comparison("olt", "slt"), _comparison("ole", "sle")
+    __gt__, __ge__ = _comparison("ogt", "sgt"), _comparison("oge", "sge")
+    equals, differs = _comparison("oeq", "eq"), _comparison("une", "ne")
+
+    def __neg__(self) -> Var:
+        return self.function.let(self.type, f"fneg {self}")
+
+    def __invert__(self) -> Var:
+        return self ^ 1
+
+    def __abs__(self) -> Var:
+        return self.intrinsic("fabs")
+
+    def intrinsic(self, name: str, *others: Var | float) -> Var:
+        """One of LLVM's built-in functions, all of whose arguments have this type."""
+        suffix = f"v{self.lanes}f64" if self.lanes > 1 else "f64"
+        return self.function.call(self.type, f"llvm.{name}.{suffix}", self, *map(self.like, others))
+
+    def times_plus(self, factor: Var | float, addend: Var | float) -> Var:
+        """self × factor + addend, in one instruction where the processor has it."""
+        return self.intrinsic("fmuladd", factor, addend)
+
+    def select(self, if_true: Var | float, if_false: Var | float) -> Var:
+        """Choose lane by lane. Two plain numbers are taken as doubles."""
+        given = [branch for branch in (if_true, if_false) if isinstance(branch, Var)]
+        model = given[0] if given else self.function.constant(vector(self.lanes), 0.0)
+        return self.function.let(model.type, f"select {self}, {model.like(if_true)}, {model.like(if_false)}")
+
+    def cast(self, instruction: str, element: str) -> Var:
+        """Convert each lane with `instruction`, such as bitcast or sitofp."""
+        type = vector(self.lanes, element)
+        return self.function.let(type, f"{instruction} {self} to {type}")
+
+    def spread(self, lanes: int) -> Var:
+        """This scalar in every lane."""
+        if lanes == 1:
+            return self
+        type = vector(lanes, self.element)
+        first = self.function.let(type, f"insertelement {type} poison, {self}, i32 0")
+        return first.shuffle(first, [0] * lanes)
+
+    def shuffle(self, other: Var, lanes: Sequence[int]) -> Var:
+        """The chosen lanes of this vector followed by `other`."""
+        if len(lanes) == 1:
+            return self.function.let(self.element, f"extractelement {self}, i32 {lanes[0]}")
+        mask = f"<{len(lanes)} x i32> <{', '.join(f'i32 {lane}' for lane in lanes)}>"
+        return self.function.let(vector(len(lanes), self.element), f"shufflevector {self}, {other}, {mask}")
+
+    # ---- On pointers. Offsets are in bytes. ----
+
+    def at(self, offset: Var | int) -> Var:
+        """This pointer, moved."""
+        if isinstance(offset, int) and offset == 0:
+            return self
+        moved_by = offset if isinstance(offset, Var) else f"i64 {offset}"
+        return self.function.let("ptr", f"getelementptr i8, {self}, {moved_by}")
+
+    def load(self, type: str, offset: Var | int = 0) -> Var:
+        """Read. Nothing is assumed about alignment, because users' arrays may have none."""
+        return self.function.let(type, f"load {type}, {self.at(offset)}, align 1")
+
+    def store(self, value: Var, offset: Var | int = 0) -> None:
+        """Write."""
+        self.function.lines.append(f"store {value}, {self.at(offset)}, align 1")
+
+    def word(self, index: Var | int = 0) -> Var:
+        """An entry of a table of 32-bit numbers."""
+        return self.load("i32", index * 4).cast("zext", "i64")
+
+
+@dataclass
+class Loop:
+    """Inside a loop, `carried` holds the last turn's values; assign the next turn's. After it, the final ones."""
+
+    index: Var
+    carried: list[Var]
+
+
+class Function:
+    """One function, written line by line."""
+
+    def __init__(self, name: str, returns: str, parameters: Sequence[str]) -> None:
+        self.parameters = [Var(self, "ptr", f"%{parameter}") for parameter in parameters]
+        self.lines = [f"define {returns} @{name}({', '.join(map(str, self.parameters))}) nounwind {{", "entry:"]
+        self.declarations: set[str] = set()
+        self._block = "entry"
+
+    def let(self, type: str, instruction: str) -> Var:
+        """Add an instruction that gives a value."""
+        result = Var(self, type, f"%v{len(self.lines)}")
+        self.lines.append(f"{result.name} = {instruction}")
+        return result
+
+    def constant(self, type: str, number: float) -> Var:
+        """`number` in every lane."""
+        element = re.sub(r"<\d+ x |>", "", type)
+        text = "0x" + struct.pack(">d", number).hex() if element == "double" else str(int(number))
+        return Var(self, type, f"splat ({element} {text})" if "<" in type else text)
+
+    def call(self, returns: str, name: str, *arguments: Var) -> Var:
+        """Call a function that is declared outside this one."""
+        self.declarations.add(f"declare {returns} @{name}({', '.join(argument.type for argument in arguments)})")
+        return self.let(returns, f"call {returns} @{name}({', '.join(map(str, arguments))})")
+
+    @contextmanager
+    def loop(self, count: Var | int, *carried: Var, step: int = 1) -> Iterator[Loop]:
+        """Repeat the body for index = 0, step, ... below `count`. It always runs at least once."""
+        with self.repeat(self.constant("i64", 0), *carried) as repeat:
+            loop = Loop(repeat.carried[0], repeat.carried[1:])
+            yield loop
+            following = loop.index + step
+            repeat.carried, repeat.index = [following, *loop.carried], following < count
+
+    @contextmanager
+    def repeat(self, *carried: Var) -> Iterator[Loop]:
+        """Repeat the body while the condition that it assigns to `index` holds."""
+        before, head = self._block, self._start_block("br label %{}")
+        first_line = len(self.lines)
+        loop = Loop(carried[0], [self.let(value.type, "") for value in carried])
+        yield loop
+        for line, (first, following) in enumerate(zip(carried, loop.carried), first_line):
+            self.lines[line] += f"phi {first.type} [{first.name}, %{before}], [{following.name}, %{self._block}]"
+        self._start_block(f"br {loop.index}, label %{head}, label %{{}}")
+
+    def _start_block(self, jump: str) -> str:
+        self._block = f"b{len(self.lines)}"
+        self.lines += [jump.format(self._block), f"{self._block}:"]
+        return self._block
+
+    def finish(self, result: Var) -> str:
+        """The function's text."""
+        return "\n".join([*self.lines, f"ret {result}", "}"])

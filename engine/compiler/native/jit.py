@@ -1,0 +1,87 @@
+"""Turns kernels into machine code, and keeps the recent ones for the next program that needs them."""
+
+import functools
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+from .kernels import Kernel
+from .layout import Target
+
+Spec = tuple[Any, ...]  # the function that writes a kernel, then its settings
+
+_MOST_KEPT = 128
+
+
+class Code(NamedTuple):
+    """A kernel's machine code, which stays in memory for as long as `owner` does."""
+
+    address: int
+    owner: object
+
+
+_recent: OrderedDict[tuple[Target, Spec], Code] = OrderedDict()
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@functools.cache
+def find_target(vector_bits: int | None = None) -> Target:
+    """This machine's processor, or one that has only the narrower vectors asked for."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    features = llvm.get_host_cpu_features()
+    widest = 512 if features.get("avx512f") else 256 if features.get("avx") else 128
+    if vector_bits not in (None, 128, 256, 512) or (vector_bits or widest) > widest:
+        raise ValueError(f"vector_bits must be 128, 256 or 512, and at most {widest} on this processor, not {vector_bits}")
+    bits = vector_bits or widest
+    switched_off = {512: (), 256: ("avx512", "avx10"), 128: ("avx", "fma", "f16c", "vaes", "vpclmul")}[bits]
+    for name in features:
+        features[name] = features[name] and not name.startswith(switched_off)
+    has_32_registers = bits == 512 or "sse2" not in features
+    return Target(llvm.get_host_cpu_name(), features.flatten(), bits // 64, 32 if has_32_registers else 16)
+
+
+def machine_code(target: Target, specs: Iterable[Spec]) -> dict[Spec, Code]:
+    """The code of each kernel."""
+    with _lock:
+        keys = [(target, spec) for spec in dict.fromkeys(specs)]
+        if missing := [key for key in keys if key not in _recent]:
+            _recent.update(zip(missing, _build(target, [spec for _, spec in missing])))
+        for key in keys:
+            _recent.move_to_end(key)
+        found = {key[1]: _recent[key] for key in keys}
+        while len(_recent) > _MOST_KEPT:
+            _recent.popitem(last=False)
+        return found
+
+
+class _Library:
+    """Owns one module's machine code, and frees it in the order that LLVM requires."""
+
+    def __init__(self, target: Target, text: str) -> None:
+        self.context = llvm.create_context()  # its own, because a context never frees its constants
+        machine = llvm.Target.from_default_triple().create_target_machine(target.cpu, target.features, opt=1, jit=True)
+        self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, self.context), machine)
+        self.engine.finalize_object()
+
+    def __del__(self) -> None:
+        if hasattr(self, "engine"):
+            self.engine.close()
+
+
+def _build(target: Target, specs: list[Spec]) -> list[Code]:
+    # The kernels are written as they should run, so LLVM's optimiser is skipped: it would double the time.
+    texts, declarations = [], set()
+    for index, (write, *settings) in enumerate(specs):
+        kernel = Kernel(f"{write.__name__}_{index}", target)
+        texts.append(kernel.finish(write(kernel, *settings)))
+        declarations |= kernel.declarations
+    library = _Library(target, "\n".join([*texts, *sorted(declarations)]))
+    names = (f"{spec[0].__name__}_{index}" for index, spec in enumerate(specs))
+    return [Code(library.engine.get_function_address(name), library) for name in names]

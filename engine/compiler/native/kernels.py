@@ -1,0 +1,295 @@
+"""The kernels that work number by number, and those that run the tape.
+
+A kernel is named by a tuple: a function of this module or of matrix_kernels, then its settings. Most tables
+start with a count of entries, so that a run of like steps costs one call.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial, reduce
+
+from . import layout, vector_math
+from .emit import Function, Loop, Var, vector
+from .layout import VECTORS_PER_BLOCK, Target
+
+
+class Kernel(Function):
+    """A function with the kernels' signature."""
+
+    def __init__(self, name: str, target: Target) -> None:
+        super().__init__(name, "ptr", ["table", "shared", "own"])
+        self.target = target
+        self.table, self.shared, self.own = self.parameters
+        self.vector = vector(target.lanes)
+        self.vector_bytes = target.lanes * 8
+        self.vector_offsets = range(0, target.slot_bytes, self.vector_bytes)
+
+    def header(self, field: Var | int, type: str = "i64") -> Var:
+        """A field of own memory's header."""
+        return self.own.load(type, field * 8)
+
+    def array(self, field: Var | int) -> Var:
+        """The data of the NumPy array in a header field. NumPy's C interface fixes where the pointer is."""
+        return self.header(field, "ptr").load("ptr", object.__basicsize__)
+
+    def slot(self, offset: Var) -> list[Var]:
+        """Load the vectors of a slot."""
+        pointer = self.own.at(offset)
+        return [pointer.load(self.vector, start) for start in self.vector_offsets]
+
+    def fill(self, offset: Var, vectors: list[Var]) -> None:
+        """Store the vectors of a slot."""
+        pointer = self.own.at(offset)
+        for start, value in zip(self.vector_offsets, vectors):
+            pointer.store(value, start)
+
+    @contextmanager
+    def entries(self, *carried: Var) -> Iterator[Loop]:
+        """Loop over a counted table. `carried[0]` points to the entry; the body moves it past the entry."""
+        with self.loop(self.table.word(), self.table.at(4), *carried) as loop:
+            yield loop
+
+
+# ---- Running the tape ----
+
+
+def _run_tape(k: Kernel, start: Var, end: Var) -> None:
+    with k.repeat(start) as loop:
+        (place,) = loop.carried
+        kernel = place.load("ptr")
+        following = k.let("ptr", f"call ptr {kernel.name}({place.at(8)}, {k.shared}, {k.own})")
+        loop.carried, loop.index = [following], following.differs(end)
+
+
+def run(k: Kernel) -> Var:
+    """The way in from Python. Here `table` holds two pointers: the start and the end of a stretch of tape."""
+    _run_tape(k, k.table.load("ptr"), k.table.load("ptr", 8))
+    return k.table
+
+
+def each_block(k: Kernel) -> Var:
+    """Table: where the block's row numbers go, the `present` slot, the length of the tape to repeat."""
+    first, end = k.header(layout.FIRST_ROW), k.header(layout.END_ROW)
+    row_numbers, present = k.own.at(k.table.word(0)), k.own.at(k.table.word(1))
+    body = k.table.at(12)
+    body_end = body.at(k.table.word(2))
+    order = k.header(layout.ORDER, "ptr")
+    is_ordered = order.cast("ptrtoint", "i64").differs(0)
+    # Without an order, these loads go to a harmless place and their results are not used.
+    listed_rows = is_ordered.select(is_ordered.select(order, k.own).load("ptr", object.__basicsize__), k.own)
+    with k.loop(end - first, step=k.target.block) as block:
+        start = first + block.index
+        left = end - start
+        count = (left < k.target.block).select(left, k.target.block)
+        k.own.store(start, layout.BLOCK_START * 8)
+        k.own.store(count, layout.BLOCK_ROWS * 8)
+        with k.loop(k.target.block) as lane:
+            is_present = lane.index < count
+            row = start + is_present.select(lane.index, count - 1)  # padding repeats the last row
+            listed = listed_rows.load("i64", is_ordered.select(row * 8, 0))
+            row_numbers.store(is_ordered.select(listed, row), lane.index * 8)
+            present.store(is_present.cast("uitofp", "double"), lane.index * 8)
+        _run_tape(k, body, body_end)
+    return body_end
+
+
+# ---- Expressions ----
+
+
+def _number(x: Var) -> Var:
+    return x if x.is_float else x.select(1.0, 0.0)
+
+
+def _truth(x: Var) -> Var:
+    return x.differs(0.0) if x.is_float else x
+
+
+def _extreme(beats: Callable[[Var, Var], Var], a: Var, b: Var) -> Var:
+    return (beats(b, a) | b.differs(b)).select(b, a)  # a NaN on either side wins
+
+
+_ON_NUMBERS: dict[str, tuple[int, Callable[..., Var]]] = {
+    **{kind: (2, getattr(operator, kind)) for kind in ("add", "sub", "mul", "lt", "le")},
+    **{kind: (1, getattr(operator, kind)) for kind in ("neg", "abs")},
+    **{kind: (1, getattr(vector_math, kind)) for kind in ("exp", "expm1", "log", "log1p", "tanh")},
+    **{kind: (1, partial(Var.intrinsic, name=kind)) for kind in ("sqrt", "floor", "sin", "cos", "tan", "acos", "atan")},
+    **{f"pow {n}": (1, partial(vector_math.small_power, exponent=n)) for n in vector_math.SMALL_POWERS},
+    "div": (2, operator.truediv),
+    "pow": (2, lambda base, exponent: base.intrinsic("pow", exponent)),
+    "eq": (2, Var.equals),
+    "ne": (2, Var.differs),
+    "max": (2, partial(_extreme, operator.gt)),
+    "min": (2, partial(_extreme, operator.lt)),
+    "gate": (2, lambda gate, factor: gate.equals(0.0).select(0.0, gate * factor)),
+    "finite": (1, lambda x: (abs(x) < math.inf).select(x, 0.0)),
+}
+_ON_TRUTHS = {"and": (2, operator.and_), "or": (2, operator.or_), "not": (1, operator.invert)}
+
+# The leaves of an expression: the next number from own memory, the next from shared memory, and zero.
+OWN, SHARED, ZERO = "own", "shared", "zero"
+
+
+def evaluate(formula: tuple[str, ...], leaves: Iterator[Var], zero: Var) -> Var:
+    """Write out `formula`, which is in postfix order: (OWN, SHARED, "mul") is a product."""
+    stack: list[Var] = []
+    for token in formula:
+        if token in (OWN, SHARED, ZERO):
+            stack.append(zero if token == ZERO else next(leaves))
+        elif token == "where":
+            condition, if_true, if_false = stack[-3:]
+            stack[-3:] = [_truth(condition).select(_number(if_true), _number(if_false))]
+        else:
+            (count, function), convert = (
+                (_ON_TRUTHS[token], _truth) if token in _ON_TRUTHS else (_ON_NUMBERS[token], _number)
+            )
+            stack[-count:] = [function(*map(convert, stack[-count:]))]
+    return _number(stack[0])
+
+
+def expression(k: Kernel, per_row: bool, formula: tuple[str, ...]) -> Var:
+    """Entries: where the result goes, then where each leaf of `formula` is."""
+    lanes = k.target.lanes if per_row else 1
+    memory = k.own if per_row else k.shared
+    kinds = [token for token in formula if token in (OWN, SHARED)]
+    with k.entries() as loop:
+        (entry,) = loop.carried
+        result = memory.at(entry.word())
+        leaves = [
+            k.own.at(entry.word(index)) if kind == OWN else k.shared.load("double", entry.word(index)).spread(lanes)
+            for index, kind in enumerate(kinds, 1)
+        ]
+
+        def compute(offset: Var | int) -> None:
+            loaded = (leaf if leaf.is_float else leaf.load(k.vector, offset) for leaf in leaves)
+            result.store(evaluate(formula, loaded, k.constant(vector(lanes), 0.0)), offset)
+
+        if not per_row:
+            compute(0)
+        elif len(formula) <= 8 and set(formula) <= {OWN, SHARED, ZERO, "add", "sub", "mul", "lt", "le", "where"}:
+            for offset in k.vector_offsets:  # so short that a loop would cost as much as the work
+                compute(offset)
+        else:
+            with k.loop(k.target.slot_bytes, step=k.vector_bytes) as part:
+                compute(part.index)
+        loop.carried = [entry.at(4 * (1 + len(kinds)))]
+    return loop.carried[0]
+
+
+def reduction(k: Kernel, per_row: bool, kind: str) -> Var:
+    """A sum, max, min or dot. Entries: where the result goes, how many words follow, the terms."""
+
+    def read(offset: Var) -> list[Var]:
+        return k.slot(offset) if per_row else [k.shared.load("double", offset)]
+
+    start = k.constant(k.vector if per_row else "double", {"max": -math.inf, "min": math.inf}.get(kind, 0.0))
+    with k.entries() as loop:
+        (entry,) = loop.carried
+        count, terms = entry.word(1), entry.at(8)
+        with k.loop(count, *[start] * (VECTORS_PER_BLOCK if per_row else 1), step=2 if kind == "dot" else 1) as term:
+            numbers = read(terms.word(term.index))
+            if kind == "dot":
+                term.carried = list(map(Var.times_plus, numbers, read(terms.word(term.index + 1)), term.carried))
+            else:
+                term.carried = list(map(_ON_NUMBERS["add" if kind == "sum" else kind][1], term.carried, numbers))
+        if per_row:
+            k.fill(entry.word(), term.carried)
+        else:
+            k.shared.store(term.carried[0], entry.word())
+        loop.carried = [terms.at(count * 4)]
+    return loop.carried[0]
+
+
+def pick(k: Kernel, per_row: bool, options_per_row: bool) -> Var:
+    """Entries: where the result goes, how many words follow, the index, the options."""
+    memory = k.own if per_row else k.shared
+    with k.entries() as loop:
+        (entry,) = loop.carried
+        result, count, indices = memory.at(entry.word(0)), entry.word(1), memory.at(entry.word(2))
+        limit = (count - 1).cast("sitofp", "double")
+        with k.loop(k.target.slot_bytes if per_row else 8, step=8) as lane:
+            index = indices.load("double", lane.index)
+            # A bad index raises the alarm elsewhere. Here it must only not read outside the table.
+            index = ((index >= 0.0) & (index < limit)).select(index, 0.0).cast("fptosi", "i64")
+            option = entry.at(12).word(index)
+            picked = k.own.load("double", option + lane.index) if options_per_row else k.shared.load("double", option)
+            result.store(picked, lane.index)
+        loop.carried = [entry.at(8 + count * 4)]
+    return loop.carried[0]
+
+
+# ---- Sums over the rows ----
+
+
+def clear(k: Kernel) -> Var:
+    """Table: the start and the size of the sums."""
+    sums = k.own.at(k.table.word(0))
+    with k.loop(k.table.word(1), step=k.vector_bytes) as loop:
+        sums.store(k.constant(k.vector, 0.0), loop.index)
+    return k.table.at(8)
+
+
+def accumulate(k: Kernel, factors: int) -> Var:
+    """Entries: a sum that is kept lane by lane, then the one or two slots whose product is added to it."""
+    with k.entries() as loop:
+        (entry,) = loop.carried
+        total = k.own.at(entry.word())
+        terms = k.slot(entry.word(1))
+        if factors == 2:
+            others = k.slot(entry.word(2))
+            terms = [terms[i + 1].times_plus(others[i + 1], terms[i] * others[i]) for i in range(0, len(terms), 2)]
+        total.store(total.load(k.vector) + reduce(operator.add, terms))
+        loop.carried = [entry.at(4 * (1 + factors))]
+    return loop.carried[0]
+
+
+def average(k: Kernel, across_lanes: bool) -> Var:
+    """Table: the start and the size of some sums, and where in shared memory their means go.
+
+    The parts' sums are added in one fixed order, whichever threads worked them out.
+    """
+    sums, means = k.own.at(k.table.word(0)), k.shared.at(k.table.word(2))
+    stride = k.header(layout.PART_STRIDE)
+    rows = k.header(layout.ROW_COUNT).cast("sitofp", "double")
+    share = (1 / rows).spread(k.target.lanes)
+    with k.loop(k.table.word(1), means, step=k.vector_bytes) as loop:
+        with k.loop(k.header(layout.PART_COUNT), k.constant(k.vector, 0.0), sums.at(loop.index)) as part:
+            total, source = part.carried
+            part.carried = [total + source.load(k.vector), source.at(stride)]
+        total, mean = part.carried[0], loop.carried[0]
+        while across_lanes and total.lanes > 1:
+            half = total.lanes // 2
+            total = total.shuffle(total, range(half)) + total.shuffle(total, range(half, 2 * half))
+        mean.store(total / rows if across_lanes else total * share)
+        loop.carried = [mean.at(8 * total.lanes)]
+    return k.table.at(12)
+
+
+# ---- Results ----
+
+
+def store_column(k: Kernel) -> Var:
+    """Entries: a slot, its offset in a row of the results, the size of such a row."""
+    results, start, count = k.array(layout.PER_ROW), k.header(layout.BLOCK_START), k.header(layout.BLOCK_ROWS)
+    with k.entries() as loop:
+        (entry,) = loop.carried
+        slot, column, row_bytes = k.own.at(entry.word(0)), results.at(entry.word(1)), entry.word(2)
+        with k.loop(count) as lane:
+            column.store(slot.load("double", lane.index * 8), (start + lane.index) * row_bytes)
+        loop.carried = [entry.at(12)]
+    return loop.carried[0]
+
+
+def store_totals(k: Kernel, lanes: int) -> Var:
+    """Entries: a place in shared memory, and one in the totals. Notes in the header if any is NaN."""
+    totals = k.array(layout.TOTALS)
+    with k.entries(k.constant(vector(lanes, "i1"), 0)) as loop:
+        entry, saw_nan = loop.carried
+        numbers = k.shared.load(vector(lanes), entry.word(0))
+        totals.store(numbers, entry.word(1))
+        loop.carried = [entry.at(8), saw_nan | numbers.differs(numbers)]
+    end, saw_nan = loop.carried
+    bits = k.let(f"i{lanes}", f"bitcast {saw_nan} to i{lanes}")
+    k.own.store(k.header(layout.SAW_NAN) | bits.cast("zext", "i64"), layout.SAW_NAN * 8)
+    return end

@@ -1,0 +1,108 @@
+"""The kernels that multiply matrices, and those that turn rows into slots and back."""
+
+from .emit import Var
+from .kernels import Kernel
+from .layout import BLOCK_ROWS, VECTORS_PER_BLOCK
+
+
+def matrix_product(k: Kernel, height: int, resume: bool) -> Var:
+    """outputs = weights @ inputs + biases, `height` outputs at a time, which stay in registers.
+
+    Table: the counts of inputs and of tiles; for each input its slot and its weight's offset in a row of
+    weights; for each output its slot, its row of weights and its bias. To `resume` is to add to the outputs.
+    """
+    input_count, inputs = k.table.word(0), k.table.at(8)
+    with k.loop(k.table.word(1), inputs.at(input_count * 8)) as tile:
+        (entry,) = tile.carried
+        rows = [k.shared.at(entry.word(3 * output + 1)) for output in range(height)]
+        sums = []
+        for output in range(height):
+            if resume:
+                sums += k.slot(entry.word(3 * output))
+            else:
+                sums += [k.shared.load("double", entry.word(3 * output + 2)).spread(k.target.lanes)] * VECTORS_PER_BLOCK
+        with k.loop(input_count * 2, *sums, step=2) as term:
+            numbers, column = k.slot(inputs.word(term.index)), inputs.word(term.index + 1)
+            weights = [row.load("double", column).spread(k.target.lanes) for row in rows]
+            factors = [(weight, number) for weight in weights for number in numbers]
+            term.carried = [weight.times_plus(number, total) for (weight, number), total in zip(factors, term.carried)]
+        for output in range(height):
+            k.fill(entry.word(3 * output), term.carried[output * VECTORS_PER_BLOCK : (output + 1) * VECTORS_PER_BLOCK])
+        tile.carried = [entry.at(12 * height)]
+    return tile.carried[0]
+
+
+def outer_product(k: Kernel, height: int, width: int) -> Var:
+    """sums[i][j] += Σ lefts[i] × rights[j] over the block's rows, for `width` vectors of rights.
+
+    Here the lanes run across the rights, so a weight's sum takes one cell and not a whole vector.
+    Table: where `flip` left the rights, where the sums start, the count of tiles, each left's slot.
+    """
+    rights, row_count = k.own.at(k.table.word(0)), k.header(BLOCK_ROWS)
+    with k.loop(k.table.word(2), k.table.at(12), k.own.at(k.table.word(1))) as tile:
+        entry, sums = tile.carried
+        lefts = [k.own.at(entry.word(index)) for index in range(height)]
+        offsets = [index * k.vector_bytes for index in range(height * width)]
+        with k.loop(row_count * 8, *[k.constant(k.vector, 0.0)] * len(offsets), step=8) as row:
+            flipped = rights.at(row.index * (width * k.target.lanes))
+            numbers = [flipped.load(k.vector, offset) for offset in offsets[:width]]
+            spread = [left.load("double", row.index).spread(k.target.lanes) for left in lefts]
+            factors = [(left, number) for left in spread for number in numbers]
+            row.carried = [left.times_plus(number, total) for (left, number), total in zip(factors, row.carried)]
+        for offset, total in zip(offsets, row.carried):
+            sums.store(sums.load(k.vector, offset) + total, offset)
+        tile.carried = [entry.at(4 * height), sums.at(len(offsets) * k.vector_bytes)]
+    return tile.carried[0]
+
+
+def _transposed(k: Kernel, sources: list[Var]) -> list[Var]:
+    """Load a square of numbers, one vector from each pointer, and swap its rows with its columns."""
+    lanes = k.target.lanes
+    vectors = [source.load(k.vector) for source in sources]
+    size = 1
+    while size < lanes:  # swap the off-diagonal blocks of each size in turn
+        low = [lane + lanes - size if lane & size else lane for lane in range(lanes)]
+        for index in range(lanes):
+            if not index & size:
+                a, b = vectors[index], vectors[index + size]
+                vectors[index], vectors[index + size] = a.shuffle(b, low), a.shuffle(b, [lane + size for lane in low])
+        size *= 2
+    return vectors
+
+
+def flip(k: Kernel) -> Var:
+    """Write slots out row by row. Table: where to, how many slots (a whole number of vectors), the slots."""
+    lanes = k.target.lanes
+    flipped, count, slots = k.own.at(k.table.word(0)), k.table.word(1), k.table.at(8)
+    with k.loop(k.header(BLOCK_ROWS) * 8, step=k.vector_bytes) as rows, k.loop(count, step=lanes) as columns:
+        entry, start = slots.at(columns.index * 4), k.own.at(rows.index)
+        corner = flipped.at(rows.index * count + columns.index * 8)
+        for row, numbers in enumerate(_transposed(k, [start.at(entry.word(lane)) for lane in range(lanes)])):
+            corner.store(numbers, count * (row * 8))
+    return slots.at(count * 4)
+
+
+def load_columns(k: Kernel, width: int) -> Var:
+    """Fill slots from a data array, `width` neighbouring columns at a time: one, or a whole vector.
+
+    Table: the array's field in the header, the size of its rows, where the block's row numbers are, the count
+    of entries. Each entry has the first column's offset in a row, and `width` slots.
+    """
+    data, row_bytes, row_numbers = k.array(k.table.word(0)), k.table.word(1), k.own.at(k.table.word(2))
+    with k.loop(k.target.slot_bytes, step=k.vector_bytes) as part:
+        numbers, start = row_numbers.at(part.index), k.own.at(part.index)
+        rows = [data.at(numbers.load("i64", lane * 8) * row_bytes) for lane in range(k.target.lanes)]
+        with k.loop(k.table.word(3), k.table.at(16)) as loop:
+            (entry,) = loop.carried
+            column = entry.word()
+            if width == 1:
+                gathered = k.constant(k.vector, 0.0)
+                for lane, row in enumerate(rows):
+                    gathered = k.let(k.vector, f"insertelement {gathered}, {row.load('double', column)}, i32 {lane}")
+                columns = [gathered]
+            else:
+                columns = _transposed(k, [row.at(column) for row in rows])
+            for index, values in enumerate(columns, 1):
+                start.store(values, entry.word(index))
+            loop.carried = [entry.at(4 * (1 + width))]
+    return loop.carried[0]

@@ -1,0 +1,226 @@
+"""Decides which kernel does each part of a program, and in what order."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from ..matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
+from ..program import AFTER, BEFORE, ROW, Program, pairs
+from . import kernels, matrix_kernels
+from .fusion import expressions
+from .jit import Spec
+from .layout import FIRST_DATA, Target
+
+_WIDEST_PRODUCT = 128  # inputs at a time, so that their slots stay in the first-level cache
+
+
+class Step(NamedTuple):
+    """One kernel's work. Its table holds positions, which become addresses later, and `literal` numbers."""
+
+    kernel: Spec
+    table: Sequence[int]
+    writes: Sequence[int] = ()
+    reads: Sequence[int] = ()
+
+
+def literal(number: int) -> int:
+    """Marks a table entry as a plain number. Positions are never negative."""
+    return ~number
+
+
+class Schedule:
+    """The steps of each stage. It adds positions of its own, for places that are no operation's."""
+
+    def __init__(self, program: Program, target: Target) -> None:
+        self.program, self.target = program, target
+        self.stages = program.stages[:]
+        self.steps: dict[int, list[Step]] = {BEFORE: [], ROW: [], AFTER: []}
+        self.work = 0  # roughly the vector instructions that a block takes for each of its vectors
+
+        self.row_numbers, self.spare, self.flipped = self.place(), self.place(), self.place()
+        self.present = self.place()
+        self.lane_sums: dict[int, int] = {}  # a mean's position -> the place of its sum, kept lane by lane
+        self.dense_sums: dict[tuple[tuple[int, ...], ...], int] = {}  # a matrix of means -> its sums' place
+        self._spread: dict[int, int] = {}
+        self._waiting_sums: list[Step] = []
+
+        self._load_columns()
+        self._compute()
+        for column, position in enumerate(program.per_row):
+            slot = self._per_row(position)
+            table = slot, literal(8 * column), literal(8 * len(program.per_row))
+            self.steps[ROW].append(Step((kernels.store_column,), table, (), (slot,)))
+
+    def place(self) -> int:
+        """A new position, with no stage so that it gets no slot."""
+        self.stages.append(-1)
+        return len(self.stages) - 1
+
+    def _compute(self) -> None:
+        program, stages = self.program, self.stages
+        fused = expressions(program)
+        product_of = {output: product for product in matrix_products(program) for output in product.outputs}
+        ready_after = self._plan_means()
+
+        for position in program.order:
+            kind, arguments = program.operations[position]
+            stage = stages[position]
+            if position in fused:
+                if expression := fused[position]:
+                    formula, leaves = expression
+                    kernel = kernels.expression, stage == ROW, formula
+                    self.steps[stage].append(Step(kernel, (position, *leaves), (position,), leaves))
+                    self.work += len(formula) + 20 * (kind in ("exp", "log", "tanh")) if stage == ROW else 0
+            elif kind == "affine":
+                if position == product_of[position].outputs[0]:
+                    self._multiply(product_of[position])
+            elif kind == "present":
+                self.present = position
+                stages[position] = -1
+            elif arguments and kind != "mean":
+                self._reduce(position, kind, arguments)
+            for task in ready_after.pop(position, ()):
+                self._add_to_means(task)
+        self._flush_sums()
+
+    def _per_row(self, position: int) -> int:
+        """`position`, or if it is the same for every row, a slot filled with it."""
+        if self.program.stages[position] == ROW:
+            return position
+        if position not in self._spread:
+            slot = self._spread[position] = self.place()
+            self.stages[slot] = ROW
+            self.steps[ROW].append(Step((kernels.expression, True, (kernels.SHARED,)), (slot, position), (slot,)))
+        return self._spread[position]
+
+    def _reduce(self, position: int, kind: str, arguments: tuple[int, ...]) -> None:
+        stage = self.stages[position]
+        kernel: Spec = kernels.reduction, stage == ROW, kind
+        if kind == "dot":
+            arguments = tuple(chain.from_iterable(pairs(arguments)))
+        stay_shared = kind == "pick" and all(self.stages[option] != ROW for option in arguments[1:])
+        if kind == "pick":
+            kernel = kernels.pick, stage == ROW, not stay_shared
+        if stage == ROW:
+            self.work += len(arguments)
+            arguments = arguments if stay_shared else tuple(map(self._per_row, arguments))
+        self.steps[stage].append(Step(kernel, (position, literal(len(arguments)), *arguments), (position,), arguments))
+
+    def _load_columns(self) -> None:
+        program, lanes = self.program, self.target.lanes
+        used: defaultdict[int, dict[int, int]] = defaultdict(dict)
+        for position in program.order:
+            if program.operations[position][0] == "column":
+                array, column = program.details[position]  # type: ignore[misc]
+                used[array][column] = position
+        for array, slots in used.items():
+            size = math.prod(program.row_shapes[array])
+            width = lanes if size >= lanes and len(slots) > 1 else 1
+            # The last group of columns overlaps the one before it, so as not to read past the row's end.
+            starts = sorted({min(column - column % width, size - width) for column in slots})
+            table = [literal(FIRST_DATA + array), literal(8 * size), self.row_numbers, literal(len(starts))]
+            for start in starts:
+                table += [literal(8 * start), *(slots.get(start + lane, self.spare) for lane in range(width))]
+            self.steps[ROW].append(Step((matrix_kernels.load_columns, width), table, list(slots.values())))
+            self.work += 6 * len(slots)
+
+    # ---- Matrix products ----
+
+    def _tile_height(self, count: int, width: int) -> int:
+        """Outputs at a time: as many as fit in the registers, unless fewer divide `count` better."""
+        tallest = min((self.target.registers - 4) // width if self.target.registers == 16 else 24 // width, 8)
+        # A tile of under 8 vectors waits for its own sums, and every tile pays for loading its inputs.
+        return min(range(1, tallest + 1), key=lambda height: -(-count // height) * (max(height * width, 8) + 1))
+
+    def _multiply(self, product: MatrixProduct) -> None:
+        self._flush_sums()
+        # The kernel finds a weight at its row's start plus its column's offset, so rows must be laid out alike.
+        alike = defaultdict(list)
+        for output, weights, bias in zip(product.outputs, product.weights, product.biases):
+            first = min(weights)
+            alike[tuple([weight - first for weight in weights])].append((output, first, bias))
+        for columns, rows in alike.items():
+            height = self._tile_height(len(rows), 4)
+            outputs = [output for output, _, _ in rows]
+            rows += [(self.spare, *rows[-1][1:])] * (-len(rows) % height)
+            size = _even_share(len(columns), _WIDEST_PRODUCT) if len(rows) > height else len(columns)
+            for start in range(0, len(columns), size):
+                inputs = product.inputs[start : start + size]
+                table = [literal(len(inputs)), literal(len(rows) // height)]
+                for slot, column in zip(inputs, columns[start:]):
+                    table += slot, literal(8 * column)
+                table += chain.from_iterable(rows)
+                kernel = matrix_kernels.matrix_product, height, start > 0
+                self.steps[ROW].append(Step(kernel, table, () if start else outputs, [*inputs, *outputs]))
+            self.work += len(rows) * len(columns)
+
+    # ---- Means over the rows ----
+
+    def _plan_means(self) -> dict[int, list[Any]]:
+        """What can be added to the means once each position has been computed."""
+        products, alone = outer_products(self.program)
+        if not (products or alone):
+            return {}
+        rank = {position: index for index, position in enumerate(self.program.order)}
+        ready_after = defaultdict(list)
+        for product in products:
+            ready_after[max(product.lefts + product.rights, key=rank.__getitem__)].append(product)
+        for mean, number in alone:
+            ready_after[number].append((mean, number))
+        return ready_after
+
+    def _add_to_means(self, task: Any) -> None:
+        if not isinstance(task, OuterProduct):
+            return self._add_lane_by_lane(*task)
+        product = min(task, task.transposed(), key=self._cost_of_flipping)
+        if self._cost_of_flipping(product) >= 3 * len(task.lefts) * len(task.rights):
+            for left, targets in zip(task.lefts, task.targets):
+                for right, mean in zip(task.rights, targets):
+                    self._add_lane_by_lane(mean, left, right)
+            return
+        self._flush_sums()
+        self.steps[ROW] += self._outer_product(product)
+
+    def _cost_of_flipping(self, product: OuterProduct) -> int:
+        padded = len(product.rights) + -len(product.rights) % self.target.lanes
+        return padded * (6 + max(len(product.lefts), 4))
+
+    def _outer_product(self, product: OuterProduct) -> Iterator[Step]:
+        lanes, count = self.target.lanes, len(product.rights)
+        width = _even_share(-(-count // lanes), 4 if self.target.registers == 32 else 2)
+        height = self._tile_height(len(product.lefts), width)
+        lefts = _padded(product.lefts, height, product.lefts[-1])
+        for start in range(0, count, width * lanes):
+            strip = slice(start, start + width * lanes)
+            rights = _padded(product.rights[strip], width * lanes, product.rights[-1])
+            means = tuple(_padded(row[strip], len(rights), -1) for row in product.targets)
+            means = _padded(means, height, (-1,) * len(rights))
+            if means not in self.dense_sums:  # a matrix that is used at several places has one set of sums
+                self.dense_sums[means] = self.place()
+            yield Step((matrix_kernels.flip,), (self.flipped, literal(len(rights)), *rights), (), rights)
+            table = self.flipped, self.dense_sums[means], literal(len(lefts) // height), *lefts
+            yield Step((matrix_kernels.outer_product, height, width), table, (), lefts)
+            self.work += len(rights) * (6 + len(lefts))
+
+    def _add_lane_by_lane(self, mean: int, *factors: int) -> None:
+        if mean not in self.lane_sums:
+            self.lane_sums[mean] = self.place()
+        kernel = kernels.accumulate, len(factors)
+        self._waiting_sums.append(Step(kernel, (self.lane_sums[mean], *factors), (), factors))
+        self.work += 3
+
+    def _flush_sums(self) -> None:
+        """These steps are tiny, so they wait for a break in the work and then go in one call."""
+        self.steps[ROW] += sorted(self._waiting_sums, key=lambda step: step.kernel[1])
+        self._waiting_sums = []
+
+
+def _even_share(count: int, most: int) -> int:
+    """The size of the fewest equal pieces of `count` that are at most `most` each."""
+    return -(-count // -(-count // most))
+
+
+def _padded(items: tuple[Any, ...], multiple: int, filler: Any) -> tuple[Any, ...]:
+    return items + (filler,) * (-len(items) % multiple)

@@ -1,0 +1,146 @@
+"""Gives every number an address, and writes the steps out as a tape."""
+
+from collections import defaultdict
+from itertools import groupby
+from operator import attrgetter
+
+import numpy as np
+
+from ..program import AFTER, BEFORE, ROW, Program
+from . import kernels
+from .jit import machine_code
+from .layout import FIRST_DATA, Target, aligned
+from .schedule import Schedule, Step, literal
+
+# The kernels whose table is a count of entries. They read all of an entry before they write its result.
+_COUNTED = frozenset(
+    {kernels.expression, kernels.reduction, kernels.pick, kernels.accumulate, kernels.store_column, kernels.store_totals}
+)
+
+
+class Tape:
+    """A program ready to run, with the sizes of the memory that it needs."""
+
+    def __init__(self, program: Program, target: Target) -> None:
+        self.target = target
+        schedule = Schedule(program, target)
+        self.work_per_row = schedule.work / target.lanes
+
+        # A number's shared cell is simply at its position, so the parameters are one stretch at the start.
+        self._addresses = list(range(0, 8 * len(schedule.stages), 8))
+        self.shared_size = aligned(8 * len(program.operations))
+        self.own_size = aligned(8 * (FIRST_DATA + len(program.row_shapes)))
+        for place in schedule.row_numbers, schedule.spare, schedule.present:
+            self._addresses[place] = self._reserve(target.slot_bytes)
+        self._addresses[schedule.flipped] = self._reserve(4 * target.lanes * target.slot_bytes)
+        clearing, averaging = self._place_sums(schedule)
+        self._place_slots(schedule)
+
+        body = schedule.steps[ROW]
+        loop = [Step((kernels.each_block,), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
+        ending = averaging + schedule.steps[AFTER] + self._store_totals(program)
+        self._write([schedule.steps[BEFORE], clearing, loop, body, ending])
+
+    def _reserve(self, size: int) -> int:
+        start = self.own_size
+        self.own_size += aligned(size)
+        return start
+
+    def _place_sums(self, schedule: Schedule) -> tuple[list[Step], list[Step]]:
+        """Lay out the sums over the rows. Returns the steps that clear them and that turn them into means."""
+        addresses, vector_bytes = self._addresses, 8 * self.target.lanes
+        first = self.own_size
+        dense = [(place, [mean for row in means for mean in row]) for means, place in schedule.dense_sums.items()]
+        by_lane = [(place, [mean]) for mean, place in schedule.lane_sums.items()]
+
+        averaging = []
+        cells: dict[int, int] = {}
+        more_cells = defaultdict(list)
+        for blocks, across_lanes in (dense, False), (by_lane, True):
+            start, cell, size = self.own_size, self.shared_size, 0
+            for place, means in blocks:
+                addresses[place] = start + size
+                size += len(means) * (vector_bytes if across_lanes else 8)
+                for mean in means:
+                    if cells.setdefault(mean, cell) != cell:
+                        more_cells[mean].append(cell)
+                    cell += 8
+            if size:
+                table = literal(self._reserve(size)), literal(size), literal(self.shared_size)
+                averaging.append(Step((kernels.average, across_lanes), table))
+                self.shared_size = aligned(cell)
+
+        cells.pop(-1, None)  # the padding
+        more_cells.pop(-1, None)
+        for mean, cell in cells.items():
+            addresses[mean] = cell
+        for mean, others in more_cells.items():
+            table = mean, literal(1 + len(others)), mean, *map(literal, others)  # type: ignore[assignment]
+            averaging.append(Step((kernels.reduction, False, "sum"), table))
+        self.sums_size = self.own_size - first
+        return [Step((kernels.clear,), (literal(first), literal(self.sums_size)))] if averaging else [], averaging
+
+    def _place_slots(self, schedule: Schedule) -> None:
+        """Give each of a row's numbers a slot, reusing the one freed last, which is likeliest to be in cache."""
+        steps, stages, addresses = schedule.steps[ROW], schedule.stages, self._addresses
+        last_read = {position: index for index, step in enumerate(steps) for position in step.reads}
+        last_reads = defaultdict(list)
+        for position, index in last_read.items():
+            if stages[position] == ROW:
+                last_reads[index].append(position)
+
+        free: list[int] = []
+        for index, (kernel, _, writes, _) in enumerate(steps):
+            finished = last_reads.get(index, ())
+            if kernel[0] in _COUNTED:
+                free += [addresses[position] for position in finished]
+                finished = ()
+            for position in writes:
+                addresses[position] = free.pop() if free else self._reserve(self.target.slot_bytes)
+            for position in finished:
+                free.append(addresses[position])
+
+    def _store_totals(self, program: Program) -> list[Step]:
+        """Copy the totals out, a vector at a time wherever they lie side by side."""
+        lanes = self.target.lanes
+        sources = np.array([self._addresses[position] for position in program.totals])
+        indices = np.arange(len(sources))
+        run_starts = np.flatnonzero(np.diff(sources, prepend=-16) != 8)
+        lengths = np.diff(run_starts, append=len(sources))
+        in_run, length = indices - np.repeat(run_starts, lengths), np.repeat(lengths, lengths)
+        in_vector = in_run < length - length % lanes
+        steps = []
+        for width, chosen in (lanes, in_vector & (in_run % lanes == 0)), (1, ~in_vector):
+            entries = np.column_stack([sources[chosen], 8 * indices[chosen]])
+            steps += [Step((kernels.store_totals, width), entry) for entry in (~entries).tolist()]
+        return steps
+
+    def _write(self, sections: list[list[Step]]) -> None:
+        words: list[int] = []
+        calls, marks = [], [0]
+        for section in sections:
+            for kernel, run in groupby(section, attrgetter("kernel")):
+                steps = list(run)
+                for batch in [steps] if kernel[0] in _COUNTED else [[step] for step in steps]:
+                    calls.append((len(words), kernel))
+                    words += (-1, -1, literal(len(batch))) if kernel[0] in _COUNTED else (-1, -1)
+                    for step in batch:
+                        words += step.table
+            marks.append(len(words))
+        _, clearing, loop, body, ending, end = marks
+        if body > loop:
+            words[body - 1] = literal(4 * (ending - body))
+
+        entries = np.array(words)
+        self.words = np.where(entries < 0, ~entries, np.array(self._addresses)[np.maximum(entries, 0)]).astype(np.uint32)
+        self._code = machine_code(self.target, [(kernels.run,), *(kernel for _, kernel in calls)])
+        pointers = np.array([self._code[kernel].address for _, kernel in calls], dtype=np.uint64)
+        self.words[np.add.outer([place for place, _ in calls], [0, 1])] = pointers.view(np.uint32).reshape(-1, 2)
+
+        self.entry_point = self._code[kernels.run,].address
+        # The stretches of tape, as pairs of pointers. An empty one is None.
+        ranges = [(0, end), (0, clearing), (clearing, ending), (loop, ending), (ending, end)]
+        self._stretches = self.words.ctypes.data + 4 * np.array(ranges, dtype=np.uint64)
+        self.everything, self.before, self.first_rows, self.more_rows, self.after = (
+            stretch.ctypes.data if stretch[0] < stretch[1] else None for stretch in self._stretches
+        )
