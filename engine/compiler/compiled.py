@@ -73,8 +73,12 @@ class Compiled:
 
     def __call__(self, *arrays: Any) -> np.ndarray:
         """The function's result, or its row of results, for each row."""
+        return self.evaluate(self._theta(), *arrays)
+
+    def evaluate(self, theta: Any, *arrays: Any) -> np.ndarray:
+        """The same as a call, if the parameters had the numbers `theta`."""
+        theta = self._checked(theta)
         version, arrays = self._prepare(arrays)
-        theta = self._theta()
         per_row, totals, saw_nan = version.run("forward", theta, arrays)
         if saw_nan and math.isnan(totals[0]):
             self._blame(version, "forward", theta, arrays)
@@ -92,10 +96,7 @@ class Compiled:
 
     def value_and_grad(self, theta: Any, *arrays: Any) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient, if the parameters had the numbers `theta`."""
-        theta = np.asarray(theta, float)
-        if theta.shape != (len(self.parameters),):
-            given = f"{len(theta)} numbers" if theta.ndim == 1 else f"shape {theta.shape}"
-            raise ValueError(f"theta has {given}, but there are {len(self.parameters)} parameters")
+        theta = self._checked(theta)
         version, arrays = self._prepare(arrays)
         return self._gradient(version, theta, arrays, None)
 
@@ -127,6 +128,13 @@ class Compiled:
 
     def _theta(self) -> list[float]:
         return [parameter._data for parameter in self.parameters]
+
+    def _checked(self, theta: Any) -> np.ndarray:
+        theta = np.asarray(theta, float)
+        if theta.shape != (len(self.parameters),):
+            given = f"{len(theta)} numbers" if theta.ndim == 1 else f"shape {theta.shape}"
+            raise ValueError(f"theta has {given}, but there are {len(self.parameters)} parameters")
+        return theta
 
     def _prepare(self, tables: Sequence[Any]) -> tuple["_Version", tuple[np.ndarray, ...]]:
         arrays, shapes = [], []
@@ -202,7 +210,7 @@ class _Version:
 
     def __init__(self, trace: Trace, threads: int | None, backend: Backend | None, vector_bits: int | None) -> None:
         self.trace, self._threads, self._vector_bits = trace, threads, vector_bits
-        self._is_native = backend == "native" or (backend is None and _has_llvmlite())
+        self._is_native = backend == "native" or (backend is None and has_llvmlite())
         self.gradient = "quick"
         self._captured = list(trace.captured)
         self._runners: dict[str, Runner] = {}
@@ -253,7 +261,8 @@ def checked_parameters(parameters: Any) -> list[Value]:
     return values
 
 
-def _has_llvmlite() -> bool:
+def has_llvmlite() -> bool:
+    """Whether native code can be made here."""
     try:
         return importlib.util.find_spec("llvmlite") is not None
     except (ImportError, ValueError):

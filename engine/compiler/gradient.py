@@ -48,7 +48,6 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     mean = builder.averaged([(weight, trace.outputs[0])])
     alarm = builder.alarm()
     nodes = forward_order(trace.results[0])
-    forward_size = len(recording.operations)
     builder.survey(nodes)
     gradient = pull_back(nodes, trace.parameters, weight, builder.inputs_of, builder.add_up)
     program = builder.program((alarm, mean, *gradient))
@@ -58,7 +57,7 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     labels = {number.position: label for number, label in numbers if isinstance(number, Symbol)}
     labels.update((position, value.label) for position, value in enumerate(trace.parameters) if value.label)
     labels.update((symbol.position, value.label) for value, symbol in trace.captured.items() if value.label)
-    return replace(program, labels=labels, gradient_of=builder.gradient_of, forward_size=forward_size)
+    return replace(program, labels=labels, gradient_of=builder.gradient_of)
 
 
 class _Builder:
@@ -120,11 +119,13 @@ class _Builder:
 
     def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
         """The gradient of `node`, from the (gradient, slope) pairs that reached it."""
-        is_shared = node not in self._per_row
+        is_shared, first_new = node not in self._per_row, len(self.stages)
         products = [self._term(gradient, slope, is_shared) for gradient, slope in terms if gradient != self.zero]
         gradient = self.averaged(products) if is_shared and self._per_row else self._sum(products)
         if self.guard == "risky" and isinstance(number := self.trace.number_of(node), Symbol):
-            self.gradient_of.setdefault(gradient, number.position)
+            for position in gradient, *range(first_new, len(self.stages)):
+                if position == gradient or self.recording.operations[position][0] == "mean":
+                    self.gradient_of.setdefault(position, number.position)
         return gradient
 
     def averaged(self, terms: list[tuple[int, int]]) -> int:
@@ -158,7 +159,7 @@ class _Builder:
             if kind == "eq" and is_shared and self.guard != "all":
                 return gradient, factor  # a lookup in a table: its gradient is a one-hot matrix product
             return self.emit("where", (factor, gradient, self.zero)), self.one
-        if kind == "where" and self.zero in arguments[1:]:  # a switch cuts even an infinite gradient
+        if factor in recording.switches:  # a switch cuts even an infinite gradient
             branches = [self._sum([self._term(gradient, Symbol(recording, branch), False)]) for branch in arguments[1:]]
             return self.emit("where", (arguments[0], *branches)), self.one
         if self.guard == "none" or gradient == self.one or (self.guard == "risky" and not self._is_risky(factor)):

@@ -40,7 +40,6 @@ class Program:
 
     labels: dict[int, str] = field(default_factory=dict)  # users' names, for printing
     gradient_of: dict[int, int] = field(default_factory=dict)
-    forward_size: int = 0  # the backward pass starts at this position
 
     def __str__(self) -> str:
         lines = []

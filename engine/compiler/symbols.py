@@ -24,6 +24,7 @@ class Recording:
         self.stages: list[int] = []
         self.details: dict[int, Any] = {}
         self.requirements: list[int] = []
+        self.switches: set[int] = set()  # the `where`s that have False, a cut path, as one branch
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
         self.room: float = MOST_OPERANDS
         self._known: dict[Any, int] = {}
@@ -123,7 +124,10 @@ class Symbol(Unknown):
             return first
         if name == "pick" and type(first) is not Symbol:
             return arguments[1 + int(first)]
-        return self._emit("add" if name == "sum" and len(arguments) == 2 else name, *arguments)
+        result = self._emit("add" if name == "sum" and len(arguments) == 2 else name, *arguments)
+        if name == "where" and (arguments[1] is False or arguments[2] is False):
+            self.recording.switches.add(result.position)
+        return result
 
     __add__, __radd__ = _operator("add"), _operator("add", swap=True)
     __sub__, __rsub__ = _operator("sub", neutral=0), _operator("sub", swap=True)

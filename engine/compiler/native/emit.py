@@ -59,6 +59,9 @@ class Var:
     def __neg__(self) -> Var:
         return self.function.let(self.type, f"fneg {self}")
 
+    def __pow__(self, exponent: float) -> Var:
+        return self.intrinsic("sqrt") if exponent == 0.5 else self.intrinsic("pow", exponent)
+
     def __invert__(self) -> Var:
         return self ^ 1
 

@@ -11,7 +11,7 @@ from .jit import find_target
 from .layout import ALIGNMENT, END_ROW, FIRST_DATA, FIRST_ROW, ORDER, PART_COUNT, PER_ROW, ROW_COUNT, SAW_NAN, TOTALS
 from .tape import Tape
 
-_ENTRY_POINT = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+ENTRY_POINT = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 # Work is counted in vector instructions, of which a core does some three thousand in a microsecond.
 _LEAST_WORK_FOR_A_THREAD = 400_000
@@ -26,16 +26,17 @@ class _Memory:
 
     def __init__(self, tape: Tape, constants: tuple[np.ndarray, np.ndarray], parts: int) -> None:
         self.parts = parts
-        self.shared = _zeros(tape.shared_size).view(float)
+        self.shared = aligned_zeros(tape.shared_size).view(float)
         self.shared[constants[0]] = constants[1]
         self.shared_pointer = self.shared.ctypes.data
-        own = _zeros(parts * tape.own_size).view(np.int64).reshape(parts, -1)
+        own = aligned_zeros(parts * tape.own_size).view(np.int64).reshape(parts, -1)
         own[0, layout.PART_STRIDE] = tape.own_size
         self.headers = [memoryview(part) for part in own]  # far quicker to assign to than an array
         self.own_pointers = [part.ctypes.data for part in own]
 
 
-def _zeros(size: int) -> np.ndarray:
+def aligned_zeros(size: int) -> np.ndarray:
+    """`size` bytes that start on a cache line."""
     spare = np.zeros(size + ALIGNMENT, dtype=np.uint8)
     start = -spare.ctypes.data % ALIGNMENT
     return spare[start : start + size]
@@ -46,7 +47,7 @@ class NativeProgram:
 
     def __init__(self, program: Program, vector_bits: int | None, thread_count: int | None) -> None:
         tape = self._tape = Tape(program, find_target(vector_bits))
-        self._run = _ENTRY_POINT(tape.entry_point)
+        self._run = ENTRY_POINT(tape.entry_point)
         self._thread_count = thread_count
         self._parameter_count, self._captured = program.parameter_count, np.array(program.captured, dtype=int)
         self._per_row_count, self._total_count = len(program.per_row), len(program.totals)

@@ -1,0 +1,100 @@
+"""Races cleargrad against its peers, and writes the table and the chart to out/.
+
+    python benchmarks/run.py [suite ...]
+"""
+
+import argparse
+import importlib
+import importlib.metadata
+import pickle
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+from timing import Result
+
+SUITES = ["eager", "networks", "pendulum", "cold", "gpt", "regression"]
+OUT = Path(__file__).parent.parent / "out"
+
+
+def shown(figure: float, unit: str) -> str:
+    """A time or a size, to three figures."""
+    scales = [(1e6, "MB")] if unit == "B" else [(1, "s"), (1e-3, "ms"), (1e-6, "µs")]
+    scale, name = next((pair for pair in scales if figure >= pair[0]), scales[-1])
+    return f"{figure / scale:.3g} {name}"
+
+
+def table_row(result: Result) -> str:
+    """One line of Markdown."""
+    (_, ours), *others = result.figures.items()
+    peers = ", ".join(f"{name} {shown(figure, result.unit)}" for name, figure in sorted(others, key=lambda pair: pair[1]))
+    ratio = f"**{result.ratio:.3g}x**" + (" MISSED" if result.must and result.ratio < result.must else "")
+    targets = [f"{target:.2g}x".replace("1e+02", "100") if target else "" for target in (result.must, result.aim)]
+    return "| " + " | ".join([result.workload, shown(ours, result.unit), peers, ratio, *targets]) + " |"
+
+
+def variants_table(results: list[Result]) -> list[str]:
+    """cleargrad with fewer threads or narrower vectors, against the same rivals at their best."""
+    results = [result for result in results if result.also]
+    if not results:
+        return []
+    lines = ["", "| Workload | " + " | ".join(results[0].also) + " |", "|---" * (1 + len(results[0].also)) + "|"]
+    for result in results:
+        cells = [f"{shown(time, 's')}, {result.figures[result.rival] / time:.2g}x" for time in result.also.values()]
+        lines.append("| " + " | ".join([result.workload, *cells]) + " |")
+    return lines
+
+
+def chart(results: list[Result], path: Path) -> None:
+    """A bar for each ratio, from the line where the two sides tie."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 1.2 + 0.32 * len(results)), layout="constrained")
+    axes = figure.subplots()
+    for row, result in enumerate(results):
+        axes.barh(row, result.ratio - 1, left=1, color="#0072b2" if result.ratio >= 1 else "#d55e00")
+        end = max(result.ratio, result.must or 1, 1)
+        axes.annotate(f"{result.ratio:.3g}x {result.rival}", (end, row), (6, 0), textcoords="offset points", va="center")
+    musts = [(result.must, row) for row, result in enumerate(results) if result.must]
+    axes.plot(*zip(*musts), "k|", markersize=14, label="must reach")
+    axes.axvline(1, color="grey", linewidth=0.8)
+    axes.set(xscale="log", xlabel="how many times better than the best peer", ylim=(len(results) - 0.4, -0.6))
+    axes.set_xlim(right=12 * max(result.ratio for result in results))
+    axes.set_yticks(range(len(results)), [result.workload for result in results])
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="center right", frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    """Each suite has a process of its own: a peer's imports would slow the garbage collector for the next."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", default=SUITES, help=", ".join(SUITES))
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.inside:
+        sys.stdout.buffer.write(pickle.dumps(list(importlib.import_module(arguments.suites[0]).results())))
+        return
+
+    packages = ["numpy", "llvmlite", "jax", "torch", "casadi", "scikit-learn", "micrograd"]
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+    lines = [f"Python {platform.python_version()} on {platform.machine()}; {versions}", ""]
+    lines += ["| Workload | cleargrad | Peers | Ratio | Must | Aim |", "|---|---|---|---|---|---|"]
+    print("\n".join(lines), flush=True)
+    results = []
+    for suite in arguments.suites:
+        for result in pickle.loads(subprocess.check_output([sys.executable, __file__, "--inside", suite])):
+            results.append(result)
+            lines.append(table_row(result))
+            print(lines[-1], flush=True)
+    print("\n".join(variants_table(results)))
+
+    OUT.mkdir(exist_ok=True)
+    (OUT / "benchmark.md").write_text("\n".join(lines + variants_table(results)) + "\n", encoding="utf-8")
+    chart(results, OUT / "benchmark.png")
+
+
+if __name__ == "__main__":
+    main()

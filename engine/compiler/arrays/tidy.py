@@ -1,0 +1,50 @@
+"""Makes printed statements read well: short ones that are used once move into their user."""
+
+import ast
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+_LONGEST_LINE = 100
+_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*(?![\w=])")
+
+
+@dataclass
+class Statement:
+    """`name = expression`. One that is a `landmark` keeps a line of its own."""
+
+    name: str
+    expression: str
+    section: str
+    landmark: bool = False
+
+
+def tidy(statements: list[Statement], result: str) -> tuple[list[Statement], str]:
+    """The statements that are still needed, and the expression that they lead up to."""
+    last = Statement("", result, "", landmark=True)
+    uses: Counter[str] = Counter({"": 1})
+    needed = []
+    for statement in reversed([*statements, last]):
+        if uses[statement.name]:
+            needed.append(statement)
+            uses.update(_NAME.findall(statement.expression))
+
+    kept: dict[str, Statement] = {}
+    for statement in reversed(needed):
+        for name in _NAME.findall(statement.expression):
+            inner = kept.get(name)
+            if inner and not inner.landmark and uses[name] == 1:
+                merged = _plain(
+                    _NAME.sub(lambda found, inner=inner: f"({inner.expression})" if found[0] == inner.name else found[0], statement.expression)  # type: ignore[misc]
+                )
+                if len(statement.name) + len(merged) + 7 <= _LONGEST_LINE:
+                    statement.expression = merged
+                    del kept[name]
+        statement.expression = _plain(statement.expression)
+        kept[statement.name] = statement
+    return list(kept.values())[:-1], last.expression
+
+
+def _plain(expression: str) -> str:
+    """Without the brackets that Python's precedence makes needless."""
+    return ast.unparse(ast.parse(expression, mode="eval")) if "(" in expression else expression

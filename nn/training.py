@@ -1,0 +1,202 @@
+"""`fit`: the training loop, run through the compiler."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..engine.compiler import compile
+from ..engine.compiler.in_place import InPlace
+from ..engine.tables import as_finite, column_names, require_same_rows
+from .features import feature_matrix
+from .losses import mse
+from .optimizers import Adam, Optimizer
+
+_RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
+
+
+@dataclass
+class History:
+    """The losses of a fit, one for each epoch. `validation_loss` is empty if there was no validation data."""
+
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        ends = [f"{name} {losses[0]:.4g} to {losses[-1]:.4g}" for name, losses in vars(self).items() if losses]
+        return f"History({', '.join([f'{len(self.loss)} epochs', *ends])})"
+
+
+def fit(
+    model: Any,
+    X: Any,
+    y: Any,
+    loss: Callable[[Any, Any], Any] = mse,
+    epochs: int = 1000,
+    batch_size: int | None = None,
+    optimizer: Any = None,
+    seed: int | None = None,
+    validation: tuple[Any, Any] | None = None,
+    *,
+    progress: bool = True,
+) -> History:
+    """Train `model` on the rows of `X` and `y`, and return the loss of each epoch.
+
+    `loss` is any function of one row's output and target. With a `batch_size`, each epoch shuffles the rows,
+    repeatably if there is a `seed`, and takes a step for each batch; without, a step uses all the rows.
+    `optimizer` defaults to Adam with lr=0.01, and only its parameters are trained. `validation` is a pair
+    `(X, y)` to measure after each epoch. A long fit shows a progress bar, unless `progress` is false.
+
+    On Ctrl-C the model keeps what it has learnt. If training diverges, the model goes back to its best epoch
+    and FloatingPointError is raised.
+    """
+    for name, count in ("epochs", epochs), ("batch_size", 1 if batch_size is None else batch_size):
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ValueError(f"{name} must be a whole number, at least 1, not {count!r}")
+    names = getattr(model, "feature_names", None)
+    if names is None or not set(names) & set(column_names(X) or names):
+        names = column_names(X)
+    data = _checked(X, y, names, "")
+    if validation is not None:
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise TypeError("validation must be a pair: (X, y)")
+        validation = _checked(*validation, names, "validation ")
+
+    optimizer = Adam(model.parameters()) if optimizer is None else optimizer
+    if isinstance(optimizer, str | type):
+        raise TypeError("optimizer must be an object such as nn.Adam(model.parameters(), lr=0.01)")
+    parameters = getattr(optimizer, "parameters", None) or list(dict.fromkeys(model.parameters()))
+    if set(parameters).isdisjoint(model.parameters()):
+        raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
+
+    def row_loss(x: Any, y: Any) -> Any:
+        return loss(model(x), y)
+
+    fast = compile(row_loss, parameters)
+    is_standard = getattr(type(optimizer), "step", None) is Optimizer.step
+    stepper = (_FlatSteps if is_standard else _OwnSteps)(optimizer, fast.parameters)
+    run = _Run(fast.batches(*data), stepper, len(data[0]), batch_size, seed)
+    try:
+        for _ in _with_progress_bar(range(epochs), run.history) if progress else range(epochs):
+            run.epoch()
+            if validation is not None:
+                run.history.validation_loss.append(float(fast.evaluate(stepper.theta, *validation).mean()))
+    finally:
+        stepper.finish()
+        if names is not None and run.history.loss:
+            model.feature_names = names
+    return run.history
+
+
+def _checked(X: Any, y: Any, names: list[str] | None, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    features, targets = feature_matrix(X, names, f"{kind}X"), as_finite(y, f"{kind}y")
+    require_same_rows(**{f"{kind}X": features, f"{kind}y": targets})
+    return features, targets
+
+
+class _Run:
+    """The state of one fit."""
+
+    def __init__(self, gradient: Any, stepper: "_OwnSteps", count: int, batch_size: int | None, seed: int | None) -> None:
+        self.gradient, self.stepper, self.count = gradient, stepper, count
+        self.batch_size = min(batch_size or count, count)
+        self.random = np.random.default_rng(seed)
+        self.history = History()
+        self.first_loss: float | None = None
+        self.best_loss, self.best_theta = math.inf, stepper.theta.copy()
+
+    def epoch(self) -> None:
+        """One pass over the rows."""
+        theta, count, size = self.stepper.theta, self.count, self.batch_size
+        start_theta = theta.copy()
+        order = self.random.permutation(count) if size < count else None
+        total = 0.0
+        try:
+            for start in range(0, count, size):
+                loss, gradient = self.gradient(theta, None if order is None else order[start : start + size])
+                if self.first_loss is None:
+                    self.first_loss = loss
+                total += loss * (min(size, count - start) / count)
+                self.stepper.step(gradient)
+        except FloatingPointError as error:
+            if self.first_loss is None:
+                raise FloatingPointError(f"training stopped in epoch 1, before any step: {error}") from error
+            raise self._diverged(str(error)) from error
+        if not np.isfinite(theta).all():
+            raise self._diverged("a weight became inf or NaN")
+        if total > _RUNAWAY * max(abs(self.history.loss[0] if self.history.loss else total), 1.0):
+            raise self._diverged(f"the loss grew from {self.history.loss[0]:.3g} to {total:.3g}")
+        self.history.loss.append(total)
+        if total < self.best_loss:
+            self.best_loss, self.best_theta = total, start_theta
+
+    def _diverged(self, sign: str) -> FloatingPointError:
+        self.stepper.go_back_to(self.best_theta)
+        lr = getattr(self.stepper.optimizer, "lr", None)
+        return FloatingPointError(
+            f"training diverged in epoch {len(self.history.loss) + 1}: {sign}. The learning rate"
+            f"{'' if lr is None else f' (lr={lr:g})'} is probably too high: lower it, or scale the inputs with "
+            "nn.Standardize. The weights are back at the best epoch's."
+        )
+
+
+class _OwnSteps:
+    """Steps by any object with a `step` method, which reads and writes the Values."""
+
+    def __init__(self, optimizer: Any, parameters: list[Any]) -> None:
+        self.optimizer, self.parameters = optimizer, parameters
+        self.theta = np.array([parameter.data for parameter in parameters])
+
+    def step(self, gradient: np.ndarray) -> None:
+        for parameter, slope in zip(self.parameters, gradient.tolist()):
+            parameter.grad = slope
+        self.optimizer.step()
+        self.theta[:] = [parameter.data for parameter in self.parameters]
+
+    def go_back_to(self, theta: np.ndarray) -> None:
+        self.theta[:] = theta
+
+    def finish(self) -> None:
+        if np.isfinite(self.theta).all():
+            for parameter, number in zip(self.parameters, self.theta.tolist()):
+                parameter.data = number
+
+
+class _FlatSteps(_OwnSteps):
+    """Steps by SGD or Adam on flat arrays. The Values catch up at the end."""
+
+    def __init__(self, optimizer: Optimizer, parameters: list[Any]) -> None:
+        super().__init__(optimizer, parameters)
+        self._update = InPlace(optimizer.update, [self.theta, *optimizer.memory])
+        self.theta = self._update.arrays[0]
+
+    def step(self, gradient: np.ndarray) -> None:
+        self.optimizer.steps += 1
+        self._update(gradient, self.optimizer.settings())
+
+    def go_back_to(self, theta: np.ndarray) -> None:
+        super().go_back_to(theta)
+        self._update.arrays[1:] = self.optimizer.steps = 0  # its memory is of the divergence
+
+    def finish(self) -> None:
+        super().finish()
+        self.optimizer.memory[:] = self._update.arrays[1:]
+
+
+def _with_progress_bar(epochs: range, history: History) -> Iterable[int]:
+    remaining, started = iter(epochs), time.monotonic()
+    for epoch in remaining:  # a short fit needs no bar, and importing tqdm would be much of its time
+        yield epoch
+        if time.monotonic() - started > 1:
+            break
+    if len(history.loss) < len(epochs):
+        from tqdm.auto import tqdm
+
+        # disable=None: only a terminal or a notebook gets the bar, never a pipe or a file.
+        with tqdm(remaining, initial=len(history.loss), total=len(epochs), unit="epoch", disable=None, leave=False) as bar:
+            for epoch in bar:
+                bar.set_postfix_str(f"loss {history.loss[-1]:.4g}", refresh=False)
+                yield epoch
