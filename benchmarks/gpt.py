@@ -20,6 +20,7 @@ import transformer  # noqa: E402
 from transformer import HEADS, PADDING, WIDTH  # noqa: E402
 
 BATCH, CONTEXT = 128, 16
+EAGER_NAMES = 4  # the eager engine takes them one by one, so a few show its time for a name
 
 
 def in_jax(weights: Any, tokens: Any, targets: Any) -> Any:
@@ -75,8 +76,9 @@ def results() -> Iterator[Result]:
     def eagerly() -> Any:
         model.zero_grad()
         total = 0.0
-        for name, x, y in zip(names, tokens.tolist(), targets.tolist()):  # eager code can stop at the name's end
-            loss = transformer.name_loss(model(x[: len(name) + 1]), y) / BATCH
+        # Eager code can stop at the name's end, where compiled code has to go through the padding.
+        for name, x, y in zip(names[:EAGER_NAMES], tokens.tolist(), targets.tolist()):
+            loss = transformer.name_loss(model(x[: len(name) + 1]), y) / EAGER_NAMES
             loss.backward()
             total += loss.data
         return total, cg.grads(parameters)
@@ -89,7 +91,9 @@ def results() -> Iterator[Result]:
     contenders = [Contender("cleargrad", lambda: fast.value_and_grad(theta, tokens, targets))]
     contenders += jax_contenders(in_jax, weights, (tokens, targets), flat)
     contenders += torch_contenders(in_torch, weights, (tokens, targets), flat)
-    figures = race([*contenders, Contender("our eager engine", eagerly)])
-    eager = {"cleargrad": figures["cleargrad"], "our eager engine": figures.pop("our eager engine")}
+    figures = race(contenders)
     yield Result(f"transformer, {BATCH} names", figures, None, 1)
-    yield Result("the same, against eager", eager, 100, None)
+
+    few = Contender("cleargrad", lambda: fast.value_and_grad(theta, tokens[:EAGER_NAMES], targets[:EAGER_NAMES]))
+    eager = race([few, Contender("eager", eagerly)])["eager"]
+    yield Result("the same, for each name", {"cleargrad": figures["cleargrad"] / BATCH, "our eager engine": eager / EAGER_NAMES}, 100, None)

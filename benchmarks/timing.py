@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-REPEATS = 9
+REPEATS = 7
 SECONDS_PER_REPEAT = 0.08
 SETTLE_SECONDS = 0.1  # thread pools spin for a while after their work, and would slow the next contender
 

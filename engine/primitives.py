@@ -65,6 +65,14 @@ exp, expm1, log, log1p, sqrt, floor = map(_of_one, ["exp", "expm1", "log", "log1
 sin, cos, tan, acos, atan, tanh = map(_of_one, ["sin", "cos", "tan", "acos", "atan", "tanh"])
 
 
+def sech_squared(x: Number) -> Number:
+    """1 / cosh² x, in a form that cannot overflow."""
+    if isinstance(x, Recorder):
+        return x._record("sech_squared", x)
+    small = math.exp(-2 * abs(x))
+    return 4 * small / (1 + small * (2 + small))
+
+
 def divide(numerator: Number, denominator: Number) -> Number:
     """`numerator / denominator`, where the denominator may be zero."""
     try:

@@ -25,9 +25,11 @@ from .primitives import (
     maximum,
     minimum,
     power,
+    sech_squared,
     sin,
     sqrt,
     tan,
+    tanh,
     total,
     where,
 )
@@ -233,11 +235,19 @@ SIGMOID = Op("sigmoid", sigmoid, sigmoid_rule, ["{out} × (1 − {out})"])
 
 
 def tanh_rule(x: Number) -> Slopes:
-    """1 − tanh², taken from tanh x = 2σ(2x) − 1 so that the tails keep their digits."""
-    return (4 * sigmoid_rule(2 * x)[0],)
+    """sech² x. That is 1 − tanh² x, but the subtraction would round to 0 in the tails."""
+    return (sech_squared(x),)
 
 
-TANH = Op("tanh", primitives.tanh, tanh_rule, ["1 − {out}²"])
+TANH = Op("tanh", tanh, tanh_rule, ["1 − {out}²"])
+
+
+def sech_squared_rule(x: Number) -> Slopes:
+    """The second derivative of tanh."""
+    return (-2 * tanh(x) * sech_squared(x),)
+
+
+SECH_SQUARED = Op("sech²", sech_squared, sech_squared_rule, ["−2 × tanh({0}) × {out}"])
 
 
 def relu_rule(x: Number) -> Slopes:

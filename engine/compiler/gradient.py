@@ -10,10 +10,10 @@ from typing import Literal
 
 from ..backward import forward_order
 from ..primitives import Number
-from ..rules import DOT, MULTIPLY
+from ..rules import DOT, MULTIPLY, WHERE
 from ..shadow import pull_back
 from ..value import Value
-from .program import AFTER, ROW, Program, unpair
+from .program import AFTER, LOGICAL, ROW, Program, unpair
 from .symbols import Symbol, is_finite
 from .tracing import Trace
 
@@ -108,7 +108,7 @@ class _Builder:
                 is_row = type(number) is Symbol and self.stages[number.position] == ROW
                 if is_row or not self._per_row.isdisjoint(node.operands):
                     self._per_row.add(node)
-        self._masks_data = any(node.op and node.op.name == "where" for node in nodes)
+        self._masks_data = self.guard == "risky" and any(node.op is WHERE for node in nodes)
 
     def inputs_of(self, node: Value) -> tuple[Number, ...]:
         """The symbols for the rule of `node`."""
@@ -119,8 +119,11 @@ class _Builder:
 
     def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
         """The gradient of `node`, from the (gradient, slope) pairs that reached it."""
-        is_shared, first_new = node not in self._per_row, len(self.stages)
-        products = [self._term(gradient, slope, is_shared) for gradient, slope in terms if gradient != self.zero]
+        is_shared, first_new, zero = node not in self._per_row, len(self.stages), self.zero
+        products = []
+        for gradient, slope in terms:
+            if gradient != zero:
+                products.append(self._term(gradient, slope, is_shared))
         gradient = self.averaged(products) if is_shared and self._per_row else self._sum(products)
         if self.guard == "risky" and isinstance(number := self.trace.number_of(node), Symbol):
             for position in gradient, *range(first_new, len(self.stages)):
@@ -153,9 +156,9 @@ class _Builder:
         recording = self.recording
         factor = recording.position(slope)
         kind, arguments = recording.operations[factor]
-        if kind == "constant" and is_finite(recording, factor):
+        if kind == "constant" and math.isfinite(recording.details[factor]):
             return gradient, factor
-        if recording.is_logical(factor):
+        if kind in LOGICAL:
             if kind == "eq" and is_shared and self.guard != "all":
                 return gradient, factor  # a lookup in a table: its gradient is a one-hot matrix product
             return self.emit("where", (factor, gradient, self.zero)), self.one
@@ -170,13 +173,14 @@ class _Builder:
         return self.emit("gate", (gradient, factor)), self.one
 
     def _sum(self, terms: list[tuple[int, int]]) -> int:
-        terms = [term for term in terms if self.zero not in term]
-        if len(terms) > 3:
+        zero, one = self.zero, self.one
+        if len(terms) > 3 and len(terms := [term for term in terms if zero not in term]) > 3:
             return self.emit("dot", unpair(terms))
-        total = self.zero
+        total = zero
         for a, b in terms:
-            product = a if b == self.one else b if a == self.one else self._fold("mul", a, b)
-            total = product if total == self.zero else self._fold("add", total, product)
+            if a != zero != b:
+                product = a if b == one else b if a == one else self._fold("mul", a, b)
+                total = product if total == zero else self._fold("add", total, product)
         return total
 
     def _fold(self, kind: str, a: int, b: int) -> int:

@@ -6,6 +6,8 @@ from itertools import chain
 
 from .program import BEFORE, ROW, Program, pairs, unpair
 
+_ADDITIONS = frozenset({"add", "sum", "dot"})
+
 
 def optimize(program: Program) -> Program:
     """All the passes."""
@@ -24,7 +26,7 @@ def drop_dead_code(program: Program) -> Program:
     return replace(program, order=order[::-1])
 
 
-def count_uses(program: Program) -> Counter[int]:
+def _count_uses(program: Program) -> Counter[int]:
     """How often each number is an argument or a result."""
     operations = program.operations
     arguments = chain.from_iterable([operations[position][1] for position in program.order])
@@ -34,13 +36,18 @@ def count_uses(program: Program) -> Counter[int]:
 def form_dots(program: Program) -> Program:
     """Turn chains such as `0 + w0*x0 + w1*x1 + b` into one dot each, with the terms in the same order."""
     operations, stages, one = program.operations[:], program.stages, program.one
-    uses = count_uses(program)
+    uses = _count_uses(program)
     absorbed: set[int] = set()
     examined: set[int] = set()
 
     for position in reversed(program.order):
-        if operations[position][0] not in ("add", "sum", "dot") or position in examined:
+        kind, arguments = operations[position]
+        if kind not in _ADDITIONS or position in examined:
             continue
+        if kind == "add":  # most are no part of a chain, and this finds that out quickly
+            first, second = operations[arguments[0]][0], operations[arguments[1]][0]
+            if first not in _ADDITIONS and second not in _ADDITIONS and not first == second == "mul":
+                continue
         stage = stages[position]
         links, terms = _walk_chain(program, uses, position)
         examined.update(links)
@@ -73,7 +80,7 @@ def _walk_chain(program: Program, uses: Counter[int], last: int) -> tuple[list[i
         # a + b is exactly b + a, so a chain may continue on either side of an add.
         for index in (0, 1) if kind == "add" else (0,):
             link = arguments[index]
-            if operations[link][0] in ("add", "sum", "dot") and uses[link] == 1 and stages[link] == stages[last]:
+            if operations[link][0] in _ADDITIONS and uses[link] == 1 and stages[link] == stages[last]:
                 later_terms += [(term, one) for term in reversed(arguments[:index] + arguments[index + 1 :])]
                 links.append(link)
                 break

@@ -54,15 +54,17 @@ class Recording:
             position = self._known[key] = self.leaf("constant", BEFORE, number)
         return position
 
-    def emit(self, kind: str, arguments: tuple[int, ...], stage: int | None = None) -> int:
-        """Where this operation is, after adding it if it is new."""
-        operation = kind, arguments
-        position = self._known.get(operation)
-        if position is None:
-            stages = self.stages
-            position = self._known[operation] = len(stages)
+    def emit(self, kind: str, arguments: tuple[int, ...], stage: int = BEFORE) -> int:
+        """Where this operation is, after adding it if it is new. Its stage is at least `stage`."""
+        operation, stages = (kind, arguments), self.stages
+        following = len(stages)
+        position = self._known.setdefault(operation, following)
+        if position == following:
+            for argument in arguments:
+                if stages[argument] > stage:
+                    stage = stages[argument]
             self.operations.append(operation)
-            stages.append(max(map(stages.__getitem__, arguments)) if stage is None else stage)
+            stages.append(stage)
         self.room -= len(arguments)
         if self.room < 0:
             raise ValueError(
@@ -115,13 +117,13 @@ class Symbol(Unknown):
         return Symbol(recording, recording.emit(kind, tuple(map(recording.position, arguments))))
 
     def _record(self, name: str, *arguments: Number) -> Number:
-        first = arguments[0]
+        first, recording = arguments[0], self.recording
         if name == "require":
-            return self.recording.requirements.append(self.position)
+            return recording.requirements.append(self.position)
+        if len(arguments) == 1:
+            return self if name in ("sum", "max", "min") else Symbol(recording, recording.emit(name, (self.position,)))
         if name == "gate" and type(first) is not Symbol:
             return first * arguments[1] if first else 0.0
-        if name in ("sum", "max", "min") and len(arguments) == 1:
-            return first
         if name == "pick" and type(first) is not Symbol:
             return arguments[1 + int(first)]
         result = self._emit("add" if name == "sum" and len(arguments) == 2 else name, *arguments)

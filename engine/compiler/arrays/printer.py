@@ -212,6 +212,8 @@ class _Printer:
             return f"-{a}"
         if kind == "gate":
             return f"xp.where({a} == 0, 0.0, {a} * {operands[1]})"
+        if kind == "sech_squared":
+            return f"xp.cosh(xp.clip({a}, min=-710.0, max=710.0)) ** -2.0"
         if kind == "finite":
             return f"xp.where(xp.isfinite({a}), {a}, 0.0)"
         function = {"max": "maximum", "min": "minimum"}.get(kind, kind)

@@ -59,7 +59,7 @@ class Var:
     def __neg__(self) -> Var:
         return self.function.let(self.type, f"fneg {self}")
 
-    def __pow__(self, exponent: float) -> Var:
+    def __pow__(self, exponent: Var | float) -> Var:
         return self.intrinsic("sqrt") if exponent == 0.5 else self.intrinsic("pow", exponent)
 
     def __invert__(self) -> Var:
@@ -145,7 +145,7 @@ class Function:
     def let(self, type: str, instruction: str) -> Var:
         """Add an instruction that gives a value."""
         result = Var(self, type, f"%v{len(self.lines)}")
-        self.lines.append(f"{result.name} = {instruction}")
+        self.lines.append(instruction if type == "void" else f"{result.name} = {instruction}")
         return result
 
     def constant(self, type: str, number: float) -> Var:
@@ -178,6 +178,14 @@ class Function:
         for line, (first, following) in enumerate(zip(carried, loop.carried), first_line):
             self.lines[line] += f"phi {first.type} [{first.name}, %{before}], [{following.name}, %{self._block}]"
         self._start_block(f"br {loop.index}, label %{head}, label %{{}}")
+
+    @contextmanager
+    def when(self, condition: Var) -> Iterator[None]:
+        """Run the body only if `condition` holds."""
+        branch = len(self.lines)
+        self._start_block(f"br {condition}, label %{{}}, label %")
+        yield
+        self.lines[branch] += self._start_block("br label %{}")
 
     def _start_block(self, jump: str) -> str:
         self._block = f"b{len(self.lines)}"

@@ -1,57 +1,111 @@
-"""Joins operations into expressions, so that numbers used only once stay in registers."""
+"""Joins operations into expressions, so that numbers which nothing else needs stay in registers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 
-from ..passes import count_uses
 from ..program import ROW, Program
-from .kernels import OWN, SHARED, ZERO
+from .kernels import OWN, SHARED, ZERO, Formula
 from .vector_math import SMALL_POWERS
 
-Expression = tuple[tuple[str, ...], tuple[int, ...]]  # a formula in postfix order, and its leaves' positions
-
-_LONGEST_FORMULA = 24
+_MOST_OPERATIONS = 16
 _MOST_FORMULAS = 32  # each costs LLVM a millisecond or more
-_NOT_EXPRESSIONS = frozenset({"sum", "dot", "mean", "affine", "pick"})
+_REDUCTIONS = frozenset({"sum", "dot", "pick", "max", "min"})
+_SAMPLE = 1000
 
 
-def expressions(program: Program) -> dict[int, Expression | None]:
-    """The expression for each operation that is one, or None for one that became part of another's."""
-    uses = count_uses(program)
-    fused = _fuse(program, program.order, uses)
-    counts = Counter(expression[0] for expression in fused.values() if expression)
-    if len(counts) <= _MOST_FORMULAS:
-        return fused
+@dataclass
+class Family:
+    """The expressions that have one formula: for each, its own position and then its leaves'."""
+
+    formula: Formula
+    per_row: bool
+    tables: list[tuple[int, ...]]
+
+
+def expressions(program: Program) -> list[Family]:
+    """The expressions that compute every operation on one, two or three numbers."""
+    clusters, stages = _clusters(program), program.stages
+    families: dict[tuple[Formula, bool], Family] = {}
+    for root, members in clusters.items():
+        formula, leaves = _expression(program, members[::-1])
+        key = formula, stages[root] == ROW
+        families.setdefault(key, Family(*key, [])).tables.append((root, *leaves))
+        if len(families) > _SAMPLE:
+            break  # nothing repeats, so the rest would be in vain
+    if len(families) <= _MOST_FORMULAS:
+        return list(families.values())
 
     # An irregular program has too many formulas. The rare ones go back to being single operations.
-    common = {formula for formula, count in counts.most_common(_MOST_FORMULAS) if count * 200 > len(fused) or count > 7}
-    undone = [position for position, expression in fused.items() if expression and expression[0] not in common]
-    for position in undone:
-        undone += [argument for argument in program.operations[position][1] if fused.get(argument, ()) is None]
-    return fused | _fuse(program, undone, Counter())
+    least = max(len(clusters) // 200, 4)
+    counts = Counter({key: len(family.tables) for key, family in families.items()})
+    common = [families[key] for key, count in counts.most_common(_MOST_FORMULAS) if count >= least]
+    for family in common:
+        for table in family.tables:
+            del clusters[table[0]]
+    return common + _singles(program, [member for members in clusters.values() for member in members])
 
 
-def _fuse(program: Program, positions: list[int], uses: Counter[int]) -> dict[int, Expression | None]:
-    operations, stages, zero = program.operations, program.stages, program.zero
-    fused: dict[int, Expression | None] = {}
+def is_reduction(kind: str, arguments: tuple[int, ...]) -> bool:
+    """Whether the operation needs a loop over its arguments, and so cannot be part of an expression."""
+    return kind in _REDUCTIONS and not (kind in ("max", "min") and len(arguments) == 2)
+
+
+def _clusters(program: Program) -> dict[int, list[int]]:
+    """For each operation whose result must be stored, itself and those that serve it alone, last first."""
+    operations, stages = program.operations, program.stages
+    clusters: dict[int, list[int]] = {}
+    serves = dict.fromkeys(program.per_row + program.totals, -1)  # -1: several, or something else
+    for position in reversed(program.order):
+        kind, arguments = operations[position]
+        if not arguments or kind in ("mean", "affine") or (kind in _REDUCTIONS and is_reduction(kind, arguments)):
+            serves.update(dict.fromkeys(arguments, -1))
+            continue
+        root = serves[position]
+        if root < 0 or stages[root] != stages[position] or len(clusters[root]) == _MOST_OPERATIONS:
+            root = position
+            clusters[root] = [root]
+        else:
+            clusters[root].append(position)
+        for argument in arguments:
+            if serves.setdefault(argument, root) != root:
+                serves[argument] = -1
+    return clusters
+
+
+def _operation(program: Program, position: int) -> tuple[str, tuple[int, ...]]:
+    kind, arguments = operation = program.operations[position]
+    if kind == "pow" and (exponent := program.details.get(arguments[1])) in SMALL_POWERS:
+        return f"pow {exponent}", arguments[:1]
+    return operation
+
+
+def _expression(program: Program, members: list[int]) -> tuple[Formula, tuple[int, ...]]:
+    lines: list[tuple] = []
+    line_of: dict[int, int] = {}
+    leaves = []
+    for member in members:
+        kind, arguments = _operation(program, member)
+        for argument in arguments:
+            if argument not in line_of:
+                line_of[argument] = len(lines)
+                lines.append(ZERO if argument == program.zero else OWN if program.stages[argument] == ROW else SHARED)
+                if argument != program.zero:
+                    leaves.append(argument)
+        line_of[member] = len(lines)
+        lines.append((kind, *map(line_of.__getitem__, arguments)))
+    return tuple(lines), tuple(leaves)
+
+
+def _singles(program: Program, positions: list[int]) -> list[Family]:
+    """One operation to an expression, with no special case for its arguments, so that there are few formulas."""
+    operations, stage_of = program.operations, program.stages.__getitem__
+    tables = defaultdict(list)
     for position in positions:
         kind, arguments = operations[position]
-        if not arguments or kind in _NOT_EXPRESSIONS or (len(arguments) != 2 and kind in ("max", "min")):
-            continue
-        if kind == "pow" and (exponent := program.details.get(arguments[1])) in SMALL_POWERS:
-            kind, arguments = f"pow {exponent}", arguments[:1]
-        stage = stages[position]
-        formula: tuple[str, ...] = ()
-        leaves: tuple[int, ...] = ()
-        for argument in arguments:
-            inner = fused.get(argument)
-            if inner and uses[argument] == 1 and stages[argument] == stage and len(formula + inner[0]) < _LONGEST_FORMULA:
-                formula += inner[0]
-                leaves += inner[1]
-                fused[argument] = None
-            elif argument == zero:
-                formula += (ZERO,)
-            else:
-                formula += (OWN if stages[argument] == ROW else SHARED,)
-                leaves += (argument,)
-        fused[position] = formula + (kind,), leaves
-    return fused
+        if kind == "pow":
+            kind, arguments = _operation(program, position)
+        tables[kind, *map(stage_of, arguments)].append((position, *arguments))
+    return [
+        Family((*(OWN if stage == ROW else SHARED for stage in stages), (kind, *range(len(stages)))), ROW in stages, found)
+        for (kind, *stages), found in tables.items()
+    ]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .emit import Var
-from .jit import find_target, machine_code
+from .jit import ENTRY_POINT, find_target, machine_code
 from .kernels import Kernel
 from .layout import aligned
-from .runtime import ENTRY_POINT, aligned_zeros
+from .runtime import aligned_zeros
 
 
 def update_arrays(k: Kernel, update: Callable[..., Sequence[Var]], array_count: int, setting_count: int) -> Var:

@@ -1,5 +1,6 @@
 """Turns kernels into machine code, and keeps the recent ones for the next program that needs them."""
 
+import ctypes
 import functools
 import os
 import threading
@@ -13,6 +14,9 @@ from .kernels import Kernel
 from .layout import Target
 
 Spec = tuple[Any, ...]  # the function that writes a kernel, then its settings
+
+# A kernel as Python calls it. ctypes lets go of the interpreter's lock for the call.
+ENTRY_POINT = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 _MOST_KEPT = 128
 

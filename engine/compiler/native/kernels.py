@@ -8,7 +8,8 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import partial
+from typing import Any
 
 from . import layout, vector_math
 from .emit import Function, Loop, Var, vector
@@ -55,17 +56,18 @@ class Kernel(Function):
 # ---- Running the tape ----
 
 
-def _run_tape(k: Kernel, start: Var, end: Var) -> None:
+def run_tape(k: Kernel, start: Var, end: Var, shared: Var, own: Var) -> None:
+    """Write the loop that calls one kernel after another."""
     with k.repeat(start) as loop:
         (place,) = loop.carried
         kernel = place.load("ptr")
-        following = k.let("ptr", f"call ptr {kernel.name}({place.at(8)}, {k.shared}, {k.own})")
+        following = k.let("ptr", f"call ptr {kernel.name}({place.at(8)}, {shared}, {own})")
         loop.carried, loop.index = [following], following.differs(end)
 
 
 def run(k: Kernel) -> Var:
     """The way in from Python. Here `table` holds two pointers: the start and the end of a stretch of tape."""
-    _run_tape(k, k.table.load("ptr"), k.table.load("ptr", 8))
+    run_tape(k, k.table.load("ptr"), k.table.load("ptr", 8), k.shared, k.own)
     return k.table
 
 
@@ -79,7 +81,7 @@ def each_block(k: Kernel) -> Var:
     is_ordered = order.cast("ptrtoint", "i64").differs(0)
     # Without an order, these loads go to a harmless place and their results are not used.
     listed_rows = is_ordered.select(is_ordered.select(order, k.own).load("ptr", object.__basicsize__), k.own)
-    with k.loop(end - first, step=k.target.block) as block:
+    with k.when(first < end), k.loop(end - first, step=k.target.block) as block:
         start = first + block.index
         left = end - start
         count = (left < k.target.block).select(left, k.target.block)
@@ -91,7 +93,7 @@ def each_block(k: Kernel) -> Var:
             listed = listed_rows.load("i64", is_ordered.select(row * 8, 0))
             row_numbers.store(is_ordered.select(listed, row), lane.index * 8)
             present.store(is_present.cast("uitofp", "double"), lane.index * 8)
-        _run_tape(k, body, body_end)
+        run_tape(k, body, body_end, k.shared, k.own)
     return body_end
 
 
@@ -110,47 +112,48 @@ def _extreme(beats: Callable[[Var, Var], Var], a: Var, b: Var) -> Var:
     return (beats(b, a) | b.differs(b)).select(b, a)  # a NaN on either side wins
 
 
-_ON_NUMBERS: dict[str, tuple[int, Callable[..., Var]]] = {
-    **{kind: (2, getattr(operator, kind)) for kind in ("add", "sub", "mul", "lt", "le")},
-    **{kind: (1, getattr(operator, kind)) for kind in ("neg", "abs")},
-    **{kind: (1, getattr(vector_math, kind)) for kind in ("exp", "expm1", "log", "log1p", "tanh")},
-    **{kind: (1, partial(Var.intrinsic, name=kind)) for kind in ("sqrt", "floor", "sin", "cos", "tan", "acos", "atan")},
-    **{f"pow {n}": (1, partial(vector_math.small_power, exponent=n)) for n in vector_math.SMALL_POWERS},
-    "div": (2, operator.truediv),
-    "pow": (2, lambda base, exponent: base.intrinsic("pow", exponent)),
-    "eq": (2, Var.equals),
-    "ne": (2, Var.differs),
-    "max": (2, partial(_extreme, operator.gt)),
-    "min": (2, partial(_extreme, operator.lt)),
-    "gate": (2, lambda gate, factor: gate.equals(0.0).select(0.0, gate * factor)),
-    "finite": (1, lambda x: (abs(x) < math.inf).select(x, 0.0)),
+_ON_NUMBERS: dict[str, Callable[..., Var]] = {
+    **{kind: getattr(operator, kind) for kind in ("add", "sub", "mul", "pow", "lt", "le", "neg", "abs")},
+    **{kind: getattr(vector_math, kind) for kind in ("exp", "expm1", "log", "log1p", "tanh", "sech_squared")},
+    **{kind: partial(Var.intrinsic, name=kind) for kind in ("sqrt", "floor", "sin", "cos", "tan", "acos", "atan")},
+    **{f"pow {n}": partial(vector_math.small_power, exponent=n) for n in vector_math.SMALL_POWERS},
+    "div": operator.truediv,
+    "eq": Var.equals,
+    "ne": Var.differs,
+    "max": partial(_extreme, operator.gt),
+    "min": partial(_extreme, operator.lt),
+    "gate": lambda gate, factor: gate.equals(0.0).select(0.0, gate * factor),
+    "finite": lambda x: (abs(x) < math.inf).select(x, 0.0),
 }
-_ON_TRUTHS = {"and": (2, operator.and_), "or": (2, operator.or_), "not": (1, operator.invert)}
+_ON_TRUTHS: dict[str, Callable[..., Var]] = {"and": operator.and_, "or": operator.or_, "not": operator.invert}
 
-# The leaves of an expression: the next number from own memory, the next from shared memory, and zero.
-OWN, SHARED, ZERO = "own", "shared", "zero"
+# A formula is a list of lines. Each is a leaf, or an operation on earlier lines: (OWN, SHARED, ("mul", 0, 1)).
+Formula = tuple[tuple[Any, ...], ...]
+OWN, SHARED, ZERO = ("own",), ("shared",), ("zero",)  # the next number from either memory, and 0
 
 
-def evaluate(formula: tuple[str, ...], leaves: Iterator[Var], zero: Var) -> Var:
-    """Write out `formula`, which is in postfix order: (OWN, SHARED, "mul") is a product."""
-    stack: list[Var] = []
-    for token in formula:
-        if token in (OWN, SHARED, ZERO):
-            stack.append(zero if token == ZERO else next(leaves))
-        elif token == "where":
-            condition, if_true, if_false = stack[-3:]
-            stack[-3:] = [_truth(condition).select(_number(if_true), _number(if_false))]
+def _evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> Var:
+    lines: list[Var] = []
+    for kind, *earlier in formula:
+        arguments = [lines[index] for index in earlier]
+        if not arguments:
+            lines.append(zero if (kind,) == ZERO else next(leaves))
+        elif kind == "where":
+            lines.append(_truth(arguments[0]).select(*map(_number, arguments[1:])))
+        elif kind in _ON_TRUTHS:
+            lines.append(_ON_TRUTHS[kind](*map(_truth, arguments)))
         else:
-            (count, function), convert = (
-                (_ON_TRUTHS[token], _truth) if token in _ON_TRUTHS else (_ON_NUMBERS[token], _number)
-            )
-            stack[-count:] = [function(*map(convert, stack[-count:]))]
-    return _number(stack[0])
+            lines.append(_ON_NUMBERS[kind](*map(_number, arguments)))
+    return _number(lines[-1])
 
 
-def expression(k: Kernel, per_row: bool, formula: tuple[str, ...]) -> Var:
-    """Entries: where the result goes, then where each leaf of `formula` is."""
-    lanes = k.target.lanes if per_row else 1
+def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool) -> Var:
+    """Entries: where the result goes, then where each leaf of `formula` is.
+
+    To `interleave` is to take a slot as one wide vector. That hides the latency of a long formula such as
+    exp's, but is four times the code for LLVM to compile.
+    """
+    lanes = 1 if not per_row else k.target.block if interleave else k.target.lanes
     memory = k.own if per_row else k.shared
     kinds = [token for token in formula if token in (OWN, SHARED)]
     with k.entries() as loop:
@@ -162,17 +165,14 @@ def expression(k: Kernel, per_row: bool, formula: tuple[str, ...]) -> Var:
         ]
 
         def compute(offset: Var | int) -> None:
-            loaded = (leaf if leaf.is_float else leaf.load(k.vector, offset) for leaf in leaves)
-            result.store(evaluate(formula, loaded, k.constant(vector(lanes), 0.0)), offset)
+            loaded = (leaf if leaf.is_float else leaf.load(vector(lanes), offset) for leaf in leaves)
+            result.store(_evaluate(formula, loaded, k.constant(vector(lanes), 0.0)), offset)
 
-        if not per_row:
-            compute(0)
-        elif len(formula) <= 8 and set(formula) <= {OWN, SHARED, ZERO, "add", "sub", "mul", "lt", "le", "where"}:
-            for offset in k.vector_offsets:  # so short that a loop would cost as much as the work
-                compute(offset)
-        else:
+        if lanes == k.target.lanes:
             with k.loop(k.target.slot_bytes, step=k.vector_bytes) as part:
                 compute(part.index)
+        else:
+            compute(0)
         loop.carried = [entry.at(4 * (1 + len(kinds)))]
     return loop.carried[0]
 
@@ -192,7 +192,7 @@ def reduction(k: Kernel, per_row: bool, kind: str) -> Var:
             if kind == "dot":
                 term.carried = list(map(Var.times_plus, numbers, read(terms.word(term.index + 1)), term.carried))
             else:
-                term.carried = list(map(_ON_NUMBERS["add" if kind == "sum" else kind][1], term.carried, numbers))
+                term.carried = list(map(_ON_NUMBERS["add" if kind == "sum" else kind], term.carried, numbers))
         if per_row:
             k.fill(entry.word(), term.carried)
         else:
@@ -230,17 +230,22 @@ def clear(k: Kernel) -> Var:
     return k.table.at(8)
 
 
-def accumulate(k: Kernel, factors: int) -> Var:
-    """Entries: a sum that is kept lane by lane, then the one or two slots whose product is added to it."""
+def accumulate(k: Kernel) -> Var:
+    """Add products to sums that are kept lane by lane.
+
+    Entries: the slot that the products have in common, how many words follow, and for each product its sum
+    and its other slot.
+    """
     with k.entries() as loop:
         (entry,) = loop.carried
-        total = k.own.at(entry.word())
-        terms = k.slot(entry.word(1))
-        if factors == 2:
-            others = k.slot(entry.word(2))
-            terms = [terms[i + 1].times_plus(others[i + 1], terms[i] * others[i]) for i in range(0, len(terms), 2)]
-        total.store(total.load(k.vector) + reduce(operator.add, terms))
-        loop.carried = [entry.at(4 * (1 + factors))]
+        common, count, products = k.slot(entry.word(0)), entry.word(1), entry.at(8)
+        with k.loop(count, step=2) as product:
+            place = k.own.at(products.word(product.index))
+            total = place.load(k.vector)
+            for a, b in zip(common, k.slot(products.word(product.index + 1))):
+                total = a.times_plus(b, total)
+            place.store(total)
+        loop.carried = [products.at(count * 4)]
     return loop.carried[0]
 
 

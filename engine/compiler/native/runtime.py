@@ -1,20 +1,17 @@
 """Runs a tape: its memory, and the rows in slabs, parts and blocks."""
 
-import ctypes
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..program import Program
 from . import layout, threads
-from .jit import find_target
+from .jit import ENTRY_POINT, find_target
 from .layout import ALIGNMENT, END_ROW, FIRST_DATA, FIRST_ROW, ORDER, PART_COUNT, PER_ROW, ROW_COUNT, SAW_NAN, TOTALS
 from .tape import Tape
 
-ENTRY_POINT = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-
 # Work is counted in vector instructions, of which a core does some three thousand in a microsecond.
-_LEAST_WORK_FOR_A_THREAD = 400_000
+_LEAST_WORK_FOR_A_THREAD = 60_000
 _MOST_WORK_IN_A_SLAB = 100_000_000  # Python sees a Ctrl-C only between slabs
 _MOST_NUMBERS_IN_A_SLAB = 2**19  # a slab of data that is not row-major float64 has to be copied
 _MOST_PARTS = 16
@@ -48,7 +45,7 @@ class NativeProgram:
     def __init__(self, program: Program, vector_bits: int | None, thread_count: int | None) -> None:
         tape = self._tape = Tape(program, find_target(vector_bits))
         self._run = ENTRY_POINT(tape.entry_point)
-        self._thread_count = thread_count
+        self._thread_count = thread_count or threads.available()
         self._parameter_count, self._captured = program.parameter_count, np.array(program.captured, dtype=int)
         self._per_row_count, self._total_count = len(program.per_row), len(program.totals)
         constants = [position for position in program.order if program.operations[position][0] == "constant"]
@@ -89,7 +86,6 @@ class NativeProgram:
         else:
             self._run_in_parts(memory, parts, count, arrays, rows, per_row)
         saw_nan = header[SAW_NAN] != 0
-        # After an exception this is not reached, which is as well: another thread may still be in the memory.
         self._idle_memory.append(memory)
         return per_row, totals, saw_nan
 
@@ -111,27 +107,23 @@ class NativeProgram:
         self, memory: _Memory, parts: int, count: int, arrays: Sequence[np.ndarray], rows: np.ndarray | None, per_row: np.ndarray | None
     ) -> None:
         tape, block = self._tape, self._tape.target.block
-
-        def run(stretch: int | None, part: int = 0) -> None:
-            if stretch is not None:
-                self._run(stretch, memory.shared_pointer, memory.own_pointers[part])
-
-        run(tape.before)
+        shared, own = memory.shared_pointer, memory.own_pointers
+        if tape.before:
+            self._run(tape.before, shared, own[0])
         for start in range(0, count, self._slab):
             slab = slice(start, start + self._slab)
             size = min(self._slab, count - start)
-            bounds = [min(-(-size * part // (parts * block)) * block, size) for part in range(parts + 1)]
             data = arrays if rows is not None else [np.ascontiguousarray(array[slab], float) for array in arrays]
             views = [None if array is None else array[slab] for array in (rows, per_row)]
-
-            # The defaults keep the arrays alive for a thread that outlasts a Ctrl-C.
-            def run_part(part: int, start: int = start, bounds: list[int] = bounds, inputs: tuple = (data, *views)) -> None:
-                if bounds[part] < bounds[part + 1]:
-                    _point_to(memory.headers[part], bounds[part], bounds[part + 1], *inputs)
-                    run(tape.more_rows if start else tape.first_rows, part)
-
-            threads.run_parts(run_part, parts, self._thread_count or threads.available())
-        run(tape.after)
+            blocks = -(-size // block)
+            for part in range(parts):
+                first, end = blocks * part // parts * block, blocks * (part + 1) // parts * block
+                _point_to(memory.headers[part], first, min(end, size), data, *views)
+            stretch = tape.more_rows if start else tape.first_rows
+            if stretch and not threads.run_parts(parts, stretch, shared, own[0], tape.own_size, self._thread_count):
+                for part in range(parts):
+                    self._run(stretch, shared, own[part])
+        self._run(tape.after, shared, own[0])
 
 
 def _point_to(

@@ -4,25 +4,26 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
 from ..program import AFTER, BEFORE, ROW, Program, pairs
 from . import kernels, matrix_kernels
-from .fusion import expressions
+from .fusion import expressions, is_reduction
 from .jit import Spec
 from .layout import FIRST_DATA, Target
 
 _WIDEST_PRODUCT = 128  # inputs at a time, so that their slots stay in the first-level cache
 
 
-class Step(NamedTuple):
-    """One kernel's work. Its table holds positions, which become addresses later, and `literal` numbers."""
+# One kernel's work: the kernel, its table, and the positions that it writes and that it reads. The table
+# holds positions, which become addresses later, and `literal` numbers. There can be a million: hence a tuple.
+Step = tuple[Spec, Sequence[int], Sequence[int], Sequence[int]]
 
-    kernel: Spec
-    table: Sequence[int]
-    writes: Sequence[int] = ()
-    reads: Sequence[int] = ()
+
+def step(kernel: Spec, table: Sequence[int], writes: Sequence[int] = (), reads: Sequence[int] = ()) -> Step:
+    """A step, by default one that touches no slot."""
+    return kernel, table, writes, reads
 
 
 def literal(number: int) -> int:
@@ -40,18 +41,20 @@ class Schedule:
         self.work = 0  # roughly the vector instructions that a block takes for each of its vectors
 
         self.row_numbers, self.spare, self.flipped = self.place(), self.place(), self.place()
-        self.present = self.place()
+        marked = (position for position in program.order if program.operations[position][0] == "present")
+        self.present = next(marked, None) or self.place()
+        self.stages[self.present] = -1  # `each_block` fills its slot
         self.lane_sums: dict[int, int] = {}  # a mean's position -> the place of its sum, kept lane by lane
         self.dense_sums: dict[tuple[tuple[int, ...], ...], int] = {}  # a matrix of means -> its sums' place
         self._spread: dict[int, int] = {}
-        self._waiting_sums: list[Step] = []
+        self._waiting_sums: defaultdict[int, list[int]] = defaultdict(list)  # by their common factor
 
         self._load_columns()
         self._compute()
         for column, position in enumerate(program.per_row):
             slot = self._per_row(position)
             table = slot, literal(8 * column), literal(8 * len(program.per_row))
-            self.steps[ROW].append(Step((kernels.store_column,), table, (), (slot,)))
+            self.steps[ROW].append(step((kernels.store_column,), table, (), (slot,)))
 
     def place(self) -> int:
         """A new position, with no stage so that it gets no slot."""
@@ -60,30 +63,31 @@ class Schedule:
 
     def _compute(self) -> None:
         program, stages = self.program, self.stages
-        fused = expressions(program)
-        product_of = {output: product for product in matrix_products(program) for output in product.outputs}
+        ready = self._expression_steps()
+        product_of = {product.outputs[0]: product for product in matrix_products(program)}
         ready_after = self._plan_means()
 
         for position in program.order:
-            kind, arguments = program.operations[position]
-            stage = stages[position]
-            if position in fused:
-                if expression := fused[position]:
-                    formula, leaves = expression
-                    kernel = kernels.expression, stage == ROW, formula
-                    self.steps[stage].append(Step(kernel, (position, *leaves), (position,), leaves))
-                    self.work += len(formula) + 20 * (kind in ("exp", "log", "tanh")) if stage == ROW else 0
-            elif kind == "affine":
-                if position == product_of[position].outputs[0]:
-                    self._multiply(product_of[position])
-            elif kind == "present":
-                self.present = position
-                stages[position] = -1
-            elif arguments and kind != "mean":
-                self._reduce(position, kind, arguments)
-            for task in ready_after.pop(position, ()):
-                self._add_to_means(task)
+            if position in ready:
+                self.steps[stages[position]].append(ready[position])
+            elif position in product_of:
+                self._multiply(product_of[position])
+            elif is_reduction(*program.operations[position]):
+                self._reduce(position, *program.operations[position])
+            if position in ready_after:
+                for task in ready_after[position]:
+                    self._add_to_means(task)
         self._flush_sums()
+
+    def _expression_steps(self) -> dict[int, Step]:
+        steps = {}
+        for family in expressions(self.program):
+            # A formula that is used only a few times is not worth the longer wait for its interleaved code.
+            interleave = family.per_row and len(family.tables) > 3 and not _calls_out(family.formula)
+            kernel = kernels.expression, family.per_row, family.formula, interleave
+            steps.update({table[0]: (kernel, table, table[:1], table[1:]) for table in family.tables})
+            self.work += family.per_row * _work(family.formula) * len(family.tables)
+        return steps
 
     def _per_row(self, position: int) -> int:
         """`position`, or if it is the same for every row, a slot filled with it."""
@@ -92,7 +96,7 @@ class Schedule:
         if position not in self._spread:
             slot = self._spread[position] = self.place()
             self.stages[slot] = ROW
-            self.steps[ROW].append(Step((kernels.expression, True, (kernels.SHARED,)), (slot, position), (slot,)))
+            self.steps[ROW].append(step((kernels.expression, True, (kernels.SHARED,), True), (slot, position), (slot,)))
         return self._spread[position]
 
     def _reduce(self, position: int, kind: str, arguments: tuple[int, ...]) -> None:
@@ -106,7 +110,7 @@ class Schedule:
         if stage == ROW:
             self.work += len(arguments)
             arguments = arguments if stay_shared else tuple(map(self._per_row, arguments))
-        self.steps[stage].append(Step(kernel, (position, literal(len(arguments)), *arguments), (position,), arguments))
+        self.steps[stage].append(step(kernel, (position, literal(len(arguments)), *arguments), (position,), arguments))
 
     def _load_columns(self) -> None:
         program, lanes = self.program, self.target.lanes
@@ -123,7 +127,7 @@ class Schedule:
             table = [literal(FIRST_DATA + array), literal(8 * size), self.row_numbers, literal(len(starts))]
             for start in starts:
                 table += [literal(8 * start), *(slots.get(start + lane, self.spare) for lane in range(width))]
-            self.steps[ROW].append(Step((matrix_kernels.load_columns, width), table, list(slots.values())))
+            self.steps[ROW].append(step((matrix_kernels.load_columns, width), table, list(slots.values())))
             self.work += 6 * len(slots)
 
     # ---- Matrix products ----
@@ -153,7 +157,7 @@ class Schedule:
                     table += slot, literal(8 * column)
                 table += chain.from_iterable(rows)
                 kernel = matrix_kernels.matrix_product, height, start > 0
-                self.steps[ROW].append(Step(kernel, table, () if start else outputs, [*inputs, *outputs]))
+                self.steps[ROW].append(step(kernel, table, () if start else outputs, [*inputs, *outputs]))
             self.work += len(rows) * len(columns)
 
     # ---- Means over the rows ----
@@ -173,19 +177,22 @@ class Schedule:
 
     def _add_to_means(self, task: Any) -> None:
         if not isinstance(task, OuterProduct):
-            return self._add_lane_by_lane(*task)
+            return self._add_lane_by_lane(*task, self.present)
         product = min(task, task.transposed(), key=self._cost_of_flipping)
         if self._cost_of_flipping(product) >= 3 * len(task.lefts) * len(task.rights):
-            for left, targets in zip(task.lefts, task.targets):
-                for right, mean in zip(task.rights, targets):
-                    self._add_lane_by_lane(mean, left, right)
+            product = task if len(task.lefts) < len(task.rights) else task.transposed()
+            for left, targets in zip(product.lefts, product.targets):
+                for right, mean in zip(product.rights, targets):
+                    self._add_lane_by_lane(mean, right, left)
             return
         self._flush_sums()
         self.steps[ROW] += self._outer_product(product)
 
-    def _cost_of_flipping(self, product: OuterProduct) -> int:
+    def _cost_of_flipping(self, product: OuterProduct) -> float:
         padded = len(product.rights) + -len(product.rights) % self.target.lanes
-        return padded * (6 + max(len(product.lefts), 4))
+        # Sums that lie in the gradient's own order are copied out a vector at a time, the others one by one.
+        in_order = product.targets[0][-1] - product.targets[0][0] < product.targets[-1][0] - product.targets[0][0]
+        return padded * (6 + max(len(product.lefts), 4)) * (1 if in_order else 1.05)
 
     def _outer_product(self, product: OuterProduct) -> Iterator[Step]:
         lanes, count = self.target.lanes, len(product.rights)
@@ -199,22 +206,33 @@ class Schedule:
             means = _padded(means, height, (-1,) * len(rights))
             if means not in self.dense_sums:  # a matrix that is used at several places has one set of sums
                 self.dense_sums[means] = self.place()
-            yield Step((matrix_kernels.flip,), (self.flipped, literal(len(rights)), *rights), (), rights)
+            yield step((matrix_kernels.flip,), (self.flipped, literal(len(rights)), *rights), (), rights)
             table = self.flipped, self.dense_sums[means], literal(len(lefts) // height), *lefts
-            yield Step((matrix_kernels.outer_product, height, width), table, (), lefts)
+            yield step((matrix_kernels.outer_product, height, width), table, (), lefts)
             self.work += len(rights) * (6 + len(lefts))
 
-    def _add_lane_by_lane(self, mean: int, *factors: int) -> None:
+    def _add_lane_by_lane(self, mean: int, factor: int, common_factor: int) -> None:
         if mean not in self.lane_sums:
             self.lane_sums[mean] = self.place()
-        kernel = kernels.accumulate, len(factors)
-        self._waiting_sums.append(Step(kernel, (self.lane_sums[mean], *factors), (), factors))
-        self.work += 3
+        self._waiting_sums[common_factor] += self.lane_sums[mean], factor
+        self.work += 2
 
     def _flush_sums(self) -> None:
         """These steps are tiny, so they wait for a break in the work and then go in one call."""
-        self.steps[ROW] += sorted(self._waiting_sums, key=lambda step: step.kernel[1])
-        self._waiting_sums = []
+        for common, products in self._waiting_sums.items():
+            table = common, literal(len(products)), *products
+            self.steps[ROW].append(step((kernels.accumulate,), table, (), (common, *products[1::2])))
+        self._waiting_sums.clear()
+
+
+def _calls_out(formula: kernels.Formula) -> bool:
+    """Whether it calls the C library, which takes one lane at a time."""
+    return any(line[0] in ("sin", "cos", "tan", "acos", "atan", "pow") for line in formula)
+
+
+def _work(formula: kernels.Formula) -> int:
+    series = sum(line[0] in ("exp", "expm1", "log", "log1p", "tanh", "sech_squared", "div") for line in formula)
+    return len(formula) + 25 * series + 400 * _calls_out(formula)
 
 
 def _even_share(count: int, most: int) -> int:

@@ -1,8 +1,6 @@
 """Gives every number an address, and writes the steps out as a tape."""
 
 from collections import defaultdict
-from itertools import groupby
-from operator import attrgetter
 
 import numpy as np
 
@@ -10,12 +8,14 @@ from ..program import AFTER, BEFORE, ROW, Program
 from . import kernels
 from .jit import machine_code
 from .layout import FIRST_DATA, Target, aligned
-from .schedule import Schedule, Step, literal
+from .schedule import Schedule, Step, literal, step
 
 # The kernels whose table is a count of entries. They read all of an entry before they write its result.
 _COUNTED = frozenset(
     {kernels.expression, kernels.reduction, kernels.pick, kernels.accumulate, kernels.store_column, kernels.store_totals}
 )
+_CALL = literal(0), literal(0)  # room for the kernel's address
+_COUNTED_CALL = *_CALL, literal(1)
 
 
 class Tape:
@@ -37,7 +37,7 @@ class Tape:
         self._place_slots(schedule)
 
         body = schedule.steps[ROW]
-        loop = [Step((kernels.each_block,), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
+        loop = [step((kernels.each_block,), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
         ending = averaging + schedule.steps[AFTER] + self._store_totals(program)
         self._write([schedule.steps[BEFORE], clearing, loop, body, ending])
 
@@ -67,7 +67,7 @@ class Tape:
                     cell += 8
             if size:
                 table = literal(self._reserve(size)), literal(size), literal(self.shared_size)
-                averaging.append(Step((kernels.average, across_lanes), table))
+                averaging.append(step((kernels.average, across_lanes), table))
                 self.shared_size = aligned(cell)
 
         cells.pop(-1, None)  # the padding
@@ -76,29 +76,27 @@ class Tape:
             addresses[mean] = cell
         for mean, others in more_cells.items():
             table = mean, literal(1 + len(others)), mean, *map(literal, others)  # type: ignore[assignment]
-            averaging.append(Step((kernels.reduction, False, "sum"), table))
+            averaging.append(step((kernels.reduction, False, "sum"), table))
         self.sums_size = self.own_size - first
-        return [Step((kernels.clear,), (literal(first), literal(self.sums_size)))] if averaging else [], averaging
+        return [step((kernels.clear,), (literal(first), literal(self.sums_size)))] if averaging else [], averaging
 
     def _place_slots(self, schedule: Schedule) -> None:
-        """Give each of a row's numbers a slot, reusing the one freed last, which is likeliest to be in cache."""
-        steps, stages, addresses = schedule.steps[ROW], schedule.stages, self._addresses
-        last_read = {position: index for index, step in enumerate(steps) for position in step.reads}
-        last_reads = defaultdict(list)
-        for position, index in last_read.items():
-            if stages[position] == ROW:
-                last_reads[index].append(position)
+        """Give each of a row's numbers a slot, from its last use back to where it is written.
 
-        free: list[int] = []
-        for index, (kernel, _, writes, _) in enumerate(steps):
-            finished = last_reads.get(index, ())
-            if kernel[0] in _COUNTED:
-                free += [addresses[position] for position in finished]
-                finished = ()
-            for position in writes:
-                addresses[position] = free.pop() if free else self._reserve(self.target.slot_bytes)
-            for position in finished:
-                free.append(addresses[position])
+        The slot freed last is the first to be used again, because it is the likeliest to be in the cache.
+        """
+        addresses, free = self._addresses, []
+        unplaced = [stage == ROW for stage in schedule.stages]
+        for kernel, _, writes, reads in reversed(schedule.steps[ROW]):
+            in_place = kernel[0] in _COUNTED
+            if in_place and writes:
+                free.append(addresses[writes[0]])
+            for position in reads:
+                if unplaced[position]:
+                    unplaced[position] = False
+                    addresses[position] = free.pop() if free else self._reserve(self.target.slot_bytes)
+            if not in_place:
+                free += [addresses[position] for position in writes]
 
     def _store_totals(self, program: Program) -> list[Step]:
         """Copy the totals out, a vector at a time wherever they lie side by side."""
@@ -112,20 +110,24 @@ class Tape:
         steps = []
         for width, chosen in (lanes, in_vector & (in_run % lanes == 0)), (1, ~in_vector):
             entries = np.column_stack([sources[chosen], 8 * indices[chosen]])
-            steps += [Step((kernels.store_totals, width), entry) for entry in (~entries).tolist()]
+            kernel = kernels.store_totals, width
+            steps += [step(kernel, entry) for entry in (~entries).tolist()]
         return steps
 
     def _write(self, sections: list[list[Step]]) -> None:
         words: list[int] = []
-        calls, marks = [], [0]
+        places, specs, marks = [], [], [0]
         for section in sections:
-            for kernel, run in groupby(section, attrgetter("kernel")):
-                steps = list(run)
-                for batch in [steps] if kernel[0] in _COUNTED else [[step] for step in steps]:
-                    calls.append((len(words), kernel))
-                    words += (-1, -1, literal(len(batch))) if kernel[0] in _COUNTED else (-1, -1)
-                    for step in batch:
-                        words += step.table
+            running = None  # the kernel whose counted table can take another entry
+            for kernel, table, _, _ in section:
+                if kernel == running:
+                    words[places[-1] + 2] -= 1  # a literal counts downward
+                else:
+                    places.append(len(words))
+                    specs.append(kernel)
+                    running = kernel if kernel[0] in _COUNTED else None
+                    words += _CALL if running is None else _COUNTED_CALL
+                words += table
             marks.append(len(words))
         _, clearing, loop, body, ending, end = marks
         if body > loop:
@@ -133,9 +135,11 @@ class Tape:
 
         entries = np.array(words)
         self.words = np.where(entries < 0, ~entries, np.array(self._addresses)[np.maximum(entries, 0)]).astype(np.uint32)
-        self._code = machine_code(self.target, [(kernels.run,), *(kernel for _, kernel in calls)])
-        pointers = np.array([self._code[kernel].address for _, kernel in calls], dtype=np.uint64)
-        self.words[np.add.outer([place for place, _ in calls], [0, 1])] = pointers.view(np.uint32).reshape(-1, 2)
+        distinct = dict(zip(map(id, specs), specs))  # a long formula is slow to hash, and most are one object
+        self._code = machine_code(self.target, [(kernels.run,), *distinct.values()])
+        address_of = {identity: self._code[spec].address for identity, spec in distinct.items()}
+        pointers = np.array([address_of[id(spec)] for spec in specs], dtype=np.uint64)
+        self.words[np.add.outer(places, [0, 1])] = pointers.view(np.uint32).reshape(-1, 2)
 
         self.entry_point = self._code[kernels.run,].address
         # The stretches of tape, as pairs of pointers. An empty one is None.

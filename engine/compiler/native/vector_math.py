@@ -70,6 +70,12 @@ def tanh(x: Var) -> Var:
     return (growth / (growth + 2)).intrinsic("copysign", x)
 
 
+def sech_squared(x: Var) -> Var:
+    """1 / cosh² x."""
+    small = exp(-2 * abs(x))
+    return 4 * small / small.times_plus(2 + small, 1.0)
+
+
 def log(x: Var) -> Var:
     """With x = 2ᵏ (1 + f) and s = f / (2 + f), ln x = k ln 2 + 2 (s + s³/3 + s⁵/5 + ...)."""
     is_subnormal = x < 2.0**-1022
