@@ -12,6 +12,8 @@ from .faults import gradient_is_nan, result_is_not_finite
 if TYPE_CHECKING:
     from .value import Value
 
+_age = attrgetter("serial")
+
 
 def chain_rule(node: Any) -> None:
     """Send the gradient of `node` one step back: each operand receives it times the slope on the way.
@@ -25,16 +27,15 @@ def chain_rule(node: Any) -> None:
             operand.grad += gradient * slope
 
 
-def forward_order(*results: Value) -> list[Value]:
-    """Every Value that the results were computed from, themselves included, oldest first."""
-    nodes = list(dict.fromkeys(results))
-    found = set(nodes)
+def forward_order(result: Value) -> list[Value]:
+    """`result` and every Value that it was computed from, oldest first."""
+    nodes, found = [result], {result}
     for node in nodes:  # the list grows as it is read, so no recursion limits a graph's depth
         for operand in node.operands:
             if operand not in found:
                 found.add(operand)
                 nodes.append(operand)
-    nodes.sort(key=attrgetter("serial"))
+    nodes.sort(key=_age)
     return nodes
 
 
@@ -46,22 +47,22 @@ def reverse_order(result: Value) -> Iterator[Value]:
     if not math.isfinite(result._data):
         raise result_is_not_finite(result)
 
-    inner_nodes, leaves = [], []
+    inner_nodes, earlier_gradients = [], {}
     for node in forward_order(result):
         if node.op is not None:
             node.grad = 0.0  # only leaves add up over several passes
             inner_nodes.append(node)
         elif not node.is_constant:
-            leaves.append((node, node.grad))
+            earlier_gradients[node] = node.grad
 
     result.grad += 1.0  # the result changes exactly as fast as itself
     for node in reversed(inner_nodes):
         if node.grad != 0.0:  # 0 × inf is NaN, and a branch that does not matter must not leak one
             yield node
 
-    spoilt = [leaf for leaf, _ in leaves if math.isnan(leaf.grad)]
-    if spoilt:
-        error = gradient_is_nan(spoilt[0], inner_nodes)
-        for leaf, earlier_gradient in leaves:
-            leaf.grad = earlier_gradient
-        raise error
+    for leaf in earlier_gradients:
+        if math.isnan(leaf.grad):
+            error = gradient_is_nan(leaf, inner_nodes)
+            for restored, gradient in earlier_gradients.items():
+                restored.grad = gradient
+            raise error

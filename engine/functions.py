@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from . import primitives, rules
+from . import rules
 from .conversion import as_number, each, tidy
-from .primitives import fails, is_index, recorder_among
+from .primitives import fails, is_index
 from .rules import Op
-from .value import Value, apply, as_value, new_node, transform
+from .value import Value, apply, transform
 
 _COLLECTIONS = (list, tuple, range, np.ndarray)
 
 
 def evaluate(op: Op, *operands: Any) -> Any:
     """`op` on single numbers: a new Value if any of them is a Value, otherwise a plain number."""
-    if any(isinstance(operand, Value) for operand in operands):
-        return apply(op, *operands)
+    for operand in operands:
+        if isinstance(operand, Value):
+            return apply(op, *operands)
     return op.forward(*map(as_number, operands))
 
 
@@ -162,16 +163,7 @@ def dot(a: Any, b: Any) -> Any:
     a, b = as_vector(a, b), as_vector(b, a)
     if len(a) != len(b):
         raise ValueError(f"dot needs two vectors of one length, not shapes ({len(a)},) and ({len(b)},)")
-    factors = (*a, *b)
-    if recorder_among(factors) is None:
-        return primitives.dot(*map(as_number, factors))
-    return dot_of_values(tuple(map(as_value, factors)))
-
-
-def dot_of_values(factors: tuple[Value, ...]) -> Value:
-    """`dot` without its checks: all of one vector and then all of the other."""
-    inputs = tuple([factor._data for factor in factors])
-    return new_node(rules.DOT, factors, inputs, primitives.dot(*inputs))
+    return evaluate(rules.DOT, *a, *b)
 
 
 def as_vector(vector: Any, partner: Any) -> Sequence[Any]:

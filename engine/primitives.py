@@ -93,7 +93,7 @@ def power(base: Number, exponent: Number) -> Number:
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:
     """An `if` that can be recorded."""
-    if isinstance(condition, Recorder):
+    if type(condition) is not bool and isinstance(condition, Recorder):
         return _record("where", condition, if_true, if_false)
     return if_true if condition else if_false
 
@@ -136,7 +136,7 @@ def dot(*numbers: Number) -> Number:
     # A look at one term is enough: the sum below is right for recorders too, only longer to record.
     if half and (isinstance(numbers[0], Recorder) or isinstance(numbers[half], Recorder)):
         return _record("dot", *numbers)
-    return sum(map(operator.mul, numbers[:half], numbers[half:]), 0.0)
+    return sum(map(operator.mul, numbers, numbers[half:]), 0.0)
 
 
 def pick(index: Number, *options: Number) -> Number:

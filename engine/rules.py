@@ -252,10 +252,10 @@ SECH_SQUARED = Op("sech²", sech_squared, sech_squared_rule, ["−2 × tanh({0})
 
 def relu_rule(x: Number) -> Slopes:
     """A switch: slope 1 where x is positive, otherwise off."""
-    return (x > 0,)
+    return (x > 0.0,)
 
 
-RELU = Op("relu", lambda x: where(x <= 0, 0.0, x), relu_rule, ["[{0} > 0]"])
+RELU = Op("relu", lambda x: where(x <= 0.0, 0.0, x), relu_rule, ["[{0} > 0]"])
 
 
 def leaky_relu_rule(x: Number, leak: Number) -> Slopes:

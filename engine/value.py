@@ -23,6 +23,34 @@ _serials = itertools.count()
 _blank = object.__new__
 
 
+def _operators(op: Op) -> tuple[Callable[[Value, Any], Value], Callable[[Value, Any], Value]]:
+    """The methods for `value + other` and for `other + value`, and likewise for the other operators."""
+    forward = op.forward
+
+    def combine(left: Value, right: Any) -> Value:
+        if not isinstance(right, Value):
+            if not is_number(right):
+                return each(combine, left, right) if isinstance(right, np.ndarray) else NotImplemented
+            right = as_value(right)
+        a, b = left._data, right._data
+        node = _blank(Value)  # `new_node`, written out: most nodes are made here, and a call would be a fifth of it
+        node.serial = next(_serials)
+        node._data = forward(a, b)
+        node.grad = 0.0
+        node.label = ""
+        node.op = op
+        node.operands = left, right
+        node.inputs = a, b
+        return node
+
+    def reflected(right: Value, left: Any) -> Value:
+        if isinstance(left, Value) or is_number(left):
+            return combine(as_value(left), right)
+        return each(reflected, right, left) if isinstance(left, np.ndarray) else NotImplemented
+
+    return combine, reflected
+
+
 class Value(Recorder):
     """One number in a computation, and the gradient of a result with respect to it.
 
@@ -82,36 +110,15 @@ class Value(Recorder):
 
     # ---- Arithmetic ----
 
-    def __add__(self, other: Any) -> Value:
-        return combine(rules.ADD, self, other)
-
-    def __radd__(self, other: Any) -> Value:
-        return combine(rules.ADD, other, self)
-
-    def __sub__(self, other: Any) -> Value:
-        return combine(rules.SUBTRACT, self, other)
-
-    def __rsub__(self, other: Any) -> Value:
-        return combine(rules.SUBTRACT, other, self)
-
-    def __mul__(self, other: Any) -> Value:
-        return combine(rules.MULTIPLY, self, other)
-
-    def __rmul__(self, other: Any) -> Value:
-        return combine(rules.MULTIPLY, other, self)
-
-    def __truediv__(self, other: Any) -> Value:
-        return combine(rules.DIVIDE, self, other)
-
-    def __rtruediv__(self, other: Any) -> Value:
-        return combine(rules.DIVIDE, other, self)
+    __add__, __radd__ = _operators(rules.ADD)
+    __sub__, __rsub__ = _operators(rules.SUBTRACT)
+    __mul__, __rmul__ = _operators(rules.MULTIPLY)
+    __truediv__, __rtruediv__ = _operators(rules.DIVIDE)
+    _to_fixed_power = _operators(rules.POWER)[0]
+    _to_any_power, __rpow__ = _operators(rules.GENERAL_POWER)
 
     def __pow__(self, exponent: Any) -> Value:
-        is_fixed = type(exponent) is int or is_number(exponent)
-        return combine(rules.POWER if is_fixed else rules.GENERAL_POWER, self, exponent)
-
-    def __rpow__(self, base: Any) -> Value:
-        return combine(rules.GENERAL_POWER, base, self)
+        return self._to_any_power(exponent) if isinstance(exponent, Value) else self._to_fixed_power(exponent)
 
     def __neg__(self) -> Value:
         return transform(rules.NEGATE, self)
@@ -283,7 +290,7 @@ def as_value(operand: Any) -> Value:
         return operand
     constant = _blank(Constant)
     constant.serial = next(_serials)
-    constant._data = float(operand) if type(operand) in (float, int) else as_number(operand)
+    constant._data = float(operand) if type(operand) is float or type(operand) is int else as_number(operand)
     constant.grad = 0.0
     constant.label = ""
     constant.op = None
@@ -306,7 +313,7 @@ def new_node(op: Op, operands: tuple[Value, ...], inputs: tuple[Number, ...], re
 
 def apply(op: Op, *operands: Any) -> Value:
     """Compute `op` on any number of Values or plain numbers."""
-    values = tuple(map(as_value, operands))
+    values = tuple([operand if type(operand) is Value else as_value(operand) for operand in operands])
     inputs = tuple([value._data for value in values])
     return new_node(op, values, inputs, op.forward(*inputs))
 
@@ -315,16 +322,3 @@ def transform(op: Op, operand: Value) -> Value:
     """`apply` for one Value."""
     number = operand._data
     return new_node(op, (operand,), (number,), op.forward(number))
-
-
-def combine(op: Op, left: Any, right: Any) -> Any:
-    """`apply` for an operator. One side is a Value; the other may be a number or an array."""
-    if not (isinstance(left, Value) and isinstance(right, Value)):
-        other = right if isinstance(left, Value) else left
-        if isinstance(other, np.ndarray):
-            return each(lambda a, b: combine(op, a, b), left, right)
-        if not is_number(other):
-            return NotImplemented
-        left, right = as_value(left), as_value(right)
-    a, b = left._data, right._data
-    return new_node(op, (left, right), (a, b), op.forward(a, b))

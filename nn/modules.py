@@ -13,9 +13,10 @@ import numpy as np
 
 from ..engine import functions
 from ..engine.compiler import compile
-from ..engine.functions import dot_of_values, is_collection
+from ..engine.functions import is_collection
+from ..engine.rules import DOT
 from ..engine.tables import as_finite, column_names
-from ..engine.value import Value, as_value
+from ..engine.value import Value, as_value, new_node
 from .features import feature_matrix
 
 Activation = str | Callable[[Value], Value] | None
@@ -106,13 +107,10 @@ class Neuron(Module):
         self.b = Value(0.0, label="b")
 
     def __call__(self, x: Any) -> Value:
-        return self.respond(_inputs(x))
-
-    def respond(self, inputs: tuple[Value, ...]) -> Value:
-        """The output for inputs that are Values already."""
+        inputs = x if type(x) is _Inputs else _Inputs(x)
         if len(inputs) != len(self.w):
             raise ValueError(f"this neuron has {len(self.w)} weights, but was given {len(inputs)} inputs")
-        total = dot_of_values((*self.w, *inputs)) + self.b
+        total = inputs.weighted_by(self.w) + self.b
         activate = ACTIVATIONS.get(self.activation, self.activation)  # type: ignore[arg-type]
         return activate(total) if activate else total  # type: ignore[operator]
 
@@ -152,8 +150,8 @@ class Layer(Module):
         self._label_parameters()
 
     def __call__(self, x: Any) -> Any:
-        inputs = _inputs(x)
-        outputs = [neuron.respond(inputs) for neuron in self.neurons]
+        inputs = _Inputs(x)
+        outputs = [neuron(inputs) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
 
     def parameters(self) -> list[Value]:
@@ -252,7 +250,7 @@ class Standardize(Module):
         self.scale = np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), 1.0)
 
     def __call__(self, x: Any) -> Any:
-        inputs = _inputs(x)
+        inputs = _Inputs(x)
         if len(inputs) != len(self.mean):
             raise ValueError(f"this Standardize has {len(self.mean)} columns, but was given {len(inputs)} inputs")
         outputs = [(value - mean) / scale for value, mean, scale in zip(inputs, self.mean.tolist(), self.scale.tolist())]
@@ -280,12 +278,24 @@ def activation_name(activation: Activation) -> str:
     return activation if isinstance(activation, str) else getattr(activation, "__name__", "function")
 
 
-def _inputs(x: Any) -> tuple[Value, ...]:
-    if isinstance(x, np.ndarray):
-        if x.ndim > 1:
-            raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
-        x = x.tolist()
-    return tuple(map(as_value, x)) if hasattr(x, "__iter__") else (as_value(x),)
+class _Inputs(tuple[Value, ...]):
+    """One row as Values. A layer prepares it once for all its neurons."""
+
+    numbers: tuple[Any, ...]
+
+    def __new__(cls, x: Any) -> _Inputs:
+        if isinstance(x, np.ndarray):
+            if x.ndim > 1:
+                raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
+            x = x.tolist()
+        inputs = super().__new__(cls, map(as_value, x if hasattr(x, "__iter__") else [x]))
+        inputs.numbers = tuple([value.data for value in inputs])
+        return inputs
+
+    def weighted_by(self, weights: list[Value]) -> Value:
+        """`cg.dot(weights, self)`, less the checks that have been made already."""
+        numbers = tuple([weight._data for weight in weights]) + self.numbers
+        return new_node(DOT, tuple(weights) + self, numbers, DOT.forward(*numbers))
 
 
 def _weight_limit(init: str, nin: int, activation: Activation) -> float:

@@ -161,6 +161,8 @@ class _Builder:
         if kind in LOGICAL:
             if kind == "eq" and is_shared and self.guard != "all":
                 return gradient, factor  # a lookup in a table: its gradient is a one-hot matrix product
+            if self.guard == "risky" and not self._is_risky(gradient):
+                return self._sum([(gradient, factor)]), self.one  # in NumPy, far quicker than `where`
             return self.emit("where", (factor, gradient, self.zero)), self.one
         if factor in recording.switches:  # a switch cuts even an infinite gradient
             branches = [self._sum([self._term(gradient, Symbol(recording, branch), False)]) for branch in arguments[1:]]
@@ -196,6 +198,8 @@ class _Builder:
         for kind, arguments in recording.operations[len(risky) : position + 1]:
             if kind == "constant":
                 risky.append(not is_finite(recording, len(risky)))
+            elif kind in LOGICAL:
+                risky.append(False)
             elif kind == "column":
                 risky.append(self._masks_data)  # cg.where may be there to step round missing data
             else:

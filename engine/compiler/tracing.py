@@ -84,6 +84,10 @@ class _NeedsNumbers(BaseException):
     """The function branches on Values it closes over. Not an Exception, so that it cannot catch this."""
 
 
+def _refuse(_position: int, refusal: str) -> NoReturn:
+    raise TypeError(refusal)
+
+
 class Trace:
     """What `function` computes from `parameters` and one row of each data array."""
 
@@ -123,6 +127,8 @@ class Trace:
             self.results = [as_value(result) for result in results.flat]
             self.outputs = [recording.position(result._data) for result in self.results]
         recording.room = math.inf  # the limit is on the user's function, not on its backward pass
+        # These two refer back to the trace. Without them, it is freed at once when its function is dropped.
+        recording.undecidable, self._substitution.outsider = _refuse, _SLOT.__get__
 
     def number_of(self, node: Value) -> Number:
         """The symbol, or the constant, that `node` had."""

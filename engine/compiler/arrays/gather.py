@@ -155,7 +155,7 @@ def literal(number: float) -> str:
 
 def as_float(text: str) -> str:
     """Numbers or truth values as an array of theta's type."""
-    return f"xp.asarray({text}, dtype=theta.dtype)"
+    return f"floats({text})"
 
 
 def concat(pieces: list[str]) -> str:

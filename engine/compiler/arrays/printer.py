@@ -7,19 +7,20 @@ from ..program import LOGICAL, ROW, Program, pairs
 from .gather import Array, Gatherer, as_float, literal
 from .groups import Group, find_groups, one_term_to_a_mean
 from .names import Names, shared_name
-from .tidy import Statement, tidy
+from .tidy import Statement, lines, tidy
 
 _OPERATORS = {
     "add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**",
     "lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|",
 }  # fmt: skip
 
-# Printed only if used. PyTorch predates the Array API, and the first two bridge its differences.
+# Printed only if used. PyTorch predates the Array API, and `take`, `largest` and `smallest` bridge the gaps.
 _HELPERS = {
-    "take": "take = lambda x, i: xp.take(x, xp.asarray(i), axis=-1) if xp.__name__ != 'torch' else x[..., i]",
-    "largest": "largest = getattr(xp, 'amax', xp.max)",
-    "smallest": "smallest = getattr(xp, 'amin', xp.min)",
-    "join": "join = lambda w, b: xp.reshape(xp.concat([w, b[:, None]], axis=1), (-1,))  # as theta holds a layer",
+    "floats": "lambda a: xp.asarray(a, dtype=theta.dtype)",
+    "take": "lambda a, i: xp.take(a, xp.asarray(i), axis=-1) if xp.__name__ != 'torch' else a[..., i]",
+    "largest": "getattr(xp, 'amax', xp.max)",
+    "smallest": "getattr(xp, 'amin', xp.min)",
+    "join": "lambda w, b: xp.reshape(xp.concat([w, b[:, None]], axis=1), (-1,))  # as theta holds a layer",
 }
 
 
@@ -35,7 +36,7 @@ def print_module(program: Program, data_names: Sequence[str], captured: Sequence
 class _Printer:
     def __init__(self, program: Program, data_names: Sequence[str], captured: Sequence[float] | None) -> None:
         self.program, self.is_for_people = program, captured is not None
-        self.names = Names([*_HELPERS, "captured"])
+        self.names = Names([*_HELPERS, "captured", "average"])
         self.fetch = Gatherer(program)
         self.statements: list[Statement] = []
         self.section = "parameters"
@@ -64,18 +65,14 @@ class _Printer:
         data = [array.name for array in self.data]
 
         body = ["xp = theta.__array_namespace__() if hasattr(theta, '__array_namespace__') else sys.modules['torch']"]
-        text = "\n".join([result, *(statement.expression for statement in statements)])
-        body += [line for name, line in _HELPERS.items() if re.search(rf"\b{name}\(", text)]
+        inputs = ", ".join(map(as_float, data))
+        text = "\n".join([inputs, result, *(statement.expression for statement in statements)])
+        body += [f"{name} = {helper}" for name, helper in _HELPERS.items() if re.search(rf"\b{name}\(", text)]
         if data:
-            body.append(f"{', '.join(data)} = {', '.join(map(as_float, data))}")
-        if re.search(r"\brows\b", text):
-            body.append(f"rows = {data[0]}.shape[0]")
-        section = ""
-        for statement in sorted(statements, key=lambda statement: statement.section != "parameters"):
-            if statement.section != section:
-                section = statement.section
-                body.append(f"# {section}")
-            body.append(f"{statement.name} = {statement.expression}")
+            body.append(f"{', '.join(data)}, rows = {inputs}, {data[0]}.shape[0]")
+        if re.search(r"\baverage\b", text):
+            body.append("average = xp.full((rows,), 1 / rows, dtype=theta.dtype)  # average @ a: the mean of a's rows")
+        body += lines(statements)
         arguments = ", ".join(["theta", *data, *([] if self.is_for_people else ["captured"])])
         summary = "The mean over the rows, and its gradient" if data else "The value and its gradient"
         head = f'import sys\n\n\ndef value_and_grad({arguments}):\n    """{summary}. For NumPy, JAX or PyTorch arrays."""\n'
@@ -223,7 +220,9 @@ class _Printer:
         operations, zero = self.program.operations, self.program.zero
         triples = zip(conditions, if_true, if_false)
         if all(operations[test] == ("le", (x, zero)) and low == zero for test, low, x in triples):
-            return f"xp.clip({self._array(if_false)}, min=0.0)"  # relu
+            return f"xp.maximum({self._array(if_false)}, floats(0.0))"  # relu
+        if (set(if_true), set(if_false)) == ({self.program.one}, {zero}):
+            return as_float(self._truth(conditions))
         first = self._array(if_true) if self.fetch.is_constant(if_false[0]) else self._operand(if_true)
         return f"xp.where({self._truth(conditions)}, {first}, {self._operand(if_false)})"
 
@@ -254,7 +253,7 @@ class _Printer:
         terms = self.fetch.vector(lefts) if len(lefts) > 1 else self._operand(lefts)
         if set(rights) != {self.program.one}:
             terms += f" * {self._operand(rights)}"
-        return f"xp.mean({terms}{', axis=0' * (len(lefts) > 1)})"
+        return f"average @ ({terms})"
 
     def _reduction(self, group: Group, columns: list[tuple[int, ...]]) -> str:
         def terms(columns: Sequence[tuple[int, ...]]) -> str:

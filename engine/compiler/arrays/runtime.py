@@ -22,7 +22,7 @@ class NumPyProgram:
         self._slab = max(_MOST_NUMBERS_AT_ONCE // len(program.order), 256)
 
     def __call__(
-        self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
+        self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> tuple[np.ndarray | None, np.ndarray, bool]:
         count = len(rows) if rows is not None else len(arrays[0]) if arrays else 1
         per_row = np.empty((count, self._width)) if self._width else None

@@ -45,6 +45,21 @@ def tidy(statements: list[Statement], result: str) -> tuple[list[Statement], str
     return list(kept.values())[:-1], last.expression
 
 
+def lines(statements: list[Statement]) -> list[str]:
+    """The statements under their headings, with each layer's weights and biases unpacked on one line."""
+    printed: list[str] = []
+    previous = Statement("", "", "")
+    for statement in sorted(statements, key=lambda statement: statement.section != "parameters"):
+        if statement.section != previous.section:
+            printed.append(f"# {statement.section}")
+        if statement.section == "parameters" and previous.name.endswith("_w") and statement.name == previous.name[:-1] + "b":
+            printed[-1] = f"{previous.name}, {statement.name} = {previous.expression}, {statement.expression}"
+        else:
+            printed.append(f"{statement.name} = {statement.expression}")
+        previous = statement
+    return printed
+
+
 def _plain(expression: str) -> str:
     """Without the brackets that Python's precedence makes needless."""
     return ast.unparse(ast.parse(expression, mode="eval")) if "(" in expression else expression

@@ -120,6 +120,10 @@ class Var:
         """Write."""
         self.function.lines.append(f"store {value}, {self.at(offset)}, align 1")
 
+    def prefetch(self) -> None:
+        """Ask for this place to be brought into the cache. Any address will do."""
+        self.function.call("void", "llvm.prefetch.p0", self, *(self.function.constant("i32", hint) for hint in (0, 3, 1)))
+
     def word(self, index: Var | int = 0) -> Var:
         """An entry of a table of 32-bit numbers."""
         return self.load("i32", index * 4).cast("zext", "i64")

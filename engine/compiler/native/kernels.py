@@ -31,9 +31,13 @@ class Kernel(Function):
         """A field of own memory's header."""
         return self.own.load(type, field * 8)
 
+    def job(self, field: Var | int, type: str = "i64") -> Var:
+        """A field of the job."""
+        return self.shared.load(type, field * 8)
+
     def array(self, field: Var | int) -> Var:
-        """The data of the NumPy array in a header field. NumPy's C interface fixes where the pointer is."""
-        return self.header(field, "ptr").load("ptr", object.__basicsize__)
+        """The data of the NumPy array in a field of the job. NumPy's C interface fixes where the pointer is."""
+        return self.job(field, "ptr").load("ptr", object.__basicsize__)
 
     def slot(self, offset: Var) -> list[Var]:
         """Load the vectors of a slot."""
@@ -73,11 +77,13 @@ def run(k: Kernel) -> Var:
 
 def each_block(k: Kernel) -> Var:
     """Table: where the block's row numbers go, the `present` slot, the length of the tape to repeat."""
-    first, end = k.header(layout.FIRST_ROW), k.header(layout.END_ROW)
+    rows, part, size = k.job(layout.SLAB_ROWS), k.header(layout.PART), k.target.block
+    first, end = (((rows + (size - 1)) / size) * edge / k.job(layout.PART_COUNT) * size for edge in (part, part + 1))
+    end = (rows < end).select(rows, end)
     row_numbers, present = k.own.at(k.table.word(0)), k.own.at(k.table.word(1))
     body = k.table.at(12)
     body_end = body.at(k.table.word(2))
-    order = k.header(layout.ORDER, "ptr")
+    order = k.job(layout.ORDER, "ptr")
     is_ordered = order.cast("ptrtoint", "i64").differs(0)
     # Without an order, these loads go to a harmless place and their results are not used.
     listed_rows = is_ordered.select(is_ordered.select(order, k.own).load("ptr", object.__basicsize__), k.own)
@@ -255,11 +261,11 @@ def average(k: Kernel, across_lanes: bool) -> Var:
     The parts' sums are added in one fixed order, whichever threads worked them out.
     """
     sums, means = k.own.at(k.table.word(0)), k.shared.at(k.table.word(2))
-    stride = k.header(layout.PART_STRIDE)
-    rows = k.header(layout.ROW_COUNT).cast("sitofp", "double")
+    stride = k.job(layout.PART_STRIDE)
+    rows = k.job(layout.ROW_COUNT).cast("sitofp", "double")
     share = (1 / rows).spread(k.target.lanes)
     with k.loop(k.table.word(1), means, step=k.vector_bytes) as loop:
-        with k.loop(k.header(layout.PART_COUNT), k.constant(k.vector, 0.0), sums.at(loop.index)) as part:
+        with k.loop(k.job(layout.PART_COUNT), k.constant(k.vector, 0.0), sums.at(loop.index)) as part:
             total, source = part.carried
             part.carried = [total + source.load(k.vector), source.at(stride)]
         total, mean = part.carried[0], loop.carried[0]
@@ -287,7 +293,7 @@ def store_column(k: Kernel) -> Var:
 
 
 def store_totals(k: Kernel, lanes: int) -> Var:
-    """Entries: a place in shared memory, and one in the totals. Notes in the header if any is NaN."""
+    """Entries: a place in shared memory, and one in the totals. Notes in the job if any is NaN."""
     totals = k.array(layout.TOTALS)
     with k.entries(k.constant(vector(lanes, "i1"), 0)) as loop:
         entry, saw_nan = loop.carried
@@ -296,5 +302,5 @@ def store_totals(k: Kernel, lanes: int) -> Var:
         loop.carried = [entry.at(8), saw_nan | numbers.differs(numbers)]
     end, saw_nan = loop.carried
     bits = k.let(f"i{lanes}", f"bitcast {saw_nan} to i{lanes}")
-    k.own.store(k.header(layout.SAW_NAN) | bits.cast("zext", "i64"), layout.SAW_NAN * 8)
+    k.shared.store(k.job(layout.SAW_NAN) | bits.cast("zext", "i64"), layout.SAW_NAN * 8)
     return end

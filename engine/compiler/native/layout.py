@@ -3,26 +3,28 @@
 A kernel is called with three pointers: its table on the tape, the *shared* memory, and its thread's *own*
 memory. It returns the place on the tape after its table. Tables hold 32-bit offsets in bytes.
 
-Shared memory has one cell for each number that does not depend on the row. Own memory starts with a header
-of 64-bit fields, followed by sums over the rows and by one *slot* for each live number of a block of rows.
+Shared memory has one cell for each number that does not depend on the row; just below it lies the *job*, which
+Python fills in. Own memory has a short header, the sums over the rows, and one *slot* for each live number of
+a block of rows. The rows are cut into *parts*, and each part has an own memory.
 """
 
 from typing import NamedTuple
 
+# The job's 64-bit fields, counted downward from the start of shared memory.
 (
-    FIRST_ROW,  # the range of rows to run
-    END_ROW,
-    BLOCK_START,  # the block that is running, and how many of its rows are not padding
-    BLOCK_ROWS,
-    ROW_COUNT,  # what means divide by
-    PART_COUNT,  # how many own memories hold sums, and the bytes from one to the next
-    PART_STRIDE,
+    SLAB_ROWS,  # the rows to run now
+    ROW_COUNT,  # the rows in all, which means divide by
+    PART_COUNT,
+    PART_STRIDE,  # the bytes from one own memory to the next
     SAW_NAN,  # set if a total is NaN
     ORDER,  # the rest are NumPy array objects. This one, if not null, lists the rows to take.
     PER_ROW,
     TOTALS,
     FIRST_DATA,
-) = range(12)
+) = range(-1, -10, -1)
+
+# The header's: which part this is, where the running block starts, and how many of its rows are not padding.
+PART, BLOCK_START, BLOCK_ROWS = range(3)
 
 VECTORS_PER_BLOCK = 4
 ALIGNMENT = 64

@@ -2,19 +2,22 @@
 
 from .emit import Var
 from .kernels import Kernel
-from .layout import BLOCK_ROWS, VECTORS_PER_BLOCK
+from .layout import BLOCK_ROWS, FIRST_DATA, VECTORS_PER_BLOCK
 
 
-def matrix_product(k: Kernel, height: int, resume: bool) -> Var:
+def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool) -> Var:
     """outputs = weights @ inputs + biases, `height` outputs at a time, which stay in registers.
 
     Table: the counts of inputs and of tiles; for each input its slot and its weight's offset in a row of
     weights; for each output its slot, its row of weights and its bias. To `resume` is to add to the outputs.
+    A matrix too large for the nearest cache should `prefetch` the next tile's weights.
     """
     input_count, inputs = k.table.word(0), k.table.at(8)
     with k.loop(k.table.word(1), inputs.at(input_count * 8)) as tile:
         (entry,) = tile.carried
         rows = [k.shared.at(entry.word(3 * output + 1)) for output in range(height)]
+        following = (tile.index + 1 < k.table.word(1)).select(entry.at(12 * height), entry)
+        next_rows = [k.shared.at(following.word(3 * output + 1)) for output in range(height if prefetch else 0)]
         sums = []
         for output in range(height):
             if resume:
@@ -23,6 +26,8 @@ def matrix_product(k: Kernel, height: int, resume: bool) -> Var:
                 sums += [k.shared.load("double", entry.word(3 * output + 2)).spread(k.target.lanes)] * VECTORS_PER_BLOCK
         with k.loop(input_count * 2, *sums, step=2) as term:
             numbers, column = k.slot(inputs.word(term.index)), inputs.word(term.index + 1)
+            for row in next_rows:
+                row.at(column).prefetch()
             weights = [row.load("double", column).spread(k.target.lanes) for row in rows]
             factors = [(weight, number) for weight in weights for number in numbers]
             term.carried = [weight.times_plus(number, total) for (weight, number), total in zip(factors, term.carried)]
@@ -43,6 +48,8 @@ def outer_product(k: Kernel, height: int, width: int) -> Var:
         entry, sums = tile.carried
         lefts = [k.own.at(entry.word(index)) for index in range(height)]
         offsets = [index * k.vector_bytes for index in range(height * width)]
+        for offset in offsets:  # the next tile's sums, which a wide layer has long since pushed out of the cache
+            sums.at(len(offsets) * k.vector_bytes + offset).prefetch()
         with k.loop(row_count * 8, *[k.constant(k.vector, 0.0)] * len(offsets), step=8) as row:
             flipped = rights.at(row.index * (width * k.target.lanes))
             numbers = [flipped.load(k.vector, offset) for offset in offsets[:width]]
@@ -85,10 +92,10 @@ def flip(k: Kernel) -> Var:
 def load_columns(k: Kernel, width: int) -> Var:
     """Fill slots from a data array, `width` neighbouring columns at a time: one, or a whole vector.
 
-    Table: the array's field in the header, the size of its rows, where the block's row numbers are, the count
+    Table: which array, the size of its rows, where the block's row numbers are, the count
     of entries. Each entry has the first column's offset in a row, and `width` slots.
     """
-    data, row_bytes, row_numbers = k.array(k.table.word(0)), k.table.word(1), k.own.at(k.table.word(2))
+    data, row_bytes, row_numbers = k.array(FIRST_DATA - k.table.word(0)), k.table.word(1), k.own.at(k.table.word(2))
     with k.loop(k.target.slot_bytes, step=k.vector_bytes) as part:
         numbers, start = row_numbers.at(part.index), k.own.at(part.index)
         rows = [data.at(numbers.load("i64", lane * 8) * row_bytes) for lane in range(k.target.lanes)]

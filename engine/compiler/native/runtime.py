@@ -1,13 +1,28 @@
 """Runs a tape: its memory, and the rows in slabs, parts and blocks."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..program import Program
-from . import layout, threads
+from . import threads
 from .jit import ENTRY_POINT, find_target
-from .layout import ALIGNMENT, END_ROW, FIRST_DATA, FIRST_ROW, ORDER, PART_COUNT, PER_ROW, ROW_COUNT, SAW_NAN, TOTALS
+from .layout import (
+    ALIGNMENT,
+    FIRST_DATA,
+    ORDER,
+    PART,
+    PART_COUNT,
+    PART_STRIDE,
+    PER_ROW,
+    ROW_COUNT,
+    SAW_NAN,
+    SLAB_ROWS,
+    TOTALS,
+    aligned,
+)
 from .tape import Tape
 
 # Work is counted in vector instructions, of which a core does some three thousand in a microsecond.
@@ -19,17 +34,21 @@ _MOST_OWN_BYTES = 2**28
 
 
 class _Memory:
-    """The shared memory of one run, and an own memory for each of its parts."""
+    """The job and the shared memory of one run, and an own memory for each of its parts."""
 
-    def __init__(self, tape: Tape, constants: tuple[np.ndarray, np.ndarray], parts: int) -> None:
-        self.parts = parts
-        self.shared = aligned_zeros(tape.shared_size).view(float)
-        self.shared[constants[0]] = constants[1]
-        self.shared_pointer = self.shared.ctypes.data
-        own = aligned_zeros(parts * tape.own_size).view(np.int64).reshape(parts, -1)
-        own[0, layout.PART_STRIDE] = tape.own_size
-        self.headers = [memoryview(part) for part in own]  # far quicker to assign to than an array
-        self.own_pointers = [part.ctypes.data for part in own]
+    def __init__(self, tape: Tape, program: Program, parts: int) -> None:
+        job_size = aligned(8 * (len(program.row_shapes) - FIRST_DATA))
+        memory = aligned_zeros(job_size + tape.shared_size)
+        self.job = memoryview(memory[:job_size].view(np.int64))  # far quicker to assign to than an array
+        self.job[PART_STRIDE] = tape.own_size
+        self.shared = memory[job_size:].view(float)
+        self.theta = self.shared[: program.parameter_count]
+        self.own = aligned_zeros(parts * tape.own_size).view(np.int64).reshape(parts, -1)
+        self.own[:, PART] = range(parts)
+        self.parts, self.shared_pointer, self.own_pointer = parts, self.shared.ctypes.data, self.own.ctypes.data
+        for position, number in program.details.items():
+            if isinstance(number, float):
+                self.shared[position] = number
 
 
 def aligned_zeros(size: int) -> np.ndarray:
@@ -46,23 +65,22 @@ class NativeProgram:
         tape = self._tape = Tape(program, find_target(vector_bits))
         self._run = ENTRY_POINT(tape.entry_point)
         self._thread_count = thread_count or threads.available()
-        self._parameter_count, self._captured = program.parameter_count, np.array(program.captured, dtype=int)
+        details = {position: number for position, number in program.details.items() if position < len(program.stages)}
+        self._program = replace(program, operations=[], stages=[], order=[], details=details)  # the rest is on the tape
+        self._captured = np.array(program.captured, dtype=int)
         self._per_row_count, self._total_count = len(program.per_row), len(program.totals)
-        constants = [position for position in program.order if program.operations[position][0] == "constant"]
-        constants += [program.zero, program.one]
-        self._constants = np.array(constants), np.array([program.details[position] for position in constants])
         self._idle_memory: list[_Memory] = []
 
         work, block = max(tape.work_per_row, 1), tape.target.block
-        # A part has to pay for waking a thread, and for clearing and collecting its own sums.
+        # A part has to pay for handing it to a thread, and for clearing and collecting its own sums.
         self._least_part = max(int(max(_LEAST_WORK_FOR_A_THREAD, 2 * tape.sums_size) / work), block)
         self._most_parts = min(_MOST_PARTS, max(_MOST_OWN_BYTES // tape.own_size, 1))
-        width = max(sum(int(np.prod(shape)) for shape in program.row_shapes), 1)
+        width = max(sum(map(math.prod, program.row_shapes)), 1)
         self._slab = max(int(min(_MOST_WORK_IN_A_SLAB / work, _MOST_NUMBERS_IN_A_SLAB / width)) // block, 4) * block
         self._quick_rows = min(2 * self._least_part - 1, self._slab)
 
     def __call__(
-        self, theta: Sequence[float] | np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
+        self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> tuple[np.ndarray | None, np.ndarray, bool]:
         """Each row's results, the totals, and whether any total is NaN.
 
@@ -70,22 +88,28 @@ class NativeProgram:
         """
         count = len(rows) if rows is not None else len(arrays[0]) if arrays else 1
         parts = 1 if count <= self._quick_rows else self._part_count(count)
-        memory = self._borrow(parts)
-        memory.shared[: self._parameter_count] = theta
+        try:
+            memory = self._idle_memory.pop()
+        except IndexError:
+            memory = None
+        if memory is None or memory.parts < parts:
+            memory = _Memory(self._tape, self._program, parts)
+        memory.theta[:] = theta
         if captured:
             memory.shared[self._captured] = captured
         per_row = np.empty((count, self._per_row_count)) if self._per_row_count else None
         totals = np.empty(self._total_count)
 
-        header = memory.headers[0]
-        header[ROW_COUNT], header[PART_COUNT], header[SAW_NAN], header[TOTALS] = count, parts, 0, id(totals)
+        job = memory.job
+        job[ROW_COUNT], job[PART_COUNT] = count, parts
+        job[SAW_NAN], job[TOTALS] = 0, id(totals)
         if count <= self._quick_rows:
-            arrays = [np.ascontiguousarray(array, float) for array in arrays]
-            _point_to(header, 0, count, arrays, rows, per_row)
-            self._run(self._tape.everything, memory.shared_pointer, memory.own_pointers[0])
+            in_use = _point_to(job, count, arrays, rows, per_row)
+            self._run(self._tape.everything, memory.shared_pointer, memory.own_pointer)
+            del in_use
         else:
             self._run_in_parts(memory, parts, count, arrays, rows, per_row)
-        saw_nan = header[SAW_NAN] != 0
+        saw_nan = job[SAW_NAN] != 0
         self._idle_memory.append(memory)
         return per_row, totals, saw_nan
 
@@ -93,43 +117,40 @@ class NativeProgram:
         """It depends on the job alone, never on the threads at hand, so that the sums' rounding does not."""
         affordable = min(count, self._slab) // self._least_part
         # Past two parts, those that no thread is free for are only a cost, so they must be larger.
-        parts = min(max(min(affordable, 2), affordable // 4, 1), self._most_parts)
+        parts = min(max(min(affordable, 2), affordable // 2, 1), self._most_parts)
         return 1 << (parts.bit_length() - 1)
-
-    def _borrow(self, parts: int) -> _Memory:
-        try:
-            memory = self._idle_memory.pop()
-        except IndexError:
-            return _Memory(self._tape, self._constants, parts)
-        return memory if memory.parts >= parts else _Memory(self._tape, self._constants, parts)
 
     def _run_in_parts(
         self, memory: _Memory, parts: int, count: int, arrays: Sequence[np.ndarray], rows: np.ndarray | None, per_row: np.ndarray | None
     ) -> None:
-        tape, block = self._tape, self._tape.target.block
-        shared, own = memory.shared_pointer, memory.own_pointers
+        tape, shared, own = self._tape, memory.shared_pointer, memory.own_pointer
         if tape.before:
-            self._run(tape.before, shared, own[0])
+            self._run(tape.before, shared, own)
         for start in range(0, count, self._slab):
             slab = slice(start, start + self._slab)
-            size = min(self._slab, count - start)
-            data = arrays if rows is not None else [np.ascontiguousarray(array[slab], float) for array in arrays]
-            views = [None if array is None else array[slab] for array in (rows, per_row)]
-            blocks = -(-size // block)
-            for part in range(parts):
-                first, end = blocks * part // parts * block, blocks * (part + 1) // parts * block
-                _point_to(memory.headers[part], first, min(end, size), data, *views)
+            in_use = _point_to(
+                memory.job,
+                min(self._slab, count - start),
+                arrays if rows is not None else [array[slab] for array in arrays],
+                None if rows is None else rows[slab],
+                None if per_row is None else per_row[slab],
+            )
             stretch = tape.more_rows if start else tape.first_rows
-            if stretch and not threads.run_parts(parts, stretch, shared, own[0], tape.own_size, self._thread_count):
+            if stretch and not threads.run_parts(parts, stretch, shared, own, tape.own_size, self._thread_count):
                 for part in range(parts):
-                    self._run(stretch, shared, own[part])
-        self._run(tape.after, shared, own[0])
+                    self._run(stretch, shared, own + part * tape.own_size)
+            del in_use
+        self._run(tape.after, shared, own)
 
 
 def _point_to(
-    header: memoryview, first: int, end: int, arrays: Sequence[np.ndarray], rows: np.ndarray | None, per_row: np.ndarray | None
-) -> None:
-    header[FIRST_ROW], header[END_ROW] = first, end
-    header[ORDER], header[PER_ROW] = 0 if rows is None else id(rows), id(per_row)
-    for field, array in enumerate(arrays, FIRST_DATA):
-        header[field] = id(array)
+    job: memoryview, count: int, arrays: Sequence[np.ndarray], rows: np.ndarray | None, per_row: np.ndarray | None
+) -> list[np.ndarray | None]:
+    """Put arrays into the job. It holds only their addresses, so keep the returned list until the run is over."""
+    job[SLAB_ROWS], job[ORDER], job[PER_ROW] = count, 0 if rows is None else id(rows), id(per_row)
+    in_use, field = [rows, per_row], FIRST_DATA
+    for array in arrays:
+        in_use.append(array := np.ascontiguousarray(array, float))
+        job[field] = id(array)
+        field -= 1
+    return in_use

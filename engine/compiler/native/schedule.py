@@ -11,8 +11,9 @@ from ..program import AFTER, BEFORE, ROW, Program, pairs
 from . import kernels, matrix_kernels
 from .fusion import expressions, is_reduction
 from .jit import Spec
-from .layout import FIRST_DATA, Target
+from .layout import Target
 
+_MOST_WEIGHTS_IN_CACHE = 2**14
 _WIDEST_PRODUCT = 128  # inputs at a time, so that their slots stay in the first-level cache
 
 
@@ -124,7 +125,7 @@ class Schedule:
             width = lanes if size >= lanes and len(slots) > 1 else 1
             # The last group of columns overlaps the one before it, so as not to read past the row's end.
             starts = sorted({min(column - column % width, size - width) for column in slots})
-            table = [literal(FIRST_DATA + array), literal(8 * size), self.row_numbers, literal(len(starts))]
+            table = [literal(array), literal(8 * size), self.row_numbers, literal(len(starts))]
             for start in starts:
                 table += [literal(8 * start), *(slots.get(start + lane, self.spare) for lane in range(width))]
             self.steps[ROW].append(step((matrix_kernels.load_columns, width), table, list(slots.values())))
@@ -156,7 +157,7 @@ class Schedule:
                 for slot, column in zip(inputs, columns[start:]):
                     table += slot, literal(8 * column)
                 table += chain.from_iterable(rows)
-                kernel = matrix_kernels.matrix_product, height, start > 0
+                kernel = matrix_kernels.matrix_product, height, start > 0, len(rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE
                 self.steps[ROW].append(step(kernel, table, () if start else outputs, [*inputs, *outputs]))
             self.work += len(rows) * len(columns)
 

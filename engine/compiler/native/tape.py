@@ -7,7 +7,7 @@ import numpy as np
 from ..program import AFTER, BEFORE, ROW, Program
 from . import kernels
 from .jit import machine_code
-from .layout import FIRST_DATA, Target, aligned
+from .layout import ALIGNMENT, Target, aligned
 from .schedule import Schedule, Step, literal, step
 
 # The kernels whose table is a count of entries. They read all of an entry before they write its result.
@@ -29,7 +29,7 @@ class Tape:
         # A number's shared cell is simply at its position, so the parameters are one stretch at the start.
         self._addresses = list(range(0, 8 * len(schedule.stages), 8))
         self.shared_size = aligned(8 * len(program.operations))
-        self.own_size = aligned(8 * (FIRST_DATA + len(program.row_shapes)))
+        self.own_size = ALIGNMENT  # the header
         for place in schedule.row_numbers, schedule.spare, schedule.present:
             self._addresses[place] = self._reserve(target.slot_bytes)
         self._addresses[schedule.flipped] = self._reserve(4 * target.lanes * target.slot_bytes)

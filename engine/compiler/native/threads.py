@@ -17,7 +17,7 @@ from .kernels import Kernel, run_tape
 
 # The board's fields. The caller fills in the job, then `lead` puts its parts on offer.
 _ON_OFFER, _UNFINISHED, _PARTS, _STRETCH, _SHARED, _OWN, _STRIDE = range(7)
-_IDLE_SPINS = 10_000  # about a third of a millisecond
+_IDLE_SPINS = 100_000  # a few milliseconds
 
 
 def _atomic(k: Kernel, operation: str, field: int, operand: Var | int) -> Var:
