@@ -36,8 +36,10 @@ from .engine.functions import (
     where,
 )
 from .engine.gradcheck import gradcheck
+from .engine.steps import explain
 from .engine.value import Value
 from .engine.vectors import angle, array, cosine_similarity, data, grads, norm, project, unit
+from .nn.diagnosis import diagnose
 
 __version__ = "0.1.0"
 
@@ -48,5 +50,5 @@ __all__ = [
     "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",
     "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "jacobian", "hessian", "gradcheck",
-    "compile", "Compiled",
+    "compile", "Compiled", "explain", "diagnose",
 ]  # fmt: skip

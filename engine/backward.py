@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from .debugging import which  # noqa: F401  (so that `p which()` works in a debugger stopped here)
 from .faults import gradient_is_nan, result_is_not_finite
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import primitives
+from .debugging import which  # noqa: F401  (so that `p which()` works in a debugger stopped here)
 from .normal import normal_density, normal_probability
 from .primitives import (
     Number,

@@ -15,6 +15,7 @@ from .features import feature_matrix
 from .losses import mse
 from .optimizers import Adam, Optimizer
 
+_SECONDS_BEFORE_THE_BAR = 1.0
 _RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
 
 
@@ -190,7 +191,7 @@ def _with_progress_bar(epochs: range, history: History) -> Iterable[int]:
     remaining, started = iter(epochs), time.monotonic()
     for epoch in remaining:  # a short fit needs no bar, and importing tqdm would be much of its time
         yield epoch
-        if time.monotonic() - started > 1:
+        if time.monotonic() - started >= _SECONDS_BEFORE_THE_BAR:
             break
     if len(history.loss) < len(epochs):
         from tqdm.auto import tqdm

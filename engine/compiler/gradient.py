@@ -124,7 +124,7 @@ class _Builder:
         for gradient, slope in terms:
             if gradient != zero:
                 products.append(self._term(gradient, slope, is_shared))
-        gradient = self.averaged(products) if is_shared and self._per_row else self._sum(products)
+        gradient = self.averaged(products) if is_shared and self.trace.row_shapes else self._sum(products)
         if self.guard == "risky" and isinstance(number := self.trace.number_of(node), Symbol):
             for position in gradient, *range(first_new, len(self.stages)):
                 if position == gradient or self.recording.operations[position][0] == "mean":

@@ -17,7 +17,7 @@ def optimize(program: Program) -> Program:
 def drop_dead_code(program: Program) -> Program:
     """Keep only what the results depend on."""
     operations = program.operations
-    needed = set(program.per_row + program.totals)
+    needed = {*program.per_row, *program.totals, program.zero, program.one}  # later passes may use 0 and 1
     order = []
     for position in reversed(range(len(operations))):
         if position in needed:

@@ -50,7 +50,7 @@ def find_groups(program: Program) -> list[Group]:
 
     groups: dict[Any, Group] = {}
     source: dict[int, Any] = {}  # the array that each number is read from
-    for position in program.order:
+    for position in sorted(program.order, key=lambda position: bool(operations[position][1])):  # leaves first
         kind, arguments = operations[position]
         if not arguments:
             source[position] = (kind, program.details[position][0]) if kind == "column" else kind  # type: ignore[index]

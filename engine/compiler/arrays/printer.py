@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..program import LOGICAL, ROW, Program, pairs
 from .gather import Array, Gatherer, as_float, literal
@@ -92,7 +93,10 @@ class _Printer:
     # ---- Statements ----
 
     def _print(self, group: Group) -> None:
-        program, members = self.program, group.members
+        program, everyone = self.program, group.members
+        if not group.outer and len({program.operations[member] for member in everyone}) == 1:
+            group = replace(group, members=everyone[:1])  # the passes may have made twins
+        members = group.members
         self.section = "backward" if group.is_backward else "forward"
         columns = list(zip(*(program.operations[member][1] for member in members)))
         shape: tuple[int, ...] = (len(members),) if len(members) > 1 else ()
@@ -110,10 +114,14 @@ class _Printer:
         else:
             expression = self._elementwise(group.kind, columns)
 
+        if all(self.fetch.is_constant(argument) for column in columns for argument in column) and "floats(" not in expression:
+            expression = as_float(expression)
         wish, is_landmark = self._name_for(group)
         name = self.names.new(wish)
         self.statements.append(Statement(name, expression, self.section, is_landmark))
         self.fetch.store(Array(name, shape, group.stage == ROW), members)
+        for twin in everyone[len(members) :]:
+            self.fetch.home[twin] = self.fetch.home[members[0]]
 
     def _name_for(self, group: Group) -> tuple[str, bool]:
         """A name, and whether it says enough to deserve a line of its own."""

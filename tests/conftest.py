@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import mpmath
+import pytest
+from hypothesis import settings
+
+os.environ["MPLBACKEND"] = "Agg"
+mpmath.mp.dps = 60
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, report_multiple_bugs=False)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared_data(root):
+    folder = root.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public reference data in ../shared/data is absent")
+    return folder

@@ -1,0 +1,231 @@
+import _thread
+import copy
+import io
+import math
+import pickle
+import random
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value, nn
+
+draws = np.random.default_rng(0)
+X = draws.normal(size=(50, 2))
+y = X[:, 0] * X[:, 1]
+
+
+def test_micrograds_seeded_network():
+    random.seed(1337)
+    model = nn.MLP(2, [16, 16, 1], init="uniform")
+    assert (len(model.parameters()), model.parameters()[0].data) == (337, 0.23550571390294128)
+    random.seed(1337)
+    weights = [w.data for layer in model.layers for neuron in layer.neurons for w in neuron.w]
+    assert weights == [random.uniform(-1, 1) for _ in weights]
+
+
+def test_a_micrograd_training_loop():
+    from cleargrad.engine import Value
+    from cleargrad.nn import MLP
+
+    model, labels = MLP(2, [8, 1], seed=1, init="uniform"), np.where(X[:, 0] > X[:, 1], 1, -1)
+    for _ in range(30):
+        scores = list(map(model, [list(map(Value, row)) for row in X]))
+        loss = sum((1 + -label * score).relu() for label, score in zip(labels, scores)) * (1.0 / len(X))
+        model.zero_grad()
+        loss.backward()
+        for p in model.parameters():
+            p.data -= 0.3 * p.grad
+    assert sum((label > 0) == (score.data > 0) for label, score in zip(labels, scores)) >= 48
+
+
+def test_shapes_names_and_activations():
+    assert len(nn.MLP(3, [4, 1, 2])([1, 2, 3])) == 2
+    model = nn.MLP(3, [2, 2, 1], activation=["tanh", cg.gelu], output_activation=lambda z: 2 * z, seed=0)
+    assert [layer([1] * len(layer.neurons[0].w))[0]._op for layer in model.layers[:2]] == ["tanh", "gelu"]
+    named = dict(model.named_parameters())
+    assert named["layer1.neuron0.w1"] is model.layers[1].neurons[0].w[1]
+    assert list(named) == [p.label for p in model.parameters()]
+    twice = nn.Sequential(nn.MLP(1, [1]), cg.tanh, nn.MLP(1, [1]))
+    assert len({p.label for p in twice.parameters()}) == 4
+
+
+def test_the_default_init_keeps_signals_the_same_size():
+    outputs = nn.MLP(50, [50] * 6, output_activation="relu", seed=0).predict(draws.normal(size=(200, 50)))
+    assert 0.2 < (outputs**2).mean() < 5
+
+
+def test_a_seed_leaves_the_random_module_alone():
+    before = random.getstate()
+    assert cg.data(nn.MLP(2, [2], seed=5).parameters()).tolist() == cg.data(nn.MLP(2, [2], seed=5).parameters()).tolist()
+    assert random.getstate() == before
+
+
+@pytest.mark.parametrize(
+    "mistake, message",
+    [
+        (lambda: nn.Neuron(3)([1]), "3 weights, but was given 1"),
+        (lambda: nn.Neuron(3)([1] * 5), "3 weights, but was given 5"),
+        (lambda: nn.MLP(3, [1]).predict(X), "3 weights, but was given 2"),
+        (lambda: nn.MLP(2, [1])(X), "use .predict"),
+        (lambda: nn.MLP(2, [4, 0]), "at least 1, not 0"),
+        (lambda: nn.Layer(2, 2, activation="Relu"), "unknown activation 'Relu'"),
+        (lambda: nn.cross_entropy(cg.array([1, 2, 3]), 3), "class 3, but 3 scores"),
+        (lambda: nn.cross_entropy(cg.array([1, 2, 3]), 1.5), "class 1.5"),
+        (lambda: nn.hinge(Value(1), 0), "-1 or 1, not 0"),
+        (lambda: nn.binary_cross_entropy(Value(1), -1), "0 to 1, not -1"),
+        (lambda: nn.mse(cg.array([1, 2]), [1, 2, 3]), "2 predictions with 3 targets"),
+        (lambda: nn.fit(nn.MLP(2, [2]), X, [0] * 49 + [2], nn.cross_entropy, batch_size=8), "row 49: .*class 2"),
+        (lambda: nn.fit(nn.MLP(2, [1]), X, y[:9]), "X has 50 and y has 9"),
+        (lambda: nn.fit(nn.MLP(2, [1]), X, y, batch_size=0), "batch_size"),
+        (lambda: nn.fit(nn.MLP(2, [1]), X, y, optimizer=nn.Adam(nn.MLP(2, [1]).parameters())), "another model"),
+        (lambda: nn.fit(nn.MLP(2, [1]), pd.DataFrame({"a": [1, 2], "b": [3, None]}), [1, 2]), "column 'b', row 1: .*missing"),
+        (lambda: nn.Standardize(pd.DataFrame({"a": ["1", "?"]})), r"column 'a', row 1: '\?'"),
+        (lambda: nn.SGD([Value(1)], -0.1), "lr must be at least 0"),
+    ],
+)
+def test_mistakes_are_named(mistake, message):
+    with pytest.raises(ValueError, match=message):
+        mistake()
+
+
+@pytest.mark.parametrize("score, target, loss, slope", [(0, 1, math.log(2), -0.5), (-800, 1, 800, -1), (800, 0, 800, 1), (40, 1, math.exp(-40), -math.exp(-40))])
+def test_binary_cross_entropy(score, target, loss, slope):
+    score = Value(score)
+    result = nn.binary_cross_entropy(score, target)
+    result.backward()
+    assert (result.data, score.grad) == pytest.approx((loss, slope), rel=1e-14, abs=0)
+
+
+def test_a_column_of_targets_is_paired_row_by_row():
+    predictions, column = cg.array([1, 2, 3]), np.array([[1], [2], [5]])
+    assert (nn.sse(predictions, column).data, nn.mse(predictions, column).data) == (4, 4 / 3)
+    assert nn.fit(nn.MLP(2, [3, 1], seed=0), X, y[:, None], epochs=5) == nn.fit(nn.MLP(2, [3, 1], seed=0), X, y, epochs=5)
+
+
+def adam_as_published(theta, gradient_at, steps, lr, decay):
+    mean = square = 0
+    for step in range(1, steps + 1):
+        gradient = gradient_at(theta) + decay * theta
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        theta = theta - lr * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+    return theta
+
+
+def heavy_ball(theta, gradient_at, steps, lr, decay):
+    previous = theta
+    for _ in range(steps):
+        theta, previous = theta - lr * (gradient_at(theta) + decay * theta) + 0.5 * (theta - previous), theta
+    return theta
+
+
+@pytest.mark.parametrize("kind, options, reference", [(nn.Adam, {}, adam_as_published), (nn.SGD, {"momentum": 0.5}, heavy_ball)])
+def test_steps_by_hand_and_steps_in_fit_carry_on_from_each_other(kind, options, reference):
+    model, A = nn.Neuron(2, nonlin=False, seed=0), np.column_stack([X, np.ones(len(X))])
+    expected = reference(cg.data(model.parameters()), lambda theta: 2 * A.T @ (A @ theta - y) / len(y), 10, 0.05, 0.1)
+    optimizer = kind(model.parameters(), 0.05, weight_decay=0.1, **options)
+    for _ in range(2):
+        optimizer.zero_grad()
+        nn.mse([model(row) for row in X], y).backward()
+        optimizer.step()
+        nn.fit(model, X, y, epochs=4, optimizer=optimizer)
+    np.testing.assert_allclose(cg.data(model.parameters()), expected, rtol=1e-12)
+
+
+def test_default_settings_simply_work():
+    model = nn.MLP(2, [16, 1], seed=0)
+    history = nn.fit(model, X, y, validation=(X[:10], y[:10]))
+    assert len(history.loss) == len(history.validation_loss) == 1000 and history.loss[-1] < 0.01 * y.var()
+    assert history.validation_loss[-1] == pytest.approx(np.mean((model.predict(X[:10]) - y[:10]) ** 2))
+
+
+def test_batches_cover_each_row_once_and_follow_the_seed():
+    model = nn.MLP(2, [3, 1], seed=0)
+    still = nn.fit(model, X, y, epochs=1, batch_size=16, optimizer=nn.SGD(model.parameters(), 0))
+    assert still.loss == pytest.approx([np.mean((model.predict(X) - y) ** 2)])
+    first, again, other = (nn.fit(copy.deepcopy(model), X, y, epochs=3, batch_size=16, seed=seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_only_the_optimizers_parameters_are_trained_and_its_own_step_is_used():
+    class Timid(nn.SGD):
+        def step(self):
+            for parameter in self.parameters:
+                parameter.grad = math.copysign(1, parameter.grad)
+            super().step()
+
+    model = nn.Neuron(2, nonlin=False, seed=0)
+    weights = cg.data(model.w).tolist()
+    nn.fit(model, X, y + 100, epochs=3, optimizer=Timid([model.b], 0.5))
+    assert (model.b.data, cg.data(model.w).tolist()) == (1.5, weights)
+
+
+@pytest.mark.parametrize("lr, batch_size", [(1.5, None), (1e3, 5), (1e200, None)])
+def test_divergence_stops_and_leaves_usable_weights(lr, batch_size):
+    model = nn.Neuron(2, nonlin=False, seed=0)
+    before = np.mean((model.predict(X) - y) ** 2)
+    with pytest.raises(FloatingPointError, match=r"diverged in epoch \d+.*learning rate"):
+        nn.fit(model, X, y, epochs=100, batch_size=batch_size, optimizer=nn.SGD(model.parameters(), lr), seed=0)
+    assert np.mean((model.predict(X) - y) ** 2) <= before
+
+
+def test_ctrl_c_keeps_what_was_learnt():
+    model = nn.MLP(2, [16, 1], seed=0)
+    timer = threading.Timer(1.0, _thread.interrupt_main)
+
+    def loss(prediction, target):
+        timer.start()
+        return nn.mse(prediction, target)
+
+    with pytest.raises(KeyboardInterrupt):
+        nn.fit(model, X, y, loss, epochs=10**9)
+    assert np.mean((model.predict(X) - y) ** 2) < 0.5 * y.var()
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_fit_shows_a_bar_only_on_a_terminal(monkeypatch, is_terminal):
+    stream = io.StringIO()
+    stream.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(nn.training, "_SECONDS_BEFORE_THE_BAR", 0)
+    assert len(nn.fit(nn.MLP(2, [1]), X, y, epochs=20).loss) == 20
+    assert ("/20" in stream.getvalue()) == is_terminal
+
+
+def test_predict_matches_columns_by_name():
+    table = pd.DataFrame({"a": X[:, 0], "b": 100 * X[:, 1], "constant": 0.1})
+    standardize = nn.Standardize(table)
+    np.testing.assert_allclose(standardize.predict(table).std(axis=0), [1, 1, 0], atol=1e-12)
+    fitted = nn.MLP(3, [1], seed=0)
+    nn.fit(fitted, table, y, epochs=1)
+    for model in fitted, nn.Sequential(standardize, nn.MLP(3, [2], seed=0)):
+        np.testing.assert_allclose(model.predict(table[["b", "constant", "a"]]), cg.data([model(row) for row in table.to_numpy()]))
+
+
+class Residual(nn.Module):
+    def __init__(self):
+        self.layer, self.gains = nn.Layer(2, 2, seed=0), {"out": cg.array([1.0, 1.0])}
+        self.again = self.layer
+
+    def __call__(self, x):
+        self.last = cg.dot(self.gains["out"], np.add(x, self.again(self.layer(x))))
+        return self.last
+
+
+def test_a_module_of_ones_own_finds_its_parameters():
+    model = Residual()
+    history = nn.fit(model, X, y, epochs=50)
+    assert history.loss[-1] < history.loss[0]
+    assert [name for name, _ in model.named_parameters()][-3:] == ["layer.neuron1.b", "gains.out[0]", "gains.out[1]"]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copied_model_has_gradients_of_its_own(duplicate):
+    model = nn.Sequential(nn.MLP(2, [3, 1], activation=cg.tanh, seed=0), cg.sigmoid)
+    twin = duplicate(model)
+    twin([1, 2]).backward()
+    assert twin([1, 2]) == model([1, 2]) and cg.grads(twin.parameters()).all() and not cg.grads(model.parameters()).any()

@@ -1,0 +1,44 @@
+import math
+
+import numpy as np
+import pytest
+
+import cleargrad as cg
+
+
+def test_arrays_in_and_out():
+    kept = cg.Value(1)
+    table = cg.array([[kept, 2], [3, 4]], label="W")
+    assert table[0, 0] is kept and table[1, 0].label == "W[1, 0]"
+    assert cg.data(table).tolist() == [[1, 2], [3, 4]] and cg.grads(table).dtype == float
+
+
+def test_matrix_product_hadamard_product_and_broadcasting():
+    draws = np.random.default_rng(0)
+    a, b, c, v = (draws.normal(size=shape) for shape in [(2, 3), (3, 4), (2, 4), 4])
+    A, B, V = cg.array(a), cg.array(b), cg.array(v)
+    cg.sum((A @ B + V) * c).backward()
+    for values, expected in (A, c @ b.T), (B, a.T @ c), (V, c.sum(axis=0)):
+        np.testing.assert_allclose(cg.grads(values), expected)
+
+
+def test_geometry_on_plain_numbers():
+    assert (cg.norm([3, 4]), cg.unit([0, -2]).tolist(), cg.project([2, 5], [3, 0]).tolist()) == (5, [0, -1], [2, 0])
+    assert [cg.cosine_similarity([1, 0], [1, 1]), cg.angle([1, 0], [0, 2])] == pytest.approx([0.5**0.5, math.pi / 2])
+
+
+@pytest.mark.parametrize("function", [cg.dot, cg.cosine_similarity, cg.angle, cg.project])
+def test_shape_errors_give_both_shapes(function):
+    with pytest.raises(ValueError, match=r"\(2,\) and \(3,\)"):
+        function(cg.array([1, 2]), [1, 2, 3])
+    with pytest.raises(ValueError, match=r"\(2, 2\) and \(2,\)|\(2,\) and \(2, 2\)"):
+        function(cg.array([[1, 2], [3, 4]]), [1, 2])
+
+
+def test_ragged_rows_and_the_zero_vector():
+    with pytest.raises(ValueError, match=r"\(2,\) and \(1,\)"):
+        cg.array([[1, 2], [3]])
+    with pytest.raises(ValueError, match="zero vector has no direction"):
+        cg.unit([0, 0])
+    with pytest.raises(ValueError, match="row 1: the zero vector"):
+        cg.compile(cg.unit)([[1, 0], [0, 0]])
