@@ -59,6 +59,18 @@ def as_finite(table: Any, name: str) -> np.ndarray:
     return numbers
 
 
+def feature_matrix(X: Any, fitted_names: list[str] | None, name: str = "X") -> np.ndarray:
+    """`X` as finite floats. If both it and the model have column names, they are matched by name."""
+    names = column_names(X)
+    if names is not None and fitted_names is not None and names != fitted_names:
+        if missing := [column for column in fitted_names if column not in names]:
+            raise ValueError(f"{name} lacks the columns {missing} that the model was fitted on; it has {names}")
+        if repeated := [column for column in fitted_names if names.count(column) + fitted_names.count(column) > 2]:
+            raise ValueError(f"several columns are called {repeated[0]!r}, so they cannot be matched by name")
+        X = X[[X.columns[names.index(column)] for column in fitted_names]]
+    return as_finite(X, name)
+
+
 def require_same_rows(**arrays: Any) -> None:
     """Raise a ValueError that gives the row counts, unless they are all equal."""
     if len({len(array) for array in arrays.values()}) > 1:

@@ -15,9 +15,8 @@ from ..engine import functions
 from ..engine.compiler import compile
 from ..engine.functions import is_collection
 from ..engine.rules import DOT
-from ..engine.tables import as_finite, column_names
+from ..engine.tables import as_finite, column_names, feature_matrix
 from ..engine.value import Value, as_value, new_node
-from .features import feature_matrix
 
 Activation = str | Callable[[Value], Value] | None
 

@@ -8,12 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from ..engine.compiler import compile
-from ..engine.tables import as_finite, column_names, require_same_rows
+from ..engine.tables import as_finite, column_names, feature_matrix, require_same_rows
 from ..engine.value import Value
 from ..engine.vectors import data
 from . import least_squares
 from .descent import Descent, descend
-from .features import feature_matrix
 from .losses import binary_cross_entropy, cross_entropy, mse
 from .modules import Layer
 from .summary import Summary, linear_summary, logistic_summary

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..engine.compiler import compile
 from ..engine.compiler.in_place import InPlace
-from ..engine.tables import as_finite, column_names, require_same_rows
-from .features import feature_matrix
+from ..engine.tables import as_finite, column_names, feature_matrix, require_same_rows
 from .losses import mse
 from .optimizers import Adam, Optimizer
 

@@ -1,0 +1,5 @@
+"""`python -m cleargrad`."""
+
+from .cli import main
+
+main()

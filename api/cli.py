@@ -1,0 +1,97 @@
+"""The `cleargrad` command: a formula's backward pass in words, and as a diagram or a page."""
+
+import argparse
+import codecs
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from . import Value, __version__, explain, viz
+from .formula import NAME, FormulaError, read
+from .viz.diagram import FORMATS
+
+_IN_ASCII = {"∂": "d", "×": "*", "−": "-", "²": "^2", "³": "^3", "…": "...", "Φ": "Phi", "φ": "phi", "π": "pi", "√": "sqrt"}
+_OPTION = re.compile(r"-[oh]$|--[a-z]{2}")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"cleargrad: {' '.join(message.split())}\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command."""
+    codecs.register_error("cleargrad", _spell_in_ascii)
+    for stream in sys.stdout, sys.stderr:
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="cleargrad")
+
+    parser = _Parser(
+        prog="cleargrad",
+        description="Print the backward pass of a formula, step by step.",
+        epilog='Example: cleargrad "tanh(w*x + b)" w=-3 x=2 b=6.5 -o neuron.svg',
+    )
+    parser.add_argument("formula", help='such as "L = (2x + b)^2" or "ln(1 + e^x)"')
+    parser.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="a value for each variable")
+    parser.add_argument("-o", "--output", type=Path, help="write a diagram (.svg, .png, .pdf, .dot) or the page (.html)")
+    parser.add_argument("--precision", type=int, default=4, help="significant digits (default 4)")
+    parser.add_argument("--version", action="version", version=f"cleargrad {__version__}")
+    # A leading space keeps argparse from taking a formula such as -x^2 for an option.
+    words = sys.argv[1:] if arguments is None else arguments
+    options = parser.parse_intermixed_args([f" {word}" if word.startswith("-") and not _OPTION.match(word) else word for word in words if word != "--"])
+    try:
+        _run(options.formula, options.values, options.output, options.precision)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has had enough
+    except (FloatingPointError, OSError, RuntimeError, ValueError) as error:
+        parser.error(str(error))
+
+
+def _run(formula: str, assignments: Sequence[str], output: Path | None, precision: int) -> None:
+    if output and output.suffix.lower()[1:] not in (*FORMATS, "html"):
+        raise ValueError(f"cannot tell a format from {output.name!r}: end the name with .{', .'.join(FORMATS)} or .html")
+    variables = _variables(assignments)
+    name, result, used = read(formula, variables)
+    if not isinstance(result, Value):
+        raise FormulaError(f"the formula has no variable to differentiate by: it is just {result:g}")
+    if name and result.op:
+        result.label = name
+    explanation = explain(result, precision=precision)
+    if output and output.suffix.lower() == ".html":
+        viz.explore(result, output, precision=precision)
+    elif output:
+        result.backward()
+        viz.draw(result, output, precision=precision)
+
+    print(explanation)
+    for unused in sorted(variables.keys() - used):
+        print(f"  {unused} is not in the formula, so its gradient is 0")
+    if output:
+        print(f"\nWrote {output}")
+    sys.stdout.flush()
+
+
+def _variables(assignments: Sequence[str]) -> dict[str, Value]:
+    variables: dict[str, Value] = {}
+    # Joined and split again, so that "x = 2, y = 3" is read however the shell cut it up.
+    for assignment in re.sub(r"\s*=\s*", "=", " ".join(assignments)).split():
+        found = re.fullmatch(rf"({NAME})=(.+?)[,;]?", assignment)
+        if not found:
+            raise FormulaError(f"expected NAME=NUMBER, not {assignment!r}; if the formula has spaces, put it in quotes")
+        name, text = found.groups()
+        if name in variables:
+            raise FormulaError(f"{name} is given twice")
+        try:
+            variables[name] = Value(read(text, {})[1], label=name)
+        except FormulaError:
+            raise FormulaError(f"the value of {name} must be a number such as -1.5 or pi/2, not {text!r}") from None
+    return variables
+
+
+def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return _IN_ASCII.get(character) or character.encode("ascii", "backslashreplace").decode(), error.start + 1

@@ -1,0 +1,47 @@
+"""Explanations for notebooks, in MathML, which browsers draw without loading anything."""
+
+from collections.abc import Sequence
+from html import escape
+
+MOST_LINES = 60  # a notebook is no place for more; print() has them all
+
+
+def step(rule: str, computation: str, result: str, node: str, updates: Sequence[tuple[str, str, str]], count: int) -> str:
+    """One step. Each update is an operand's name, the slope's formula and the arithmetic."""
+    lines = [
+        _math(_derivative(result, operand), _text("+="), _derivative(result, node), _text(f"× {slope} {numbers}"))
+        for operand, slope, numbers in updates
+    ]
+    return f"<div><b>{escape(rule)}</b>: {_math(_text(computation))}{_block(lines, count)}</div>"
+
+
+def explanation(
+    result: str, forward: Sequence[str], steps: Sequence[str], step_count: int, note: str, gradients: Sequence[tuple[str, str]]
+) -> str:
+    """A whole pass, around steps that are typeset already."""
+    computations = [_math(_text(line)) for line in forward[:MOST_LINES]]
+    answers = [_math(_derivative(result, name), _text(f"= {number}")) for name, number in gradients[:MOST_LINES]]
+    start = _math(_derivative(result, result), _text("= 1"))
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><h4>Forward</h4>{_block(computations, len(forward))}'
+        f"<h4>Backward, from {start}</h4>{_block(steps, step_count)}<p>{escape(note)}</p>"
+        f"<h4>Gradients</h4>{_block(answers, len(gradients))}</div>"
+    )
+
+
+def _block(lines: Sequence[str], count: int) -> str:
+    more = [f"… and {count - len(lines):,} more, which print() shows"] * (count > len(lines))
+    return "".join(f'<div style="margin:0.4em 0 0.4em 1.5em">{line}</div>' for line in [*lines, *more])
+
+
+def _math(*parts: str) -> str:
+    spaced = '<mspace width="0.3em"></mspace>'.join(parts)
+    return f'<math displaystyle="true">{spaced}</math>'
+
+
+def _derivative(top: str, bottom: str) -> str:
+    return f"<mfrac>{_text('∂' + top)}{_text('∂' + bottom)}</mfrac>"
+
+
+def _text(text: str) -> str:
+    return f"<mtext>{escape(text)}</mtext>"

@@ -1,0 +1,141 @@
+"""Puts nodes into words: names, formulas and numbers. Explanations, diagrams and the page all use these."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from . import rules
+from .naming import variable_names
+from .primitives import Number
+from .value import Value
+
+_MOST_TERMS = 4
+_SUPERSCRIPTS = {"2": "²", "3": "³"}
+
+
+class Wording:
+    """The words for some nodes. A node is called by its label, else by the user's variable, else v1, v2, ..."""
+
+    def __init__(self, nodes: Iterable[Value], result: Value | None = None, precision: int = 4) -> None:
+        if not isinstance(precision, int) or not 1 <= precision <= 17:
+            raise ValueError(f"precision is a count of significant digits, from 1 to 17, not {precision!r}")
+        self.precision, self.result = precision, result
+        self._variables = variable_names()
+        nodes = list(nodes)
+        taken = {self.given_name(node) for node in nodes}
+        self._unused = (name for number in itertools.count(1) if (name := f"v{number}") not in taken)
+        self._made_up: dict[Value, str] = {}
+        if result is not None and "out" not in taken:
+            self._made_up[result] = "out"
+        for node in nodes:
+            self.name(node)
+
+    def given_name(self, node: Value) -> str:
+        """The name that the user gave it, if any."""
+        return str(node.label) if node.label else self._variables.get(node, "")
+
+    def name(self, node: Value) -> str:
+        """What to call it. A constant is called by its number."""
+        if name := self.given_name(node):
+            return name
+        if node.is_constant:
+            return self.number(node.data)
+        if node not in self._made_up:
+            self._made_up[node] = next(self._unused)
+        return self._made_up[node]
+
+    def number(self, number: Number) -> str:
+        """A number to the chosen precision, with a true minus sign."""
+        number = float(number) + 0.0
+        text = f"{number:.{self.precision}g}"
+        if "e+" in text and abs(number) < 1e7:
+            text = f"{number:.0f}"
+        return "−" + text[1:] if text.startswith("-") else text
+
+    def factor(self, number: Number) -> str:
+        """A number that follows an operator."""
+        return _bracketed(self.number(number))
+
+    def derivative(self, node: Value) -> str:
+        """∂L/∂x."""
+        return f"∂{self.name(self.result)}/∂{self.name(node)}" if self.result is not None else "gradient"
+
+    def formula(self, node: Value) -> str:
+        """How an inner node is computed, in names: `w × x`."""
+        return _written(node, self._operand_names(node))
+
+    def definition(self, node: Value) -> str:
+        """`p = w × x`, or only the name of a leaf."""
+        return f"{self.name(node)} = {self.formula(node)}" if node.op else self.name(node)
+
+    def computation(self, node: Value) -> str:
+        """`p = w × x = 3 × 2 = 6`."""
+        parts = [self.name(node), self.number(node.data)]
+        if node.op:
+            parts[1:1] = self.formula(node), _written(node, _Lazily(lambda index: self.number(node.inputs[index]), node))
+        return " = ".join(dict.fromkeys(parts))
+
+    def slope_formula(self, node: Value, index: int) -> str:
+        """The slope toward one operand in names, ready to follow a × sign: `x`, or `(1 − h²)`."""
+        op, names = node.op, self._operand_names(node)
+        assert op is not None
+        if op is rules.SUM:
+            return "1"
+        if op is rules.DOT:
+            return _bracketed(names[(index + len(names) // 2) % len(names)])
+        if op is rules.POWER and node.operands[1].is_constant:
+            exponent = node.inputs[1]
+            lowered = names[0] if exponent == 2 else _power(names[0], self.number(exponent - 1))
+            return f"({self.number(exponent)} × {lowered})"
+        if not op.slope_formulas:
+            return f"∂{self.name(node)}/∂{names[index]}"
+        template = op.slope_formulas[index]
+        text = template.format(*map(_bracketed, names), out=self.name(node))
+        is_one_piece = template in ("{0}", "{1}", "{out}", "1") or template[0] == "[" or template.endswith("({0})") and template[:-5].isalpha()
+        return text if is_one_piece else f"({text})"
+
+    def _operand_names(self, node: Value) -> Sequence[str]:
+        return _Lazily(lambda index: self.name(node.operands[index]), node)
+
+
+class _Lazily(Sequence[str]):
+    """A text for each operand, made on demand: a sum may have a million, of which four are shown."""
+
+    def __init__(self, text_at: Callable[[int], str], node: Value) -> None:
+        self._text_at, self._count = text_at, len(node.operands)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._text_at(range(self._count)[index])
+
+
+def _written(node: Value, operands: Sequence[str]) -> str:
+    op, count = node.op, len(operands)
+    assert op is not None
+    if op is rules.SUM:
+        return " + ".join(_some(count, lambda index: _bracketed(operands[index]) if index else operands[0])) or "0"
+    if op is rules.DOT:
+        half = count // 2
+        return " + ".join(_some(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}"))
+    if op.name == "**":
+        return _power(operands[0], operands[1])
+    if op.formula:
+        first = operands[0] if op.formula[0] in "{|" else _bracketed(operands[0])
+        return op.formula.format(first, *(_bracketed(operands[index]) for index in range(1, count)))
+    return f"{op.name}({', '.join(_some(count, operands.__getitem__))})"
+
+
+def _some(count: int, text_at: Callable[[int], str]) -> list[str]:
+    if count <= _MOST_TERMS:
+        return [text_at(index) for index in range(count)]
+    return [text_at(0), text_at(1), "…", text_at(count - 1)]
+
+
+def _power(base: str, exponent: str) -> str:
+    return _bracketed(base) + _SUPERSCRIPTS.get(exponent, f"^{_bracketed(exponent)}")
+
+
+def _bracketed(text: str) -> str:
+    return f"({text})" if text.startswith("−") else text

@@ -1,0 +1,15 @@
+"""The colours. They come from Okabe and Ito's palette, which colour-blind readers can tell apart."""
+
+BLUE, ORANGE, GREEN, PINK, SKY, VERMILION = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
+SERIES = [BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, "#000000", "#f0e442"]
+
+INK, MUTED, FAINT = "#222222", "#666666", "#a0a0a0"
+GRADIENT = "#b34700"  # vermilion, darkened to be read as small text
+FILLS = {"parameter": "#d9ecf8", "input": "#e6e6e6", "op": "#ffffff", "folded": "#e3f4ee", "current": "#f8f0a0"}
+
+
+def of_weight(weight: float, largest: float) -> tuple[str, float]:
+    """An edge's colour for the weight's sign, and its width for the weight's size."""
+    share = abs(weight) / largest if 0 < largest < float("inf") and weight == weight else 0.0
+    opacity = round(255 * (0.3 + 0.7 * share))
+    return f"{VERMILION if weight < 0 else BLUE}{opacity:02x}", round(0.5 + 3.5 * share, 2)

@@ -1,0 +1,47 @@
+"""Judges a picture before Graphviz sees it: whether it will read, and whether it can be laid out quickly."""
+
+from collections import defaultdict
+
+from .picture import Box, Picture, text_width
+
+MOST_BOXES = 300  # when a level is asked for
+MOST_BOXES_BY_DEFAULT = 70
+_MOST_ARROWS = 1000
+_MOST_COLUMNS_CROSSED = 2500  # dot's time grows steeply with the columns that arrows pass through
+
+# In points. Shown 1,400 pixels wide, the widest picture still has letters of 9 pixels.
+_WIDEST, _TALLEST = 2000, 3800
+_BOX_HEIGHT = 75
+
+
+def is_tractable(picture: Picture) -> bool:
+    """Whether Graphviz will lay it out within a few seconds."""
+    ranks = picture.ranks()
+    crossed = sum(ranks[arrow.source] - ranks[arrow.target] for arrow in picture.arrows)
+    return len(picture.boxes) <= MOST_BOXES and len(picture.arrows) <= _MOST_ARROWS and crossed <= _MOST_COLUMNS_CROSSED
+
+
+def legible_direction(picture: Picture, directions: tuple[str, ...]) -> str | None:
+    """The first of `directions` in which the picture reads on a screen, if any."""
+    columns: defaultdict[int, list[Box]] = defaultdict(list)
+    ranks = picture.ranks()
+    for box, rank in ranks.items():
+        columns[rank].append(box)
+    gaps: defaultdict[int, float] = defaultdict(float)
+    for arrow in picture.arrows:
+        gaps[ranks[arrow.source]] = max(gaps[ranks[arrow.source]], text_width(arrow.label))
+    crossings = sum(ranks[arrow.source] - ranks[arrow.target] - 1 for arrow in picture.arrows)
+    if len(picture.arrows) > 110 or crossings > 150:
+        return None
+
+    for direction in directions:
+        if direction in ("LR", "RL"):
+            width = sum(max(box.width() for box in boxes) + 35 + gaps[rank] for rank, boxes in columns.items())
+            fits = width <= _WIDEST and max(map(len, columns.values())) * _BOX_HEIGHT <= 0.8 * _WIDEST
+        else:
+            width = max(sum(box.width() + 20 for box in boxes) for boxes in columns.values())
+            # Frames around neurons keep their neighbours at a distance.
+            fits = width <= _WIDEST * (0.5 if picture.clusters else 0.8) and len(columns) * 1.5 * _BOX_HEIGHT <= _TALLEST
+        if fits:
+            return direction
+    return None
