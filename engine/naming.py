@@ -22,7 +22,7 @@ def variable_names() -> dict[Value, str]:
 
     A variable of its own beats a place in a container, and a nearer caller beats one further out.
     """
-    scopes = list(_callers_scopes())
+    scopes = _callers_scopes()
     names: dict[Value, str] = {}
     for depth in 0, 1, 2:
         for scope in scopes:
@@ -32,16 +32,19 @@ def variable_names() -> dict[Value, str]:
     return names
 
 
-def _callers_scopes() -> Iterator[list[tuple[str, Any]]]:
+def _callers_scopes() -> list[list[tuple[str, Any]]]:
     frame, seen = inspect.currentframe(), set()
+    scopes, arguments = [], []
     while frame is not None:
-        is_ours = frame.f_globals.get("__name__", "").partition(".")[0] == "cleargrad"
-        # A debugger evaluates its commands in our own frames' namespaces too.
-        if not is_ours and not frame.f_code.co_filename.startswith(_LIBRARIES):
-            for scope in [frame.f_locals] + [frame.f_globals] * (id(frame.f_globals) not in seen):
-                yield [(name, held) for name, held in scope.items() if _is_chosen_by_a_person(name)]
+        code, module = frame.f_code, str(frame.f_globals.get("__name__"))
+        if module.partition(".")[0] != "cleargrad" and not code.co_filename.startswith(_LIBRARIES):
+            variables = dict(frame.f_locals)
+            # What a helper such as show(v) calls its argument says less than what its caller passed.
+            arguments.append({name: variables.pop(name, None) for name in code.co_varnames[: code.co_argcount]})
+            scopes += [variables] + [dict(frame.f_globals)] * (id(frame.f_globals) not in seen)
             seen.add(id(frame.f_globals))
         frame = frame.f_back
+    return [[pair for pair in scope.items() if _is_chosen_by_a_person(pair[0])] for scope in scopes + arguments]
 
 
 def _is_chosen_by_a_person(name: str) -> bool:

@@ -10,6 +10,7 @@ from .primitives import Number
 from .value import Value
 
 _MOST_TERMS = 4
+_LONGEST_DOT = 45  # characters; a longer one is written as vectors
 _SUPERSCRIPTS = {"2": "²", "3": "³"}
 
 
@@ -62,7 +63,12 @@ class Wording:
 
     def formula(self, node: Value) -> str:
         """How an inner node is computed, in names: `w × x`."""
-        return _written(node, self._operand_names(node))
+        names = self._operand_names(node)
+        text, half = _written(node, names), len(names) // 2
+        if node.op is rules.DOT and len(text) > _LONGEST_DOT:
+            first, second = (_as_vector(half, lambda index, start=start: names[start + index]) for start in (0, half))  # type: ignore[misc]
+            return f"{first} · {second}"
+        return text
 
     def definition(self, node: Value) -> str:
         """`p = w × x`, or only the name of a leaf."""
@@ -125,6 +131,15 @@ def _written(node: Value, operands: Sequence[str]) -> str:
         first = operands[0] if op.formula[0] in "{|" else _bracketed(operands[0])
         return op.formula.format(first, *(_bracketed(operands[index]) for index in range(1, count)))
     return f"{op.name}({', '.join(_some(count, operands.__getitem__))})"
+
+
+def _as_vector(count: int, name_at: Callable[[int], str]) -> str:
+    """`w` for w0, w1, ... or w[0], w[1], ...; otherwise the names in brackets."""
+    for first, last in ("0", f"{count - 1}"), ("[0]", f"[{count - 1}]"):
+        stem = name_at(0).removesuffix(first)
+        if stem and stem + first == name_at(0) and stem + last == name_at(count - 1) and not stem[-1].isdigit():
+            return stem
+    return f"({', '.join(_some(count, name_at))})"
 
 
 def _some(count: int, text_at: Callable[[int], str]) -> list[str]:

@@ -80,7 +80,7 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
         if has_intercept:
             rows.append(("intercept", (intercept, errors[0], math.nan)))
             sentences.append(f"With every feature at 0, the prediction is {_number(intercept)}.")
-        sentences.append(f"Standardised: the change in {target} for one standard deviation of a feature, in its own.")
+        sentences.append(f"Standardised: the change in {target} in standard deviations, for one standard deviation of a feature.")
         figures = {"SSE": sse, "MSE": sse / count, "R²": 1 - sse / (count * spread**2) if spread else math.nan}
         columns = "coefficient", "standard error", "standardised"
         tables.append(Table(f"Linear regression of {target}, on {count:,} rows", columns, rows, sentences, figures))

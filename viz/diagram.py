@@ -133,7 +133,7 @@ class _Drawing:
 
         for self.level, self.folding in self._candidates(level):
             if len(self.folding.units) <= (MOST_BOXES if level else MOST_BOXES_BY_DEFAULT):
-                values = [unit.nodes[0] for unit in self.folding.units if unit.kind == "value"]
+                values = [unit.shown[0] for unit in self.folding.units if unit.kind == "value"]
                 self.words = Wording(sorted(values, key=lambda node: node.serial), self.graph.result, precision)
                 self.now = self._picture()
                 legible = legible_direction(self.now, directions)

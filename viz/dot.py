@@ -18,9 +18,26 @@ def new_graph(direction: str, **attributes: str) -> Any:
     graph = {"rankdir": direction, "fontname": FONT, "fontsize": "13", "pad": "0.15", "nslimit": "20", "mclimit": "0.5"}
     return graphviz.Digraph(
         graph_attr=graph | {"nodesep": "0.25", "ranksep": "0.35"} | attributes,
-        node_attr={"fontname": FONT, "fontsize": "13", "shape": "box", "style": "rounded,filled", "margin": "0.08,0.04"},
+        node_attr={"fontname": FONT, "fontsize": "13", "shape": "box", "style": "rounded,filled", "margin": "0.1,0.05"},
         edge_attr={"fontname": FONT, "fontsize": "12", "arrowsize": "0.7"},
     )
+
+
+def graph_for(picture: Picture, direction: str) -> Any:
+    """An empty graph that suits `picture`. In a mesh, arrows run straight from the side of one box to the next."""
+    if not picture.is_a_mesh:
+        # Operands stand in their order, unless that would cost crossings or fight with the frames.
+        is_a_tree = len(picture.arrows) < len(picture.boxes) and not picture.clusters
+        return new_graph(direction, ordering="in") if is_a_tree else new_graph(direction)
+    is_labelled = any(arrow.label for arrow in picture.arrows)  # which doubles the columns, and halves their gaps
+    graph = new_graph(direction, ranksep="0.7" if is_labelled else "1.1", ordering="in", splines="false", outputorder="edgesfirst")
+    graph.edge_attr.update(side_to_side(direction), arrowsize="0.5")
+    return graph
+
+
+def side_to_side(direction: str) -> dict[str, str]:
+    """Makes an edge leave and arrive at the middle of a side."""
+    return dict(zip(["tailport", "headport"], {"LR": "ew", "RL": "we", "TB": "sn", "BT": "ns"}[direction]))
 
 
 def label(*lines: tuple[str, str, bool], width: float = 0) -> str:
@@ -35,7 +52,7 @@ def label(*lines: tuple[str, str, bool], width: float = 0) -> str:
 
 def to_dot(picture: Picture, direction: str, alike: Sequence[Picture] = ()) -> str:
     """The DOT of `picture`. It is laid out just as those in `alike` are, which differ from it only in text."""
-    graph = new_graph(direction)
+    graph = graph_for(picture, direction)
     names = {box: f"n{index}" for index, box in enumerate(picture.boxes)}
     if picture.caption:
         width = max((text_width(line) for other in alike for line in other.caption), default=0)

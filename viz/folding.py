@@ -103,7 +103,8 @@ class Graph:
                 inputs = [value for column in columns for value in column]
                 units.append(Unit("inputs", inputs, [column[0] for column in columns], counted(len(columns), "input")))
             else:
-                units += [Unit("inputs" if column[0].is_constant else "value", column, column[:1], "input") for column in columns]
+                for index, column in enumerate(columns):
+                    units.append(Unit("inputs", column, column[:1], f"input {index}") if column[0].is_constant else single(column[0]))
             units += [_layer_unit(layer)] if as_layers else list(map(_neuron_unit, layer))
         placed.update(node for neuron in self.neurons for node in neuron.nodes)
 

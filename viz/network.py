@@ -4,7 +4,7 @@ from typing import Any
 
 from ..engine.wording import Wording
 from . import colors
-from .dot import label, new_graph
+from .dot import label, new_graph, side_to_side
 from .folding import counted
 from .picture import printable
 
@@ -20,7 +20,7 @@ def network_dot(model: Any, direction: str, precision: int) -> str:
         raise TypeError(f"this {type(model).__name__} has no neurons to draw")
     if len(layers) > _MOST_LAYERS:
         raise ValueError(f"cannot draw {len(layers)} layers legibly; the limit is {_MOST_LAYERS}. Draw some of them.")
-    words = Wording([], precision=precision)
+    words, brief = Wording([], precision=precision), Wording([], precision=2)
     sizes = [len(layers[0][0].w), *map(len, layers)]
     most = _MOST_CIRCLES if len(layers) <= 6 else _MOST_CIRCLES // 2
     shown = [size if size <= most else most - 1 for size in sizes]
@@ -30,9 +30,10 @@ def network_dot(model: Any, direction: str, precision: int) -> str:
         for target, neuron in enumerate(layer[: shown[depth + 1]])
         for source, weight in enumerate(neuron.w[: shown[depth]])
     ]
-    is_labelled = len(weights) <= _MOST_WEIGHT_LABELS
+    is_labelled = len(weights) <= _MOST_WEIGHT_LABELS and max(sizes[1:]) == 1  # edges that cross cannot be labelled
 
-    graph = new_graph(direction, splines="line", nodesep="0.15", ranksep="0.7" if is_labelled else "1.5")
+    gap = 0.7 if is_labelled else min(max(0.25 * max(shown), 1.5), 18 / len(layers))
+    graph = new_graph(direction, splines="false", outputorder="edgesfirst", nodesep="0.15", ranksep=f"{gap:.2f}")
     names = getattr(model, "feature_names", None) or [f"x{index}" for index in range(sizes[0])]
     for depth, (size, count) in enumerate(zip(sizes, shown)):
         with graph.subgraph() as column:
@@ -43,7 +44,7 @@ def network_dot(model: Any, direction: str, precision: int) -> str:
             column.node(order[0], label((printable(heading), colors.INK, True)), shape="plain", style="")
             for index in range(count):
                 if depth:
-                    bias = label((f"{layers[depth - 1][index].b.data + 0.0:.2g}".replace("-", "−"), colors.INK, False))
+                    bias = label((brief.number(layers[depth - 1][index].b.data), colors.INK, False))
                     circle = {"shape": "circle", "fixedsize": "shape", "width": "0.62", "fontsize": "11"}
                     column.node(order[1 + index], bias, fillcolor=colors.FILLS["parameter"], color=colors.MUTED, **circle)
                 else:
@@ -55,10 +56,11 @@ def network_dot(model: Any, direction: str, precision: int) -> str:
                 column.edge(above, below, style="invis")
 
     largest = max(abs(weight) for _, _, weight in weights)
+    thinning = max(max(shown) / 6, 1)  # a crowd of thick edges would be one blot
     for source, target, weight in weights:
         color, pen = colors.of_weight(weight, largest)
         text = {"label": label((words.number(weight), colors.INK, False))} if is_labelled else {}
-        graph.edge(source, target, color=color, penwidth=str(pen), arrowhead="none", **text)
+        graph.edge(source, target, color=color, penwidth=f"{pen / thinning:.2f}", arrowhead="none", **side_to_side(direction), **text)
     caption = ["Blue weights are positive and orange ones negative.", f"The thickest has size {words.number(largest)}. Circles show biases."]
     graph.attr(label=label(*((line, colors.MUTED, False) for line in caption)), labelloc="b")
     return graph.source

@@ -73,6 +73,7 @@ function drawBox(box) {
 
 function openView(index) {
   view = views[index];
+  selected = null;
   byId("scene").replaceChildren();
   const arrows = view.arrows.map(drawArrow);
   drawn = { arrows, boxes: view.boxes.map(drawBox) };
@@ -94,7 +95,9 @@ function gradientsSoFar() {
 
 function nodesOnPaths() {
   const reached = new Set(selected === null ? [] : [selected]);
-  nodes.forEach((node, index) => node.operands.some((operand) => reached.has(operand)) && reached.add(index));
+  for (const step of [...steps].reverse()) {
+    if (step.updates.some((update) => !update.isCut && reached.has(update.operand))) reached.add(step.node);
+  }
   return reached;
 }
 
@@ -119,13 +122,12 @@ function show() {
   for (const { arrow, group, label } of drawn.arrows) {
     const link = arrow.links.find(([node]) => node === current);
     const update = step && link && step.updates.find(({ position }) => position === link[1]);
-    const isOnPath = arrow.links.some(([node, position]) => onPaths.has(nodes[node].operands[position]));
+    const isOnPath = arrow.links.some(([node, at]) => onPaths.has(node) && onPaths.has(nodes[node].operands[at]));
     if (label) label.textContent = update ? update.label : time >= turn || arrow.weight ? arrow.label : "";
     group.classList.toggle("waiting", arrow.links.every(([node]) => isWaiting(node)));
     group.classList.toggle("current", Boolean(step ? update : link && time < turn));
     group.classList.toggle("off", arrow.isOff && time >= turn);
     group.classList.toggle("on-path", isOnPath && !arrow.isOff);
-    if (update) byId("scene").append(group); // its label may be wider than the gap between two boxes
   }
   byId("scene").classList.toggle("selecting", selected !== null);
   showControls();

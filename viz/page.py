@@ -17,7 +17,7 @@ from ..engine.steps import Step, backward_steps, clean_slate
 from ..engine.value import Value
 from ..engine.wording import Wording
 from . import colors
-from .dot import new_graph
+from .dot import graph_for, label
 from .folding import Folding, Graph, Unit, single
 from .legibility import MOST_BOXES, is_tractable
 from .picture import Box, Painter, Picture, printable, text_width
@@ -83,6 +83,11 @@ class _Story:
         self.nodes, self.words = nodes, words
         self.index = {node: index for index, node in enumerate(nodes)}
         self.steps = list(backward_steps(nodes[-1], words))
+        self.arithmetic = {
+            (step.node, update.position): "off" if update.is_cut else f"{words.number(step.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
+            for step in self.steps
+            for update in step.updates
+        }
 
     def as_data(self) -> dict[str, Any]:
         words, paths = self.words, self._paths()
@@ -101,14 +106,14 @@ class _Story:
         return {"nodes": nodes, "steps": list(map(self._step, self.steps)), "views": self._views()}
 
     def _step(self, step: Step) -> dict[str, Any]:
-        number, factor = self.words.number, self.words.factor
         updates = [
             {
                 "position": update.position,
                 "operand": self.index[update.operand],
                 "line": line,
-                "label": "off" if update.is_cut else f"{number(step.gradient)} × {factor(update.slope)} = {number(update.added)}",
-                "total": number(update.after),
+                "label": self.arithmetic[step.node, update.position],
+                "total": self.words.number(update.after),
+                "isCut": update.is_cut,
             }
             for update, line in zip(step.updates, step.lines())
         ]
@@ -156,14 +161,14 @@ class _Story:
                 pictures.append(inside)
 
         # The DOT has sizes and no text, so neurons of one shape share one layout.
-        sources = [_layout_dot(picture) for picture in pictures]
+        sources = [_layout_dot(picture, self.arithmetic) for picture in pictures]
         distinct = list(dict.fromkeys(sources))
         layouts = dict(zip(distinct, render(distinct, "json0")))
         titles = ["", *(box.title for box in inner_view)]
         return [self._view(*view, json.loads(layouts[source]), inner_view) for *view, source in zip(titles, pictures, sources)]
 
     def _picture(self, folding: Folding) -> Picture:
-        return Painter(folding, self.words, {}).picture()
+        return Painter(folding, self.words, {}, names_all=True).picture()
 
     def _view(self, title: str, picture: Picture, layout: dict[str, Any], inner_view: dict[Box, int]) -> dict[str, Any]:
         _, _, width, height = map(float, layout["bb"].split(","))
@@ -213,13 +218,13 @@ def _box_width(box: Box) -> int:
     return -(-round(max(box.width(), text_width(box.gradient.partition(" = ")[0]) + 100)) // 20) * 20
 
 
-def _layout_dot(picture: Picture) -> str:
-    is_network = any(arrow.weight is not None for arrow in picture.arrows)
-    graph = new_graph("LR", ranksep="0.8" if is_network else "0.25")
+def _layout_dot(picture: Picture, arithmetic: dict[tuple[Value, int], str]) -> str:
+    graph = graph_for(picture, "LR")
     names = {box: f"n{index}" for index, box in enumerate(picture.boxes)}
     for box, name in names.items():
         graph.node(name, "", fixedsize="true", width=str(_box_width(box) / 72), height=str(_BOX_HEIGHT / 72))
     for index, arrow in enumerate(picture.arrows):
-        room = {"label": '<<TABLE BORDER="0" WIDTH="70" HEIGHT="20"><TR><TD></TD></TR></TABLE>>'} if arrow.label else {}
+        width = round(max(text_width(arrow.label), 0.8 * text_width(arithmetic.get(arrow.links[0], ""))), -1)
+        room = {"label": label(("", colors.INK, False), width=width)} if arrow.label else {}
         graph.edge(names[arrow.source], names[arrow.target], id=f"e{index}", **room)
     return graph.source

@@ -56,6 +56,11 @@ class Picture:
     clusters: list[tuple[str, list[Box]]] = field(default_factory=list)
     caption: list[str] = field(default_factory=list)
 
+    @property
+    def is_a_mesh(self) -> bool:
+        """Whether whole columns of boxes are joined each to each, as neurons are."""
+        return any(box.unit.kind in ("neuron", "row") for box in self.boxes)
+
     def ranks(self) -> dict[Box, int]:
         """Each box's greatest distance from the result, which is about the column that it will be drawn in."""
         sources, waiting = defaultdict(list), Counter(arrow.source for arrow in self.arrows)
@@ -87,10 +92,13 @@ def printable(text: str) -> str:
 class Painter:
     """Makes the picture of one folding, with the gradients as they stand."""
 
-    def __init__(self, folding: Folding, words: Wording, roles: dict[Value, str], step: Step | None = None) -> None:
+    def __init__(self, folding: Folding, words: Wording, roles: dict[Value, str], step: Step | None = None, *, names_all: bool = False) -> None:
         self.folding, self.words, self.roles, self.step = folding, words, roles, step
         assert words.result is not None
         self.result = words.result
+        plain = [unit.nodes[0] for unit in folding.units if unit.kind == "value"]
+        self._in_formulas = {self.result, *(operand for node in plain for operand in node.operands[:2] + node.operands[-2:])}
+        self._in_formulas.update(node for unit in folding.units for node in unit.shown if names_all)
         self._slopes: dict[Value, Collection[float | bool]] = {}
 
     def picture(self) -> Picture:
@@ -107,7 +115,7 @@ class Painter:
         ranks = picture.ranks()
         for box in sorted(picture.boxes, key=ranks.__getitem__):  # from the result backward
             for arrow in outgoing[box]:
-                self._label(arrow, len(arrows))
+                self._label(arrow, may_cross=len(outgoing[box]) > 1 or len(arrows) > _MOST_WEIGHT_LABELS)
             box.is_off = bool(outgoing[box]) and all(arrow.is_off for arrow in outgoing[box])
             is_pending[box] = self._is_pending(box, outgoing[box], is_pending)
             self._write(box, is_pending[box])
@@ -145,13 +153,13 @@ class Painter:
             self._slopes[node] = node.op.rule(*node.inputs)
         return self._slopes[node][position]  # type: ignore[index]
 
-    def _label(self, arrow: Arrow, arrow_count: int) -> None:
+    def _label(self, arrow: Arrow, may_cross: bool) -> None:
         (node, position), words, neuron = arrow.links[0], self.words, arrow.target.unit.neuron
         arrow.is_off = arrow.target.is_off
         if neuron is not None:
             arrow.is_off |= neuron.activation == "relu" and neuron.output.data == 0
             arrow.weight = sum(float(self._slope(*link)) for link in arrow.links)
-            arrow.label = words.number(arrow.weight) if arrow_count <= _MOST_WEIGHT_LABELS else ""
+            arrow.label = "" if may_cross else words.number(arrow.weight)
         elif arrow.target.unit.kind == "value" and len(arrow.links) == 1:
             slope, operand = self._slope(node, position), node.operands[position]
             arrow.is_off |= slope is False
@@ -187,23 +195,27 @@ class Painter:
             box.title = words.definition(node) + (f" ({self.roles[node]})" if node in self.roles else "")
         else:
             box.role = {"inputs": "input", "parameters": "parameter"}.get(unit.kind, "folded")
-            name = words.given_name(shown[0]) if len(shown) == 1 else ""
-            name = name or (words.name(self.result) if any(node is self.result for node in shown) else "")
+            name = words.name(shown[0]) if self._needs_a_name(shown) else ""
             box.title = f"{name} = {unit.title}" if name else unit.title
 
         box.number = self._numbers([node.data for node in shown])
         if has_gradient:
             # After the pass of some later result, these are that result's gradients, and its name is not known.
             is_ours = self.result.grad in (0, 1) or not self.result.op
-            has_name = unit.kind == "value" or (len(shown) == 1 and (words.given_name(shown[0]) or shown[0] is self.result))
+            has_name = unit.kind == "value" or self._needs_a_name(shown)
             derivative = words.derivative(shown[0]) if is_ours and has_name else f"gradient{'s' * (len(shown) > 1)}"
             numbers = NOT_YET if is_pending else self._numbers([node.grad for node in shown])
             box.gradient = f"{derivative} = {numbers}" if is_pending or len(shown) <= _MOST_NUMBERS else f"{derivative} {numbers}"
         box.title, box.gradient = printable(box.title), printable(box.gradient)
+
+    def _needs_a_name(self, shown: list[Value]) -> bool:
+        """Whether a folded box stands for one value that is spoken of elsewhere."""
+        return len(shown) == 1 and not shown[0].is_constant and bool(shown[0] in self._in_formulas or self.words.given_name(shown[0]))
 
     def _numbers(self, numbers: list[float]) -> str:
         if len(numbers) <= _MOST_NUMBERS:
             return ", ".join(map(self.words.number, numbers))
         if any(map(math.isnan, numbers)):
             return "some are nan"
-        return f"from {self.words.number(min(numbers))} to {self.words.number(max(numbers))}"
+        low, high = self.words.number(min(numbers)), self.words.number(max(numbers))
+        return f"all {low}" if low == high else f"from {low} to {high}"

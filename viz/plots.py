@@ -88,7 +88,7 @@ def plot_decision_boundary(model: Any, X: Any, y: Any, ax: Axes = None, *, thres
         if lead.max() > 0:
             ax.contourf(across, up, lead, levels=[0, np.inf], colors=[color], alpha=0.18)
         marker = _MARKERS[(index + index // len(_MARKERS)) % len(_MARKERS)]
-        ax.scatter(*rows[labels == label].T, s=22, color=color, marker=marker, edgecolors="white", linewidths=0.4, zorder=3, label=_literal(label))
+        ax.scatter(*rows[labels == label].T, s=24 if len(rows) > 20 else 90, color=color, marker=marker, edgecolors="white", linewidths=0.4, zorder=3, label=_literal(label))
     names = [_literal(name) for name in fitted_names] if fitted_names else _names(X, ["x0", "x1"])
     ax.set(xlabel=names[0], ylabel=names[1])
     ax.legend()

@@ -6,10 +6,13 @@ Constants stay plain floats, so Python itself folds them. An operation that was 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ..conversion import is_number
+import numpy as np
+
+from ..conversion import each, is_number
 from ..primitives import Number, Unknown
 from .program import BEFORE, LOGICAL, Operation
 
@@ -81,6 +84,9 @@ class Recording:
 def _operator(kind: str, *, swap: bool = False, neutral: float | None = None) -> Callable[[Symbol, Any], Any]:
     def method(self: Symbol, other: Any) -> Any:
         if type(other) is not Symbol:
+            if isinstance(other, np.ndarray):
+                python = getattr(operator, {"div": "truediv", "and": "and_", "or": "or_"}.get(kind, kind))
+                return each(python, other, self) if swap else each(python, self, other)
             if not is_number(other):
                 return NotImplemented
             if other == neutral:

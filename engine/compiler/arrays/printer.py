@@ -41,6 +41,7 @@ class _Printer:
         self.fetch = Gatherer(program)
         self.statements: list[Statement] = []
         self.section = "parameters"
+        self._layer_numbers: dict[int, str] = {}
         self._weights: dict[tuple[tuple[int, ...], ...], str] = {}
 
         self.fetch.store(Array("theta", (program.parameter_count,), False), range(program.parameter_count))
@@ -59,7 +60,8 @@ class _Printer:
 
     def module(self) -> str:
         groups = find_groups(self.program)
-        self._layers = [group for group in groups if group.kind == "affine" and not group.is_backward]
+        layers = [group.members[0] for group in groups if group.kind == "affine" and not group.is_backward]
+        self._layer_numbers = {first: str(number) if len(layers) > 1 else "" for number, first in enumerate(layers)}
         for group in groups:
             self._print(group)
         statements, result = tidy(self.statements, self._result())
@@ -145,7 +147,7 @@ class _Printer:
         arguments = program.operations[members[0]][1]
         if self.section == "forward" and group.stage == ROW:
             if group.kind == "affine":
-                return f"z{self._layers.index(group)}" if len(self._layers) > 1 else "z", True
+                return f"z{self._layer_numbers[members[0]]}", True
             layer = [self.fetch.home[argument][0].name for argument in arguments if program.operations[argument][0] == "affine"]
             if layer and len(members) > 1 and group.kind not in LOGICAL:
                 return "h" + layer[0].removeprefix("z"), False

@@ -1,0 +1,109 @@
+import re
+from xml.etree import ElementTree
+
+import mpmath
+import numpy as np
+import pytest
+from catalogue import CATALOGUE, POINTS, exact, ours
+
+import cleargrad as cg
+from cleargrad import Value, nn
+from cleargrad.engine import rules
+
+
+def test_steps_are_the_backward_pass_one_rule_at_a_time():
+    w, x = Value(3), Value(2)
+    p = w * x
+    L = (p - 3) ** 2
+    steps = L.backward_steps()
+    assert (next(steps).rule, next(steps).rule, p.grad, w.grad) == ("power rule", "difference rule", 6, 0)
+    last = next(steps)
+    assert (last.rule, w.grad, list(steps)) == ("product rule", 12, []) and last.node is p
+    assert "∂L/∂w += ∂L/∂p × x = 6 × 2 = 12" in str(last)
+
+
+def test_gradients_are_shown_adding_up():
+    a = Value(3)
+    assert "= 1 × 3 = 3, which adds up to 3 + 3 = 6" in cg.explain(a * a)
+
+
+def test_explain_changes_no_gradient_even_when_it_fails():
+    x = Value(0)
+    y = x * x
+    x.grad, y.grad = 5.0, 7.0
+    assert "∂y/∂x = 0" in cg.explain(y)
+    with pytest.raises(FloatingPointError):
+        cg.explain(y.sqrt())
+    assert (x.grad, y.grad) == (5, 7)
+
+
+def test_names_come_from_labels_then_variables_then_containers():
+    def show(v):
+        return cg.explain(v)
+
+    labelled, plain, w, held = Value(1, label="ŷ"), Value(2), [Value(3)], {"k": cg.array([4])}
+    loss = cg.sum([labelled, plain, w[0], held["k"][0]])
+    assert "loss = ŷ + plain + w[0] + held['k'][0] = 1 + 2 + 3 + 4 = 10" in show(loss)
+    assert plain.label == ""
+
+
+@pytest.mark.parametrize("expression", CATALOGUE.values(), ids=CATALOGUE)
+def test_every_op_can_be_explained(expression):
+    values = cg.array(POINTS[0], label="x")
+    result = expression(ours, *values)
+    explanation = cg.explain(result, precision=17)
+    result.backward()
+    stated = re.findall(r"∂\S+/∂x\[(\d)\] = (\S+)", explanation.partition("Gradients")[2])
+    assert stated and all(float(number.replace("−", "-")) == values[int(index)].grad for index, number in stated)
+
+
+WITH_FORMULAS = [op for op in vars(rules).values() if isinstance(op, rules.Op) and op.slope_formulas]
+
+
+@pytest.mark.parametrize("op", WITH_FORMULAS, ids=str)
+def test_the_formulas_for_people_say_what_the_rules_compute(op):
+    numbers = [0.3, 1.7][: len(op.slope_formulas)]
+    names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf}
+    for formula, slope in zip(op.slope_formulas, op.rule(*numbers)):
+        python = formula.format(*numbers, out=op.forward(*numbers))
+        for written, meant in zip("×−²^[]", ["*", "-", "**2", "**", "(", ")"]):
+            python = python.replace(written, meant)
+        assert float(eval(python, names)) == pytest.approx(float(slope))
+
+
+def test_it_is_typeset_for_notebooks_with_labels_as_text():
+    page = cg.explain(Value(2, label="<b>&") * 3)._repr_html_()
+    tree = ElementTree.fromstring(page)
+    assert "∂<b>&" in [fraction[1].text for fraction in tree.iter("mfrac")] and "http" not in page
+
+
+X = np.random.default_rng(0).normal(size=(20, 2))
+
+
+def kinds(model, rows=X, parameters=None):
+    loss = nn.mse([model(row) for row in rows], X[: len(rows), 0])
+    return {finding.kind: finding.names for finding in cg.diagnose(loss, parameters or model).findings}
+
+
+def test_a_healthy_network_has_no_findings_and_keeps_its_gradients():
+    model = nn.MLP(2, [4, 1], seed=0)
+    assert kinds(model) == kinds(model, X[:1]) == {} and not cg.grads(model.parameters()).any()
+
+
+def test_the_classic_mistakes_are_found():
+    model = nn.MLP(2, [4, 1], seed=0)
+    model.layers[0].neurons[2].b.data = -50
+    assert kinds(model) == {"dead ReLUs": ["layer0.neuron2"]}
+    assert len(kinds(nn.MLP(2, [4, 1], activation="tanh", seed=0), X + 1000)["saturated units"]) == 4
+    assert kinds(nn.MLP(2, [3] * 12 + [1], activation="sigmoid", seed=0))["vanishing gradients"][0].startswith("layer0 ")
+    assert "exploding gradients" in kinds(nn.MLP(2, [30] * 5 + [1], init="uniform", seed=0), X[:3] * 10)
+    assert kinds(nn.MLP(2, [1], seed=0), parameters=[Value(1, label="unused")]) == {"never reached": ["unused"]}
+
+
+def test_a_forgotten_zero_grad_and_a_nan_are_found():
+    w = Value(1)
+    for expected in [], ["left-over gradients"]:
+        loss = w * w
+        loss.backward()
+        assert [finding.kind for finding in cg.diagnose(loss).findings] == expected
+    assert "log(-1)" in str(cg.diagnose((-w).log()))
