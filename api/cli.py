@@ -13,7 +13,18 @@ from . import Value, __version__, explain, viz
 from .formula import NAME, FormulaError, read
 from .viz.diagram import FORMATS
 
-_IN_ASCII = {"∂": "d", "×": "*", "−": "-", "²": "^2", "³": "^3", "…": "...", "Φ": "Phi", "φ": "phi", "π": "pi", "√": "sqrt"}
+_IN_ASCII = {
+    "∂": "d",
+    "×": "*",
+    "−": "-",
+    "²": "^2",
+    "³": "^3",
+    "…": "...",
+    "Φ": "Phi",
+    "φ": "phi",
+    "π": "pi",
+    "√": "sqrt",
+}
 _OPTION = re.compile(r"-[oh]$|--[a-z]{2}")
 
 
@@ -36,12 +47,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("formula", help='such as "L = (2x + b)^2" or "ln(1 + e^x)"')
     parser.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="a value for each variable")
-    parser.add_argument("-o", "--output", type=Path, help="write a diagram (.svg, .png, .pdf, .dot) or the page (.html)")
+    parser.add_argument(
+        "-o", "--output", type=Path, help="write a diagram (.svg, .png, .pdf, .dot) or the page (.html)"
+    )
     parser.add_argument("--precision", type=int, default=4, help="significant digits (default 4)")
     parser.add_argument("--version", action="version", version=f"cleargrad {__version__}")
     # A leading space keeps argparse from taking a formula such as -x^2 for an option.
     words = sys.argv[1:] if arguments is None else arguments
-    options = parser.parse_intermixed_args([f" {word}" if word.startswith("-") and not _OPTION.match(word) else word for word in words if word != "--"])
+    options = parser.parse_intermixed_args(
+        [f" {word}" if word.startswith("-") and not _OPTION.match(word) else word for word in words if word != "--"]
+    )
     try:
         _run(options.formula, options.values, options.output, options.precision)
     except BrokenPipeError:
@@ -52,7 +67,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _run(formula: str, assignments: Sequence[str], output: Path | None, precision: int) -> None:
     if output and output.suffix.lower()[1:] not in (*FORMATS, "html"):
-        raise ValueError(f"cannot tell a format from {output.name!r}: end the name with .{', .'.join(FORMATS)} or .html")
+        raise ValueError(
+            f"cannot tell a format from {output.name!r}: end the name with .{', .'.join(FORMATS)} or .html"
+        )
     variables = _variables(assignments)
     name, result, used = read(formula, variables)
     if not isinstance(result, Value):

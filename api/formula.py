@@ -10,9 +10,33 @@ from .engine.functions import evaluate
 
 LONGEST, DEEPEST = 2000, 50
 
-_OF_ONE = "exp log log1p sqrt sin cos tan acos atan tanh sigmoid softplus relu leaky_relu elu gelu silu".split()
+_OF_ONE = [
+    "exp",
+    "log",
+    "log1p",
+    "sqrt",
+    "sin",
+    "cos",
+    "tan",
+    "acos",
+    "atan",
+    "tanh",
+    "sigmoid",
+    "softplus",
+    "relu",
+    "leaky_relu",
+    "elu",
+    "gelu",
+    "silu",
+]
 _FUNCTIONS: dict[str, Callable[..., Any]] = {name: getattr(functions, name) for name in [*_OF_ONE, "max", "min"]}
-_FUNCTIONS |= {"ln": functions.log, "arccos": functions.acos, "arctan": functions.atan, "σ": functions.sigmoid, "abs": abs}
+_FUNCTIONS |= {
+    "ln": functions.log,
+    "arccos": functions.acos,
+    "arctan": functions.atan,
+    "σ": functions.sigmoid,
+    "abs": abs,
+}
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 _OPERATORS = {"+": rules.ADD, "-": rules.SUBTRACT, "*": rules.MULTIPLY, "/": rules.DIVIDE}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|"}
@@ -107,8 +131,14 @@ class _Parser:
         self._take()
         exponent = self._signed()  # so that a^b^c is a^(b^c), and a^-1 needs no brackets
         if self.last.kind == "number" and self.next.kind == "name" and not self.next.follows_a_space:
-            raise FormulaError(f"^{self.last.text}{self.next.text} is ambiguous: put the exponent in brackets, or a * after it")
-        return evaluate(rules.POWER, base, exponent) if isinstance(base, float) and isinstance(exponent, float) else base**exponent
+            raise FormulaError(
+                f"^{self.last.text}{self.next.text} is ambiguous: put the exponent in brackets, or a * after it"
+            )
+        return (
+            evaluate(rules.POWER, base, exponent)
+            if isinstance(base, float) and isinstance(exponent, float)
+            else base**exponent
+        )
 
     def _atom(self) -> Any:
         kind, text, _ = self._take()
@@ -121,7 +151,9 @@ class _Parser:
                 raise FormulaError("write a root of a root with brackets: √(√x)")
             value = functions.sqrt(self._atom())
             if self.last.kind == "number" and self.next.kind == "name":
-                raise FormulaError(f"√{self.last.text}{self.next.text} is ambiguous: put what is under the root in brackets")
+                raise FormulaError(
+                    f"√{self.last.text}{self.next.text} is ambiguous: put what is under the root in brackets"
+                )
             return value
         if text in _CLOSERS:
             (value,) = self._bracketed(text, most=1)
@@ -135,7 +167,9 @@ class _Parser:
             self._take()
             values.append(self.sum())
         if self._take().text != _CLOSERS[self._open.pop()]:
-            raise FormulaError(f"unexpected {self.last.text!r} in the formula" if self.last.text else f"a {opener!r} is never closed")
+            raise FormulaError(
+                f"unexpected {self.last.text!r} in the formula" if self.last.text else f"a {opener!r} is never closed"
+            )
         return values
 
     def _named(self, name: str) -> Any:
@@ -154,5 +188,7 @@ class _Parser:
         if len(name) > 1 and all(letter in self.variables for letter in name):
             raise FormulaError(f"{name} is ambiguous: write {'*'.join(name)} for a product, or give {name}=NUMBER")
         if self.next.text == "(" and len(name) > 1:
-            raise FormulaError(f"unknown function {name!r}; the functions are {', '.join(sorted(filter(str.isascii, _FUNCTIONS)))}")
+            raise FormulaError(
+                f"unknown function {name!r}; the functions are {', '.join(sorted(filter(str.isascii, _FUNCTIONS)))}"
+            )
         raise FormulaError(f"the variable {name} is missing: give its value as {name}=NUMBER")

@@ -115,7 +115,9 @@ def _race(jobs: list[tuple[str, Any, int | None]], tolerance: float) -> dict[str
             answers.append(answer)
     if max(answers) - min(answers) > tolerance:
         raise AssertionError(f"the answers differ: {answers}")
-    return {name: min(statistics.median(times) for key, times in samples.items() if key[0] == name) for name, _, _ in jobs}
+    return {
+        name: min(statistics.median(times) for key, times in samples.items() if key[0] == name) for name, _, _ in jobs
+    }
 
 
 def results() -> Iterator[Any]:
@@ -123,7 +125,10 @@ def results() -> Iterator[Any]:
     from timing import Result
 
     peers = {"scikit-learn": fit_sklearn, "PyTorch": fit_torch}
-    jobs = [("cleargrad", fit_cleargrad, None), *((name, job, threads) for name, job in peers.items() for threads in (1, None))]
+    jobs = [
+        ("cleargrad", fit_cleargrad, None),
+        *((name, job, threads) for name, job in peers.items() for threads in (1, None)),
+    ]
     # The three start from different random weights, so their accuracies are compared and not their bits.
     yield Result("a whole fit, 64-32-10, 50 epochs", _race(jobs, 0.03), 2, 5)
     jobs = [("cleargrad", first_cleargrad, None), ("JAX", first_jax, None)]

@@ -66,4 +66,6 @@ def results() -> Iterator[Result]:
     # micrograd's graph is cyclic, and waits for the collector. Each side pays for freeing its own graph.
     contenders = [Contender("cleargrad", ours), Contender("micrograd", lambda: (theirs(), gc.collect())[0])]
     yield Result("eager, 2-16-16-1, 100 rows", race(contenders), 30, 60)
-    yield Result("the same, peak memory", {"cleargrad": peak_bytes(ours), "micrograd": peak_bytes(theirs)}, 8, None, "B")
+    yield Result(
+        "the same, peak memory", {"cleargrad": peak_bytes(ours), "micrograd": peak_bytes(theirs)}, 8, None, "B"
+    )

@@ -96,4 +96,9 @@ def results() -> Iterator[Result]:
 
     few = Contender("cleargrad", lambda: fast.value_and_grad(theta, tokens[:EAGER_NAMES], targets[:EAGER_NAMES]))
     eager = race([few, Contender("eager", eagerly)])["eager"]
-    yield Result("the same, for each name", {"cleargrad": figures["cleargrad"] / BATCH, "our eager engine": eager / EAGER_NAMES}, 100, None)
+    yield Result(
+        "the same, for each name",
+        {"cleargrad": figures["cleargrad"] / BATCH, "our eager engine": eager / EAGER_NAMES},
+        100,
+        None,
+    )

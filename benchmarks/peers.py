@@ -23,7 +23,9 @@ def numpy_contenders(name: str, run: Callable[[], Any], answer: Answer = lambda 
     return [Contender(name, run, answer, partial(threadpool_limits, count, "blas")) for count in THREAD_COUNTS]
 
 
-def jax_contenders(loss: Callable[..., Any], weights: Any, data: tuple[np.ndarray, ...], flat: Answer) -> list[Contender]:
+def jax_contenders(
+    loss: Callable[..., Any], weights: Any, data: tuple[np.ndarray, ...], flat: Answer
+) -> list[Contender]:
     """`loss(weights, *data)` under jit, with everything on the device beforehand."""
     arguments = jax.device_put((weights, *data))
     contenders = []
@@ -39,7 +41,9 @@ def jax_contenders(loss: Callable[..., Any], weights: Any, data: tuple[np.ndarra
     return contenders
 
 
-def torch_contenders(loss: Callable[..., Any], weights: Any, data: tuple[np.ndarray, ...], flat: Answer) -> list[Contender]:
+def torch_contenders(
+    loss: Callable[..., Any], weights: Any, data: tuple[np.ndarray, ...], flat: Answer
+) -> list[Contender]:
     """`loss(weights, *data)` on tensors made beforehand."""
     arrays, structure = jax.tree.flatten(weights)
     leaves = [torch.tensor(array, requires_grad=True) for array in arrays]

@@ -56,4 +56,6 @@ def results() -> Iterator[Result]:
     ours = Contender("cleargrad", lambda: fast.value_and_grad(THETA))
     figures = race([ours, in_casadi(), *jax_contenders(in_jax, THETA, (), np.asarray)])
     for peer, must, aim in ("CasADi", 1, None), ("JAX", None, 1.2):
-        yield Result(f"pendulum, 1,000 steps, against {peer}", {name: figures[name] for name in ("cleargrad", peer)}, must, aim)
+        yield Result(
+            f"pendulum, 1,000 steps, against {peer}", {name: figures[name] for name in ("cleargrad", peer)}, must, aim
+        )

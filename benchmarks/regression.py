@@ -14,6 +14,8 @@ def results() -> Iterator[Result]:
     X = draws.normal(size=(1_000_000, 20))
     y = X @ draws.normal(size=20) + draws.normal(size=len(X))
     A = np.column_stack([X, np.ones(len(X))])
-    ours = Contender("cleargrad", lambda: nn.LinearRegression().fit(X, y), lambda model: (model.coef_, model.intercept_))
+    ours = Contender(
+        "cleargrad", lambda: nn.LinearRegression().fit(X, y), lambda model: (model.coef_, model.intercept_)
+    )
     theirs = Contender("numpy.linalg.lstsq", lambda: np.linalg.lstsq(A, y), lambda result: [result[0]])
     yield Result("least squares, 1,000,000 by 20", race([ours, theirs]), 1 / 5, None)

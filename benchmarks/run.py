@@ -1,6 +1,6 @@
 """Races cleargrad against its peers, and writes the table and the chart to out/.
 
-    python benchmarks/run.py [suite ...]
+python benchmarks/run.py [suite ...]
 """
 
 import argparse
@@ -33,7 +33,9 @@ def times(ratio: float) -> str:
 def table_row(result: Result) -> str:
     """One line of Markdown."""
     (_, ours), *others = result.figures.items()
-    peers = ", ".join(f"{name} {shown(figure, result.unit)}" for name, figure in sorted(others, key=lambda pair: pair[1]))
+    peers = ", ".join(
+        f"{name} {shown(figure, result.unit)}" for name, figure in sorted(others, key=lambda pair: pair[1])
+    )
     ratio = f"**{times(result.ratio)}**" + (" MISSED" if result.must and result.ratio < result.must else "")
     targets = [times(round(target, 2)) if target else "" for target in (result.must, result.aim)]
     return "| " + " | ".join([result.workload, shown(ours, result.unit), peers, ratio, *targets]) + " |"
@@ -60,7 +62,9 @@ def chart(results: list[Result], path: Path) -> None:
     for row, result in enumerate(results):
         axes.barh(row, result.ratio - 1, left=1, color="#0072b2" if result.ratio >= 1 else "#d55e00")
         end = max(result.ratio, result.must or 1, 1)
-        axes.annotate(f"{times(result.ratio)} {result.rival}", (end, row), (6, 0), textcoords="offset points", va="center")
+        axes.annotate(
+            f"{times(result.ratio)} {result.rival}", (end, row), (6, 0), textcoords="offset points", va="center"
+        )
     musts = [(result.must, row) for row, result in enumerate(results) if result.must]
     axes.plot(*zip(*musts), "k|", markersize=14, label="must reach")
     axes.axvline(1, color="grey", linewidth=0.8)

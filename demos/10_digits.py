@@ -19,7 +19,15 @@ validation = pixels[held_out], digits[held_out]
 model = nn.MLP(64, [32, 10], seed=0)
 optimizer = nn.Adam(model.parameters(), lr=0.003, weight_decay=1e-4)
 history = nn.fit(
-    model, pixels[training], digits[training], nn.cross_entropy, epochs=60, batch_size=32, optimizer=optimizer, seed=0, validation=validation
+    model,
+    pixels[training],
+    digits[training],
+    nn.cross_entropy,
+    epochs=60,
+    batch_size=32,
+    optimizer=optimizer,
+    seed=0,
+    validation=validation,
 )
 
 guesses = model.predict(pixels).argmax(axis=1)

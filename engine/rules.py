@@ -288,9 +288,7 @@ def silu_rule(x: Number) -> Slopes:
     return (sigmoid(x) + gated_product(sigmoid_rule(x)[0], x),)
 
 
-SILU = Op(
-    "silu", lambda x: gated_product(sigmoid(x), x), silu_rule, ["sigmoid({0}) + {out} × (1 − sigmoid({0}))"]
-)
+SILU = Op("silu", lambda x: gated_product(sigmoid(x), x), silu_rule, ["sigmoid({0}) + {out} × (1 − sigmoid({0}))"])
 
 
 def gelu_rule(x: Number) -> Slopes:

@@ -69,7 +69,9 @@ class Step:
         assert self.words.result is not None
         result = name(self.words.result)
         lines = [(name(update.operand), *self.arithmetic(update)) for update in self.updates[: typeset.MOST_LINES]]
-        return typeset.step(self.rule, self.words.computation(self.node), result, name(self.node), lines, len(self.updates))
+        return typeset.step(
+            self.rule, self.words.computation(self.node), result, name(self.node), lines, len(self.updates)
+        )
 
 
 def backward_steps(result: Value, words: Wording | None = None) -> Iterator[Step]:

@@ -20,7 +20,7 @@ def as_numbers(table: Any, name: str) -> np.ndarray:
     An array that is numeric already is not copied.
     """
     if np.ma.isMaskedArray(table):
-        table = table.astype(float).filled(np.nan)
+        table = np.ma.filled(table.astype(float), np.nan)
     try:
         cells = np.asarray(list(table) if hasattr(table, "__next__") else table)
     except ValueError as error:
@@ -101,5 +101,5 @@ def _why_not_a_number(cell: Any) -> str:
     if re.fullmatch(r"\s*[-+]?[\d.]*,[\d,.]+\s*", cell):
         return f"{shown} is text with a comma. Read the file with read_csv(..., decimal=',') or thousands=','"
     if not any(character.isalnum() for character in cell):
-        return f"{shown} is text, probably marking a missing number. Read the file with na_values={shown}, then drop or fill such rows"
+        return f"{shown} is text, probably for a missing number. Read the file with na_values={shown}, then dropna()"
     return f"{shown} is text, not a number. Drop the column, or encode it, as pandas.get_dummies does"

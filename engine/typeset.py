@@ -6,7 +6,9 @@ from html import escape
 MOST_LINES = 60  # a notebook is no place for more; print() has them all
 
 
-def step(rule: str, computation: str, result: str, node: str, updates: Sequence[tuple[str, str, str]], count: int) -> str:
+def step(
+    rule: str, computation: str, result: str, node: str, updates: Sequence[tuple[str, str, str]], count: int
+) -> str:
     """One step. Each update is an operand's name, the slope's formula and the arithmetic."""
     lines = [
         _math(_derivative(result, operand), _text("+="), _derivative(result, node), _text(f"× {slope} {numbers}"))
@@ -16,7 +18,12 @@ def step(rule: str, computation: str, result: str, node: str, updates: Sequence[
 
 
 def explanation(
-    result: str, forward: Sequence[str], steps: Sequence[str], step_count: int, note: str, gradients: Sequence[tuple[str, str]]
+    result: str,
+    forward: Sequence[str],
+    steps: Sequence[str],
+    step_count: int,
+    note: str,
+    gradients: Sequence[tuple[str, str]],
 ) -> str:
     """A whole pass, around steps that are typeset already."""
     computations = [_math(_text(line)) for line in forward[:MOST_LINES]]

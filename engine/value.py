@@ -90,7 +90,7 @@ class Value(Recorder):
     def _set_data(self, number: float) -> None:
         self._data = number if type(number) is float else as_number(number)
 
-    data: float = property(operator.attrgetter("_data"), _set_data, doc="The number, as a float.")  # type: ignore[assignment]
+    data = property(operator.attrgetter("_data"), _set_data, doc="The number, as a Python float.")
 
     # ---- The backward pass ----
 

@@ -1,6 +1,7 @@
 """Puts nodes into words: names, formulas and numbers. Explanations, diagrams and the page all use these."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -66,8 +67,7 @@ class Wording:
         names = self._operand_names(node)
         text, half = _written(node, names), len(names) // 2
         if node.op is rules.DOT and len(text) > _LONGEST_DOT:
-            first, second = (_as_vector(half, lambda index, start=start: names[start + index]) for start in (0, half))  # type: ignore[misc]
-            return f"{first} · {second}"
+            return f"{_as_vector(half, names.__getitem__)} · {_as_vector(half, lambda index: names[half + index])}"
         return text
 
     def definition(self, node: Value) -> str:
@@ -78,7 +78,10 @@ class Wording:
         """`p = w × x = 3 × 2 = 6`."""
         parts = [self.name(node), self.number(node.data)]
         if node.op:
-            parts[1:1] = self.formula(node), _written(node, _Lazily(lambda index: self.number(node.inputs[index]), node))
+            parts[1:1] = (
+                self.formula(node),
+                _written(node, _Lazily(lambda index: self.number(node.inputs[index]), node)),
+            )
         return " = ".join(dict.fromkeys(parts))
 
     def slope_formula(self, node: Value, index: int) -> str:
@@ -97,7 +100,7 @@ class Wording:
             return f"∂{self.name(node)}/∂{names[index]}"
         template = op.slope_formulas[index]
         text = template.format(*map(_bracketed, names), out=self.name(node))
-        is_one_piece = template in ("{0}", "{1}", "{out}", "1") or template[0] == "[" or template.endswith("({0})") and template[:-5].isalpha()
+        is_one_piece = re.fullmatch(r"1|\{\w+}|\[.*]|\w+\(\{0}\)", template)  # a name, a [test] or a call
         return text if is_one_piece else f"({text})"
 
     def _operand_names(self, node: Value) -> Sequence[str]:
@@ -124,7 +127,9 @@ def _written(node: Value, operands: Sequence[str]) -> str:
         return " + ".join(_some(count, lambda index: _bracketed(operands[index]) if index else operands[0])) or "0"
     if op is rules.DOT:
         half = count // 2
-        return " + ".join(_some(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}"))
+        return " + ".join(
+            _some(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}")
+        )
     if op.name == "**":
         return _power(operands[0], operands[1])
     if op.formula:

@@ -1,9 +1,14 @@
 """Neural networks and regression, built on the engine."""
 
+from .activations import ACTIVATIONS
+from .layers import MLP, Layer, Neuron
+from .linear import LinearRegression
+from .logistic import LogisticRegression
 from .losses import binary_cross_entropy, cross_entropy, hinge, mse, sse
-from .modules import ACTIVATIONS, MLP, Layer, Module, Neuron, Sequential, Standardize
+from .module import Module
 from .optimizers import SGD, Adam
-from .regression import ConvergenceWarning, LinearRegression, LogisticRegression
+from .regression import ConvergenceWarning
+from .sequential import Sequential, Standardize
 from .storage import load
 from .training import History, fit
 

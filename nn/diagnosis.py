@@ -56,7 +56,7 @@ def diagnose(loss: Value, model: Any = None) -> Diagnosis:
     findings = list(_units(nodes, words))
 
     if unreached := [words.name(parameter) for parameter in parameters if parameter not in in_graph]:
-        advice = "The loss does not depend on these. Are they unused, or did .data, or an update such as p -= ..., cut the graph?"
+        advice = "The loss does not depend on these. Are they unused, or did .data cut the graph?"
         findings.append(Finding("never reached", unreached, advice))
     parameters = [parameter for parameter in parameters if parameter in in_graph]
     held = [parameter.grad for parameter in parameters] if loss.grad else []
@@ -82,7 +82,7 @@ def _units(nodes: Sequence[Value], words: Wording) -> Iterator[Finding]:
         if node.op is rules.RELU or node.op in _STEEPEST:
             uses[neuron_of[node].weights[0] if node in neuron_of else node].append(node)
 
-    dead, off_once, saturated = [], [], []
+    dead, off_once, saturated = list[tuple[str, Value]](), list[tuple[str, Value]](), []
     for outputs in uses.values():
         first = outputs[0]
         name = neuron_of[first].name if first in neuron_of and neuron_of[first].name else words.name(first)
@@ -97,14 +97,16 @@ def _units(nodes: Sequence[Value], words: Wording) -> Iterator[Finding]:
     dead += [(name, node) for name, node in off_once if node in neuron_of and _layer(neuron_of[node].name) not in awake]
 
     if dead:
-        advice = "They are 0 on every row here, so their weights get no gradient. Lower the learning rate, or use leaky_relu."
+        advice = "They are 0 on every row here, so they cannot learn. Lower the learning rate, or use leaky_relu."
         yield Finding("dead ReLUs", [name for name, _ in dead], advice)
     if saturated:
-        advice = "They are on the flat ends of their curve, with under 1% of its slope. Standardise the inputs, or start with smaller weights."
+        advice = "They are on the flat ends of their curve. Standardise the inputs, or start with smaller weights."
         yield Finding("saturated units", saturated, advice)
 
 
-def _gradient_sizes(parameters: Sequence[Value], gradients: Sequence[float], loss: float, words: Wording) -> Iterator[Finding]:
+def _gradient_sizes(
+    parameters: Sequence[Value], gradients: Sequence[float], loss: float, words: Wording
+) -> Iterator[Finding]:
     largest: defaultdict[str, float] = defaultdict(float)
     for parameter, gradient in zip(parameters, gradients):
         layer = _layer(words.name(parameter).rpartition(".")[0]) or words.name(parameter)
@@ -118,7 +120,7 @@ def _gradient_sizes(parameters: Sequence[Value], gradients: Sequence[float], los
         advice = "They barely move. Unless training has converged, try relu, fewer layers or the default init."
         yield Finding("vanishing gradients", listed(tiny), advice)
     if huge := [layer for layer, size in largest.items() if size > 1e3]:
-        advice = "An ordinary step would throw them far off. Standardise the inputs and targets, or use the default init."
+        advice = "A step would throw them far off. Standardise the inputs and targets, or use the default init."
         yield Finding("exploding gradients", listed(huge), advice)
 
 

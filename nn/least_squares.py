@@ -107,15 +107,15 @@ def _scaled(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _errors(A: np.ndarray, y: np.ndarray, w: np.ndarray, r: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """y − r − Aw and −Aᵀr. Both are tiny differences of large terms, so each product and sum keeps its error."""
-    row_errors, column_parts = [], []
+    row_errors, column_parts = [], list[np.ndarray]()
     w_halves = _halves(-w[:, None])
     for rows in _blocks(*A.shape):
         a_halves = _halves(np.ascontiguousarray(A[rows].T))
         products, lost = _exact_product(a_halves, w_halves)
-        row_errors.append(sum(_exact_sum(np.vstack([products, y[rows], -r[rows]]), lost.sum(axis=0))))
+        row_errors.append(np.add(*_exact_sum(np.vstack([products, y[rows], -r[rows]]), lost.sum(axis=0))))
         products, lost = _exact_product(a_halves, _halves(-r[rows]))
         column_parts += _exact_sum(products.T, lost.sum(axis=1))
-    return np.concatenate(row_errors), sum(_exact_sum(np.array(column_parts), 0.0))  # type: ignore[return-value]
+    return np.concatenate(row_errors), np.add(*_exact_sum(np.array(column_parts), 0.0))
 
 
 def _blocks(count: int, width: int) -> Iterator[slice]:

@@ -57,7 +57,9 @@ def cross_entropy(scores: Any, target: Any) -> Value:
 def _squared_errors(prediction: Any, target: Any) -> list[Value]:
     # Both are flattened, so that shapes (n,) and (n, 1) pair up row by row and never broadcast.
     predictions, targets = cg.flatten(prediction), cg.flatten(target)
-    tables = [np.shape(side) for side in (prediction, target) if isinstance(side, np.ndarray) and side.squeeze().ndim > 1]
+    tables = [
+        np.shape(side) for side in (prediction, target) if isinstance(side, np.ndarray) and side.squeeze().ndim > 1
+    ]
     if len(set(tables)) > 1:
         raise ValueError(f"cannot pair predictions of shape {tables[0]} with targets of shape {tables[1]}")
     if len(predictions) != len(targets) or not targets:

@@ -112,5 +112,7 @@ class Adam(Optimizer):
 
 def _within(name: str, number: float, limit: float) -> float:
     if not 0 <= number < limit:
-        raise ValueError(f"{name} must be at least 0 and {'finite' if limit == math.inf else f'below {limit}'}, not {number}")
+        raise ValueError(
+            f"{name} must be at least 0 and {'finite' if limit == math.inf else f'below {limit}'}, not {number}"
+        )
     return number

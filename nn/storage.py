@@ -12,13 +12,19 @@ import numpy as np
 
 from ..engine import functions
 from ..engine.value import Value
-from .modules import ACTIVATIONS, MLP, Layer, Module, Neuron, Sequential, Standardize, activation_name
-from .regression import LinearRegression, LogisticRegression
+from .activations import ACTIVATIONS, activation_name
+from .layers import MLP, Layer, Neuron
+from .linear import LinearRegression
+from .logistic import LogisticRegression
+from .module import Module
+from .sequential import Sequential, Standardize
 from .training import History
 
 FORMAT, VERSION = "cleargrad model", 1
 
-_FUNCTIONS = {name: getattr(functions, name) for name in [*ACTIVATIONS, "softmax", "log_softmax", "exp"] if name != "linear"}
+_FUNCTIONS = {
+    name: getattr(functions, name) for name in [*ACTIVATIONS, "softmax", "log_softmax", "exp"] if name != "linear"
+}
 _PARTS = {Layer: "neurons", MLP: "layers", Sequential: "modules"}
 
 
@@ -72,7 +78,9 @@ def load(path: str | PathLike[str], into: Module | None = None) -> Any:
             "If the file is newer, upgrade cleargrad."
         )
     try:
-        parameters = [Value(number, label=label) for number, label in zip(document["parameters"], document["labels"], strict=True)]
+        parameters = [
+            Value(number, label=label) for number, label in zip(document["parameters"], document["labels"], strict=True)
+        ]
         if not np.isfinite([parameter.data for parameter in parameters]).all():
             raise ValueError("a parameter is not finite")
         if into is None:
@@ -94,8 +102,14 @@ def _describe(model: Any, index_of: dict[Value, int]) -> dict[str, Any]:
     if getattr(model, "feature_names", None) is not None:
         entry["feature_names"] = model.feature_names
     if kind is Neuron:
-        activation = model.activation if isinstance(model.activation, str) else {"custom": activation_name(model.activation)}
-        return entry | {"activation": activation, "w": [index_of[weight] for weight in model.w], "b": index_of[model.b]}
+        activation = (
+            model.activation if isinstance(model.activation, str) else {"custom": activation_name(model.activation)}
+        )
+        return entry | {
+            "activation": activation,
+            "w": [index_of[weight] for weight in model.w],
+            "b": index_of[model.b],
+        }
     if kind in _PARTS:
         return entry | {"parts": [_describe(part, index_of) for part in getattr(model, _PARTS[kind])]}
     if kind is Standardize:
@@ -111,8 +125,13 @@ def _describe(model: Any, index_of: dict[Value, int]) -> dict[str, Any]:
 
 
 def _describe_regression(model: Any) -> dict[str, Any]:
-    settings = {"fit_intercept": bool(model.fit_intercept), "max_iter": int(model.max_iter)}
-    entry = {"settings": settings, "statistics": model.statistics, "loss": model.history.loss, "converged": model.converged_}
+    settings: dict[str, Any] = {"fit_intercept": bool(model.fit_intercept), "max_iter": int(model.max_iter)}
+    entry = {
+        "settings": settings,
+        "statistics": model.statistics,
+        "loss": model.history.loss,
+        "converged": model.converged_,
+    }
     if isinstance(model, LinearRegression):
         settings["solver"] = model.solver
         return entry
@@ -145,7 +164,10 @@ def _build(entry: dict[str, Any], parameters: dict[int, Value]) -> Any:
         model._layer, model.statistics = _build(entry["layer"], parameters), dict(entry["statistics"])
         model.history, model.converged_ = History(entry["loss"]), entry["converged"]
         if kind is LogisticRegression:
-            model.C, model.classes_ = float(entry["C"]), np.array(entry["classes"], dtype=entry["classes_dtype"])
+            model.C, model.classes_ = (
+                float(entry["C"]),
+                np.array(entry["classes"], dtype=entry["classes_dtype"]),
+            )
     model.feature_names = entry.get("feature_names")
     return model
 

@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ class Table:
 
     title: str
     columns: tuple[str, ...]
-    rows: list[tuple[str, tuple[float, ...]]]
+    rows: Sequence[tuple[str, tuple[float, ...]]]
     sentences: list[str]
     figures: dict[str, float]
 
@@ -62,17 +63,23 @@ class Summary:
         return '<div class="tex2jax_ignore mathjax_ignore">' + "".join(blocks) + "</div>"  # a $ in a name is no formula
 
 
-def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bool, statistics: dict[str, Any]) -> Summary:
+def linear_summary(
+    table: np.ndarray, names: list[str] | None, has_intercept: bool, statistics: dict[str, Any]
+) -> Summary:
     """`table` has a row for each target: its weights, then its intercept."""
     names = _feature_names(names, table)
     count, variances = statistics["rows"], statistics["variances"]
     targets = statistics["targets"] or (["y"] if len(table) == 1 else [f"y{index}" for index in range(len(table))])
     tables = []
-    for target, (*weights, intercept), sse, spread in zip(targets, table.tolist(), statistics["sse"], statistics["target_deviations"]):
+    for target, (*weights, intercept), sse, spread in zip(
+        targets, table.tolist(), statistics["sse"], statistics["target_deviations"]
+    ):
         noise = sse / (count - len(variances)) if count > len(variances) else math.nan
         errors = [math.sqrt(noise * variance) for variance in variances]
         rows, sentences = [], []
-        for name, weight, error, deviation in zip(names, weights, errors[has_intercept:], statistics["feature_deviations"]):
+        for name, weight, error, deviation in zip(
+            names, weights, errors[has_intercept:], statistics["feature_deviations"]
+        ):
             rows.append((name, (weight, error, weight * deviation / spread if spread else math.nan)))
             change = f"{_number(abs(weight))} {'less' if weight < 0 else 'more'} {target}"
             doubt = " That is within two standard errors of no effect." if abs(weight) < 2 * error else ""
@@ -80,14 +87,16 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
         if has_intercept:
             rows.append(("intercept", (intercept, errors[0], math.nan)))
             sentences.append(f"With every feature at 0, the prediction is {_number(intercept)}.")
-        sentences.append(f"Standardised: the change in {target} in standard deviations, for one standard deviation of a feature.")
+        sentences.append(f"Standardised: the same, with both the feature and {target} in standard deviations.")
         figures = {"SSE": sse, "MSE": sse / count, "R²": 1 - sse / (count * spread**2) if spread else math.nan}
         columns = "coefficient", "standard error", "standardised"
         tables.append(Table(f"Linear regression of {target}, on {count:,} rows", columns, rows, sentences, figures))
     return Summary(tables)
 
 
-def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[Any], statistics: dict[str, Any]) -> Summary:
+def logistic_summary(
+    table: np.ndarray, names: list[str] | None, classes: list[Any], statistics: dict[str, Any]
+) -> Summary:
     """A softmax's weights mean something only as differences, so each class is set against the first."""
     names = _feature_names(names, table)
     tables = []
@@ -96,7 +105,9 @@ def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[A
         rows, sentences = [], []
         for name, weight, deviation in zip(names, weights, statistics["feature_deviations"]):
             rows.append((name, (weight, _exp(weight), weight * deviation)))
-            sentences.append(f"One more unit of {name} multiplies {odds} by {_number(_exp(weight))}{_others_fixed(names)}.")
+            sentences.append(
+                f"One more unit of {name} multiplies {odds} by {_number(_exp(weight))}{_others_fixed(names)}."
+            )
         rows.append(("intercept", (intercept, math.nan, math.nan)))
         sentences.append("Standardised: the change in the log of the odds for one standard deviation of a feature.")
         title = f"Logistic regression: {label} against {classes[0]}, on {statistics['rows']:,} rows"

@@ -100,7 +100,9 @@ def _checked(X: Any, y: Any, names: list[str] | None, kind: str) -> tuple[np.nda
 class _Run:
     """The state of one fit."""
 
-    def __init__(self, gradient: Any, stepper: "_OwnSteps", count: int, batch_size: int | None, seed: int | None) -> None:
+    def __init__(
+        self, gradient: Any, stepper: "_OwnSteps", count: int, batch_size: int | None, seed: int | None
+    ) -> None:
         self.gradient, self.stepper, self.count = gradient, stepper, count
         self.batch_size = min(batch_size or count, count)
         self.random = np.random.default_rng(seed)
@@ -196,7 +198,9 @@ def _with_progress_bar(epochs: range, history: History) -> Iterable[int]:
         from tqdm.auto import tqdm
 
         # disable=None: only a terminal or a notebook gets the bar, never a pipe or a file.
-        with tqdm(remaining, initial=len(history.loss), total=len(epochs), unit="epoch", disable=None, leave=False) as bar:
+        with tqdm(
+            remaining, initial=len(history.loss), total=len(epochs), unit="epoch", disable=None, leave=False
+        ) as bar:
             for epoch in bar:
                 bar.set_postfix_str(f"loss {history.loss[-1]:.4g}", refresh=False)
                 yield epoch

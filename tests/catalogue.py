@@ -21,7 +21,10 @@ def _cosine(a, b):
 
 
 exact = SimpleNamespace(
-    **{name: getattr(mp, name) for name in "exp expm1 log log1p sqrt sin cos tan acos atan tanh".split()},
+    **{
+        name: getattr(mp, name)
+        for name in ["exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "acos", "atan", "tanh"]
+    },
     sigmoid=lambda x: 1 / (1 + mp.exp(-x)),
     softplus=lambda x: mp.log1p(mp.exp(x)),
     relu=lambda x: max(x, mp.mpf(0)),
@@ -53,11 +56,28 @@ hypot = cg.op(
 )
 ours = SimpleNamespace(**vars(cg), hypot=hypot)
 
-UNARY = "exp expm1 sin cos tan atan tanh sigmoid softplus relu leaky_relu elu gelu silu".split()
+UNARY = [
+    "exp",
+    "expm1",
+    "sin",
+    "cos",
+    "tan",
+    "atan",
+    "tanh",
+    "sigmoid",
+    "softplus",
+    "relu",
+    "leaky_relu",
+    "elu",
+    "gelu",
+    "silu",
+]
 
 
 def _two_layers(m, a, b, c):
-    hidden = [m.tanh(sum(w * x for w, x in zip(row, [a, b, a * b])) + c) for row in [[c, 2, -1], [0.5, c, c], [1, 1, 0]]]
+    hidden = [
+        m.tanh(sum(w * x for w, x in zip(row, [a, b, a * b])) + c) for row in [[c, 2, -1], [0.5, c, c], [1, 1, 0]]
+    ]
     return m.dot(hidden, [c, b, 3]) + m.dot(hidden, [0.25, -c, c * c]) ** 2
 
 
@@ -71,7 +91,10 @@ def _recurrence(m, a, b, c):
 CATALOGUE = {
     **{name: lambda m, a, b, c, name=name: getattr(m, name)(a * b + c) * c for name in UNARY},
     **{name: lambda m, a, b, c, name=name: getattr(m, name)(a * a + b * b) * c for name in ("log", "log1p", "sqrt")},
-    **{f"power {n}": lambda m, a, b, c, n=n: (a * a + c * c) ** n * b for n in (-3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2.7)},
+    **{
+        f"power {n}": lambda m, a, b, c, n=n: (a * a + c * c) ** n * b
+        for n in (-3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2.7)
+    },
     "negative base": lambda m, a, b, c: a**3 + b**-1 + c**4 + (a * b) ** 5,
     "variable power": lambda m, a, b, c: (a * a) ** b + 2**c,
     "acos": lambda m, a, b, c: m.acos(a * b / 5) + c,

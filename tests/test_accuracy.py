@@ -61,10 +61,12 @@ def test_slopes_keep_their_digits_in_the_tails(name):
     np.testing.assert_allclose(cg.compile(lambda x: slope(x.data))(points), expected, rtol=2e-15, atol=1e-320)
 
 
-SPECIAL = np.array([math.nan, math.inf, -math.inf, 0.0, -0.0, 5e-324, -5e-324, 1e308, -1e308, 1, -1, -2, 709.7, 710, -745, -746])
+SPECIAL = np.array(
+    [math.nan, math.inf, -math.inf, 0.0, -0.0, 5e-324, -5e-324, 1e308, -1e308, 1, -1, -2, 709.7, 710, -745, -746]
+)
 
 
-@pytest.mark.parametrize("name", "exp expm1 log log1p sqrt sin cos tan acos atan tanh".split())
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "acos", "atan", "tanh"])
 def test_special_numbers_behave_as_in_numpy(name):
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(SPECIAL)
@@ -83,7 +85,14 @@ def test_special_powers_behave_as_in_c(exponent):
 
 @pytest.mark.parametrize(
     "name, at_minus_infinity, at_infinity",
-    [("sigmoid", 0, 1), ("softplus", 0, math.inf), ("relu", 0, math.inf), ("elu", -1, math.inf), ("gelu", 0, math.inf), ("silu", 0, math.inf)],
+    [
+        ("sigmoid", 0, 1),
+        ("softplus", 0, math.inf),
+        ("relu", 0, math.inf),
+        ("elu", -1, math.inf),
+        ("gelu", 0, math.inf),
+        ("silu", 0, math.inf),
+    ],
 )
 def test_activations_at_infinity_and_nan(name, at_minus_infinity, at_infinity):
     points, function = [-math.inf, math.inf, math.nan], getattr(cg, name)

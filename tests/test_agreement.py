@@ -12,7 +12,9 @@ import cleargrad as cg
 from cleargrad.engine.compiler.native.jit import find_target
 
 every_expression = pytest.mark.parametrize("expression", CATALOGUE.values(), ids=CATALOGUE)
-BACK_ENDS = [{"vector_bits": bits} for bits in (512, 256, 128) if bits <= 64 * find_target().lanes] + [{"backend": "numpy"}]
+BACK_ENDS = [{"vector_bits": bits} for bits in (512, 256, 128) if bits <= 64 * find_target().lanes] + [
+    {"backend": "numpy"}
+]
 
 
 def assert_close(actual, expected, tolerance=1e-12):

@@ -18,7 +18,9 @@ def test_four_orders_of_every_function(name):
         derivative = getattr(cg, name)
         for order in range(1, 5):
             derivative = cg.grad(derivative)
-            assert derivative(at) == pytest.approx(float(mp.diff(getattr(exact, name), at, order)), rel=1e-11, abs=1e-14)
+            assert derivative(at) == pytest.approx(
+                float(mp.diff(getattr(exact, name), at, order)), rel=1e-11, abs=1e-14
+            )
 
 
 def test_inner_and_outer_derivatives_are_not_confused():
@@ -70,7 +72,9 @@ def test_scipy_takes_jac_and_hess():
 
     start = np.array([-1.2, 1.0, 0.5])
     np.testing.assert_allclose(cg.hessian(rosenbrock)(start), optimize.rosen_hess(start))
-    found = optimize.minimize(rosenbrock, start, method="trust-exact", jac=cg.grad(rosenbrock), hess=cg.hessian(rosenbrock))
+    found = optimize.minimize(
+        rosenbrock, start, method="trust-exact", jac=cg.grad(rosenbrock), hess=cg.hessian(rosenbrock)
+    )
     np.testing.assert_allclose(found.x, 1, atol=1e-4)
 
 
@@ -81,7 +85,17 @@ def test_gradcheck_passes_right_rules(expression):
         assert report, str(report)
 
 
-@pytest.mark.parametrize("f, at", [(cg.log, 1e-20), (cg.exp, 300), (cg.relu, 1e-9), (lambda x: x**3, 0), (lambda x: cg.sin(1e3 * x), 1), (cg.softmax, [1, 2])])
+@pytest.mark.parametrize(
+    "f, at",
+    [
+        (cg.log, 1e-20),
+        (cg.exp, 300),
+        (cg.relu, 1e-9),
+        (lambda x: x**3, 0),
+        (lambda x: cg.sin(1e3 * x), 1),
+        (cg.softmax, [1, 2]),
+    ],
+)
 def test_gradcheck_finds_the_right_step_size(f, at):
     assert cg.gradcheck(f, at)
 
@@ -116,7 +130,9 @@ NIST_MODELS = {
     "DanWood": lambda b, x: b[0] * x ** b[1],
     "ENSO": lambda b, x: b[0] + wave(b[1], b[2], 12, x) + wave(b[4], b[5], b[3], x) + wave(b[7], b[8], b[6], x),
     "Eckerle4": lambda b, x: b[0] / b[1] * exp(-0.5 * ((x - b[2]) / b[1]) ** 2),
-    "Gauss1 Gauss2 Gauss3": lambda b, x: b[0] * exp(-b[1] * x) + sum(b[i] * exp(-(((x - b[i + 1]) / b[i + 2]) ** 2)) for i in (2, 5)),
+    "Gauss1 Gauss2 Gauss3": lambda b, x: (
+        b[0] * exp(-b[1] * x) + sum(b[i] * exp(-(((x - b[i + 1]) / b[i + 2]) ** 2)) for i in (2, 5))
+    ),
     "Hahn1 Thurber": lambda b, x: rational(4, b, x),
     "Kirby2": lambda b, x: rational(3, b, x),
     "Lanczos1 Lanczos2 Lanczos3": lambda b, x: sum(b[i] * exp(-b[i + 1] * x) for i in (0, 2, 4)),
@@ -133,7 +149,10 @@ NIST_MODELS = {
 }
 
 
-@pytest.mark.parametrize("name, model", [pytest.param(name, model, id=name) for names, model in NIST_MODELS.items() for name in names.split()])
+@pytest.mark.parametrize(
+    "name, model",
+    [pytest.param(name, model, id=name) for names, model in NIST_MODELS.items() for name in names.split()],
+)
 def test_nist_nonlinear_least_squares(shared_data, name, model):
     parameters, table = nist.read(shared_data / "nist-nonlinear" / f"{name}.dat")
     y = np.log(table[:, 0]) if name == "Nelson" else table[:, 0]
@@ -142,5 +161,7 @@ def test_nist_nonlinear_least_squares(shared_data, name, model):
         return model(b, *table[:, 1:].T) - y
 
     tight = dict.fromkeys(["ftol", "xtol", "gtol"], 1e-15)
-    found = optimize.least_squares(residuals, parameters[:, 1], cg.jacobian(residuals), method="lm", max_nfev=10_000, **tight)
+    found = optimize.least_squares(
+        residuals, parameters[:, 1], cg.jacobian(residuals), method="lm", max_nfev=10_000, **tight
+    )
     assert nist.correct_digits(found.x, parameters[:, 2]) >= 6

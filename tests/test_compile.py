@@ -53,7 +53,9 @@ def line():
     return cg.compile(lambda x, y: (x @ w - y) ** 2, w), w, expected
 
 
-@pytest.mark.parametrize("sizes", [[1, 1, 2], [2, 16, 16, 2], [13, 37, 5, 3], [9, 1, 7], [300, 70, 4], [5, 140, 130, 2]])
+@pytest.mark.parametrize(
+    "sizes", [[1, 1, 2], [2, 16, 16, 2], [13, 37, 5, 3], [9, 1, 7], [300, 70, 4], [5, 140, 130, 2]]
+)
 def test_networks_of_many_shapes(sizes):
     model = nn.MLP(sizes[0], sizes[1:], activation="tanh" if sizes[0] % 2 else "relu", seed=0)
     count = 35 if len(model.parameters()) < 5000 else 5
@@ -92,7 +94,9 @@ def test_a_long_irregular_graph():
         choose, nodes = random.Random(0), [*parameters, *x]
         for _ in range(6000):
             a, b = nodes[-1], choose.choice(nodes)
-            nodes.append(choose.choice([lambda a, b: (a + b) / 2, lambda a, b: a * b, lambda a, b: cg.cos(a - b)])(a, b))
+            nodes.append(
+                choose.choice([lambda a, b: (a + b) / 2, lambda a, b: a * b, lambda a, b: cg.cos(a - b)])(a, b)
+            )
         return cg.mean(nodes)
 
     X = draws.uniform(-1, 1, (3, 2))
@@ -287,7 +291,9 @@ def test_kinks_and_cut_paths_as_eagerly():
     p = cg.array([0.0, 2.0, 2.0, -1.0])
 
     def row_loss(x):
-        return (p[0] * x).relu() + abs(p[0]) + cg.max(p[1], p[2], x) + cg.norm([p[0], p[0] * x]) + (p[3] * x).relu().sqrt()
+        return (
+            (p[0] * x).relu() + abs(p[0]) + cg.max(p[1], p[2], x) + cg.norm([p[0], p[0] * x]) + (p[3] * x).relu().sqrt()
+        )
 
     check_everywhere(row_loss, p, np.array([1.0, 2.0, 3.0]))
 
@@ -302,7 +308,12 @@ def test_results_keep_their_shape():
 @pytest.fixture(scope="module")
 def wide_job():
     model = nn.MLP(4, [16, 16, 1], activation="tanh", seed=0)
-    return lambda x, y: nn.mse(model(x), y), model.parameters(), draws.normal(size=(30_000, 4)), draws.normal(size=30_000)
+    return (
+        lambda x, y: nn.mse(model(x), y),
+        model.parameters(),
+        draws.normal(size=(30_000, 4)),
+        draws.normal(size=30_000),
+    )
 
 
 def bits(result):
@@ -391,5 +402,7 @@ def test_without_llvmlite_numpy_takes_over(monkeypatch):
     monkeypatch.setitem(sys.modules, "llvmlite", None)
     monkeypatch.setitem(sys.modules, "cleargrad.engine.compiler.native.runtime", None)
     model = nn.Neuron(1, nonlin=False, seed=0)
-    nn.fit(model, [0, 1, 2, 3], [1, 3, 5, 7], epochs=600, batch_size=3, optimizer=nn.Adam(model.parameters(), 0.05), seed=0)
+    nn.fit(
+        model, [0, 1, 2, 3], [1, 3, 5, 7], epochs=600, batch_size=3, optimizer=nn.Adam(model.parameters(), 0.05), seed=0
+    )
     assert model.predict([10]) == pytest.approx([21], abs=0.01)

@@ -43,7 +43,9 @@ def test_penguins(run, capsys):
 
 def test_vectors(run):
     lesson = run("01")
-    assert [lesson.similarity.data, lesson.overlap.data, lesson.direction @ [2, 3]] == pytest.approx([11 / math.sqrt(17 * 13), 0, 0])
+    assert [lesson.similarity.data, lesson.overlap.data, lesson.direction @ [2, 3]] == pytest.approx(
+        [11 / math.sqrt(17 * 13), 0, 0]
+    )
 
 
 def test_matrices(run):
@@ -71,7 +73,10 @@ def test_house_prices(run):
 
 def test_many_features_many_labels(run):
     lesson = run("06")
-    assert_close([cg.data(lesson.y_by_trick), cg.grads(lesson.W), lesson.alone.coef_], [cg.data(lesson.y), [lesson.x, [0] * 3], lesson.model.coef_[0]])
+    assert_close(
+        [cg.data(lesson.y_by_trick), cg.grads(lesson.W), lesson.alone.coef_],
+        [cg.data(lesson.y), [lesson.x, [0] * 3], lesson.model.coef_[0]],
+    )
 
 
 def test_classification(run):
@@ -82,7 +87,9 @@ def test_classification(run):
 
 def test_xor_is_solved_for_20_seeds_of_20(run):
     lesson = run("08")
-    assert lesson.slopes == pytest.approx(lesson.collapsed[0]) and lesson.linear_probabilities == pytest.approx([0.5] * 4, abs=0.005)
+    assert lesson.slopes == pytest.approx(lesson.collapsed[0]) and lesson.linear_probabilities == pytest.approx(
+        [0.5] * 4, abs=0.005
+    )
     for seed in range(20):
         assert cg.sigmoid(lesson.train("tanh", seed).predict(lesson.X)) == pytest.approx([0, 1, 1, 0], abs=0.01)
 
@@ -141,7 +148,9 @@ def test_the_transformer_learns_names(transformer, shared_data):
 
 def test_a_file_of_names_as_people_save_them(transformer, tmp_path):
     names = transformer.read_names(None)[:20] + ["zoë"]
-    (tmp_path / "names.txt").write_bytes(("\ufeff" + " \r\n\r\n".join(names * 2).title().replace("ë", "e\u0308")).encode())
+    (tmp_path / "names.txt").write_bytes(
+        ("\ufeff" + " \r\n\r\n".join(names * 2).title().replace("ë", "e\u0308")).encode()
+    )
     assert transformer.read_names(tmp_path / "names.txt") == names
     (tmp_path / "names.txt").write_text("ann\n" + "x" * 99)
     with pytest.raises(ValueError, match="line 2"):

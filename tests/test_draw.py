@@ -13,7 +13,19 @@ from cleargrad import Value, nn, viz
 from cleargrad.viz import render
 
 SVG = "{http://www.w3.org/2000/svg}"
-AWKWARD_LABELS = ["w_{1}", "x>0", "|x|", r"\nabla", r"\N\G", "ŷ", "</script>", 'say "hi"', "a&amp;b", "<b>x</b>", "end\\"]
+AWKWARD_LABELS = [
+    "w_{1}",
+    "x>0",
+    "|x|",
+    r"\nabla",
+    r"\N\G",
+    "ŷ",
+    "</script>",
+    'say "hi"',
+    "a&amp;b",
+    "<b>x</b>",
+    "end\\",
+]
 
 
 def rendered(diagram):
@@ -29,7 +41,10 @@ def parts(diagram, kind):
 
 
 def network_loss(sizes, count, **options):
-    model, rows = nn.MLP(sizes[0], sizes[1:], seed=1, **options), np.random.default_rng(0).normal(size=(count, sizes[0]))
+    model, rows = (
+        nn.MLP(sizes[0], sizes[1:], seed=1, **options),
+        np.random.default_rng(0).normal(size=(count, sizes[0])),
+    )
     return cg.mean([nn.hinge(model(row), 1) for row in rows]), model
 
 
@@ -72,16 +87,24 @@ def test_labels_are_drawn_as_typed():
     assert {*AWKWARD_LABELS, r"two\nlines\x00"} <= set(texts(rendered(viz.draw(total))))
 
 
-@pytest.mark.parametrize("name, start", [("net.svg", b"<?xml"), ("net.PNG", b"\x89PNG"), ("net.pdf", b"%PDF"), ("net.dot", b"digraph")])
+@pytest.mark.parametrize(
+    "name, start", [("net.svg", b"<?xml"), ("net.PNG", b"\x89PNG"), ("net.pdf", b"%PDF"), ("net.dot", b"digraph")]
+)
 def test_the_extension_picks_the_format_and_one_file_is_written(tmp_path, name, start):
     viz.draw(Value(1) + 1, tmp_path / name)
     assert os.listdir(tmp_path) == [name] and (tmp_path / name).read_bytes().startswith(start)
 
 
 def test_with_no_dot_on_path_it_renders_in_silence_and_the_same_each_time(tmp_path):
-    script = "from cleargrad import *; L = nn.MLP(2, [2, 1], seed=0)([1, 2]); L.backward(); print(ascii(viz.draw(L, 'a.png').source))"
+    script = "from cleargrad import nn, viz; L = nn.MLP(2, [2, 1], seed=0)([1, 2]); L.backward(); "
+    script += "print(ascii(viz.draw(L, 'a.png').source))"
     first, second = (
-        subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PATH": "", "PYTHONHASHSEED": seed}, capture_output=True)
+        subprocess.run(
+            [sys.executable, "-c", script],
+            cwd=tmp_path,
+            env=os.environ | {"PATH": "", "PYTHONHASHSEED": seed},
+            capture_output=True,
+        )
         for seed in "12"
     )
     assert (first.stderr, first.stdout) == (b"", second.stdout) and os.listdir(tmp_path) == ["a.png"]
@@ -98,7 +121,12 @@ def test_every_op_and_its_derivative_can_be_drawn():
 
 @pytest.mark.parametrize(
     "sizes, count, level, folded",
-    [([2, 1], 1, "ops", None), ([2, 4, 4, 1], 1, "neurons", "Each neuron"), ([2, 4, 4, 1], 4, "layers", "Each layer"), ([2, 16, 16, 1], 100, "rows", "100 rows")],
+    [
+        ([2, 1], 1, "ops", None),
+        ([2, 4, 4, 1], 1, "neurons", "Each neuron"),
+        ([2, 4, 4, 1], 4, "layers", "Each layer"),
+        ([2, 16, 16, 1], 100, "rows", "100 rows"),
+    ],
 )
 def test_the_finest_legible_level_is_chosen_and_says_what_it_folded(sizes, count, level, folded):
     loss, _ = network_loss(sizes, count)
@@ -124,7 +152,15 @@ def tangle(size, reach):
     return nodes[-1]
 
 
-@pytest.mark.parametrize("build", [lambda: tangle(60, 60), lambda: tangle(5000, 5000), lambda: tangle(300_000, 3), lambda: cg.sum(cg.array(np.ones(50_000)))])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: tangle(60, 60),
+        lambda: tangle(5000, 5000),
+        lambda: tangle(300_000, 3),
+        lambda: cg.sum(cg.array(np.ones(50_000))),
+    ],
+)
 def test_a_graph_without_structure_shows_its_end_and_says_so(build):
     value = build()
     diagram = viz.draw(value)
@@ -148,11 +184,16 @@ def test_options():
     z = cg.dot(w, x)
     L = (z + b) * 2
     assert "rankdir=TB" in viz.draw(L, direction="TB").source and ">0.33<" in viz.draw(L, precision=2).source
-    assert "w[1] × x[1]</B>" in viz.draw(L, open_dots=True).source and "z = v1 + v2" in viz.draw(L, open_dots=True).source
+    assert (
+        "w[1] × x[1]</B>" in viz.draw(L, open_dots=True).source and "z = v1 + v2" in viz.draw(L, open_dots=True).source
+    )
     assert len(parts(viz.draw(L, paths_from=b), "node")) == 3
     assert ["x[0] (input)", "4"] in parts(viz.draw(L, inputs=x), "node")
     highlighted = viz.draw(L, step=2).source
-    assert all(text in highlighted for text in ["step 2 of 3: sum rule", "2 × 1 = 2", "∂L/∂w[0] = …"]) and L.grad == b.grad == 0
+    assert (
+        all(text in highlighted for text in ["step 2 of 3: sum rule", "2 × 1 = 2", "∂L/∂w[0] = …"])
+        and L.grad == b.grad == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -188,7 +229,9 @@ def test_frames_share_one_layout(tmp_path):
 def test_a_model_is_drawn_as_a_network_with_signs_and_sizes():
     neuron = nn.Neuron(2)
     neuron.w[0].data, neuron.w[1].data = 0.5, -2
-    edges = [group.find(f"{SVG}path") for group in rendered(viz.draw(neuron)).iter(f"{SVG}g") if group.get("class") == "edge"]
+    edges = [
+        group.find(f"{SVG}path") for group in rendered(viz.draw(neuron)).iter(f"{SVG}g") if group.get("class") == "edge"
+    ]
     widths = {edge.get("stroke"): float(edge.get("stroke-width", 1)) for edge in edges}
     assert widths[viz.colors.VERMILION] > widths[viz.colors.BLUE]
     assert {"784 inputs", "769 more", "128 relu", "10 linear"} <= set(texts(rendered(viz.draw(nn.MLP(784, [128, 10])))))

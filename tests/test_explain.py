@@ -95,7 +95,9 @@ def test_the_classic_mistakes_are_found():
     model.layers[0].neurons[2].b.data = -50
     assert kinds(model) == {"dead ReLUs": ["layer0.neuron2"]}
     assert len(kinds(nn.MLP(2, [4, 1], activation="tanh", seed=0), X + 1000)["saturated units"]) == 4
-    assert kinds(nn.MLP(2, [3] * 12 + [1], activation="sigmoid", seed=0))["vanishing gradients"][0].startswith("layer0 ")
+    assert kinds(nn.MLP(2, [3] * 12 + [1], activation="sigmoid", seed=0))["vanishing gradients"][0].startswith(
+        "layer0 "
+    )
     assert "exploding gradients" in kinds(nn.MLP(2, [30] * 5 + [1], init="uniform", seed=0), X[:3] * 10)
     assert kinds(nn.MLP(2, [1], seed=0), parameters=[Value(1, label="unused")]) == {"never reached": ["unused"]}
 

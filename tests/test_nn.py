@@ -61,7 +61,9 @@ def test_the_default_init_keeps_signals_the_same_size():
 
 def test_a_seed_leaves_the_random_module_alone():
     before = random.getstate()
-    assert cg.data(nn.MLP(2, [2], seed=5).parameters()).tolist() == cg.data(nn.MLP(2, [2], seed=5).parameters()).tolist()
+    assert (
+        cg.data(nn.MLP(2, [2], seed=5).parameters()).tolist() == cg.data(nn.MLP(2, [2], seed=5).parameters()).tolist()
+    )
     assert random.getstate() == before
 
 
@@ -83,7 +85,10 @@ def test_a_seed_leaves_the_random_module_alone():
         (lambda: nn.fit(nn.MLP(2, [1]), X, y[:9]), "X has 50 and y has 9"),
         (lambda: nn.fit(nn.MLP(2, [1]), X, y, batch_size=0), "batch_size"),
         (lambda: nn.fit(nn.MLP(2, [1]), X, y, optimizer=nn.Adam(nn.MLP(2, [1]).parameters())), "another model"),
-        (lambda: nn.fit(nn.MLP(2, [1]), pd.DataFrame({"a": [1, 2], "b": [3, None]}), [1, 2]), "column 'b', row 1: .*missing"),
+        (
+            lambda: nn.fit(nn.MLP(2, [1]), pd.DataFrame({"a": [1, 2], "b": [3, None]}), [1, 2]),
+            "column 'b', row 1: .*missing",
+        ),
         (lambda: nn.Standardize(pd.DataFrame({"a": ["1", "?"]})), r"column 'a', row 1: '\?'"),
         (lambda: nn.SGD([Value(1)], -0.1), "lr must be at least 0"),
     ],
@@ -93,7 +98,10 @@ def test_mistakes_are_named(mistake, message):
         mistake()
 
 
-@pytest.mark.parametrize("score, target, loss, slope", [(0, 1, math.log(2), -0.5), (-800, 1, 800, -1), (800, 0, 800, 1), (40, 1, math.exp(-40), -math.exp(-40))])
+@pytest.mark.parametrize(
+    "score, target, loss, slope",
+    [(0, 1, math.log(2), -0.5), (-800, 1, 800, -1), (800, 0, 800, 1), (40, 1, math.exp(-40), -math.exp(-40))],
+)
 def test_binary_cross_entropy(score, target, loss, slope):
     score = Value(score)
     result = nn.binary_cross_entropy(score, target)
@@ -104,7 +112,9 @@ def test_binary_cross_entropy(score, target, loss, slope):
 def test_a_column_of_targets_is_paired_row_by_row():
     predictions, column = cg.array([1, 2, 3]), np.array([[1], [2], [5]])
     assert (nn.sse(predictions, column).data, nn.mse(predictions, column).data) == (4, 4 / 3)
-    assert nn.fit(nn.MLP(2, [3, 1], seed=0), X, y[:, None], epochs=5) == nn.fit(nn.MLP(2, [3, 1], seed=0), X, y, epochs=5)
+    assert nn.fit(nn.MLP(2, [3, 1], seed=0), X, y[:, None], epochs=5) == nn.fit(
+        nn.MLP(2, [3, 1], seed=0), X, y, epochs=5
+    )
 
 
 def adam_as_published(theta, gradient_at, steps, lr, decay):
@@ -123,7 +133,9 @@ def heavy_ball(theta, gradient_at, steps, lr, decay):
     return theta
 
 
-@pytest.mark.parametrize("kind, options, reference", [(nn.Adam, {}, adam_as_published), (nn.SGD, {"momentum": 0.5}, heavy_ball)])
+@pytest.mark.parametrize(
+    "kind, options, reference", [(nn.Adam, {}, adam_as_published), (nn.SGD, {"momentum": 0.5}, heavy_ball)]
+)
 def test_steps_by_hand_and_steps_in_fit_carry_on_from_each_other(kind, options, reference):
     model, A = nn.Neuron(2, nonlin=False, seed=0), np.column_stack([X, np.ones(len(X))])
     expected = reference(cg.data(model.parameters()), lambda theta: 2 * A.T @ (A @ theta - y) / len(y), 10, 0.05, 0.1)
@@ -203,7 +215,9 @@ def test_predict_matches_columns_by_name():
     fitted = nn.MLP(3, [1], seed=0)
     nn.fit(fitted, table, y, epochs=1)
     for model in fitted, nn.Sequential(standardize, nn.MLP(3, [2], seed=0)):
-        np.testing.assert_allclose(model.predict(table[["b", "constant", "a"]]), cg.data([model(row) for row in table.to_numpy()]))
+        np.testing.assert_allclose(
+            model.predict(table[["b", "constant", "a"]]), cg.data([model(row) for row in table.to_numpy()])
+        )
 
 
 class Residual(nn.Module):
@@ -228,4 +242,6 @@ def test_a_copied_model_has_gradients_of_its_own(duplicate):
     model = nn.Sequential(nn.MLP(2, [3, 1], activation=cg.tanh, seed=0), cg.sigmoid)
     twin = duplicate(model)
     twin([1, 2]).backward()
-    assert twin([1, 2]) == model([1, 2]) and cg.grads(twin.parameters()).all() and not cg.grads(model.parameters()).any()
+    assert (
+        twin([1, 2]) == model([1, 2]) and cg.grads(twin.parameters()).all() and not cg.grads(model.parameters()).any()
+    )

@@ -17,7 +17,9 @@ def browser():
     if chromium is None and not os.environ.get("CI"):
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-background-networking"])
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--disable-background-networking"]
+        )
 
 
 @pytest.fixture

@@ -15,14 +15,19 @@ def ax():
 
 def test_plot_loss(ax):
     assert viz.plot_loss(nn.History([100, 1], [200, 3]), ax=ax) is ax
-    assert [line.get_ydata().tolist() for line in ax.lines] == [[100, 1], [200, 3]] and ax.get_yscale() == "log"
+    assert [line.get_ydata().tolist() for line in ax.lines] == [
+        [100, 1],
+        [200, 3],
+    ] and ax.get_yscale() == "log"
     assert viz.plot_loss([cg.Value(1), cg.Value(-1)]).get_yscale() == "linear"
 
 
 def test_plot_fit_draws_residuals_from_the_line_to_the_data(ax):
     X, y = pd.DataFrame({"$ in $": [0, 1, 2]}), pd.Series([1, 2, 6], name="price")
     assert viz.plot_fit(nn.LinearRegression().fit(X, y), X, y, ax=ax) is ax
-    np.testing.assert_allclose(ax.collections[0].get_segments(), [[[0, 0.5], [0, 1]], [[1, 3], [1, 2]], [[2, 5.5], [2, 6]]])
+    np.testing.assert_allclose(
+        ax.collections[0].get_segments(), [[[0, 0.5], [0, 1]], [[1, 3], [1, 2]], [[2, 5.5], [2, 6]]]
+    )
     assert (ax.get_xlabel(), ax.get_ylabel()) == (r"\$ in \$", "price")
 
 
@@ -57,12 +62,14 @@ def test_the_boundary_is_where_the_classes_part(ax, build):
 def test_plot_activations_draws_each_with_its_slope(ax):
     assert viz.plot_activations(["tanh", lambda x: x * x], ax=ax) is ax
     x = ax.lines[0].get_xdata()
-    np.testing.assert_allclose([line.get_ydata() for line in ax.lines[:4]], [np.tanh(x), np.cosh(x) ** -2, x * x, 2 * x])
+    np.testing.assert_allclose(
+        [line.get_ydata() for line in ax.lines[:4]], [np.tanh(x), np.cosh(x) ** -2, x * x, 2 * x]
+    )
 
 
 def test_plot_descent_and_plot_transformation(ax):
     viz.plot_descent(lambda w: w[0] ** 2 + w[1] ** 2, [[2, 1], [0, 0]], ax=ax)
-    radii = np.hypot(*ax.collections[0].get_paths()[0].vertices.T)
+    radii = np.hypot(*ax.collections[0].get_paths()[2].vertices.T)
     assert np.ptp(radii) < 0.01 * radii.mean() and ax.lines[0].get_xydata().tolist() == [[2, 1], [0, 0]]
     legend = viz.plot_transformation([[1, 2], [3, 4]]).get_legend()
     assert [text.get_text() for text in legend.texts] == ["(1, 0) → (1, 3)", "(0, 1) → (2, 4)"]

@@ -15,7 +15,15 @@ both_solvers = pytest.mark.parametrize("solver", ["exact", "gradient_descent"])
 draws = np.random.default_rng(0)
 
 # The correct digits of an exact solve of the inputs as float64 holds them.
-CEILINGS = {"Norris": 14.1, "Pontius": 13.5, "NoInt1": 14.7, "NoInt2": 15, "Filip": 7.6, "Longley": 14.6, "Wampler2": 13.2}
+CEILINGS = {
+    "Norris": 14.1,
+    "Pontius": 13.5,
+    "NoInt1": 14.7,
+    "NoInt2": 15,
+    "Filip": 7.6,
+    "Longley": 14.6,
+    "Wampler2": 13.2,
+}
 CEILINGS |= {f"Wampler{number}": 15 for number in (1, 3, 4, 5)}
 
 
@@ -73,7 +81,9 @@ def test_descent_keeps_its_mean_squared_errors(houses):
 def test_raw_units_need_no_tuning(solver, y, slope, intercept):
     with warnings.catch_warnings(action="error"):
         model = nn.LinearRegression(solver).fit([100, 200, 300], y)
-    assert [*model.coef_, model.intercept_, model.score([100, 200, 300], y)] == pytest.approx([slope, intercept, 1], abs=1e-9)
+    assert [*model.coef_, model.intercept_, model.score([100, 200, 300], y)] == pytest.approx(
+        [slope, intercept, 1], abs=1e-9
+    )
 
 
 @both_solvers
@@ -83,7 +93,11 @@ def test_shapes_and_numbers_are_scikit_learns(solver, fit_intercept, target_shap
     X, y = draws.normal(5, [1, 100, 0.01], (5000, 3)), draws.normal(size=(5000, *target_shape))
     ours = nn.LinearRegression(solver, fit_intercept).fit(X, y)
     theirs = linear_model.LinearRegression(fit_intercept=fit_intercept, tol=0).fit(X, y)
-    for got, expected in (ours.coef_, theirs.coef_), (ours.intercept_, theirs.intercept_), (ours.predict(X), theirs.predict(X)):
+    for got, expected in (
+        (ours.coef_, theirs.coef_),
+        (ours.intercept_, theirs.intercept_),
+        (ours.predict(X), theirs.predict(X)),
+    ):
         np.testing.assert_allclose(got, expected, rtol=1e-6, atol=1e-9, strict=True)
 
 
@@ -115,7 +129,9 @@ def test_too_few_rows_wrong_widths_and_no_fit():
 def test_columns_are_matched_by_name(houses):
     X, y = houses
     for model in nn.LinearRegression().fit(X, y), nn.LogisticRegression().fit(X, y > 1e5):
-        np.testing.assert_array_equal(model.predict(X.assign(note="text")[["note", "age", "area"]]), model.predict(X.to_numpy()))
+        np.testing.assert_array_equal(
+            model.predict(X.assign(note="text")[["note", "age", "area"]]), model.predict(X.to_numpy())
+        )
         with pytest.raises(ValueError, match=r"lacks the columns \['age'\]"):
             model.predict(X[["area"]])
 
@@ -132,7 +148,9 @@ def test_the_linear_summary(houses):
     assert "<td>&lt;age&gt;</td>" in summary._repr_html_() and "<age>" not in summary._repr_html_()
 
 
-@pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_wine, datasets.load_iris, datasets.load_digits])
+@pytest.mark.parametrize(
+    "load", [datasets.load_breast_cancer, datasets.load_wine, datasets.load_iris, datasets.load_digits]
+)
 @pytest.mark.parametrize("C", [0.01, 1, 100])
 def test_logistic_regression_on_unscaled_features(load, C):
     X, y = load(return_X_y=True)
@@ -148,7 +166,9 @@ def test_logistic_regression_on_unscaled_features(load, C):
 def test_labels_of_any_kind(labels):
     y = [labels[0]] * 3 + [labels[1]] * 3
     model = nn.LogisticRegression().fit([1, 2, 3, 7, 8, 9], y)
-    assert model.classes_.tolist() == model.predict([0, 10]).tolist() == labels and model.score([1, 2, 3, 7, 8, 9], y) == 1
+    assert (
+        model.classes_.tolist() == model.predict([0, 10]).tolist() == labels and model.score([1, 2, 3, 7, 8, 9], y) == 1
+    )
     assert cg.sigmoid(model([4])).data == pytest.approx(model.predict_proba([4])[0, 1])
 
 
@@ -161,7 +181,12 @@ def test_without_a_penalty_the_odds_ratio_is_the_tables():
 
 @pytest.mark.parametrize(
     "X, y",
-    [([1, 2, 3, 4], [0, 0, 1, 1]), ([1, 2, 2, 3], [0, 0, 1, 1]), datasets.load_iris(return_X_y=True), datasets.load_breast_cancer(return_X_y=True)],
+    [
+        ([1, 2, 3, 4], [0, 0, 1, 1]),
+        ([1, 2, 2, 3], [0, 0, 1, 1]),
+        datasets.load_iris(return_X_y=True),
+        datasets.load_breast_cancer(return_X_y=True),
+    ],
     ids=["separable", "touching", "one class of three", "in 30 dimensions"],
 )
 def test_separable_classes_have_no_finite_optimum(X, y):
@@ -175,7 +200,9 @@ def test_classes_that_barely_overlap_do_have_one():
     np.testing.assert_allclose(nn.LogisticRegression(math.inf).fit(X[50:], y[50:]).coef_, theirs.coef_, rtol=1e-6)
 
 
-@pytest.mark.parametrize("y, cause", [([1, 1, 1], "has 1"), (["a", None, "b"], "row 1: the label is missing"), ([0, 1, math.nan], "row 2")])
+@pytest.mark.parametrize(
+    "y, cause", [([1, 1, 1], "has 1"), (["a", None, "b"], "row 1: the label is missing"), ([0, 1, math.nan], "row 2")]
+)
 def test_bad_labels(y, cause):
     with pytest.raises(ValueError, match=cause):
         nn.LogisticRegression().fit([1, 2, 3], y)

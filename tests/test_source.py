@@ -28,7 +28,9 @@ def test_an_mlp_is_one_product_for_each_layer_in_under_40_lines(loss, activation
     parameters = model.parameters()
     source = cg.compile(lambda x, y: loss(model(x), y) + 1e-4 * sum(p * p for p in parameters), parameters).source(X, y)
     assert len(source.splitlines()) < 40
-    assert all(text in source for text in ["X @ layer0_w.T + layer0_b", "@ layer1_w.T + layer1_b", "@ layer2_w + layer2_b"])
+    assert all(
+        text in source for text in ["X @ layer0_w.T + layer0_b", "@ layer1_w.T + layer1_b", "@ layer2_w + layer2_b"]
+    )
 
 
 def test_it_runs_without_cleargrad(tmp_path):
@@ -39,7 +41,9 @@ def test_it_runs_without_cleargrad(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split() == ["20.0", "[4.]"]
 
 
-@pytest.mark.parametrize("label", ["lambda", "xp", "theta", "X", "2 x", "ŷ", "'''\nimport os", "floats", "ω", "value", "rows", "take"])
+@pytest.mark.parametrize(
+    "label", ["lambda", "xp", "theta", "X", "2 x", "ŷ", "'''\nimport os", "floats", "ω", "value", "rows", "take"]
+)
 def test_a_label_never_becomes_code(label):
     w = Value(3, label=label)
 
@@ -76,4 +80,6 @@ def check_on(library):
         fast = cg.compile(lambda x, p=p, expression=expression: expression(ours, x[0] + p[0], x[1] * p[1], p[2]), p)
         function = printed(fast, POINTS)
         function = sys.modules["jax"].jit(function) if library == "jax.numpy" else function
-        assert_close(function(xp.asarray(cg.data(p)), xp.asarray(POINTS)), fast.value_and_grad(cg.data(p), POINTS), 1e-10)
+        assert_close(
+            function(xp.asarray(cg.data(p)), xp.asarray(POINTS)), fast.value_and_grad(cg.data(p), POINTS), 1e-10
+        )

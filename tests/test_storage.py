@@ -35,7 +35,9 @@ def test_a_model_comes_back_bit_for_bit(build, path):
     model.save(path)
     loaded = nn.load(path)
     assert (repr(loaded), loaded.feature_names) == (repr(model), model.feature_names)
-    assert [(p.label, p.data.hex()) for p in loaded.parameters()] == [(p.label, p.data.hex()) for p in model.parameters()]
+    assert [(p.label, p.data.hex()) for p in loaded.parameters()] == [
+        (p.label, p.data.hex()) for p in model.parameters()
+    ]
     np.testing.assert_array_equal(loaded.predict(table), model.predict(table), strict=True)
     if hasattr(model, "summary"):
         assert (str(loaded.summary()), loaded.history) == (str(model.summary()), model.history)

@@ -80,7 +80,12 @@ def test_powers():
 
 def test_arithmetic_is_ieee():
     assert (V(49) / V(49)).data == 1
-    assert [(V(1) / 0).data, (V(-1) / 0).data, (V(10) ** 400).data, V(1e3).exp().data] == [math.inf, -math.inf, math.inf, math.inf]
+    assert [(V(1) / 0).data, (V(-1) / 0).data, (V(10) ** 400).data, V(1e3).exp().data] == [
+        math.inf,
+        -math.inf,
+        math.inf,
+        math.inf,
+    ]
     assert all(math.isnan(x.data) for x in (V(-4) ** 0.5, V(-1).log(), V(0) / 0, V(2).acos(), cg.max(V(1), math.nan)))
     assert (V(400).tanh().data, V(-800).sigmoid().data) == (1, 0)
     assert gradient(V.sigmoid, 45) == pytest.approx([2.8625185805e-20], rel=1e-10, abs=0)
@@ -138,9 +143,20 @@ def test_what_would_cut_or_spoil_the_graph_is_refused(misuse):
 
 
 def test_numpy_on_either_side():
-    for result, expected in (np.float32(2) * V(3), 6), (V(3) / np.int64(2), 1.5), (np.mean([V(1), V(2)]), 1.5), (np.exp(V(0)), 1):
+    for result, expected in (
+        (np.float32(2) * V(3), 6),
+        (V(3) / np.int64(2), 1.5),
+        (np.mean([V(1), V(2)]), 1.5),
+        (np.exp(V(0)), 1),
+    ):
         assert type(result) is V and type(result.data) is float and result.data == expected
-    for values in V(2) * np.ones(3), np.ones(3) * V(2), np.full(3, 4) / V(2), V(2) ** np.ones(3), np.abs(cg.array([-2] * 3)):
+    for values in (
+        V(2) * np.ones(3),
+        np.ones(3) * V(2),
+        np.full(3, 4) / V(2),
+        V(2) ** np.ones(3),
+        np.abs(cg.array([-2] * 3)),
+    ):
         assert values.dtype == object and cg.data(values).tolist() == [2, 2, 2]
     assert cg.data(np.arctan(np.tanh(cg.array([0.5])))) == math.atan(math.tanh(0.5))
 
@@ -154,14 +170,27 @@ def test_functions_take_plain_numbers_and_arrays():
 
 def test_comparing_goes_by_number_and_hashing_by_identity():
     a, b = V(1), V(1)
-    assert [a == b, a != 1, a < 2, np.float64(2) > a, a >= np.int64(1), bool(V(0)), a == "1"] == [True, False, True, True, True, False, False]
+    assert [a == b, a != 1, a < 2, np.float64(2) > a, a >= np.int64(1), bool(V(0)), a == "1"] == [
+        True,
+        False,
+        True,
+        True,
+        True,
+        False,
+        False,
+    ]
     assert type(np.float64(2) > a) is bool and len({a, b}) == 2
     assert f"{V(3.14159):.2f}" == "3.14"
 
 
 def test_sum_and_dot_are_one_node_and_minus_and_divide_are_real_ops():
     a, b, c = cg.array([1, 2, 3])
-    for node, op, operands in (cg.sum([a, b, c]), "sum", [a, b, c]), (cg.dot([a], [b]), "dot", [a, b]), (a - b, "-", [a, b]), (b / a, "/", [b, a]):
+    for node, op, operands in (
+        (cg.sum([a, b, c]), "sum", [a, b, c]),
+        (cg.dot([a], [b]), "dot", [a, b]),
+        (a - b, "-", [a, b]),
+        (b / a, "/", [b, a]),
+    ):
         assert node._op == op and list(map(id, node._prev)) == list(map(id, operands))
     assert (a._op, a.op, a.operands) == ("", None, ())
 
@@ -175,7 +204,9 @@ def test_stepping_by_hand_as_in_the_lectures():
     assert (a.grad, b.grad) == (-3, 2)
 
 
-@pytest.mark.parametrize("index, error", [(3, IndexError), (-1, IndexError), (1.5, ValueError), (V(math.nan), ValueError)])
+@pytest.mark.parametrize(
+    "index, error", [(3, IndexError), (-1, IndexError), (1.5, ValueError), (V(math.nan), ValueError)]
+)
 def test_pick_refuses_a_bad_index(index, error):
     with pytest.raises(error, match="of 3 options"):
         cg.pick([V(1), V(2), V(3)], index)

@@ -131,7 +131,8 @@ class _Drawing:
         self.visible = nodes if paths_from is None else _downstream_of(paths_from, nodes)
         directions = (direction,) if direction else ("LR", "TB")
 
-        for self.level, self.folding in self._candidates(level):
+        for candidate in self._candidates(level):
+            self.level, self.folding = candidate
             if len(self.folding.units) <= (MOST_BOXES if level else MOST_BOXES_BY_DEFAULT):
                 values = [unit.shown[0] for unit in self.folding.units if unit.kind == "value"]
                 self.words = Wording(sorted(values, key=lambda node: node.serial), self.graph.result, precision)
@@ -188,11 +189,15 @@ class _Drawing:
             pictures, rule_names = [self._picture()], []
             for step in backward_steps(self.graph.result, self.words):
                 if step.number > _MOST_STEPS:
-                    raise ValueError(f"this backward pass has more than {_MOST_STEPS} steps, which is too many for frames")
+                    raise ValueError(
+                        f"this backward pass has more than {_MOST_STEPS} steps, which is too many for frames"
+                    )
                 pictures.append(self._picture(step))
                 rule_names.append(step.rule)
         legend = pictures[-1].caption
-        headings = [f"backward, step {number} of {len(rule_names)}: {rule}" for number, rule in enumerate(rule_names, 1)]
+        headings = [
+            f"backward, step {number} of {len(rule_names)}: {rule}" for number, rule in enumerate(rule_names, 1)
+        ]
         for picture, heading in zip(pictures, ["forward: no gradient is computed yet", *headings]):
             picture.caption = [heading, *legend]
         return pictures

@@ -30,7 +30,9 @@ def graph_for(picture: Picture, direction: str) -> Any:
         is_a_tree = len(picture.arrows) < len(picture.boxes) and not picture.clusters
         return new_graph(direction, ordering="in") if is_a_tree else new_graph(direction)
     is_labelled = any(arrow.label for arrow in picture.arrows)  # which doubles the columns, and halves their gaps
-    graph = new_graph(direction, ranksep="0.7" if is_labelled else "1.1", ordering="in", splines="false", outputorder="edgesfirst")
+    graph = new_graph(
+        direction, ranksep="0.7" if is_labelled else "1.1", ordering="in", splines="false", outputorder="edgesfirst"
+    )
     graph.edge_attr.update(side_to_side(direction), arrowsize="0.5")
     return graph
 

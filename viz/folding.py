@@ -54,7 +54,9 @@ class Graph:
     @cached_property
     def is_searchable(self) -> bool:
         """Whether it is small enough to look for neurons and rows in."""
-        return len(self.nodes) * 4 <= _MOST_OPERANDS and sum(len(node.operands) for node in self.nodes) <= _MOST_OPERANDS
+        return (
+            len(self.nodes) * 4 <= _MOST_OPERANDS and sum(len(node.operands) for node in self.nodes) <= _MOST_OPERANDS
+        )
 
     @cached_property
     def neurons(self) -> list[NeuronUse]:
@@ -87,7 +89,9 @@ class Graph:
         """For a graph with no structure to fold by: its last few nodes, and one box for the rest."""
         values = [node for node in nodes if not node.is_constant]
         rest = Unit("rest", values[:-count], [], counted(len(values) - count, "earlier value"))
-        note = f"Only the last {counted(count, 'value')} of {len(values):,} are drawn; the rest are folded into one box."
+        note = (
+            f"Only the last {counted(count, 'value')} of {len(values):,} are drawn; the rest are folded into one box."
+        )
         return Folding([rest, *map(single, values[-count:])], note)
 
     def _by_neurons(self, as_layers: bool) -> Folding:
@@ -104,7 +108,11 @@ class Graph:
                 units.append(Unit("inputs", inputs, [column[0] for column in columns], counted(len(columns), "input")))
             else:
                 for index, column in enumerate(columns):
-                    units.append(Unit("inputs", column, column[:1], f"input {index}") if column[0].is_constant else single(column[0]))
+                    units.append(
+                        Unit("inputs", column, column[:1], f"input {index}")
+                        if column[0].is_constant
+                        else single(column[0])
+                    )
             units += [_layer_unit(layer)] if as_layers else list(map(_neuron_unit, layer))
         placed.update(node for neuron in self.neurons for node in neuron.nodes)
 
@@ -119,8 +127,7 @@ class Graph:
                     units.append(single(node))
         if penalty:
             units.append(Unit("total", penalty, penalty[-1:], f"{counted(len(penalty), 'op')} on the parameters alone"))
-        what = "layer is folded into one box, with its neurons" if as_layers else "neuron is folded into one box, with its"
-        return Folding(units, f"Each {what}{' and their' * as_layers} weights and bias{'es' * as_layers}.")
+        return Folding(units, f"Each {'layer' if as_layers else 'neuron'} is folded into one box, with its parameters.")
 
     def _by_rows(self) -> Folding | None:
         spine, terms = self._summation()
@@ -137,12 +144,22 @@ class Graph:
         if len(rows) < 2:
             return None
 
-        shared = sorted((leaf for leaf, count in sharers.items() if count > 1 and not leaf.is_constant), key=lambda leaf: leaf.serial)
+        shared = sorted(
+            (leaf for leaf, count in sharers.items() if count > 1 and not leaf.is_constant),
+            key=lambda leaf: leaf.serial,
+        )
         units = _parameter_units(shared)
         alone = len(rows) if len(rows) <= _ROWS_SHOWN + 1 else _ROWS_SHOWN
-        units += [Unit("row", row, row[-1:], f"row {index}: {counted(len(row), 'op')}") for index, row in enumerate(rows[:alone])]
+        units += [
+            Unit("row", row, row[-1:], f"row {index}: {counted(len(row), 'op')}")
+            for index, row in enumerate(rows[:alone])
+        ]
         if more := rows[alone:]:
-            units.append(Unit("row", [node for row in more for node in row], [row[-1] for row in more], f"{len(more):,} more rows"))
+            units.append(
+                Unit(
+                    "row", [node for row in more for node in row], [row[-1] for row in more], f"{len(more):,} more rows"
+                )
+            )
         if others:
             units.append(Unit("total", others, [], f"{counted(len(others), 'op')} on the parameters alone"))
         units.append(Unit("total", spine, [self.result], f"{counted(len(rows), 'row')}, added up"))
@@ -157,7 +174,9 @@ class Graph:
             operands = [operand for operand in node.operands if not operand.is_constant]
             is_scaling = node.op in (rules.MULTIPLY, rules.DIVIDE, rules.NEGATE, rules.SQRT) and len(operands) == 1
             # A term such as 1 − y × score has a constant in it, and belongs to its row. The 0 of sum() does not count.
-            is_sum = node.op in (rules.ADD, rules.SUM) and not any(value.is_constant and value.data for value in node.operands)
+            is_sum = node.op in (rules.ADD, rules.SUM) and not any(
+                value.is_constant and value.data for value in node.operands
+            )
             if (is_sum or is_scaling) and node not in in_neurons and all(operand.op for operand in operands):
                 spine.append(node)
                 pending += [operand for operand in operands if operand not in seen]
@@ -174,7 +193,9 @@ def _neuron_unit(neuron: NeuronUse) -> Unit:
 def _layer_unit(layer: list[NeuronUse]) -> Unit:
     name = layer[0].name.rpartition(".")[0] or "layer"
     title = f"{name}: {counted(len(layer), f'{layer[0].activation} neuron')}"
-    return Unit("layer", [node for neuron in layer for node in neuron.nodes], [neuron.output for neuron in layer], title)
+    return Unit(
+        "layer", [node for neuron in layer for node in neuron.nodes], [neuron.output for neuron in layer], title
+    )
 
 
 def _parameter_units(parameters: list[Value]) -> list[Unit]:
@@ -207,5 +228,7 @@ def _connected_parts(terms: list[Value]) -> list[list[Value]]:
                 smaller, part = sorted([part, other], key=len)
                 part_of.update(dict.fromkeys(smaller, part))
                 part += smaller
-    parts = [sorted(part, key=lambda node: node.serial) for part in {id(part): part for part in part_of.values()}.values()]
+    parts = [
+        sorted(part, key=lambda node: node.serial) for part in {id(part): part for part in part_of.values()}.values()
+    ]
     return sorted(parts, key=lambda part: part[0].serial)

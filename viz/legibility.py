@@ -36,12 +36,17 @@ def legible_direction(picture: Picture, directions: tuple[str, ...]) -> str | No
 
     for direction in directions:
         if direction in ("LR", "RL"):
-            width = sum(max(box.width() for box in boxes) + (70 if picture.is_a_mesh else 35) + gaps[rank] for rank, boxes in columns.items())
+            width = sum(
+                max(box.width() for box in boxes) + (70 if picture.is_a_mesh else 35) + gaps[rank]
+                for rank, boxes in columns.items()
+            )
             fits = width <= _WIDEST and max(map(len, columns.values())) * _BOX_HEIGHT <= 0.8 * _WIDEST
         else:
             width = max(sum(box.width() + 20 for box in boxes) for boxes in columns.values())
             # Frames around neurons keep their neighbours at a distance.
-            fits = width <= _WIDEST * (0.5 if picture.clusters else 0.8) and len(columns) * 1.5 * _BOX_HEIGHT <= _TALLEST
+            fits = (
+                width <= _WIDEST * (0.5 if picture.clusters else 0.8) and len(columns) * 1.5 * _BOX_HEIGHT <= _TALLEST
+            )
         if fits:
             return direction
     return None

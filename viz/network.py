@@ -40,13 +40,19 @@ def network_dot(model: Any, direction: str, precision: int) -> str:
             column.attr(rank="same")
             activation = layers[depth - 1][0].activation
             heading = f"{size:,} {getattr(activation, '__name__', activation)}" if depth else counted(size, "input")
-            order = [f"heading{depth}", *(f"n{depth}_{index}" for index in range(count)), *[f"more{depth}"] * (count < size)]
+            order = [
+                f"heading{depth}",
+                *(f"n{depth}_{index}" for index in range(count)),
+                *[f"more{depth}"] * (count < size),
+            ]
             column.node(order[0], label((printable(heading), colors.INK, True)), shape="plain", style="")
             for index in range(count):
                 if depth:
                     bias = label((brief.number(layers[depth - 1][index].b.data), colors.INK, False))
                     circle = {"shape": "circle", "fixedsize": "shape", "width": "0.62", "fontsize": "11"}
-                    column.node(order[1 + index], bias, fillcolor=colors.FILLS["parameter"], color=colors.MUTED, **circle)
+                    column.node(
+                        order[1 + index], bias, fillcolor=colors.FILLS["parameter"], color=colors.MUTED, **circle
+                    )
                 else:
                     name = label((printable(names[index]), colors.INK, False))
                     column.node(order[1 + index], name, fillcolor=colors.FILLS["input"], color=colors.MUTED)
@@ -60,8 +66,19 @@ def network_dot(model: Any, direction: str, precision: int) -> str:
     for source, target, weight in weights:
         color, pen = colors.of_weight(weight, largest)
         text = {"label": label((words.number(weight), colors.INK, False))} if is_labelled else {}
-        graph.edge(source, target, color=color, penwidth=f"{pen / thinning:.2f}", arrowhead="none", **side_to_side(direction), **text)
-    caption = ["Blue weights are positive and orange ones negative.", f"The thickest has size {words.number(largest)}. Circles show biases."]
+        graph.edge(
+            source,
+            target,
+            color=color,
+            penwidth=f"{pen / thinning:.2f}",
+            arrowhead="none",
+            **side_to_side(direction),
+            **text,
+        )
+    caption = [
+        "Blue weights are positive and orange ones negative.",
+        f"The thickest has size {words.number(largest)}. Circles show biases.",
+    ]
     graph.attr(label=label(*((line, colors.MUTED, False) for line in caption)), labelloc="b")
     return graph.source
 

@@ -42,8 +42,8 @@ class Page:
 
     def _repr_html_(self) -> str:
         # In a frame of its own, neither its names nor its keys can clash with the notebook's or another page's.
-        style = "width:100%;height:620px;border:1px solid #ccc"
-        return f'<iframe title="backpropagation, step by step" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+        look = 'title="backpropagation, step by step" style="width:100%;height:620px;border:1px solid #ccc"'
+        return f'<iframe {look} sandbox="allow-scripts" srcdoc="{html.escape(self.html)}"></iframe>'
 
     def __repr__(self) -> str:
         return "<Page: .save(path) writes it, to open in a browser>"
@@ -84,7 +84,9 @@ class _Story:
         self.index = {node: index for index, node in enumerate(nodes)}
         self.steps = list(backward_steps(nodes[-1], words))
         self.arithmetic = {
-            (step.node, update.position): "off" if update.is_cut else f"{words.number(step.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
+            (step.node, update.position): "off"
+            if update.is_cut
+            else f"{words.number(step.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
             for step in self.steps
             for update in step.updates
         }
@@ -132,14 +134,18 @@ class _Story:
                 if not update.is_cut:
                     counts[update.operand] += counts[step.node]
                     earlier = enumerate(kept[step.node])
-                    arriving[update.operand] += [(path[0] * update.slope, self.index[step.node], which, update.slope) for which, path in earlier]
+                    arriving[update.operand] += [
+                        (path[0] * update.slope, self.index[step.node], which, update.slope) for which, path in earlier
+                    ]
 
         described = {}
         for node, paths in arriving.items():
             paths = kept.get(node) or heapq.nlargest(_MOST_PATHS, paths, key=lambda path: abs(path[0]))
             others, rest = counts[node] - len(paths), node.grad - sum(path[0] for path in paths)
             described[node] = {
-                "paths": [[user, which, words.factor(slope), words.number(product)] for product, user, which, slope in paths],
+                "paths": [
+                    [user, which, words.factor(slope), words.number(product)] for product, user, which, slope in paths
+                ],
                 "morePaths": f"{others:,} smaller paths add {words.number(rest)}" if others else "",
             }
         return described
@@ -165,7 +171,10 @@ class _Story:
         distinct = list(dict.fromkeys(sources))
         layouts = dict(zip(distinct, render(distinct, "json0")))
         titles = ["", *(box.title for box in inner_view)]
-        return [self._view(*view, json.loads(layouts[source]), inner_view) for *view, source in zip(titles, pictures, sources)]
+        return [
+            self._view(title, picture, json.loads(layouts[source]), inner_view)
+            for title, picture, source in zip(titles, pictures, sources)
+        ]
 
     def _picture(self, folding: Folding) -> Picture:
         return Painter(folding, self.words, {}, names_all=True).picture()

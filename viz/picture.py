@@ -79,7 +79,10 @@ class Picture:
 
 def text_width(text: str) -> float:
     """Roughly, in points, at the boxes' font size. It errs on the wide side."""
-    widths = (13 if unicodedata.east_asian_width(c) in "WF" or c in "mwMW…×+−=" else 5 if c in " .,:()[]il/" else 8.4 for c in text)
+    widths = (
+        13 if unicodedata.east_asian_width(c) in "WF" or c in "mwMW…×+−=" else 5 if c in " .,:()[]il/" else 8.4
+        for c in text
+    )
     return sum(widths)
 
 
@@ -92,12 +95,23 @@ def printable(text: str) -> str:
 class Painter:
     """Makes the picture of one folding, with the gradients as they stand."""
 
-    def __init__(self, folding: Folding, words: Wording, roles: dict[Value, str], step: Step | None = None, *, names_all: bool = False) -> None:
+    def __init__(
+        self,
+        folding: Folding,
+        words: Wording,
+        roles: dict[Value, str],
+        step: Step | None = None,
+        *,
+        names_all: bool = False,
+    ) -> None:
         self.folding, self.words, self.roles, self.step = folding, words, roles, step
         assert words.result is not None
         self.result = words.result
         plain = [unit.nodes[0] for unit in folding.units if unit.kind == "value"]
-        self._in_formulas = {self.result, *(operand for node in plain for operand in node.operands[:2] + node.operands[-2:])}
+        self._in_formulas = {
+            self.result,
+            *(operand for node in plain for operand in node.operands[:2] + node.operands[-2:]),
+        }
         self._in_formulas.update(node for unit in folding.units for node in unit.shown if names_all)
         self._slopes: dict[Value, Collection[float | bool]] = {}
 
@@ -205,12 +219,18 @@ class Painter:
             has_name = unit.kind == "value" or self._needs_a_name(shown)
             derivative = words.derivative(shown[0]) if is_ours and has_name else f"gradient{'s' * (len(shown) > 1)}"
             numbers = NOT_YET if is_pending else self._numbers([node.grad for node in shown])
-            box.gradient = f"{derivative} = {numbers}" if is_pending or len(shown) <= _MOST_NUMBERS else f"{derivative} {numbers}"
+            box.gradient = (
+                f"{derivative} = {numbers}" if is_pending or len(shown) <= _MOST_NUMBERS else f"{derivative} {numbers}"
+            )
         box.title, box.gradient = printable(box.title), printable(box.gradient)
 
     def _needs_a_name(self, shown: list[Value]) -> bool:
         """Whether a folded box stands for one value that is spoken of elsewhere."""
-        return len(shown) == 1 and not shown[0].is_constant and bool(shown[0] in self._in_formulas or self.words.given_name(shown[0]))
+        return (
+            len(shown) == 1
+            and not shown[0].is_constant
+            and bool(shown[0] in self._in_formulas or self.words.given_name(shown[0]))
+        )
 
     def _numbers(self, numbers: list[float]) -> str:
         if len(numbers) <= _MOST_NUMBERS:

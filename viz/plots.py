@@ -25,7 +25,14 @@ def plot_loss(history: Any, ax: Axes = None) -> Axes:
         raise ValueError("there are no losses to plot")
     ax = _axes(ax)
     for (name, losses), color, style in zip(curves.items(), colors.SERIES, ["-", "--"]):
-        ax.plot(np.arange(1, len(losses) + 1), losses, style, color=color, label=name, marker="o" if len(losses) == 1 else None)
+        ax.plot(
+            np.arange(1, len(losses) + 1),
+            losses,
+            style,
+            color=color,
+            label=name,
+            marker="o" if len(losses) == 1 else None,
+        )
     losses = np.concatenate(list(curves.values()))
     ax.set(xlabel="epoch", ylabel="loss", yscale="log" if 0 < 20 * losses.min() < losses.max() else "linear")
     if len(curves) > 1:
@@ -42,7 +49,9 @@ def plot_fit(model: Any, X: Any, y: Any, ax: Axes = None) -> Axes:
     require_same_rows(X=rows, y=targets)
     predictions = np.asarray(model.predict(X))
     if not targets.size == predictions.size == len(rows):
-        raise ValueError(f"plot_fit shows one target, but y has shape {targets.shape} and the predictions {predictions.shape}")
+        raise ValueError(
+            f"plot_fit shows one target, but y has shape {targets.shape} and the predictions {predictions.shape}"
+        )
     targets, predictions, target_name = targets.ravel(), predictions.ravel(), _names(y, ["y"])[0]
     if rows.size == len(rows):
         across, name = rows.ravel(), _names(X, ["x"])[0]
@@ -88,7 +97,16 @@ def plot_decision_boundary(model: Any, X: Any, y: Any, ax: Axes = None, *, thres
         if lead.max() > 0:
             ax.contourf(across, up, lead, levels=[0, np.inf], colors=[color], alpha=0.18)
         marker = _MARKERS[(index + index // len(_MARKERS)) % len(_MARKERS)]
-        ax.scatter(*rows[labels == label].T, s=24 if len(rows) > 20 else 90, color=color, marker=marker, edgecolors="white", linewidths=0.4, zorder=3, label=_literal(label))
+        ax.scatter(
+            *rows[labels == label].T,
+            s=24 if len(rows) > 20 else 90,
+            color=color,
+            marker=marker,
+            edgecolors="white",
+            linewidths=0.4,
+            zorder=3,
+            label=_literal(label),
+        )
     names = [_literal(name) for name in fitted_names] if fitted_names else _names(X, ["x0", "x1"])
     ax.set(xlabel=names[0], ylabel=names[1])
     ax.legend()
@@ -109,7 +127,11 @@ def _class_scores(model: Any, grid: np.ndarray, labels: list[Any]) -> tuple[list
 
 def _threshold(outputs: np.ndarray, labels: np.ndarray) -> float:
     # Scores for class 0 are negative. Estimates of it are not, or only just, and average the share of 1s.
-    is_estimate = set(labels.tolist()) <= {0, 1} and abs(outputs.mean() - labels.mean()) < 0.1 and outputs[labels == 0].sum() > -0.05 * len(labels)
+    is_estimate = (
+        set(labels.tolist()) <= {0, 1}
+        and abs(outputs.mean() - labels.mean()) < 0.1
+        and outputs[labels == 0].sum() > -0.05 * len(labels)
+    )
     return 0.5 if is_estimate or 0 <= outputs.min() <= outputs.max() <= 1 else 0.0
 
 
@@ -117,8 +139,16 @@ def plot_activations(activations: Any = ("sigmoid", "tanh", "relu"), ax: Axes = 
     """Each activation, with its slope dashed. Takes names or functions."""
     points = np.linspace(-4, 4, 401)
     ax = _axes(ax)
-    for index, activation in enumerate([activations] if isinstance(activations, str) or callable(activations) else activations):
-        function = (lambda x: x) if activation == "linear" else getattr(functions, activation, None) if isinstance(activation, str) else activation
+    for index, activation in enumerate(
+        [activations] if isinstance(activations, str) or callable(activations) else activations
+    ):
+        function = (
+            (lambda x: x)
+            if activation == "linear"
+            else getattr(functions, activation, None)
+            if isinstance(activation, str)
+            else activation
+        )
         if function is None:
             raise ValueError(f"unknown activation {activation!r}")
         name, color = getattr(activation, "__name__", activation), colors.SERIES[index % len(colors.SERIES)]
@@ -150,7 +180,15 @@ def plot_descent(loss: Callable[[Any], Any], path: Any, ax: Axes = None) -> Axes
     ax.contour(across, up, heights, levels=levels, colors=colors.FAINT, linewidths=0.8, linestyles="solid")
     for index, (name, points) in enumerate(paths.items()):
         color = colors.SERIES[index % len(colors.SERIES)]
-        ax.plot(*points.T, "-", marker=_MARKERS[index % len(_MARKERS)], color=color, markersize=4, linewidth=1.2, label=_literal(name))
+        ax.plot(
+            *points.T,
+            "-",
+            marker=_MARKERS[index % len(_MARKERS)],
+            color=color,
+            markersize=4,
+            linewidth=1.2,
+            label=_literal(name),
+        )
     ax.annotate("start", visited[0], (6, 6), textcoords="offset points")
     if isinstance(path, dict):
         ax.legend()
@@ -173,7 +211,14 @@ def plot_transformation(matrix: Any, ax: Axes = None) -> Axes:
     arrow = {"angles": "xy", "scale_units": "xy", "scale": 1}
     for before, after, color in zip(np.eye(2), matrix.T + 0.0, [colors.BLUE, colors.VERMILION]):
         ax.quiver(0, 0, *before, color=color, alpha=0.3, **arrow)
-        ax.quiver(0, 0, *after, color=color, label=f"({before[0]:g}, {before[1]:g}) → ({after[0]:.3g}, {after[1]:.3g})", **arrow)
+        ax.quiver(
+            0,
+            0,
+            *after,
+            color=color,
+            label=f"({before[0]:g}, {before[1]:g}) → ({after[0]:.3g}, {after[1]:.3g})",
+            **arrow,
+        )
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.legend(loc="lower left")
     return ax

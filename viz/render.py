@@ -34,7 +34,9 @@ def _run(command: list[str], request: bytes, seconds: float) -> bytes:
     try:
         finished = subprocess.run(command, input=request, capture_output=True, timeout=seconds)
     except subprocess.TimeoutExpired:
-        raise ValueError(f"this graph is too tangled to lay out in {seconds} seconds; draw it at a coarser level") from None
+        raise ValueError(
+            f"this graph is too tangled to lay out in {seconds} seconds; draw it at a coarser level"
+        ) from None
     if finished.returncode:
         raise RuntimeError(f"Graphviz failed: {finished.stderr.decode(errors='replace').strip()}")
     return finished.stdout

@@ -137,7 +137,7 @@ class Compiled:
         return theta
 
     def _prepare(self, tables: Sequence[Any]) -> tuple["_Version", tuple[np.ndarray, ...]]:
-        arrays, shapes = [], []
+        arrays, shapes = list[np.ndarray](), []
         for table in tables:
             if type(table) is not np.ndarray or table.dtype.kind not in "fiub" or not table.ndim:
                 table = as_numbers(table, self._names(len(tables))[len(arrays)])
@@ -173,11 +173,18 @@ class Compiled:
             if version.gradient == "quick" and math.isfinite(totals[0] + mean):
                 version.gradient = "guarded"  # the NaN may be only a 0 × inf; see gradient.Guard
                 return self._gradient(version, theta, arrays, rows)
-            self._blame(version, "guarded" if math.isfinite(totals[0] + mean) else version.gradient, theta, arrays, rows)
+            self._blame(
+                version, "guarded" if math.isfinite(totals[0] + mean) else version.gradient, theta, arrays, rows
+            )
         return mean, totals[2:]
 
     def _blame(
-        self, version: "_Version", purpose: str, theta: Any, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
+        self,
+        version: "_Version",
+        purpose: str,
+        theta: Any,
+        arrays: Sequence[np.ndarray],
+        rows: np.ndarray | None = None,
     ) -> NoReturn:
         """Find the first row that goes wrong by halving, and let the eager engine say what is wrong with it."""
         if rows is not None:
@@ -216,7 +223,9 @@ class _Version:
         self._runners: dict[str, Runner] = {}
         self._lock = threading.Lock()
 
-    def run(self, purpose: str, theta: Any, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None) -> tuple[Any, np.ndarray, bool]:
+    def run(
+        self, purpose: str, theta: Any, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
+    ) -> tuple[Any, np.ndarray, bool]:
         """Run the "forward", "quick" or "guarded" program, building it first if need be."""
         runner = self._runners.get(purpose) or self._build(purpose)
         return runner(theta, self._captured and [value._data for value in self._captured], arrays, rows)
@@ -233,7 +242,9 @@ class _Version:
                 if purpose == "forward":
                     program = forward_program(self.trace)
                 else:
-                    program = gradient_program(self.trace, "none" if purpose == "quick" else "all", padded=self._is_native)
+                    program = gradient_program(
+                        self.trace, "none" if purpose == "quick" else "all", padded=self._is_native
+                    )
                 self._runners[purpose] = self._runner(optimize(program))
             return self._runners[purpose]
 

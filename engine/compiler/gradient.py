@@ -211,5 +211,3 @@ class _Builder:
             constant = self.recording.details[arguments[1]]
             return constant == 0 if kind == "div" else not (constant > 0 and constant.is_integer())
         return kind in _CAN_FAIL
-
-

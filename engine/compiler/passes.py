@@ -72,7 +72,8 @@ def form_dots(program: Program) -> Program:
 def _walk_chain(program: Program, uses: Counter[int], last: int) -> tuple[list[int], list[tuple[int, int]]]:
     """The additions that lead up to `last` and serve nothing else, and their terms from first to last."""
     operations, stages, one = program.operations, program.stages, program.one
-    links, later_terms = [last], []
+    links = [last]
+    later_terms: list[tuple[int, int]] = []
     while True:
         kind, arguments = operations[links[-1]]
         if kind == "dot":
@@ -92,7 +93,9 @@ def split_affine(program: Program) -> Program:
     """Take the `weights · inputs + bias` part out of each row's dots. Those parts form matrix products."""
     operations, stages, one = program.operations[:], program.stages[:], program.one
     dots = {
-        position: [(b, a) if stages[a] == ROW and stages[b] != ROW else (a, b) for a, b in pairs(operations[position][1])]
+        position: [
+            (b, a) if stages[a] == ROW and stages[b] != ROW else (a, b) for a, b in pairs(operations[position][1])
+        ]
         for position in program.order
         if operations[position][0] == "dot" and stages[position] == ROW
     }

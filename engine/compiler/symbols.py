@@ -72,7 +72,7 @@ class Recording:
         if self.room < 0:
             raise ValueError(
                 f"the function is too large to compile: one row takes more than {MOST_OPERANDS // 2:,} operations, "
-                "counting each term of a dot. If it loops over the data, write it for one row and pass the data as arrays."
+                "counting each term of a dot. If it loops over the data, write it for one row and pass arrays."
             )
         return position
 

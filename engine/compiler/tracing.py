@@ -24,7 +24,7 @@ from .symbols import Recording, Symbol
 _SLOT = vars(Value)["_data"]
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not start in the middle of another thread's trace
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @contextmanager
@@ -45,11 +45,11 @@ def _answering(number_of: Callable[[Value], Number]) -> Iterator[None]:
     with _lock:
         if vars(Value)["_data"] is not _SLOT:
             raise TypeError("cannot compile a function that calls a compiled one, or predict; call the model itself")
-        Value._data = property(get, set)
+        Value._data = property(get, set)  # type: ignore[misc]
         try:
             yield
         finally:
-            Value._data = _SLOT
+            Value._data = _SLOT  # type: ignore[misc]
 
 
 class _Substitution:
@@ -176,7 +176,9 @@ def _call(function: Callable[..., Any], shapes: dict[str, tuple[int, ...]], rows
         returned = function(*arguments)
     except (TypeError, IndexError) as error:
         # Python's and NumPy's own words for math.exp(x) or scores[y], which work on an eager row of floats.
-        if any(words in str(error) for words in ("not Value", "not Constant", "'Value'", "'Constant'", "only integers")):
+        if any(
+            words in str(error) for words in ("not Value", "not Constant", "'Value'", "'Constant'", "only integers")
+        ):
             raise TypeError(
                 f"{error}. In a compiled function the row's numbers are Values too: use cg. functions such as "
                 "cg.exp in place of math's, cg.pick(sequence, index) to look up and cg.where to choose."

@@ -25,7 +25,7 @@ class Group:
 
 def one_term_to_a_mean(program: Program) -> Program:
     """Split each mean of several terms into a sum of means, so that each can join a different matrix."""
-    operations, stages, order = program.operations[:], program.stages[:], []
+    operations, stages, order = program.operations[:], program.stages[:], list[int]()
     for position in program.order:
         kind, arguments = operations[position]
         if kind == "mean" and len(arguments) > 2:

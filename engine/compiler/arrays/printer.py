@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..program import LOGICAL, ROW, Program, pairs
+from ..program import LOGICAL, ROW, Program
 from .gather import Array, Gatherer, as_float, literal
 from .groups import Group, find_groups, one_term_to_a_mean
 from .names import Names, shared_name
@@ -78,8 +78,8 @@ class _Printer:
         body += lines(statements)
         arguments = ", ".join(["theta", *data, *([] if self.is_for_people else ["captured"])])
         summary = "The mean over the rows, and its gradient" if data else "The value and its gradient"
-        head = f'import sys\n\n\ndef value_and_grad({arguments}):\n    """{summary}. For NumPy, JAX or PyTorch arrays."""\n'
-        return head + "".join(f"    {line}\n" for line in [*body, f"return {result[1:-1]}"])
+        body = [f'"""{summary}. For NumPy, JAX or PyTorch arrays."""', *body, f"return {result[1:-1]}"]
+        return f"import sys\n\n\ndef value_and_grad({arguments}):\n" + "".join(f"    {line}\n" for line in body)
 
     def _result(self) -> str:
         program, fetch = self.program, self.fetch
@@ -116,7 +116,10 @@ class _Printer:
         else:
             expression = self._elementwise(group.kind, columns)
 
-        if all(self.fetch.is_constant(argument) for column in columns for argument in column) and "floats(" not in expression:
+        if (
+            all(self.fetch.is_constant(argument) for column in columns for argument in column)
+            and "floats(" not in expression
+        ):
             expression = as_float(expression)
         wish, is_landmark = self._name_for(group)
         name = self.names.new(wish)
@@ -148,7 +151,11 @@ class _Printer:
         if self.section == "forward" and group.stage == ROW:
             if group.kind == "affine":
                 return f"z{self._layer_numbers[members[0]]}", True
-            layer = [self.fetch.home[argument][0].name for argument in arguments if program.operations[argument][0] == "affine"]
+            layer = [
+                self.fetch.home[argument][0].name
+                for argument in arguments
+                if program.operations[argument][0] == "affine"
+            ]
             if layer and len(members) > 1 and group.kind not in LOGICAL:
                 return "h" + layer[0].removeprefix("z"), False
         return ("mask" if group.kind in LOGICAL else "t"), False
@@ -277,7 +284,9 @@ class _Printer:
         half = len(columns) // 2
         if group.kind == "dot" and half <= 4:
             one = (self.program.one,) * len(group.members)
-            products = ([self._operand(side) for side in sides if side != one] for sides in pairs(tuple(columns)))  # type: ignore[arg-type]
+            products = (
+                [self._operand(side) for side in sides if side != one] for sides in zip(columns, columns[half:])
+            )
             return " + ".join(" * ".join(factors) or "1.0" for factors in products)
         if group.kind == "dot":
             return f"xp.sum({terms(columns[:half])} * {terms(columns[half:])}, axis=-1)"

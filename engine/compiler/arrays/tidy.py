@@ -34,9 +34,7 @@ def tidy(statements: list[Statement], result: str) -> tuple[list[Statement], str
         for name in _NAME.findall(statement.expression):
             inner = kept.get(name)
             if inner and not inner.landmark and uses[name] == 1:
-                merged = _plain(
-                    _NAME.sub(lambda found, inner=inner: f"({inner.expression})" if found[0] == inner.name else found[0], statement.expression)  # type: ignore[misc]
-                )
+                merged = _plain(re.sub(rf"(?<![\w.]){name}(?![\w=])", f"({inner.expression})", statement.expression))
                 if len(statement.name) + len(merged) + 7 <= _LONGEST_LINE:
                     statement.expression = merged
                     del kept[name]
@@ -52,7 +50,11 @@ def lines(statements: list[Statement]) -> list[str]:
     for statement in sorted(statements, key=lambda statement: statement.section != "parameters"):
         if statement.section != previous.section:
             printed.append(f"# {statement.section}")
-        if statement.section == "parameters" and previous.name.endswith("_w") and statement.name == previous.name[:-1] + "b":
+        if (
+            statement.section == "parameters"
+            and previous.name.endswith("_w")
+            and statement.name == previous.name[:-1] + "b"
+        ):
             printed[-1] = f"{previous.name}, {statement.name} = {previous.expression}, {statement.expression}"
         else:
             printed.append(f"{statement.name} = {statement.expression}")

@@ -122,7 +122,9 @@ class Var:
 
     def prefetch(self) -> None:
         """Ask for this place to be brought into the cache. Any address will do."""
-        self.function.call("void", "llvm.prefetch.p0", self, *(self.function.constant("i32", hint) for hint in (0, 3, 1)))
+        self.function.call(
+            "void", "llvm.prefetch.p0", self, *(self.function.constant("i32", hint) for hint in (0, 3, 1))
+        )
 
     def word(self, index: Var | int = 0) -> Var:
         """An entry of a table of 32-bit numbers."""

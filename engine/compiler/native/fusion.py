@@ -106,6 +106,8 @@ def _singles(program: Program, positions: list[int]) -> list[Family]:
             kind, arguments = _operation(program, position)
         tables[kind, *map(stage_of, arguments)].append((position, *arguments))
     return [
-        Family((*(OWN if stage == ROW else SHARED for stage in stages), (kind, *range(len(stages)))), ROW in stages, found)
+        Family(
+            (*(OWN if stage == ROW else SHARED for stage in stages), (kind, *range(len(stages)))), ROW in stages, found
+        )
         for (kind, *stages), found in tables.items()
     ]

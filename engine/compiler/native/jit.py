@@ -42,7 +42,9 @@ def find_target(vector_bits: int | None = None) -> Target:
     features = llvm.get_host_cpu_features()
     widest = 512 if features.get("avx512f") else 256 if features.get("avx") else 128
     if vector_bits not in (None, 128, 256, 512) or (vector_bits or widest) > widest:
-        raise ValueError(f"vector_bits must be 128, 256 or 512, and at most {widest} on this processor, not {vector_bits}")
+        raise ValueError(
+            f"vector_bits must be 128, 256 or 512, and at most {widest} on this processor, not {vector_bits}"
+        )
     bits = vector_bits or widest
     switched_off = {512: (), 256: ("avx512", "avx10"), 128: ("avx", "fma", "f16c", "vaes", "vpclmul")}[bits]
     for name in features:

@@ -39,7 +39,7 @@ class _Memory:
     def __init__(self, tape: Tape, program: Program, parts: int) -> None:
         job_size = aligned(8 * (len(program.row_shapes) - FIRST_DATA))
         memory = aligned_zeros(job_size + tape.shared_size)
-        self.job = memoryview(memory[:job_size].view(np.int64))  # far quicker to assign to than an array
+        self.job = memory[:job_size].view(np.int64).data  # a memoryview is far quicker to assign to than an array
         self.job[PART_STRIDE] = tape.own_size
         self.shared = memory[job_size:].view(float)
         self.theta = self.shared[: program.parameter_count]
@@ -121,7 +121,13 @@ class NativeProgram:
         return 1 << (parts.bit_length() - 1)
 
     def _run_in_parts(
-        self, memory: _Memory, parts: int, count: int, arrays: Sequence[np.ndarray], rows: np.ndarray | None, per_row: np.ndarray | None
+        self,
+        memory: _Memory,
+        parts: int,
+        count: int,
+        arrays: Sequence[np.ndarray],
+        rows: np.ndarray | None,
+        per_row: np.ndarray | None,
     ) -> None:
         tape, shared, own = self._tape, memory.shared_pointer, memory.own_pointer
         if tape.before:

@@ -81,7 +81,7 @@ class Schedule:
         self._flush_sums()
 
     def _expression_steps(self) -> dict[int, Step]:
-        steps = {}
+        steps: dict[int, Step] = {}
         for family in expressions(self.program):
             # A formula that is used only a few times is not worth the longer wait for its interleaved code.
             interleave = family.per_row and len(family.tables) > 3 and not _calls_out(family.formula)
@@ -157,7 +157,12 @@ class Schedule:
                 for slot, column in zip(inputs, columns[start:]):
                     table += slot, literal(8 * column)
                 table += chain.from_iterable(rows)
-                kernel = matrix_kernels.matrix_product, height, start > 0, len(rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE
+                kernel = (
+                    matrix_kernels.matrix_product,
+                    height,
+                    start > 0,
+                    len(rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE,
+                )
                 self.steps[ROW].append(step(kernel, table, () if start else outputs, [*inputs, *outputs]))
             self.work += len(rows) * len(columns)
 
@@ -169,7 +174,7 @@ class Schedule:
         if not (products or alone):
             return {}
         rank = {position: index for index, position in enumerate(self.program.order)}
-        ready_after = defaultdict(list)
+        ready_after: dict[int, list[Any]] = defaultdict(list)
         for product in products:
             ready_after[max(product.lefts + product.rights, key=rank.__getitem__)].append(product)
         for mean, number in alone:
@@ -178,7 +183,8 @@ class Schedule:
 
     def _add_to_means(self, task: Any) -> None:
         if not isinstance(task, OuterProduct):
-            return self._add_lane_by_lane(*task, self.present)
+            mean, number = task
+            return self._add_lane_by_lane(mean, number, self.present)
         product = min(task, task.transposed(), key=self._cost_of_flipping)
         if self._cost_of_flipping(product) >= 3 * len(task.lefts) * len(task.rights):
             product = task if len(task.lefts) < len(task.rights) else task.transposed()

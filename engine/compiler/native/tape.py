@@ -12,7 +12,14 @@ from .schedule import Schedule, Step, literal, step
 
 # The kernels whose table is a count of entries. They read all of an entry before they write its result.
 _COUNTED = frozenset(
-    {kernels.expression, kernels.reduction, kernels.pick, kernels.accumulate, kernels.store_column, kernels.store_totals}
+    {
+        kernels.expression,
+        kernels.reduction,
+        kernels.pick,
+        kernels.accumulate,
+        kernels.store_column,
+        kernels.store_totals,
+    }
 )
 _CALL = literal(0), literal(0)  # room for the kernel's address
 _COUNTED_CALL = *_CALL, literal(1)
@@ -134,7 +141,9 @@ class Tape:
             words[body - 1] = literal(4 * (ending - body))
 
         entries = np.array(words)
-        self.words = np.where(entries < 0, ~entries, np.array(self._addresses)[np.maximum(entries, 0)]).astype(np.uint32)
+        self.words = np.where(entries < 0, ~entries, np.array(self._addresses)[np.maximum(entries, 0)]).astype(
+            np.uint32
+        )
         distinct = dict(zip(map(id, specs), specs))  # a long formula is slow to hash, and most are one object
         self._code = machine_code(self.target, [(kernels.run,), *distinct.values()])
         address_of = {identity: self._code[spec].address for identity, spec in distinct.items()}

@@ -86,7 +86,7 @@ class _Team:
         self._code = machine_code(find_target(), [(lead,), (assist,)])
         self._lead, self._assist = (ENTRY_POINT(code.address) for code in self._code.values())
         board = np.zeros(16, dtype=np.int64)
-        self._board, self._pointer = memoryview(board), board.ctypes.data
+        self._board, self._pointer = board.data, board.ctypes.data
         self._helpers: list[_Helper] = []
         self.in_use = threading.Lock()
         atexit.register(self._dismiss)  # none may still be running when its machine code is freed

@@ -1,0 +1,48 @@
+"""The activations that go by name, and the starting weights that suit each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ..engine import functions
+from ..engine.value import Value
+
+Activation = str | Callable[[Value], Value] | None
+
+ACTIVATIONS: dict[str, Callable[[Any], Any] | None] = {
+    "linear": None,
+    "relu": Value.relu,
+    **{name: getattr(Value, name) for name in ("tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu")},
+}
+
+
+def checked_activation(activation: Activation) -> str | Callable[[Value], Value]:
+    """The activation's name if it has one in ACTIVATIONS, so that it can be saved; otherwise the function."""
+    if activation is None:
+        return "linear"
+    if callable(activation):
+        name = getattr(activation, "__name__", "")
+        is_ours = name in ACTIVATIONS and activation in (ACTIVATIONS[name], getattr(functions, name, None))
+        return name if is_ours else activation
+    if activation not in ACTIVATIONS:
+        raise ValueError(f"unknown activation {activation!r}: give a function, or one of {', '.join(ACTIVATIONS)}")
+    return activation
+
+
+def activation_name(activation: Activation) -> str:
+    """A name to show."""
+    return activation if isinstance(activation, str) else getattr(activation, "__name__", "function")
+
+
+def weight_limit(init: str, nin: int, activation: Activation) -> float:
+    """A new neuron's weights are drawn evenly from minus this to plus this."""
+    if init == "uniform":
+        return 1.0
+    if init != "scaled":
+        raise ValueError(f"unknown init {init!r}: choose 'scaled' or 'uniform'")
+    # A draw from ±limit has variance limit² / 3. A sum of nin terms wants 1 / nin, or twice that
+    # where the activation throws away the negative half.
+    keeps_half = activation in ("relu", "leaky_relu", "elu", "gelu", "silu", "softplus")
+    return math.sqrt((6 if keeps_half else 3) / nin)

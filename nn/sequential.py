@@ -1,0 +1,63 @@
+"""Chaining modules, and the one that usually goes first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..engine.tables import as_finite, column_names
+from ..engine.value import Value
+from .layers import Inputs
+from .module import Module, values_in
+
+
+class Sequential(Module):
+    """Modules, or plain functions such as `cg.softmax`, applied one after another."""
+
+    def __init__(self, *modules: Callable[[Any], Any]) -> None:
+        for module in modules:
+            if not callable(module):
+                raise TypeError(
+                    f"Sequential takes modules or functions, one to an argument, not {type(module).__name__}"
+                )
+        self.modules = list(modules)
+        self.feature_names = getattr(modules[0], "feature_names", None) if modules else None
+        self._label_parameters()
+
+    def __call__(self, x: Any) -> Any:
+        for module in self.modules:
+            x = module(x)
+        return x
+
+    def _named_values(self) -> Iterator[tuple[str, Value]]:
+        for index, module in enumerate(self.modules):
+            yield from values_in(f"{type(module).__name__.lower()}{index}", module)
+
+    def __repr__(self) -> str:
+        return f"Sequential({', '.join(map(repr, self.modules))})"
+
+
+class Standardize(Module):
+    """Shifts and scales each input by the mean and standard deviation that its column has in `X`."""
+
+    def __init__(self, X: Any) -> None:
+        columns = as_finite(X, "X")
+        columns = columns.reshape(len(columns), -1)
+        self.feature_names = column_names(X)
+        self.mean = columns.mean(axis=0)
+        # A constant column's deviation may round to something tiny, and must not be blown up.
+        self.scale = np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), 1.0)
+
+    def __call__(self, x: Any) -> Any:
+        inputs = Inputs(x)
+        if len(inputs) != len(self.mean):
+            raise ValueError(f"this Standardize has {len(self.mean)} columns, but was given {len(inputs)} inputs")
+        outputs = [
+            (value - mean) / scale for value, mean, scale in zip(inputs, self.mean.tolist(), self.scale.tolist())
+        ]
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def __repr__(self) -> str:
+        return f"Standardize({len(self.mean)} columns)"
