@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench images
 
 demo: $(VENV)/has-demos
 	$(BIN)/python demos/penguins.py
@@ -21,6 +21,10 @@ lint: $(VENV)/has-test
 
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py
+
+# The README's pictures. The one of the page needs Chromium on PATH.
+images: $(VENV)/has-test
+	$(BIN)/python docs/make_images.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

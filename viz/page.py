@@ -19,12 +19,11 @@ from ..engine.wording import Wording
 from . import colors
 from .dot import graph_for, label
 from .folding import Folding, Graph, Unit, single
-from .legibility import MOST_BOXES, is_tractable
+from .legibility import MOST_BOXES, MOST_BOXES_BY_DEFAULT, is_tractable, legible_direction
 from .picture import Box, Painter, Picture, printable, text_width
 from .render import render
 
 _MOST_NODES = 3000
-_MOST_OPS_UNFOLDED = 40
 _MOST_PATHS = 16  # listed for each value; all of them are highlighted
 _BOX_HEIGHT = 62
 
@@ -155,7 +154,9 @@ class _Story:
     def _views(self) -> list[dict[str, Any]]:
         graph = Graph(self.nodes)
         whole = graph.ops(self.nodes)
-        if len(whole.units) > _MOST_OPS_UNFOLDED:
+        if len(graph.neurons) > 1 and (
+            len(whole.units) > MOST_BOXES_BY_DEFAULT or not legible_direction(self._picture(whole), ("LR",))
+        ):
             whole = graph.fold("neurons") or whole
         pictures = [self._picture(whole)]
         if not is_tractable(pictures[0]):

@@ -9,6 +9,7 @@ from ..engine import functions
 from ..engine.calculus import grad
 from ..engine.compiler import compile
 from ..engine.tables import as_finite, column_names, feature_matrix, require_same_rows
+from ..engine.value import Value
 from ..engine.vectors import array, data
 from . import colors
 
@@ -142,15 +143,7 @@ def plot_activations(activations: Any = ("sigmoid", "tanh", "relu"), ax: Axes = 
     for index, activation in enumerate(
         [activations] if isinstance(activations, str) or callable(activations) else activations
     ):
-        function = (
-            (lambda x: x)
-            if activation == "linear"
-            else getattr(functions, activation, None)
-            if isinstance(activation, str)
-            else activation
-        )
-        if function is None:
-            raise ValueError(f"unknown activation {activation!r}")
+        function = _activation_named(activation) if isinstance(activation, str) else activation
         name, color = getattr(activation, "__name__", activation), colors.SERIES[index % len(colors.SERIES)]
         ax.plot(points, data([function(x) for x in array(points)]), color=color, label=name)
         ax.plot(points, [grad(function)(x) for x in points], "--", color=color, linewidth=1.2, label=f"slope of {name}")
@@ -158,6 +151,12 @@ def plot_activations(activations: Any = ("sigmoid", "tanh", "relu"), ax: Axes = 
     ax.set(xlabel="x")
     ax.legend()
     return ax
+
+
+def _activation_named(name: str) -> Callable[[Any], Any]:
+    if name != "linear" and not (hasattr(Value, name) and hasattr(functions, name)):
+        raise ValueError(f"unknown activation {name!r}")
+    return getattr(functions, name, lambda x: x)
 
 
 def plot_descent(loss: Callable[[Any], Any], path: Any, ax: Axes = None) -> Axes:

@@ -1,0 +1,38 @@
+"""Makes the README's pictures, from the README's own example."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from cleargrad import nn, viz
+
+IMAGES = Path(__file__).resolve().parent / "images"
+
+
+def draw_the_example() -> None:
+    """Run the first example, with its diagram sent here."""
+    readme = (IMAGES.parent.parent / "README.md").read_text(encoding="utf-8")
+    example = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0]
+    exec(example.replace('"neuron.svg"', repr(str(IMAGES / "neuron.svg"))), {})
+
+
+def photograph_the_page() -> None:
+    """A small network halfway through its backward pass, with one neuron's paths showing."""
+    model = nn.MLP(2, [3, 2, 1], activation="tanh", seed=0)
+    L = nn.mse(model([1.0, -2.0]), 1.0)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        viz.explore(L, Path(folder) / "page.html", precision=3)
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.set_viewport_size({"width": 1400, "height": 560})
+        tab.goto((Path(folder) / "page.html").as_uri())
+        tab.locator("#slider").fill("32")
+        tab.locator(".box", has_text="layer0.neuron0").click()
+        tab.screenshot(path=IMAGES / "page.png")
+
+
+if __name__ == "__main__":
+    draw_the_example()
+    photograph_the_page()
