@@ -7,6 +7,7 @@ The file has one name on each line. Without one, the first names of the `names` 
 
 import argparse
 import random
+import sys
 import time
 import unicodedata
 from pathlib import Path
@@ -164,4 +165,5 @@ if __name__ == "__main__":
         all_names = read_names(file)
     except (OSError, ValueError) as error:
         parser.exit(1, f"cannot read {file} as UTF-8 text with one name on each line: {error}\n")
+    sys.stdout.reconfigure(errors="replace")  # the console may lack some of the names' letters
     main(all_names)

@@ -13,7 +13,7 @@ from ..engine.functions import is_collection
 from ..engine.rules import DOT
 from ..engine.value import Value, as_value, new_node
 from .activations import ACTIVATIONS, Activation, activation_name, checked_activation, weight_limit
-from .module import Module
+from .module import Module, wiring_of
 
 
 class Neuron(Module):
@@ -54,6 +54,10 @@ class Neuron(Module):
     def parameters(self) -> list[Value]:
         return [*self.w, self.b]
 
+    def _wiring(self) -> object:
+        is_ours = type(self) is Neuron and isinstance(self.activation, str)
+        return (self.activation, *map(id, self.parameters())) if is_ours else None
+
     def _named_values(self) -> Iterator[tuple[str, Value]]:
         yield from ((f"w{index}", weight) for index, weight in enumerate(self.w))
         yield "b", self.b
@@ -88,6 +92,9 @@ class Layer(Module):
 
     def parameters(self) -> list[Value]:
         return _all_parameters(self.neurons)
+
+    def _wiring(self) -> object:
+        return wiring_of(self.neurons) if type(self) is Layer else None
 
     def _named_values(self) -> Iterator[tuple[str, Value]]:
         return _within("neuron", self.neurons)
@@ -138,6 +145,9 @@ class MLP(Module):
 
     def parameters(self) -> list[Value]:
         return _all_parameters(self.layers)
+
+    def _wiring(self) -> object:
+        return wiring_of(self.layers) if type(self) is MLP else None
 
     def _named_values(self) -> Iterator[tuple[str, Value]]:
         return _within("layer", self.layers)

@@ -91,10 +91,10 @@ class Regression:
 
         layer = Layer(X.shape[1], outputs, activation="linear", seed=0)
         parameters = layer.parameters() if self.fit_intercept else [w for neuron in layer.neurons for w in neuron.w]
-        mean_loss = compile(lambda x, y: loss(layer(x), y), parameters).batches(rows, y)
+        mean_loss = compile(lambda x, y: loss(layer(x), y), parameters)
 
         def objective(theta: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = mean_loss(theta, None)
+            value, gradient = mean_loss.value_and_grad(theta, rows, y)
             weights = theta.reshape(outputs, -1)[:, : X.shape[1]] @ to_weights.T
             gradient.reshape(outputs, -1)[:, : X.shape[1]] += penalty * weights @ to_weights
             return value + penalty / 2 * np.vdot(weights, weights), gradient

@@ -10,7 +10,7 @@ import numpy as np
 from ..engine.tables import as_finite, column_names
 from ..engine.value import Value
 from .layers import Inputs
-from .module import Module, values_in
+from .module import Module, values_in, wiring_of
 
 
 class Sequential(Module):
@@ -30,6 +30,9 @@ class Sequential(Module):
         for module in self.modules:
             x = module(x)
         return x
+
+    def _wiring(self) -> object:
+        return wiring_of(self.modules) if type(self) is Sequential else None
 
     def _named_values(self) -> Iterator[tuple[str, Value]]:
         for index, module in enumerate(self.modules):
@@ -58,6 +61,9 @@ class Standardize(Module):
             (value - mean) / scale for value, mean, scale in zip(inputs, self.mean.tolist(), self.scale.tolist())
         ]
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def _wiring(self) -> object:
+        return (self.mean.tolist(), self.scale.tolist()) if type(self) is Standardize else None
 
     def __repr__(self) -> str:
         return f"Standardize({len(self.mean)} columns)"

@@ -74,7 +74,7 @@ def load(path: str | PathLike[str], into: Module | None = None) -> Any:
         raise ValueError(f"{path} is JSON, but not a cleargrad model")
     if document.get("version") != VERSION:
         raise ValueError(
-            f"{path} has format version {document.get('version')}, and this cleargrad reads version {VERSION}. "
+            f"{path} has format version {document.get('version')!r}, and this cleargrad reads version {VERSION}. "
             "If the file is newer, upgrade cleargrad."
         )
     try:
@@ -159,6 +159,8 @@ def _build(entry: dict[str, Any], parameters: dict[int, Value]) -> Any:
         setattr(model, _PARTS[kind], [_build(part, parameters) for part in entry["parts"]])
     elif kind is Standardize:
         model.mean, model.scale = np.array([entry["mean"], entry["scale"]], dtype=float)
+        if not (np.isfinite([model.mean, model.scale]).all() and model.scale.all()):
+            raise ValueError("a Standardize has a number that is not finite, or a scale of 0")
     else:
         model.__init__(**entry["settings"])
         model._layer, model.statistics = _build(entry["layer"], parameters), dict(entry["statistics"])

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,8 @@ def fit(
     fast = compile(row_loss, parameters)
     is_standard = getattr(type(optimizer), "step", None) is Optimizer.step
     stepper = (_FlatSteps if is_standard else _OwnSteps)(optimizer, fast.parameters)
-    run = _Run(fast.batches(*data), stepper, len(data[0]), batch_size, seed)
+    batches = partial(fast.batches, stepper.theta, data, batch_size or len(data[0]), np.random.default_rng(seed))
+    run = _Run(batches, stepper, len(data[0]))
     try:
         for _ in _with_progress_bar(range(epochs), run.history) if progress else range(epochs):
             run.epoch()
@@ -100,31 +102,23 @@ def _checked(X: Any, y: Any, names: list[str] | None, kind: str) -> tuple[np.nda
 class _Run:
     """The state of one fit."""
 
-    def __init__(
-        self, gradient: Any, stepper: "_OwnSteps", count: int, batch_size: int | None, seed: int | None
-    ) -> None:
-        self.gradient, self.stepper, self.count = gradient, stepper, count
-        self.batch_size = min(batch_size or count, count)
-        self.random = np.random.default_rng(seed)
+    def __init__(self, batches: Callable[[], Iterable[Any]], stepper: "_OwnSteps", count: int) -> None:
+        self.batches, self.stepper, self.count = batches, stepper, count
         self.history = History()
-        self.first_loss: float | None = None
+        self.has_stepped = False
         self.best_loss, self.best_theta = math.inf, stepper.theta.copy()
 
     def epoch(self) -> None:
         """One pass over the rows."""
-        theta, count, size = self.stepper.theta, self.count, self.batch_size
-        start_theta = theta.copy()
-        order = self.random.permutation(count) if size < count else None
-        total = 0.0
+        theta = self.stepper.theta
+        start_theta, total = theta.copy(), 0.0
         try:
-            for start in range(0, count, size):
-                loss, gradient = self.gradient(theta, None if order is None else order[start : start + size])
-                if self.first_loss is None:
-                    self.first_loss = loss
-                total += loss * (min(size, count - start) / count)
+            for loss, gradient, rows in self.batches():
+                total += loss * (rows / self.count)
+                self.has_stepped = True
                 self.stepper.step(gradient)
         except FloatingPointError as error:
-            if self.first_loss is None:
+            if not self.has_stepped:
                 raise FloatingPointError(f"training stopped in epoch 1, before any step: {error}") from error
             raise self._diverged(str(error)) from error
         if not np.isfinite(theta).all():

@@ -245,3 +245,20 @@ def test_a_copied_model_has_gradients_of_its_own(duplicate):
     assert (
         twin([1, 2]) == model([1, 2]) and cg.grads(twin.parameters()).all() and not cg.grads(model.parameters()).any()
     )
+
+
+def test_predict_follows_every_change_to_the_model():
+    model, gain = nn.Sequential(nn.Standardize(X), nn.MLP(2, [3, 1], seed=0)), [1.0]
+    standardize, neuron = model.modules[0], model.modules[1].layers[0].neurons[0]
+    changes = [
+        lambda: None,
+        lambda: setattr(neuron.b, "data", 0.5),
+        lambda: setattr(neuron, "activation", "tanh"),
+        lambda: neuron.w.__setitem__(0, Value(3)),
+        lambda: standardize.mean.fill(2),
+        lambda: model.modules.append(lambda score: gain[0] * score),
+        lambda: gain.__setitem__(0, 7.0),
+    ]
+    for change in changes:
+        change()
+        np.testing.assert_allclose(model.predict(X), cg.data([model(row) for row in X]))

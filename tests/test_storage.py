@@ -95,6 +95,12 @@ def test_a_bad_file_gets_a_clear_error(path, damage, message):
         nn.load(path)
 
 
+def test_a_damaged_standardize_is_refused(root, path):
+    path.write_text((root / "tests" / "saved" / "network-v1.json").read_text().replace('"mean": [1.0', '"mean": [null'))
+    with pytest.raises(ValueError, match="damaged.*Standardize"):
+        nn.load(path)
+
+
 def test_a_save_that_fails_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     nn.Neuron(2).save(path)
     before = path.read_bytes()

@@ -31,7 +31,7 @@ def graph_for(picture: Picture, direction: str) -> Any:
         return new_graph(direction, ordering="in") if is_a_tree else new_graph(direction)
     is_labelled = any(arrow.label for arrow in picture.arrows)  # which doubles the columns, and halves their gaps
     graph = new_graph(
-        direction, ranksep="0.7" if is_labelled else "1.1", ordering="in", splines="false", outputorder="edgesfirst"
+        direction, ranksep="0.9" if is_labelled else "1.1", ordering="in", splines="false", outputorder="edgesfirst"
     )
     graph.edge_attr.update(side_to_side(direction), arrowsize="0.5")
     return graph

@@ -116,11 +116,17 @@ class Compiled:
         with version.building():
             return optimize(gradient_program(version.trace, "none", padded=False))
 
-    def batches(self, *arrays: Any) -> Callable[[np.ndarray, np.ndarray | None], tuple[float, np.ndarray]]:
-        """`value_and_grad` for a training loop: the data is checked once, and each call names its rows."""
-        version, arrays = self._prepare(arrays)
-        arrays = tuple(np.ascontiguousarray(array, float) for array in arrays)
-        return lambda theta, rows: self._gradient(version, theta, arrays, rows)
+    def batches(
+        self, theta: np.ndarray, arrays: Sequence[Any], size: int, shuffler: np.random.Generator
+    ) -> Iterator[tuple[float, np.ndarray, int]]:
+        """One epoch of `value_and_grad`, with each batch's count of rows. Change `theta` in place between them."""
+        theta = self._checked(theta)
+        version, arrays = self._prepare([np.ascontiguousarray(array, float) for array in arrays])
+        count = len(arrays[0])
+        order = shuffler.permutation(count).astype(np.int64, copy=False) if size < count else None
+        for start in range(0, count, size):
+            rows = None if order is None else order[start : start + size]
+            yield *self._gradient(version, theta, arrays, rows), min(size, count - start)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Machine code cannot be copied, so a copy compiles again.
@@ -167,15 +173,14 @@ class Compiled:
     def _gradient(
         self, version: "_Version", theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> tuple[float, np.ndarray]:
-        _, totals, saw_nan = version.run(version.gradient, theta, arrays, rows)
+        purpose = version.gradient
+        _, totals, saw_nan = version.run(purpose, theta, arrays, rows)
         mean = totals.item(1)
         if saw_nan or not math.isfinite(mean):
-            if version.gradient == "quick" and math.isfinite(totals[0] + mean):
+            if purpose == "quick" and math.isfinite(totals.item(0) + mean):
                 version.gradient = "guarded"  # the NaN may be only a 0 × inf; see gradient.Guard
                 return self._gradient(version, theta, arrays, rows)
-            self._blame(
-                version, "guarded" if math.isfinite(totals[0] + mean) else version.gradient, theta, arrays, rows
-            )
+            self._blame(version, purpose, theta, arrays, rows)
         return mean, totals[2:]
 
     def _blame(
