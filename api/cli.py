@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import Value, __version__, explain, viz
-from .formula import NAME, FormulaError, read
+from .formula import NAME, FormulaError, plain_letters, read
 from .viz.diagram import FORMATS
 
 _IN_ASCII = {
@@ -94,7 +94,7 @@ def _run(formula: str, assignments: Sequence[str], output: Path | None, precisio
 def _variables(assignments: Sequence[str]) -> dict[str, Value]:
     variables: dict[str, Value] = {}
     # Joined and split again, so that "x = 2, y = 3" is read however the shell cut it up.
-    for assignment in re.sub(r"\s*=\s*", "=", " ".join(assignments)).split():
+    for assignment in re.sub(r"\s*=\s*", "=", plain_letters(" ".join(assignments))).split():
         found = re.fullmatch(rf"({NAME})=(.+?)[,;]?", assignment)
         if not found:
             raise FormulaError(f"expected NAME=NUMBER, not {assignment!r}; if the formula has spaces, put it in quotes")

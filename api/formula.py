@@ -2,11 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from .engine import functions, rules
 from .engine.functions import evaluate
+from .engine.primitives import power
 
 LONGEST, DEEPEST = 2000, 50
 
@@ -63,12 +65,22 @@ def read(formula: str, variables: Mapping[str, Any]) -> tuple[str, Any, set[str]
     if len(formula) > LONGEST:
         raise FormulaError(f"the formula is too long: {len(formula):,} characters, and the limit is {LONGEST:,}")
     text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0].translate(_LOWERED)})", formula.translate(_PLAIN))
+    text = re.sub(r"\b(?:np|numpy|math|torch|cg)\.(?=[a-z])", "", plain_letters(text))
     named = re.match(rf"\s*({NAME})\s*(?:\([\w\s,]*\))?\s*=", text)
     parser = _Parser(text[named.end() :] if named else text, variables)
     result = parser.sum()
     if parser.next.kind != "end":
         raise FormulaError(f"unexpected {parser.next.text!r} in the formula")
+    if named and named[1] in parser.used:
+        raise FormulaError(f"{named[1]} names both the result and a variable; call the result something else")
     return named[1] if named else "", result, parser.used
+
+
+def plain_letters(text: str) -> str:
+    """Mathematical italics and subscripts as ordinary letters and digits: 𝑤₁ becomes w1."""
+    return "".join(
+        character if character in _RAISED else unicodedata.normalize("NFKC", character) for character in text
+    )
 
 
 class _Parser:
@@ -125,6 +137,7 @@ class _Parser:
         return value
 
     def _power(self) -> Any:
+        is_e = self.next.text == "e" and "e" not in self.variables
         base = self._atom()
         if self.next.text != "^":
             return base
@@ -134,11 +147,9 @@ class _Parser:
             raise FormulaError(
                 f"^{self.last.text}{self.next.text} is ambiguous: put the exponent in brackets, or a * after it"
             )
-        return (
-            evaluate(rules.POWER, base, exponent)
-            if isinstance(base, float) and isinstance(exponent, float)
-            else base**exponent
-        )
+        if is_e:
+            return functions.exp(exponent)
+        return power(base, exponent)
 
     def _atom(self) -> Any:
         kind, text, _ = self._take()
@@ -150,10 +161,8 @@ class _Parser:
             if self.next.text == "√":
                 raise FormulaError("write a root of a root with brackets: √(√x)")
             value = functions.sqrt(self._atom())
-            if self.last.kind == "number" and self.next.kind == "name":
-                raise FormulaError(
-                    f"√{self.last.text}{self.next.text} is ambiguous: put what is under the root in brackets"
-                )
+            if self.next.text == "^" or (self.last.kind == "number" and self.next.kind == "name"):
+                raise FormulaError("it is ambiguous how far the √ reaches: write sqrt(...)")
             return value
         if text in _CLOSERS:
             (value,) = self._bracketed(text, most=1)
@@ -179,14 +188,17 @@ class _Parser:
         if name in _CONSTANTS:
             return _CONSTANTS[name]
         if function := _FUNCTIONS.get(name.lower()):
+            if self.next.text == "^":
+                raise FormulaError(f"a power of {name} is ambiguous: write {name}(x)^2, or acos or atan for an inverse")
             if self.next.text not in ("(", "["):
-                raise FormulaError(f"{name} needs brackets straight after it, as in {name}(x) or {name}(x)^2")
+                raise FormulaError(f"{name} needs brackets straight after it, as in {name}(x)")
             arguments = self._bracketed(self._take().text, most=math.inf)
             if len(arguments) > 1 and name.lower() not in ("max", "min"):
                 raise FormulaError(f"{name} takes one argument, not {len(arguments)}")
             return function(*arguments)
-        if len(name) > 1 and all(letter in self.variables for letter in name):
-            raise FormulaError(f"{name} is ambiguous: write {'*'.join(name)} for a product, or give {name}=NUMBER")
+        pieces = re.findall("|".join(map(re.escape, sorted(self.variables, key=len, reverse=True))), name)
+        if "".join(pieces) == name:
+            raise FormulaError(f"{name} is ambiguous: write {'*'.join(pieces)} for a product, or give {name}=NUMBER")
         if self.next.text == "(" and len(name) > 1:
             raise FormulaError(
                 f"unknown function {name!r}; the functions are {', '.join(sorted(filter(str.isascii, _FUNCTIONS)))}"

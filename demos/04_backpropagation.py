@@ -20,7 +20,7 @@ L.backward()
 
 print(cg.explain(L))
 viz.draw(L, out("04-neuron.png"), inputs=[x], targets=[y])
-viz.frames(L, out("04-step.png"), inputs=[x], targets=[y])
+viz.frames(L, out("04-frames") / "step.png", inputs=[x], targets=[y])
 viz.explore(L, out("04-neuron.html"))
 
 # The gradient points uphill, so a small step the other way lowers the loss.

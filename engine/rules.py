@@ -43,6 +43,7 @@ class Op:
     """One kind of operation.
 
     The formulas are for people. In them `{0}` and `{1}` stand for the operands and `{out}` for the result.
+    With any number of operands, the last slope's formula serves for the rest, and `{this}` is the one at hand.
     An op without a formula is written as a call, `name(a, b)`.
     """
 
@@ -75,7 +76,7 @@ def sum_rule(*terms: Number) -> Slopes:
 
 
 ADD = Op("+", operator.add, sum_rule, ["1", "1"], "{0} + {1}")
-SUM = Op("sum", total, sum_rule)
+SUM = Op("sum", total, sum_rule, ["1"])
 SAME = Op("same", lambda x: x, sum_rule, ["1"], "{0}")  # a sum of one term: a new node for an old number
 
 
@@ -264,7 +265,9 @@ def leaky_relu_rule(x: Number, leak: Number) -> Slopes:
     return where(x > 0, 1.0, leak), where(x > 0, False, x)
 
 
-LEAKY_RELU = Op("leaky_relu", lambda x, leak: where(x > 0, x, leak * x), leaky_relu_rule)
+LEAKY_RELU = Op(
+    "leaky_relu", lambda x, leak: where(x > 0, x, leak * x), leaky_relu_rule, ["1 if {0} > 0, else {1}", "min({0}, 0)"]
+)
 
 
 def elu_rule(x: Number, alpha: Number) -> Slopes:
@@ -272,7 +275,12 @@ def elu_rule(x: Number, alpha: Number) -> Slopes:
     return where(x > 0, 1.0, alpha * exp(x)), where(x > 0, False, expm1(x))
 
 
-ELU = Op("elu", lambda x, alpha: where(x > 0, x, alpha * expm1(x)), elu_rule)
+ELU = Op(
+    "elu",
+    lambda x, alpha: where(x > 0, x, alpha * expm1(x)),
+    elu_rule,
+    ["1 if {0} > 0, else {out} + {1}", "min(expm1({0}), 0)"],
+)
 
 
 def softplus_rule(x: Number) -> Slopes:
@@ -329,7 +337,7 @@ def max_rule(*candidates: Number) -> Slopes:
     return _shared_among_winners(candidates, maximum(*candidates))
 
 
-MAX = Op("max", maximum, max_rule)
+MAX = Op("max", maximum, max_rule, ["[{this} is the largest] / ties"])
 
 
 def min_rule(*candidates: Number) -> Slopes:
@@ -337,7 +345,7 @@ def min_rule(*candidates: Number) -> Slopes:
     return _shared_among_winners(candidates, minimum(*candidates))
 
 
-MIN = Op("min", minimum, min_rule)
+MIN = Op("min", minimum, min_rule, ["[{this} is the smallest] / ties"])
 
 
 def where_rule(condition: Number, if_true: Number, if_false: Number) -> Slopes:
@@ -345,7 +353,7 @@ def where_rule(condition: Number, if_true: Number, if_false: Number) -> Slopes:
     return False, condition != 0, condition == 0
 
 
-WHERE = Op("where", where, where_rule)
+WHERE = Op("where", where, where_rule, ["0", "[{this} is chosen]"])
 
 
 def pick_rule(index: Number, *options: Number) -> Slopes:
@@ -353,7 +361,7 @@ def pick_rule(index: Number, *options: Number) -> Slopes:
     return False, *(index == position for position in range(len(options)))
 
 
-PICK = Op("pick", primitives.pick, pick_rule)
+PICK = Op("pick", primitives.pick, pick_rule, ["0", "[{this} is chosen]"])
 
 
 # ---- Functions of a vector ----
@@ -381,7 +389,7 @@ def logsumexp_rule(*scores: Number) -> Slopes:
     return [term * scale for term in exponentials]
 
 
-LOGSUMEXP = Op("logsumexp", logsumexp, logsumexp_rule)
+LOGSUMEXP = Op("logsumexp", logsumexp, logsumexp_rule, ["exp({this} − {out})"])
 
 
 def norm(*components: Number) -> Number:
@@ -398,4 +406,4 @@ def norm_rule(*components: Number) -> Slopes:
     return [where(length == 0, False, divide(component, length)) for component in components]
 
 
-NORM = Op("norm", norm, norm_rule)
+NORM = Op("norm", norm, norm_rule, ["{this} / {out}"])

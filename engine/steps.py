@@ -66,7 +66,6 @@ class Step:
 
     def _repr_html_(self) -> str:
         name = self.words.name
-        assert self.words.result is not None
         result = name(self.words.result)
         lines = [(name(update.operand), *self.arithmetic(update)) for update in self.updates[: typeset.MOST_LINES]]
         return typeset.step(
@@ -76,7 +75,7 @@ class Step:
 
 def backward_steps(result: Value, words: Wording | None = None) -> Iterator[Step]:
     """Run the backward pass, pausing after each node."""
-    words = words or Wording(forward_order(result), result)
+    words = words or Wording(forward_order(result))
     for number, node in enumerate(reverse_order(result), 1):
         assert node.op is not None
         so_far = {operand: operand.grad for operand in node.operands}
@@ -120,7 +119,7 @@ def explain(value: Value, *, precision: int = 4) -> Explanation:
     if not isinstance(value, Value):
         raise TypeError(f"explain takes one Value, such as a loss, not {type(value).__name__}")
     nodes = forward_order(value)
-    words = Wording(nodes, value, precision)
+    words = Wording(nodes, precision)
     leaves = [node for node in nodes if not (node.op or node.is_constant)]
     with clean_slate(nodes):
         steps = list(backward_steps(value, words))

@@ -1,12 +1,13 @@
 """Recognises neurons in a graph by their arithmetic, whether `nn` built them or the user did."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from . import rules
 from .value import Value
+from .wording import Wording
 
 ACTIVATIONS = frozenset(
     {rules.RELU, rules.LEAKY_RELU, rules.ELU, rules.GELU, rules.SILU, rules.TANH, rules.SIGMOID, rules.SOFTPLUS}
@@ -38,18 +39,32 @@ class NeuronUse:
         return str(self.weights[0].label).rpartition(".")[0]
 
 
-def find_neurons(nodes: Sequence[Value]) -> list[NeuronUse]:
-    """The neurons among `nodes`, which are in forward order."""
+def find_neurons(words: Wording, known_inputs: Container[Value] = ()) -> list[NeuronUse]:
+    """The neurons in a graph."""
+    nodes = words.nodes
+
+    def weightiness(factors: Sequence[Value]) -> int:
+        """When both factors are leaves, only their names can tell the weight from the input."""
+        if not factors or any(value.op or value.is_constant or value in known_inputs for value in factors):
+            return 0
+        initial = words.given_name(factors[0]).rpartition(".")[2][:1].lower()
+        return {"w": 3, "x": 1}.get(initial, 2)
+
     uses = Counter(chain.from_iterable([node.operands for node in nodes]))
     activation_of = {node.operands[0]: node for node in nodes if node.op in ACTIVATIONS}
     neurons, examined = [], set()
     for node in reversed(nodes):
         if node.op in (rules.ADD, rules.SUM, rules.DOT) and node not in examined:
             neuron = NeuronUse([], [], None, [])
-            is_neuron = _collect_terms(node, neuron, uses)
+            is_neuron = _collect_terms(node, neuron, uses, weightiness)
             activation = activation_of.get(node) if uses[node] == 1 else None
-            # Without a bias or an activation it is just a sum of products, such as a penalty.
-            if is_neuron and neuron.weights and (activation is not None or neuron.bias is not None):
+            # Without an activation, it takes a bias and more than `a + b * c` to be a neuron.
+            is_substantial = len(neuron.weights) > 1 or neuron.nodes[-1].op is rules.DOT
+            if (
+                is_neuron
+                and neuron.weights
+                and (activation is not None or (neuron.bias is not None and is_substantial))
+            ):
                 neuron.nodes[:0] = [] if activation is None else [activation]
                 neurons.append(neuron)
             if is_neuron or len(neuron.nodes) > 8:  # a long sum is not searched again from each of its links
@@ -57,7 +72,9 @@ def find_neurons(nodes: Sequence[Value]) -> list[NeuronUse]:
     return neurons[::-1]
 
 
-def _collect_terms(total: Value, neuron: NeuronUse, uses: Counter[Value]) -> bool:
+def _collect_terms(
+    total: Value, neuron: NeuronUse, uses: Counter[Value], weightiness: Callable[[Sequence[Value]], int]
+) -> bool:
     """Fill in `neuron` from the terms of `total`. False if one is neither weight × input nor the bias."""
     pending, fits = [total], True
     while pending:
@@ -75,15 +92,11 @@ def _collect_terms(total: Value, neuron: NeuronUse, uses: Counter[Value]) -> boo
             neuron.nodes.append(term)
             half = len(term.operands) // 2
             weights, inputs = term.operands[:half], term.operands[half:]
-            if not _are_parameters(weights):
+            if weightiness(weights) < weightiness(inputs):
                 weights, inputs = inputs, weights
-            fits = fits and _are_parameters(weights) and weights[0] is not inputs[0]
+            fits = fits and weightiness(weights) > 0 and weights[0] is not inputs[0]
             neuron.weights += weights
             neuron.inputs += inputs
         else:
             fits = False
     return fits
-
-
-def _are_parameters(values: Sequence[Value]) -> bool:
-    return bool(values) and not any(value.op or value.is_constant for value in values)

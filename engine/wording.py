@@ -1,8 +1,9 @@
 """Puts nodes into words: names, formulas and numbers. Explanations, diagrams and the page all use these."""
 
-import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from . import rules
@@ -16,21 +17,42 @@ _SUPERSCRIPTS = {"2": "²", "3": "³"}
 
 
 class Wording:
-    """The words for some nodes. A node is called by its label, else by the user's variable, else v1, v2, ..."""
+    """The words for one graph, given in forward order.
 
-    def __init__(self, nodes: Iterable[Value], result: Value | None = None, precision: int = 4) -> None:
+    A node is called by its label, else by the user's variable. Failing those, the nth inner node is vn and the
+    nth leaf un, so that a node has the same name in every explanation and picture.
+    """
+
+    def __init__(self, nodes: Sequence[Value], precision: int = 4) -> None:
         if not isinstance(precision, int) or not 1 <= precision <= 17:
             raise ValueError(f"precision is a count of significant digits, from 1 to 17, not {precision!r}")
-        self.precision, self.result = precision, result
+        self.nodes, self.precision = nodes, precision
         self._variables = variable_names()
-        nodes = list(nodes)
-        taken = {self.given_name(node) for node in nodes}
-        self._unused = (name for number in itertools.count(1) if (name := f"v{number}") not in taken)
-        self._made_up: dict[Value, str] = {}
-        if result is not None and "out" not in taken:
-            self._made_up[result] = "out"
-        for node in nodes:
-            self.name(node)
+
+    @property
+    def result(self) -> Value:
+        """The last node."""
+        return self.nodes[-1]
+
+    @cached_property
+    def earlier_numbers(self) -> dict[Value, float]:
+        """What the graph was computed with, for each leaf whose `.data` has changed since."""
+        return {
+            operand: number
+            for node in self.nodes
+            for operand, number in zip(node.operands, node.inputs)
+            if operand._data != number and number == number
+        }
+
+    @cached_property
+    def _serials(self) -> tuple[list[int], list[int]]:
+        leaves = [node.serial for node in self.nodes if not (node.op or node.is_constant)]
+        return leaves, [node.serial for node in self.nodes if node.op]
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        labels = {str(node.label) for node in self.nodes if node.label}
+        return labels.union(self._variables[node] for node in self._variables.keys() & self.nodes)
 
     def given_name(self, node: Value) -> str:
         """The name that the user gave it, if any."""
@@ -42,9 +64,13 @@ class Wording:
             return name
         if node.is_constant:
             return self.number(node.data)
-        if node not in self._made_up:
-            self._made_up[node] = next(self._unused)
-        return self._made_up[node]
+        place = bisect(self._serials[bool(node.op)], node.serial)
+        name = "out" if node is self.result else f"{'v' if node.op else 'u'}{place}"
+        return name + "′" * (name in self._taken)
+
+    def data(self, node: Value) -> float:
+        """The number that `node` had in the forward pass."""
+        return self.earlier_numbers.get(node, node.data)
 
     def number(self, number: Number) -> str:
         """A number to the chosen precision, with a true minus sign."""
@@ -60,7 +86,7 @@ class Wording:
 
     def derivative(self, node: Value) -> str:
         """∂L/∂x."""
-        return f"∂{self.name(self.result)}/∂{self.name(node)}" if self.result is not None else "gradient"
+        return f"∂{self.name(self.result)}/∂{self.name(node)}"
 
     def formula(self, node: Value) -> str:
         """How an inner node is computed, in names: `w × x`."""
@@ -76,31 +102,31 @@ class Wording:
 
     def computation(self, node: Value) -> str:
         """`p = w × x = 3 × 2 = 6`."""
-        parts = [self.name(node), self.number(node.data)]
+        parts = [self.name(node), self.number(self.data(node))]
         if node.op:
             parts[1:1] = (
                 self.formula(node),
                 _written(node, _Lazily(lambda index: self.number(node.inputs[index]), node)),
             )
-        return " = ".join(dict.fromkeys(parts))
+        changed = f" (since changed to {self.number(node.data)})" if node in self.earlier_numbers else ""
+        return " = ".join(dict.fromkeys(parts)) + changed
 
     def slope_formula(self, node: Value, index: int) -> str:
         """The slope toward one operand in names, ready to follow a × sign: `x`, or `(1 − h²)`."""
         op, names = node.op, self._operand_names(node)
         assert op is not None
-        if op is rules.SUM:
-            return "1"
         if op is rules.DOT:
             return _bracketed(names[(index + len(names) // 2) % len(names)])
         if op is rules.POWER and node.operands[1].is_constant:
             exponent = node.inputs[1]
             lowered = names[0] if exponent == 2 else _power(names[0], self.number(exponent - 1))
             return f"({self.number(exponent)} × {lowered})"
-        if not op.slope_formulas:
-            return f"∂{self.name(node)}/∂{names[index]}"
-        template = op.slope_formulas[index]
-        text = template.format(*map(_bracketed, names), out=self.name(node))
-        is_one_piece = re.fullmatch(r"1|\{\w+}|\[.*]|\w+\(\{0}\)", template)  # a name, a [test] or a call
+        if not op.slope_formulas:  # a user's op
+            return f"{op.name}′({names[0]})" if len(names) == 1 else f"∂{op.name}/∂{names[index]}"
+        template = op.slope_formulas[min(index, len(op.slope_formulas) - 1)]
+        first_two = [_bracketed(names[position]) for position in range(min(len(names), 2))]
+        text = template.format(*first_two, this=_bracketed(names[index]), out=self.name(node))
+        is_one_piece = re.fullmatch(r"1|\{\w+}|\[.*]|\w+\([^()]*\)", template)  # a name, a [test] or a call
         return text if is_one_piece else f"({text})"
 
     def _operand_names(self, node: Value) -> Sequence[str]:

@@ -38,7 +38,7 @@ class Diagnosis:
     findings: list[Finding]
 
     def __repr__(self) -> str:
-        all_clear = "No dead or saturated units, and every parameter has a gradient of a workable size."
+        all_clear = "None of the classic problems shows on these rows."
         return "\n".join(map(str, self.findings)) or all_clear
 
 
@@ -52,10 +52,14 @@ def diagnose(loss: Value, model: Any = None) -> Diagnosis:
     nodes = forward_order(loss)
     leaves = [node for node in nodes if not (node.op or node.is_constant)]
     parameters = leaves if model is None else flatten(model.parameters() if hasattr(model, "parameters") else model)
-    words, in_graph = Wording(parameters, loss), set(nodes)
+    words, in_graph = Wording(nodes), set(nodes)
     findings = list(_units(nodes, words))
 
-    if unreached := [words.name(parameter) for parameter in parameters if parameter not in in_graph]:
+    if unreached := [
+        words.given_name(parameter) or f"parameter {index}"
+        for index, parameter in enumerate(parameters)
+        if parameter not in in_graph
+    ]:
         advice = "The loss does not depend on these. Are they unused, or did .data cut the graph?"
         findings.append(Finding("never reached", unreached, advice))
     parameters = [parameter for parameter in parameters if parameter in in_graph]
@@ -76,7 +80,7 @@ def diagnose(loss: Value, model: Any = None) -> Diagnosis:
 
 
 def _units(nodes: Sequence[Value], words: Wording) -> Iterator[Finding]:
-    neuron_of = {neuron.output: neuron for neuron in find_neurons(nodes)}
+    neuron_of = {neuron.output: neuron for neuron in find_neurons(words)}
     uses = defaultdict(list)  # a neuron is known across rows by its first weight
     for node in nodes:
         if node.op is rules.RELU or node.op in _STEEPEST:
@@ -90,7 +94,7 @@ def _units(nodes: Sequence[Value], words: Wording) -> Iterator[Finding]:
         slopes = [first.op.rule(*node.inputs)[0] for node in outputs]
         if first.op is rules.RELU and not any(slopes):
             (dead if len(outputs) > 1 else off_once).append((name, first))
-        elif first.op in _STEEPEST and np.mean(np.array(slopes) < 0.01 * _STEEPEST[first.op]) >= 0.9:
+        elif first.op in _STEEPEST and np.mean(np.array(slopes) < 0.01 * _STEEPEST[first.op]) >= 0.7:
             saturated.append(name)
     # On one row, half of a healthy layer is off. That says something only if the whole layer is.
     awake = {_layer(neuron.name) for node, neuron in neuron_of.items() if node.op is rules.RELU and node.data > 0}
@@ -116,6 +120,9 @@ def _gradient_sizes(
     def listed(layers: list[str]) -> list[str]:
         return [f"{layer} ({words.number(largest[layer])})" for layer in layers]
 
+    if loss != 0 and (stuck := [layer for layer, size in largest.items() if size == 0]):
+        advice = "Nothing gets back to them. Are the weights after them all 0? Start from random weights."
+        yield Finding("no gradient", stuck, advice)
     if tiny := [layer for layer, size in largest.items() if 0 < size < max(1e-4 * top, 1e-8 * abs(loss))]:
         advice = "They barely move. Unless training has converged, try relu, fewer layers or the default init."
         yield Finding("vanishing gradients", listed(tiny), advice)

@@ -169,7 +169,7 @@ def test_a_graph_without_structure_shows_its_end_and_says_so(build):
 
 def test_a_level_that_would_hang_graphviz_is_refused():
     for value in tangle(250, 250), network_loss([2, 16, 16, 1], 100)[0]:
-        with pytest.raises(ValueError, match="too large or too tangled"):
+        with pytest.raises(ValueError, match="too tangled|the limit is"):
             viz.draw(value, level="ops")
 
 
@@ -237,3 +237,58 @@ def test_a_model_is_drawn_as_a_network_with_signs_and_sizes():
     assert {"784 inputs", "769 more", "128 relu", "10 linear"} <= set(texts(rendered(viz.draw(nn.MLP(784, [128, 10])))))
     with pytest.raises(TypeError, match="one Value or a model, not list"):
         viz.draw([Value(1)])
+
+
+def test_stale_numbers_and_left_over_gradients_are_pointed_out():
+    w = Value(3)
+    L = (w * 2 - 1) ** 2
+    L.backward()
+    assert "Changed since" not in viz.draw(L).source and "zero_grad" not in viz.draw(L).source
+    L.backward()
+    w.data = 1
+    diagram = viz.draw(L)
+    assert ["w", "3", "∂L/∂w = 40"] in parts(diagram, "node")
+    assert "Changed since: w." in diagram.source and "zero_grad missed?): w." in diagram.source
+
+
+def test_a_gradient_that_is_partly_in_says_so():
+    a = Value(3)
+    L = a.exp() + a
+    assert "∂L/∂a = 1 so far" in viz.draw(L, step=1).source and "so far" not in viz.draw(L, step=2).source
+
+
+@pytest.mark.parametrize(
+    "combine, title",
+    [
+        (cg.mean, "mean of 6 rows"),
+        (lambda rows: -sum(rows), "−sum of 6 rows"),
+        (lambda rows: sum(rows) / 2, "0.5 × sum of 6 rows"),
+        (lambda rows: cg.mean(rows).sqrt(), "6 rows, combined"),
+    ],
+)
+def test_the_total_of_the_rows_says_how_they_were_combined(combine, title):
+    w, b = Value(1), Value(2)
+    L = combine([(w * x + b) ** 2 for x in range(6)])
+    assert f"L = {title}<" in viz.draw(L, level="rows").source
+    penalty = 0.1 * (w * w + b * b)
+    assert ["penalty = penalty: 4 ops", "0.5", "∂out/∂penalty = …"] in parts(
+        viz.draw(L + penalty, level="rows"), "node"
+    )
+
+
+def test_weights_are_told_from_inputs_on_either_side_of_the_product():
+    w1, w2, x1, x2, b = map(Value, (-3, 1, 2, 0.5, 6))
+    for total in x1 * w1 + x2 * w2 + b, w1 * x1 + x2 * w2 + b:
+        assert sorted(parts(viz.draw(total.tanh(), level="neurons"), "edge")) == [["1"], ["−3"]]
+
+
+def test_the_paths_from_a_folded_weight_start_at_that_weight():
+    loss, model = network_loss([2, 16, 16, 1], 20)
+    boxes = parts(viz.draw(loss, paths_from=model.layers[0].neurons[0].w[0]), "node")
+    assert [box[0] for box in boxes if box[0].startswith("layer")] == ["layer0.neuron0.w0"]
+
+
+def test_a_node_has_one_name_everywhere():
+    a, b = Value(1), Value(2)
+    q = (a * a - b) / (a + b * 7)
+    assert all("q = v2 / v4" in text for text in (cg.explain(q), viz.draw(q).source, viz.draw(q, paths_from=b).source))

@@ -58,14 +58,15 @@ def test_every_op_can_be_explained(expression):
 
 
 WITH_FORMULAS = [op for op in vars(rules).values() if isinstance(op, rules.Op) and op.slope_formulas]
+IN_WORDS = [rules.MAX, rules.MIN, rules.WHERE, rules.PICK]
 
 
-@pytest.mark.parametrize("op", WITH_FORMULAS, ids=str)
+@pytest.mark.parametrize("op", [op for op in WITH_FORMULAS if op not in IN_WORDS], ids=str)
 def test_the_formulas_for_people_say_what_the_rules_compute(op):
-    numbers = [0.3, 1.7][: len(op.slope_formulas)]
+    numbers = [-0.3 if op in (rules.ELU, rules.LEAKY_RELU) else 0.3, 1.7][: len(op.slope_formulas)]
     names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf}
     for formula, slope in zip(op.slope_formulas, op.rule(*numbers)):
-        python = formula.format(*numbers, out=op.forward(*numbers))
+        python = formula.replace(", else", " else").format(*numbers, this=numbers[0], out=op.forward(*numbers))
         for written, meant in zip("×−²^[]", ["*", "-", "**2", "**", "(", ")"]):
             python = python.replace(written, meant)
         assert float(eval(python, names)) == pytest.approx(float(slope))
@@ -94,6 +95,10 @@ def test_the_classic_mistakes_are_found():
     model = nn.MLP(2, [4, 1], seed=0)
     model.layers[0].neurons[2].b.data = -50
     assert kinds(model) == {"dead ReLUs": ["layer0.neuron2"]}
+    flat = nn.MLP(2, [4, 4, 1], activation="tanh")
+    for parameter in flat.parameters():
+        parameter.data = 0
+    assert kinds(flat) == {"no gradient": ["layer0", "layer1"]}
     assert len(kinds(nn.MLP(2, [4, 1], activation="tanh", seed=0), X + 1000)["saturated units"]) == 4
     assert kinds(nn.MLP(2, [3] * 12 + [1], activation="sigmoid", seed=0))["vanishing gradients"][0].startswith(
         "layer0 "
@@ -109,3 +114,10 @@ def test_a_forgotten_zero_grad_and_a_nan_are_found():
         loss.backward()
         assert [finding.kind for finding in cg.diagnose(loss).findings] == expected
     assert "log(-1)" in str(cg.diagnose((-w).log()))
+
+
+def test_a_leaf_that_has_changed_shows_the_number_that_was_used():
+    w = Value(3)
+    L = w * 2
+    w.data = 1
+    assert "w = 3 (since changed to 1)" in cg.explain(L)

@@ -63,7 +63,7 @@ def test_stepping_by_buttons_keys_and_slider(visit):
     expect(tab.locator("#rule")).to_contain_text("∂L/∂w += ∂L/∂p × x = 6 × 2 = 12, which adds up to 1 + 12 = 13")
     expect(box(tab, "w").locator(".gradient")).to_have_text("∂L/∂w = 13")
     tab.keyboard.press("ArrowLeft")
-    expect(box(tab, "w").locator(".gradient")).to_have_text("∂L/∂w = 1")
+    expect(box(tab, "w").locator(".gradient")).to_have_text("∂L/∂w = 1 so far")
     expect(box(tab, "x").locator(".gradient")).to_have_text("∂L/∂x = …")
     tab.locator("#slider").fill("2")
     expect(tab.locator("#position")).to_have_text("forward, step 2 of 4")
@@ -80,7 +80,7 @@ def test_play_runs_to_the_end_and_stops(visit):
 def test_clicking_a_value_lists_its_paths(visit):
     tab = visit(viz.explore(neuron()).html)
     box(tab, "w").click()
-    expect(tab.locator("#paths .path")).to_have_text(["L → v2 → v1 → p → w: 1 × 6 × 1 × 2 = 12", "L → w: 1"])
+    expect(tab.locator("#paths .path")).to_have_text(["L → v3 → v2 → p → w: 1 × 6 × 1 × 2 = 12", "L → w: 1"])
     expect(tab.locator(".arrow.on-path")).to_have_count(5)
 
 
@@ -113,6 +113,7 @@ def test_a_folded_neuron_opens(visit):
     tab = visit(viz.explore(output).html)
     output.backward()
     tab.keyboard.press("End")
+    tab.click("#fit")
     tab.locator(".box", has_text="layer1.neuron2").locator(".opener").click()
     gradient = box(tab, "layer1.neuron2.w3").locator(".gradient").text_content().rpartition(" ")[2]
     assert float(gradient.replace("−", "-")) == pytest.approx(model.layers[1].neurons[2].w[3].grad, rel=1e-3)

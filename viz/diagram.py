@@ -14,11 +14,12 @@ from ..engine.steps import Step, backward_steps, clean_slate
 from ..engine.value import Value, new_node
 from ..engine.wording import Wording
 from .dot import to_dot
-from .folding import LEVELS, Folding, Graph
-from .legibility import MOST_BOXES, MOST_BOXES_BY_DEFAULT, is_tractable, legible_direction
+from .folding import LEVELS, Graph
+from .legibility import MOST_BOXES, MOST_BOXES_BY_DEFAULT, legible_direction, too_many_boxes, why_intractable
 from .network import network_dot
-from .picture import Painter, Picture
+from .picture import Painter, Picture, printable
 from .render import render
+from .units import Folding, single
 
 FORMATS = ("svg", "png", "pdf", "dot")
 _DIRECTIONS = ("LR", "TB", "RL", "BT")
@@ -126,37 +127,35 @@ class _Drawing:
         if open_dots:
             level = level or "ops"
             nodes, paths_from = _with_dots_opened(nodes, paths_from)
-        self.graph, self.precision = Graph(nodes), precision
+        self.words, self.source = Wording(nodes, precision), paths_from
         self.roles = dict.fromkeys(flatten(inputs), "input") | dict.fromkeys(flatten(targets), "target")
+        self.graph = Graph(self.words, self.roles)
         self.visible = nodes if paths_from is None else _downstream_of(paths_from, nodes)
         directions = (direction,) if direction else ("LR", "TB")
 
+        problem = "it has too many to search for structure" if level != "ops" else too_many_boxes(len(self.visible))
         for candidate in self._candidates(level):
-            self.level, self.folding = candidate
+            self.level, self.folding = candidate[0], self._filtered(candidate[1])
+            problem = too_many_boxes(len(self.folding.units))
             if len(self.folding.units) <= (MOST_BOXES if level else MOST_BOXES_BY_DEFAULT):
-                values = [unit.shown[0] for unit in self.folding.units if unit.kind == "value"]
-                self.words = Wording(sorted(values, key=lambda node: node.serial), self.graph.result, precision)
                 self.now = self._picture()
-                legible = legible_direction(self.now, directions)
+                legible, problem = legible_direction(self.now, directions), why_intractable(self.now)
                 self.direction = legible or directions[0]
-                if is_tractable(self.now) if level else legible:
+                if not problem if level else legible:
                     return
         if level:
             raise ValueError(
-                f"this graph of {len(nodes):,} nodes is too large or too tangled to draw at the level {level!r} "
-                f"(the limit is {MOST_BOXES} boxes). Leave out level=, or give paths_from=."
+                f"cannot draw these {len(nodes):,} nodes at the level {level!r}: {problem}. "
+                "Without level= or open_dots=, draw picks a level that works."
             )
 
     def _candidates(self, wanted: str | None) -> Iterator[tuple[str, Folding]]:
-        graph, is_whole = self.graph, self.visible is self.graph.nodes
+        graph = self.graph
         if wanted in (None, "ops") and len(self.visible) <= 20 * MOST_BOXES:
             yield "ops", graph.ops(self.visible)
         for level in LEVELS[1:]:
             if wanted in (None, level):
                 if folding := graph.fold(level):
-                    if not is_whole:
-                        visible = set(self.visible)
-                        folding.units = [unit for unit in folding.units if not visible.isdisjoint(unit.nodes)]
                     yield level, folding
                 elif wanted and graph.is_searchable:
                     raise ValueError(f"this graph has no {level} to fold; leave out level=")
@@ -166,6 +165,18 @@ class _Drawing:
             for count in (16, 8, 4, 1) if graph.is_searchable else (4,):
                 if count < len(values):
                     yield "last ops", graph.newest(values, count)
+
+    def _filtered(self, folding: Folding) -> Folding:
+        """Only the units on the paths that were asked for. A leaf that they start from has a box of its own."""
+        if (source := self.source) is None:
+            return folding
+        visible = set(self.visible)
+        units = [unit for unit in folding.units if not visible.isdisjoint(unit.nodes)]
+        if not source.op:
+            units = [unit for unit in units if unit.kind not in ("value", "inputs", "parameters") or unit.nodes[0].op]
+            units.append(single(source))  # last, so that the leaf counts as being in this box and no other
+        note = printable(f"Only the paths from {self.words.name(source)} are drawn.")
+        return Folding(units, [note, *folding.notes], folding.clusters, is_whole=False)
 
     def _picture(self, step: Step | None = None) -> Picture:
         return Painter(self.folding, self.words, self.roles, step).picture()

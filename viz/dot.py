@@ -48,8 +48,10 @@ def label(*lines: tuple[str, str, bool], width: float = 0) -> str:
     for text, color, is_bold in lines:
         # Graphviz reads \N and its like even in HTML labels, and fails on an element that is empty.
         text = escape(text, quote=False).replace("\\", "\\\\") or " "
-        rows.append(f'<TR><TD><FONT COLOR="{color}">{f"<B>{text}</B>" if is_bold else text}</FONT></TD></TR>')
-    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1" WIDTH="{round(width)}">{"".join(rows)}</TABLE>>'
+        rows.append(
+            f'<TR><TD WIDTH="{round(width)}"><FONT COLOR="{color}">{f"<B>{text}</B>" if is_bold else text}</FONT></TD></TR>'
+        )
+    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{"".join(rows)}</TABLE>>'
 
 
 def to_dot(picture: Picture, direction: str, alike: Sequence[Picture] = ()) -> str:

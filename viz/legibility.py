@@ -14,11 +14,19 @@ _WIDEST, _TALLEST = 2000, 3800
 _BOX_HEIGHT = 75
 
 
-def is_tractable(picture: Picture) -> bool:
-    """Whether Graphviz will lay it out within a few seconds."""
+def too_many_boxes(count: int) -> str:
+    """What is wrong with this many boxes, or nothing."""
+    return f"it needs {count:,} boxes, and the limit is {MOST_BOXES}" if count > MOST_BOXES else ""
+
+
+def why_intractable(picture: Picture) -> str:
+    """What would keep Graphviz from laying it out within a few seconds, or nothing."""
+    if len(picture.arrows) > _MOST_ARROWS:
+        return f"it needs {len(picture.arrows):,} arrows, and the limit is {_MOST_ARROWS:,}"
     ranks = picture.ranks()
-    crossed = sum(ranks[arrow.source] - ranks[arrow.target] for arrow in picture.arrows)
-    return len(picture.boxes) <= MOST_BOXES and len(picture.arrows) <= _MOST_ARROWS and crossed <= _MOST_COLUMNS_CROSSED
+    if sum(ranks[arrow.source] - ranks[arrow.target] for arrow in picture.arrows) > _MOST_COLUMNS_CROSSED:
+        return "it is too tangled: too many of its arrows reach far across it"
+    return too_many_boxes(len(picture.boxes))
 
 
 def legible_direction(picture: Picture, directions: tuple[str, ...]) -> str | None:

@@ -5,8 +5,8 @@ from typing import Any
 from ..engine.wording import Wording
 from . import colors
 from .dot import label, new_graph, side_to_side
-from .folding import counted
 from .picture import printable
+from .units import counted
 
 _MOST_CIRCLES = 16
 _MOST_LAYERS = 24
@@ -20,7 +20,7 @@ def network_dot(model: Any, direction: str, precision: int) -> str:
         raise TypeError(f"this {type(model).__name__} has no neurons to draw")
     if len(layers) > _MOST_LAYERS:
         raise ValueError(f"cannot draw {len(layers)} layers legibly; the limit is {_MOST_LAYERS}. Draw some of them.")
-    words, brief = Wording([], precision=precision), Wording([], precision=2)
+    words, brief = Wording([], precision), Wording([], 2)
     sizes = [len(layers[0][0].w), *map(len, layers)]
     most = _MOST_CIRCLES if len(layers) <= 6 else _MOST_CIRCLES // 2
     shown = [size if size <= most else most - 1 for size in sizes]

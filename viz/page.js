@@ -11,6 +11,7 @@ const computed = nodes.flatMap((node, index) => (node.operands.length ? [index] 
 const computedAt = new Map(computed.map((index, order) => [index, order + 1]));
 const turn = computed.length + 1;
 const end = turn + steps.length;
+const lastArrival = new Map(steps.flatMap((step, order) => step.updates.map(({ operand }) => [operand, turn + order + 1])));
 
 let time = 0;
 let view = views[0];
@@ -111,8 +112,9 @@ function show() {
   for (const { box, group, number, gradient } of drawn.boxes) {
     const node = nodes[box.node];
     const known = gradients.get(box.node) ?? (time === end ? node.gradient : NOT_YET);
+    const soFar = gradients.has(box.node) && lastArrival.get(box.node) > time ? " so far" : "";
     number.textContent = isWaiting(box.node) ? NOT_YET : node.number;
-    gradient.textContent = node.derivative && time >= turn ? `${node.derivative} = ${known}` : "";
+    gradient.textContent = node.derivative && time >= turn ? `${node.derivative} = ${known}${soFar}` : "";
     group.classList.toggle("waiting", box.members.every(isWaiting));
     group.classList.toggle("current", box.members.includes(current));
     group.classList.toggle("off", box.isOff && time >= turn);
@@ -182,6 +184,7 @@ function showPaths() {
   if (selected === null) {
     addHtml(panel, "p", "Click a value to see every path by which its gradient arrives.", "hint");
     if (view.boxes.some((box) => box.opens)) addHtml(panel, "p", "Click + to open a neuron.", "hint");
+    for (const note of view.notes) addHtml(panel, "p", note, "hint");
     return;
   }
   const node = nodes[selected];
@@ -202,6 +205,7 @@ function goTo(moment) {
   time = Math.min(Math.max(moment, 0), end);
   if (time === end) pause();
   show();
+  follow(drawn.boxes.find(({ group }) => group.classList.contains("current"))?.box);
 }
 
 function pause() {
@@ -239,6 +243,17 @@ function fit() {
   const { width, height } = byId("canvas").getBoundingClientRect();
   const scale = Math.max(Math.min((width - 40) / view.size[0], (height - 60) / view.size[1], 1.5), 0.02);
   moveCamera((width - scale * view.size[0]) / 2, 15 + (height - scale * view.size[1]) / 2, scale);
+}
+
+// Keeps the current step in sight, and large enough to read.
+function follow(box) {
+  if (!box) return;
+  const { width, height } = byId("canvas").getBoundingClientRect();
+  const [x, y] = [camera.x + box.centre[0] * camera.scale, camera.y + box.centre[1] * camera.scale];
+  const isInSight = x > 50 && x < width - 50 && y > 30 && y < height - 30;
+  const scale = camera.scale < 0.6 ? 0.85 : camera.scale;
+  if (isInSight && scale === camera.scale) return;
+  moveCamera(width / 2 - box.centre[0] * scale, height / 2 - box.centre[1] * scale, scale);
 }
 
 function zoom(factor, pointer) {

@@ -18,10 +18,11 @@ from ..engine.value import Value
 from ..engine.wording import Wording
 from . import colors
 from .dot import graph_for, label
-from .folding import Folding, Graph, Unit, single
-from .legibility import MOST_BOXES, MOST_BOXES_BY_DEFAULT, is_tractable, legible_direction
+from .folding import Graph
+from .legibility import MOST_BOXES_BY_DEFAULT, legible_direction, why_intractable
 from .picture import Box, Painter, Picture, printable, text_width
 from .render import render
+from .units import Folding, Unit, single
 
 _MOST_NODES = 3000
 _MOST_PATHS = 16  # listed for each value; all of them are highlighted
@@ -54,9 +55,9 @@ def explore(value: Value, path: str | PathLike[str] | None = None, *, precision:
         raise TypeError(f"explore takes one Value, such as a loss or model(x), not {type(value).__name__}")
     nodes = forward_order(value)
     if len(nodes) > _MOST_NODES:
-        raise _too_large(nodes)
+        raise _too_large(f"it has {len(nodes):,} nodes, and the limit is {_MOST_NODES:,}")
     with clean_slate(nodes):
-        story = _Story(nodes, Wording(nodes, value, precision)).as_data()
+        story = _Story(nodes, Wording(nodes, precision)).as_data()
 
     folder = files(__package__)
     # With < escaped, no label can close the script element that the data is in.
@@ -68,11 +69,8 @@ def explore(value: Value, path: str | PathLike[str] | None = None, *, precision:
     return page
 
 
-def _too_large(nodes: list[Value]) -> ValueError:
-    return ValueError(
-        f"this graph of {len(nodes):,} nodes is too large to step through (the limits are {_MOST_NODES:,} nodes, "
-        f"and {MOST_BOXES} boxes with the neurons folded). Explore one row's loss, or use viz.draw."
-    )
+def _too_large(problem: str) -> ValueError:
+    return ValueError(f"this graph is too large to step through: {problem}. Explore a smaller one, or use viz.draw.")
 
 
 class _Story:
@@ -95,7 +93,7 @@ class _Story:
         nodes = [
             {
                 "name": printable(words.name(node)),
-                "number": words.number(node.data),
+                "number": words.number(words.data(node)),
                 "derivative": None if node.is_constant else printable(words.derivative(node)),
                 "gradient": words.number(node.grad),
                 "computation": words.computation(node),
@@ -152,18 +150,18 @@ class _Story:
     # ---- Views: the whole graph first, then the inside of each folded box ----
 
     def _views(self) -> list[dict[str, Any]]:
-        graph = Graph(self.nodes)
+        graph = Graph(self.words)
         whole = graph.ops(self.nodes)
         if len(graph.neurons) > 1 and (
             len(whole.units) > MOST_BOXES_BY_DEFAULT or not legible_direction(self._picture(whole), ("LR",))
         ):
             whole = graph.fold("neurons") or whole
         pictures = [self._picture(whole)]
-        if not is_tractable(pictures[0]):
-            raise _too_large(self.nodes)
+        if problem := why_intractable(pictures[0]):
+            raise _too_large(problem)
         inner_view = {}
         for box in pictures[0].boxes:
-            if box.role == "folded" and is_tractable(inside := self._picture(_opened(box.unit))):
+            if box.role == "folded" and not why_intractable(inside := self._picture(_opened(box.unit))):
                 inner_view[box] = len(pictures)
                 pictures.append(inside)
 
@@ -216,16 +214,16 @@ class _Story:
                     "weight": None if arrow.weight is None else colors.of_weight(arrow.weight, largest),
                 }
             )
-        return {"title": title, "size": [width, height], "boxes": boxes, "arrows": arrows}
+        return {"title": title, "notes": picture.caption, "size": [width, height], "boxes": boxes, "arrows": arrows}
 
 
 def _opened(unit: Unit) -> Folding:
     nodes = {value: None for node in unit.nodes for value in (*node.operands, node) if not value.is_constant}
-    return Folding([single(node) for node in sorted(nodes, key=lambda node: node.serial)])
+    return Folding([single(node) for node in sorted(nodes, key=lambda node: node.serial)], is_whole=False)
 
 
 def _box_width(box: Box) -> int:
-    return -(-round(max(box.width(), text_width(box.gradient.partition(" = ")[0]) + 100)) // 20) * 20
+    return -(-round(max(box.width(), text_width(box.gradient.partition(" = ")[0]) + 120)) // 20) * 20
 
 
 def _layout_dot(picture: Picture, arithmetic: dict[tuple[Value, int], str]) -> str:

@@ -5,11 +5,12 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ..engine.steps import Step
 from ..engine.value import Value
 from ..engine.wording import Wording
-from .folding import Folding, Unit
+from .units import Folding, Unit
 
 NOT_YET = "…"
 _MOST_NUMBERS = 4
@@ -92,6 +93,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + " and more" * (len(names) > 3)
+
+
 class Painter:
     """Makes the picture of one folding, with the gradients as they stand."""
 
@@ -105,7 +110,6 @@ class Painter:
         names_all: bool = False,
     ) -> None:
         self.folding, self.words, self.roles, self.step = folding, words, roles, step
-        assert words.result is not None
         self.result = words.result
         plain = [unit.nodes[0] for unit in folding.units if unit.kind == "value"]
         self._in_formulas = {
@@ -120,25 +124,38 @@ class Painter:
         boxes = {unit: Box(unit, "op", "", "", "") for unit in self.folding.units}
         box_of = {node: box for unit, box in boxes.items() for node in unit.nodes}
         arrows = self._arrows(list(boxes.values()), box_of)
-        picture = Picture(list(boxes.values()), arrows, caption=[self.folding.note] * bool(self.folding.note))
+        picture = Picture(list(boxes.values()), arrows, caption=self.folding.notes[:])
 
         outgoing = defaultdict(list)
         for arrow in arrows:
             outgoing[arrow.source].append(arrow)
         is_pending: dict[Box, bool] = {}
-        ranks = picture.ranks()
+        ranks, left_over = picture.ranks(), []
         for box in sorted(picture.boxes, key=ranks.__getitem__):  # from the result backward
             for arrow in outgoing[box]:
                 self._label(arrow, may_cross=len(outgoing[box]) > 1 or len(arrows) > _MOST_WEIGHT_LABELS)
             box.is_off = bool(outgoing[box]) and all(arrow.is_off for arrow in outgoing[box])
             is_pending[box] = self._is_pending(box, outgoing[box], is_pending)
             self._write(box, is_pending[box])
+            if box.gradient and not is_pending[box]:
+                if self.step is not None and self._awaits_a_step(outgoing[box]):
+                    box.gradient += " so far"
+                elif self._has_left_overs(box, outgoing[box]):
+                    left_over.append(self.words.name(box.unit.shown[0]))
 
         for neuron in self.folding.clusters:
             inside = [box_of[node] for node in [*neuron.nodes, *neuron.weights, neuron.bias] if node in box_of]  # type: ignore[index]
             # A weight that several rows use belongs to no one frame.
             inside = [box for box in inside if box.unit.nodes[0].op or len(outgoing[box]) == 1]
             picture.clusters += [(printable(neuron.name or "neuron"), inside)] * bool(inside)
+        if changed := [self.words.name(leaf) for leaf in islice(self.words.earlier_numbers, 4)]:
+            picture.caption.append(
+                printable(f"The forward pass's numbers are shown. Changed since: {_listed(changed)}.")
+            )
+        if left_over:
+            picture.caption.append(
+                printable(f"Not from this pass alone (was zero_grad missed?): {_listed(left_over)}.")
+            )
         if any(box.gradient.endswith(NOT_YET) for box in picture.boxes) and self.step is None:
             picture.caption.append(f"{NOT_YET} is a gradient that is not computed yet.")
         if any(arrow.weight is not None for arrow in arrows):
@@ -170,8 +187,8 @@ class Painter:
     def _label(self, arrow: Arrow, may_cross: bool) -> None:
         (node, position), words, neuron = arrow.links[0], self.words, arrow.target.unit.neuron
         arrow.is_off = arrow.target.is_off
-        if neuron is not None:
-            arrow.is_off |= neuron.activation == "relu" and neuron.output.data == 0
+        arrow.is_off |= neuron is not None and neuron.activation == "relu" and neuron.output.data == 0
+        if neuron is not None and any(node.operands[position] is value for value in neuron.inputs):
             arrow.weight = sum(float(self._slope(*link)) for link in arrow.links)
             arrow.label = "" if may_cross else words.number(arrow.weight)
         elif arrow.target.unit.kind == "value" and len(arrow.links) == 1:
@@ -191,12 +208,25 @@ class Painter:
         if any(node.grad for node in shown):
             return False
         if self.step is not None:
-            return any(node.serial < self.step.node.serial for arrow in outgoing for node, _ in arrow.links)
-        if any(is_pending[arrow.target] for arrow in outgoing):
-            return True
-        links = [link for arrow in outgoing for link in arrow.links] if len(shown) == 1 else []
+            return self._awaits_a_step(outgoing)
+        # A gradient of 0 where another is due: someone is stepping by hand, or has zeroed it.
+        return any(is_pending[arrow.target] for arrow in outgoing) or (len(shown) == 1 and self._differs(0, outgoing))
+
+    def _awaits_a_step(self, outgoing: list[Arrow]) -> bool:
+        assert self.step is not None
+        return any(node.serial < self.step.node.serial for arrow in outgoing for node, _ in arrow.links)
+
+    def _has_left_overs(self, box: Box, outgoing: list[Arrow]) -> bool:
+        can_tell = self.folding.is_whole and all(unit.kind == "value" for unit in self.folding.units)
+        is_finished = self.result.grad == 1 and all(node.grad for arrow in outgoing for node, _ in arrow.links)
+        is_leaf = box.role == "parameter" and bool(outgoing)
+        return can_tell and is_finished and is_leaf and self._differs(box.unit.shown[0].grad, outgoing)
+
+    def _differs(self, gradient: float, outgoing: list[Arrow]) -> bool:
+        """Whether `gradient` is not what these arrows bring."""
+        links = [link for arrow in outgoing for link in arrow.links]
         due = [node.grad * slope for node, position in links if node.grad and (slope := self._slope(node, position))]
-        return abs(sum(due)) > 1e-12 * sum(map(abs, due))  # someone is stepping by hand, or has zeroed it
+        return abs(sum(due) - gradient) > 1e-12 * sum(map(abs, due))
 
     def _write(self, box: Box, is_pending: bool) -> None:
         unit, words = box.unit, self.words
@@ -212,7 +242,7 @@ class Painter:
             name = words.name(shown[0]) if self._needs_a_name(shown) else ""
             box.title = f"{name} = {unit.title}" if name else unit.title
 
-        box.number = self._numbers([node.data for node in shown])
+        box.number = self._numbers([words.data(node) for node in shown])
         if has_gradient:
             # After the pass of some later result, these are that result's gradients, and its name is not known.
             is_ours = self.result.grad in (0, 1) or not self.result.op

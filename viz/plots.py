@@ -188,6 +188,8 @@ def plot_descent(loss: Callable[[Any], Any], path: Any, ax: Axes = None) -> Axes
             linewidth=1.2,
             label=_literal(name),
         )
+    if 1 / 3 < np.ptp(across) / np.ptp(up) < 3:
+        ax.set_aspect("equal")  # so that the steepest way down crosses the contours at right angles
     ax.annotate("start", visited[0], (6, 6), textcoords="offset points")
     if isinstance(path, dict):
         ax.legend()
