@@ -15,7 +15,7 @@ import numpy as np
 from . import rules
 from .conversion import tidy
 from .faults import result_is_not_finite
-from .primitives import Number, gated_product, total
+from .primitives import Number, Unknown, gated_product, total
 from .shadow import pull_back
 from .value import Value, apply, as_value
 from .vectors import array
@@ -44,8 +44,10 @@ def jacobian(f: Callable[..., Any]) -> Callable[..., Any]:
             _is_nested.reset(token)
 
         sources = list(variables.flat)
-        slopes_of = _slopes_as_graph if as_graph else _slopes_as_numbers
-        rows = [slopes_of(_as_output(output), sources) for output in outputs.flat]
+        results = list(map(_as_output, outputs.flat))
+        # Inside a function that is being compiled, too, the derivative may depend on what is being trained.
+        as_graph = as_graph or any(isinstance(result.data, Unknown) for result in results)
+        rows = [(_slopes_as_graph if as_graph else _slopes_as_numbers)(result, sources) for result in results]
         slopes = tidy(np.array(rows, dtype=object)).reshape(outputs.shape + variables.shape)
         return slopes if slopes.ndim else slopes.item()
 
@@ -101,14 +103,14 @@ def _nodes_after(sources: list[Value], output: Value) -> list[Value]:
 
 
 def _slopes_as_numbers(output: Value, sources: list[Value]) -> list[Number]:
-    if isinstance(output.data, float) and not math.isfinite(output.data):
+    if not math.isfinite(output.data):
         raise result_is_not_finite(output)
 
     def add_up(_node: Value, terms: list[tuple[Number, Number]]) -> Number:
         return total(*(gated_product(gradient, slope) for gradient, slope in terms))
 
     slopes = pull_back(_nodes_after(sources, output), sources, 1.0, lambda node: node.inputs, add_up)
-    if any(isinstance(slope, float) and math.isnan(slope) for slope in slopes):
+    if any(map(math.isnan, slopes)):
         copy.deepcopy(output).backward()  # raises the error that names the op
     return slopes
 

@@ -38,7 +38,9 @@ def as_number(candidate: Any) -> Number:
 
 def each(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call `function` on every element, broadcasting as NumPy does. Plain results make a float array."""
-    arrays = [np.asarray(argument, dtype=object) for argument in arguments]
+    if any(np.iscomplexobj(argument) for argument in arguments if isinstance(argument, np.ndarray)):
+        raise TypeError("Values are real numbers, and cannot be combined with a complex array")
+    arrays = [np.asanyarray(argument, dtype=object) for argument in arguments]
     with np.errstate(all="ignore"):  # the functions give inf and NaN on purpose
         results = np.frompyfunc(function, len(arrays), 1)(*arrays)
     return tidy(results) if isinstance(results, np.ndarray) else results

@@ -66,6 +66,8 @@ def elu(x: Any, alpha: Any = 1.0) -> Any:
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true if condition else if_false`. The branch that is not taken gets no gradient."""
+    if type(condition) is int and condition in (-1, -2):
+        raise TypeError("in Python, ~True is -2 and ~False is -1, and both count as true. Write `condition == False`.")
     return broadcast(rules.WHERE, condition, if_true, if_false)
 
 

@@ -99,6 +99,8 @@ def _one_sided_slope(f: Callable[[float], float], x: float, direction: int) -> t
     older = old = math.nan
     for size in _step_sizes(x):
         step = (x + direction * size) - x
+        if step == 0:  # smaller than the spacing of floats here
+            continue
         near, far = f(x + step), f(x + 2 * step)
         estimate = (4 * (near - here) - (far - here)) / (2 * step)  # the curvature cancels
         noise = 4 * sys.float_info.epsilon * max(abs(here), abs(far)) / size
@@ -114,7 +116,7 @@ def _one_sided_slope(f: Callable[[float], float], x: float, direction: int) -> t
 
 
 def _step_sizes(x: float) -> Iterator[float]:
-    scales = [max(abs(x), 1.0)] + ([abs(x)] if 1e-290 < abs(x) < 1e-3 else [])
+    scales = [max(abs(x), 1.0)] + ([min(abs(x), 1.0)] if 1e-290 < abs(x) < 1e-3 or abs(x) > 1e3 else [])
     for scale in scales:
         # A ratio that is no power of 2 keeps rounding errors from agreeing by accident.
         yield from (scale / 30 / 3.3**shrink for shrink in range(18))

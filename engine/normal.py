@@ -21,6 +21,11 @@ _TAIL = (
 )  # fmt: skip
 
 
+def _is_value(x: Number) -> bool:
+    """A Value gets one node with a rule of its own, and not the approximation's fifty."""
+    return isinstance(x, Recorder) and not isinstance(x, Unknown)
+
+
 def _distance(x: Number) -> Number:
     return where(abs(x) > _FAR, _FAR, abs(x))
 
@@ -35,14 +40,15 @@ def _bell(a: Number) -> Number:
 
 def normal_density(x: Number) -> Number:
     """φ(x) = exp(−x² / 2) / √(2π)."""
-    is_value = isinstance(x, Recorder) and not isinstance(x, Unknown)
-    return (exp(-0.5 * (x * x)) if is_value else _bell(_distance(x))) / math.sqrt(2 * math.pi)
+    if _is_value(x):
+        return x._record("normal_density", x)
+    return _bell(_distance(x)) / math.sqrt(2 * math.pi)
 
 
 def normal_probability(x: Number) -> Number:
     """Φ(x): the chance that a standard normal draw is below x."""
-    if isinstance(x, Recorder) and not isinstance(x, Unknown):
-        return x._record("normal_probability", x)  # one node, whose slope is the density
+    if _is_value(x):
+        return x._record("normal_probability", x)
     a = _distance(x)
     t = (a - 4) / (a + 4)
     polynomial = _TAIL[0]

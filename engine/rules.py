@@ -315,6 +315,14 @@ def normal_rule(x: Number) -> Slopes:
 NORMAL_PROBABILITY = Op("Φ", normal_probability, normal_rule, ["φ({0})"])
 
 
+def density_rule(x: Number) -> Slopes:
+    """The chain rule on exp(−x² / 2)."""
+    return (-x * normal_density(x),)
+
+
+NORMAL_DENSITY = Op("φ", normal_density, density_rule, ["−{0} × {out}"])
+
+
 # ---- Kinks and choices ----
 
 

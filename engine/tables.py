@@ -71,6 +71,12 @@ def feature_matrix(X: Any, fitted_names: list[str] | None, name: str = "X") -> n
     return as_finite(X, name)
 
 
+def in_fitted_order(row: Any, fitted_names: list[str] | None) -> Any:
+    """One row of a DataFrame with its entries matched by name, as `feature_matrix` does. Any other as it is."""
+    is_named = fitted_names and hasattr(row, "to_frame") and not set(fitted_names).isdisjoint(map(str, row.index))
+    return feature_matrix(row.to_frame().T, fitted_names, "the row")[0] if is_named else row
+
+
 def require_same_rows(**arrays: Any) -> None:
     """Raise a ValueError that gives the row counts, unless they are all equal."""
     if len({len(array) for array in arrays.values()}) > 1:

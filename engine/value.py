@@ -174,6 +174,7 @@ class Value(Recorder):
         return transform(rules.ATAN, self)
 
     arccos, arctan = acos, atan
+    conjugate = __pos__  # np.var and np.std ask for it
 
     def tanh(self) -> Value:
         """The hyperbolic tangent: an S-curve from −1 to 1."""

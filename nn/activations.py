@@ -22,6 +22,11 @@ def checked_activation(activation: Activation) -> str | Callable[[Value], Value]
     """The activation's name if it has one in ACTIVATIONS, so that it can be saved; otherwise the function."""
     if activation is None:
         return "linear"
+    if getattr(activation, "__name__", activation) in ("softmax", "log_softmax"):
+        raise ValueError(
+            "softmax takes a whole layer's outputs, not one neuron's. Give the raw scores to nn.cross_entropy, "
+            "or for probabilities use nn.Sequential(model, cg.softmax)."
+        )
     if callable(activation):
         name = getattr(activation, "__name__", "")
         is_ours = name in ACTIVATIONS and activation in (ACTIVATIONS[name], getattr(functions, name, None))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..engine.functions import is_collection
 from ..engine.rules import DOT
+from ..engine.tables import in_fitted_order
 from ..engine.value import Value, as_value, new_node
 from .activations import ACTIVATIONS, Activation, activation_name, checked_activation, weight_limit
 from .module import Module, wiring_of
@@ -23,6 +24,8 @@ class Neuron(Module):
     which keeps signals the same size from layer to layer, or "uniform", which draws from −1 to 1.
     """
 
+    _numbered = ("w",)
+
     def __init__(
         self,
         nin: int,
@@ -32,6 +35,8 @@ class Neuron(Module):
         seed: int | random.Random | None = None,
         init: str = "scaled",
     ) -> None:
+        if not nonlin and activation not in ("relu", "linear", None):
+            raise ValueError(f"nonlin=False means no activation, but the activation {activation!r} was given too")
         self.activation = checked_activation(activation if nonlin else "linear")
         limit = weight_limit(init, _count("nin", nin), self.activation)
         draw = _generator(seed).uniform
@@ -39,9 +44,9 @@ class Neuron(Module):
         self.b = Value(0.0, label="b")
 
     def __call__(self, x: Any) -> Value:
-        inputs = x if type(x) is Inputs else Inputs(x)
+        inputs = x if type(x) is Inputs else Inputs(x, self)
         if len(inputs) != len(self.w):
-            raise ValueError(f"this neuron has {len(self.w)} weights, but was given {len(inputs)} inputs")
+            raise ValueError(f"this neuron has {len(self.w)} weights, but was given {inputs}")
         total = inputs.weighted_by(self.w) + self.b
         activate = ACTIVATIONS.get(self.activation, self.activation)  # type: ignore[arg-type]
         return activate(total) if activate else total  # type: ignore[operator]
@@ -51,16 +56,9 @@ class Neuron(Module):
         """Whether there is an activation."""
         return self.activation != "linear"
 
-    def parameters(self) -> list[Value]:
-        return [*self.w, self.b]
-
     def _wiring(self) -> object:
         is_ours = type(self) is Neuron and isinstance(self.activation, str)
-        return (self.activation, *map(id, self.parameters())) if is_ours else None
-
-    def _named_values(self) -> Iterator[tuple[str, Value]]:
-        yield from ((f"w{index}", weight) for index, weight in enumerate(self.w))
-        yield "b", self.b
+        return (self.activation, id(self.b), *map(id, self.w)) if is_ours else None
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, activation={activation_name(self.activation)!r})"
@@ -68,6 +66,8 @@ class Neuron(Module):
 
 class Layer(Module):
     """`nout` neurons that all see the same `nin` inputs. The keywords are `Neuron`'s."""
+
+    _numbered = ("neurons",)
 
     def __init__(
         self,
@@ -86,18 +86,12 @@ class Layer(Module):
         self._label_parameters()
 
     def __call__(self, x: Any) -> Any:
-        inputs = Inputs(x)
+        inputs = Inputs(x, self)
         outputs = [neuron(inputs) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def parameters(self) -> list[Value]:
-        return _all_parameters(self.neurons)
-
     def _wiring(self) -> object:
         return wiring_of(self.neurons) if type(self) is Layer else None
-
-    def _named_values(self) -> Iterator[tuple[str, Value]]:
-        return _within("neuron", self.neurons)
 
     def __repr__(self) -> str:
         first = self.neurons[0]
@@ -110,6 +104,8 @@ class MLP(Module):
     `activation` is for the hidden layers; give a list to choose for each. The last layer is linear unless
     there is an `output_activation`.
     """
+
+    _numbered = ("layers",)
 
     def __init__(
         self,
@@ -139,18 +135,13 @@ class MLP(Module):
         self._label_parameters()
 
     def __call__(self, x: Any) -> Any:
+        x = in_fitted_order(x, self.feature_names)
         for layer in self.layers:
             x = layer(x)
         return x
 
-    def parameters(self) -> list[Value]:
-        return _all_parameters(self.layers)
-
     def _wiring(self) -> object:
         return wiring_of(self.layers) if type(self) is MLP else None
-
-    def _named_values(self) -> Iterator[tuple[str, Value]]:
-        return _within("layer", self.layers)
 
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"
@@ -161,7 +152,8 @@ class Inputs(tuple[Value, ...]):
 
     numbers: tuple[Any, ...]
 
-    def __new__(cls, x: Any) -> Inputs:
+    def __new__(cls, x: Any, module: Module) -> Inputs:
+        x = in_fitted_order(x, module.feature_names)
         if isinstance(x, np.ndarray):
             if x.ndim > 1:
                 raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
@@ -169,6 +161,9 @@ class Inputs(tuple[Value, ...]):
         inputs = super().__new__(cls, map(as_value, x if hasattr(x, "__iter__") else [x]))
         inputs.numbers = tuple([value.data for value in inputs])
         return inputs
+
+    def __str__(self) -> str:
+        return "1 input (to predict for one row, pass [row])" if len(self) == 1 else f"{len(self)} inputs"
 
     def weighted_by(self, weights: list[Value]) -> Value:
         """`cg.dot(weights, self)`, less the checks that have been made already."""
@@ -186,12 +181,3 @@ def _count(name: str, number: int) -> int:
     if not isinstance(number, int | np.integer) or number < 1:
         raise ValueError(f"{name} must be a whole number, at least 1, not {number!r}")
     return number
-
-
-def _all_parameters(modules: Sequence[Module]) -> list[Value]:
-    return list(dict.fromkeys([value for module in modules for value in module.parameters()]))
-
-
-def _within(kind: str, modules: Sequence[Module]) -> Iterator[tuple[str, Value]]:
-    for index, module in enumerate(modules):
-        yield from ((f"{kind}{index}.{name}", value) for name, value in module._named_values())

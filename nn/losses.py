@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ..engine import functions as cg
 from ..engine.conversion import as_number
 from ..engine.primitives import fails, is_index
@@ -43,6 +41,8 @@ def hinge(score: Any, target: Any) -> Value:
 
 def cross_entropy(scores: Any, target: Any) -> Value:
     """−ln of the probability that softmax(scores) gives to class number `target`. Pass the raw scores."""
+    if len(shape := _long_axes(scores)) > 1:
+        raise ValueError(f"cross_entropy takes one row's scores, not shape {shape}; take cg.mean over the rows' losses")
     scores, target = cg.flatten(scores), _single("class index", target)
     if len(scores) < 2:
         raise ValueError("cross_entropy needs a score for each class; for one score, use binary_cross_entropy")
@@ -56,15 +56,21 @@ def cross_entropy(scores: Any, target: Any) -> Value:
 
 def _squared_errors(prediction: Any, target: Any) -> list[Value]:
     # Both are flattened, so that shapes (n,) and (n, 1) pair up row by row and never broadcast.
+    prediction, target = (list(side) if hasattr(side, "__next__") else side for side in (prediction, target))
     predictions, targets = cg.flatten(prediction), cg.flatten(target)
-    tables = [
-        np.shape(side) for side in (prediction, target) if isinstance(side, np.ndarray) and side.squeeze().ndim > 1
-    ]
+    tables = [shape for side in (prediction, target) if len(shape := _long_axes(side)) > 1]
     if len(set(tables)) > 1:
         raise ValueError(f"cannot pair predictions of shape {tables[0]} with targets of shape {tables[1]}")
     if len(predictions) != len(targets) or not targets:
         raise ValueError(f"cannot pair {len(predictions)} predictions with {len(targets)} targets")
     return [(guess - truth) ** 2 for guess, truth in zip(predictions, targets)]
+
+
+def _long_axes(values: Any) -> tuple[int, ...]:
+    """The shape of an array or of nested lists, less the axes of length 1."""
+    if isinstance(values, list | tuple) and values:
+        return (len(values),) * (len(values) > 1) + _long_axes(values[0])
+    return tuple(length for length in getattr(values, "shape", ()) if length > 1)
 
 
 def _single(name: str, values: Any) -> Any:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from ..engine.backward import forward_order
 from ..engine.compiler import Compiled, compile
-from ..engine.tables import feature_matrix
+from ..engine.tables import column_names, feature_matrix
 from ..engine.value import Value
 
 
@@ -17,6 +18,7 @@ class Module:
     """Anything that has parameters. Subclass it, keep Values or Modules as attributes, and write `__call__`."""
 
     feature_names: list[str] | None = None  # the columns of the DataFrame that it was fitted on, if any
+    _numbered: tuple[str, ...] = ()  # lists whose items go by the singular: layers[0] is layer0
     _predictor: tuple[object, Compiled] | None = None
 
     def __call__(self, x: Any) -> Any:
@@ -24,11 +26,15 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """The Values that training changes, each once."""
-        return list(dict.fromkeys(value for _, value in self._named_values()))
+        found = dict.fromkeys(_values_in(vars(self)))
+        return [value for value in found if value.op is None or _is_a_starting_weight(value, found)]
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each of `parameters()` with a name of its own, such as `layer1.neuron0.w2`."""
-        names = {value: name for name, value in reversed(list(self._named_values()))}
+        names: dict[Value, str] = {}
+        for member_name, member in self._members():
+            for name, value in _named_values_in(member_name, member):
+                names.setdefault(value, name)
         return [(names.get(value, f"parameter{index}"), value) for index, value in enumerate(self.parameters())]
 
     def zero_grad(self) -> None:
@@ -38,7 +44,7 @@ class Module:
 
     def predict(self, X: Any) -> np.ndarray:
         """The raw outputs for each row of `X`, as a float array, computed by compiled code."""
-        rows = feature_matrix(X, self.feature_names)
+        rows = feature_matrix(X, expected_columns(self, X))
         wiring = self._wiring()
         if wiring is None or self._predictor is None or self._predictor[0] != wiring:
             fast = compile(self, list(dict.fromkeys(self.parameters())))
@@ -63,28 +69,70 @@ class Module:
         """
         return None
 
-    def _named_values(self) -> Iterator[tuple[str, Value]]:
+    def _members(self) -> Iterator[tuple[str, Any]]:
         for name, attribute in vars(self).items():
-            yield from values_in(name, attribute)
+            if name in self._numbered:
+                yield from ((f"{name.removesuffix('s')}{index}", item) for index, item in enumerate(attribute))
+            else:
+                yield name, attribute
 
     def _label_parameters(self) -> None:
-        for name, value in self._named_values():
-            value.label = name
+        for name, value in self.named_parameters():
+            if name.endswith(value.label):  # a label that the user chose is kept
+                value.label = name
 
 
-def values_in(name: str, attribute: Any) -> Iterator[tuple[str, Value]]:
-    """The parameters in a Value, a Module or a container of them, each with a name that starts with `name`."""
-    if isinstance(attribute, Value):
-        if attribute.op is None and not attribute.is_constant:  # not a result kept from a forward pass
-            yield name, attribute
-    elif isinstance(attribute, Module):
-        yield from ((f"{name}.{inner}", value) for inner, value in attribute.named_parameters())
-    elif isinstance(attribute, dict):
-        for key, item in attribute.items():
-            yield from values_in(f"{name}.{key}", item)
-    elif isinstance(attribute, list | tuple) or (isinstance(attribute, np.ndarray) and attribute.dtype == object):
-        for index, item in enumerate(attribute):
-            yield from values_in(f"{name}[{index}]", item)
+def _contents(container: Any) -> Iterable[Any]:
+    if isinstance(container, dict):
+        return container.values()
+    is_of_objects = isinstance(container, np.ndarray) and container.dtype == object
+    return container if isinstance(container, list | tuple) or is_of_objects else ()
+
+
+def _values_in(container: Any) -> list[Value]:
+    found = []
+    for item in _contents(container):
+        if isinstance(item, Value):
+            if not item.is_constant:
+                found.append(item)
+        else:
+            found += item.parameters() if isinstance(item, Module) else _values_in(item)
+    return found
+
+
+def _named_values_in(name: str, member: Any) -> Iterator[tuple[str, Value]]:
+    if isinstance(member, Value):
+        yield name, member
+    elif isinstance(member, Module):
+        yield from ((f"{name}.{inner}", value) for inner, value in member.named_parameters())
+    elif isinstance(member, dict):
+        for key, item in member.items():
+            yield from _named_values_in(f"{name}.{key}", item)
+    else:
+        for index, item in enumerate(_contents(member)):
+            yield from _named_values_in(f"{name}[{index}]", item)
+
+
+def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool:
+    """`Value(draw) * 0.1` is a parameter. What is computed from other parameters, or from data alone, is not."""
+    ancestors = [node for node in forward_order(computed)[:-1] if not node.is_constant]
+    return any(node.op is None for node in ancestors) and not any(node in attributes for node in ancestors)
+
+
+def modules_in(model: Any) -> list[Module]:
+    """`model` and every Module inside it, in the order of their attributes."""
+    is_module = isinstance(model, Module)
+    inner = [item for item in _contents(vars(model) if is_module else model) if not isinstance(item, Value)]
+    return [model] * is_module + [module for item in inner for module in modules_in(item)]
+
+
+def expected_columns(model: Any, X: Any) -> list[str] | None:
+    """The columns that the model was fitted on, or that a Standardize in it was made from, in their order."""
+    names, given = getattr(model, "feature_names", None), column_names(X)
+    if names is not None or given is None:
+        return names
+    inner = (module.feature_names for module in modules_in(model))
+    return next((names for names in inner if names and set(names) == set(given)), None)
 
 
 def wiring_of(parts: Iterable[Any]) -> object:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.compiler import compile
-from ..engine.tables import feature_matrix
+from ..engine.tables import feature_matrix, in_fitted_order
 from ..engine.value import Value
 from ..engine.vectors import data
 from .descent import Descent, descend
@@ -39,7 +39,7 @@ class Regression:
 
     def __call__(self, x: Any) -> Any:
         """The output for one row, as Values."""
-        return self.layer(x)
+        return self.layer(in_fitted_order(x, self.feature_names))
 
     def parameters(self) -> list[Value]:
         """The layer's weights and biases."""

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.tables import as_finite, column_names
-from ..engine.value import Value
+from ..engine.tables import as_finite, column_names, in_fitted_order
 from .layers import Inputs
-from .module import Module, values_in, wiring_of
+from .module import Module, wiring_of
 
 
 class Sequential(Module):
@@ -27,6 +26,7 @@ class Sequential(Module):
         self._label_parameters()
 
     def __call__(self, x: Any) -> Any:
+        x = in_fitted_order(x, self.feature_names)
         for module in self.modules:
             x = module(x)
         return x
@@ -34,9 +34,9 @@ class Sequential(Module):
     def _wiring(self) -> object:
         return wiring_of(self.modules) if type(self) is Sequential else None
 
-    def _named_values(self) -> Iterator[tuple[str, Value]]:
-        for index, module in enumerate(self.modules):
-            yield from values_in(f"{type(module).__name__.lower()}{index}", module)
+    def _members(self) -> Iterator[tuple[str, Any]]:
+        yield from ((f"{type(module).__name__.lower()}{index}", module) for index, module in enumerate(self.modules))
+        yield from super()._members()
 
     def __repr__(self) -> str:
         return f"Sequential({', '.join(map(repr, self.modules))})"
@@ -49,14 +49,15 @@ class Standardize(Module):
         columns = as_finite(X, "X")
         columns = columns.reshape(len(columns), -1)
         self.feature_names = column_names(X)
-        self.mean = columns.mean(axis=0)
+        unit = np.ldexp(1.0, np.frexp(abs(columns).max(axis=0))[1] - 1)  # keeps the squares in range
+        self.mean = (columns / unit).mean(axis=0) * unit
         # A constant column's deviation may round to something tiny, and must not be blown up.
-        self.scale = np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), 1.0)
+        self.scale = np.where((columns != columns[0]).any(axis=0), (columns / unit).std(axis=0) * unit, 1.0)
 
     def __call__(self, x: Any) -> Any:
-        inputs = Inputs(x)
+        inputs = Inputs(x, self)
         if len(inputs) != len(self.mean):
-            raise ValueError(f"this Standardize has {len(self.mean)} columns, but was given {len(inputs)} inputs")
+            raise ValueError(f"this Standardize has {len(self.mean)} columns, but was given {inputs}")
         outputs = [
             (value - mean) / scale for value, mean, scale in zip(inputs, self.mean.tolist(), self.scale.tolist())
         ]

@@ -16,7 +16,7 @@ from .activations import ACTIVATIONS, activation_name
 from .layers import MLP, Layer, Neuron
 from .linear import LinearRegression
 from .logistic import LogisticRegression
-from .module import Module
+from .module import Module, modules_in
 from .sequential import Sequential, Standardize
 from .training import History
 
@@ -181,7 +181,8 @@ def _fill(model: Module, entry: dict[str, Any], saved: list[Value]) -> Module:
     if len(saved) != len(parameters) or _shape(entry, saved_scales) != _shape(ours, []):
         raise _NeedsCode(
             f"holds a {entry.get('name', entry['type'])} with {len(saved)} parameters, "
-            f"which is built differently from this {type(model).__name__} with {len(parameters)}"
+            f"which is built differently from this {type(model).__name__} with {len(parameters)}. "
+            "Its sizes, activations and attributes' names must all be the same."
         )
     scales = [_build(scale, {}) for scale in saved_scales]
     for standardize, scale in zip(_standardizers(model), scales):
@@ -204,10 +205,6 @@ def _shape(entry: Any, scales: list[dict[str, Any]]) -> Any:
     return {key: _shape(item, scales) for key, item in entry.items() if key != "feature_names"}
 
 
-def _standardizers(part: Any) -> list[Standardize]:
+def _standardizers(model: Module) -> list[Standardize]:
     """They hold numbers that are learnt from the data but are not parameters."""
-    if isinstance(part, Standardize):
-        return [part]
-    inner = vars(part) if isinstance(part, Module) else part
-    items = inner.values() if isinstance(inner, dict) else inner if isinstance(inner, list | tuple) else ()
-    return [found for item in items for found in _standardizers(item)]
+    return [module for module in modules_in(model) if isinstance(module, Standardize)]

@@ -13,6 +13,7 @@ from ..engine.compiler import compile
 from ..engine.compiler.in_place import InPlace
 from ..engine.tables import as_finite, column_names, feature_matrix, require_same_rows
 from .losses import mse
+from .module import expected_columns
 from .optimizers import Adam, Optimizer
 
 _SECONDS_BEFORE_THE_BAR = 1.0
@@ -57,15 +58,18 @@ def fit(
     for name, count in ("epochs", epochs), ("batch_size", 1 if batch_size is None else batch_size):
         if not isinstance(count, int | np.integer) or count < 1:
             raise ValueError(f"{name} must be a whole number, at least 1, not {count!r}")
-    names = getattr(model, "feature_names", None)
+    names = expected_columns(model, X)
     if names is None or not set(names) & set(column_names(X) or names):
         names = column_names(X)
     data = _checked(X, y, names, "")
     if validation is not None:
         if not isinstance(validation, tuple | list) or len(validation) != 2:
             raise TypeError("validation must be a pair: (X, y)")
-        validation = _checked(*validation, names, "validation ")
+        targets = feature_matrix(validation[1], column_names(y), "validation y")
+        validation = _checked(validation[0], targets, names, "validation ")
 
+    if not callable(loss):
+        raise TypeError(f"loss must be a function such as nn.mse, not {loss!r}")
     optimizer = Adam(model.parameters()) if optimizer is None else optimizer
     if isinstance(optimizer, str | type):
         raise TypeError("optimizer must be an object such as nn.Adam(model.parameters(), lr=0.01)")

@@ -90,6 +90,7 @@ def test_gradcheck_passes_right_rules(expression):
     [
         (cg.log, 1e-20),
         (cg.exp, 300),
+        (cg.sin, 1e9),
         (cg.relu, 1e-9),
         (lambda x: x**3, 0),
         (lambda x: cg.sin(1e3 * x), 1),

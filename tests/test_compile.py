@@ -406,3 +406,27 @@ def test_without_llvmlite_numpy_takes_over(monkeypatch):
         model, [0, 1, 2, 3], [1, 3, 5, 7], epochs=600, batch_size=3, optimizer=nn.Adam(model.parameters(), 0.05), seed=0
     )
     assert model.predict([10]) == pytest.approx([21], abs=0.01)
+
+
+def test_a_row_takes_numpys_functions_and_comparisons():
+    gains = cg.array([0.5, 2.0, -1.0])
+
+    def row_loss(x):
+        scaled = x * gains
+        scaled -= scaled.mean()
+        return cg.sum(cg.where((scaled > 0) ^ (x < 0.5), scaled / np.std(scaled), np.tanh(x))) + (x @ gains) ** 2
+
+    check_everywhere(row_loss, gains, draws.normal(size=(5, 3)))
+
+
+def test_a_derivative_at_a_plain_number_is_trained_through():
+    value, gradient = cg.compile(lambda x: x * cg.grad(lambda t: w * t * t)(1.0), [w]).value_and_grad([3], [1])
+    assert (value, gradient.tolist()) == (6, [2])
+
+
+def test_a_value_kept_from_a_trace_cannot_be_used():
+    kept = []
+    cg.compile(lambda x: kept.append(x * 2) or x)([1])
+    for use in lambda: kept[0] + 1, lambda: cg.compile(lambda x: x + kept[0])([1]):
+        with pytest.raises(TypeError, match="must not keep Values"):
+            use()

@@ -90,6 +90,10 @@ def test_a_seed_leaves_the_random_module_alone():
             "column 'b', row 1: .*missing",
         ),
         (lambda: nn.Standardize(pd.DataFrame({"a": ["1", "?"]})), r"column 'a', row 1: '\?'"),
+        (lambda: nn.mse([[Value(1)] * 3] * 2, np.ones((3, 2))), r"\(2, 3\) with targets of shape \(3, 2\)"),
+        (lambda: nn.cross_entropy(cg.array([[1, 2], [3, 4]]), 1), "one row's scores"),
+        (lambda: nn.MLP(2, [3], output_activation=cg.softmax), "whole layer"),
+        (lambda: nn.MLP(2, [1]).predict([1, 2]), r"pass \[row\]"),
         (lambda: nn.SGD([Value(1)], -0.1), "lr must be at least 0"),
     ],
 )
@@ -262,3 +266,42 @@ def test_predict_follows_every_change_to_the_model():
     for change in changes:
         change()
         np.testing.assert_allclose(model.predict(X), cg.data([model(row) for row in X]))
+
+
+def test_a_subclass_keeps_parameters_of_its_own_even_scaled_ones(tmp_path):
+    class Scaled(nn.MLP):
+        def __init__(self):
+            super().__init__(2, [1], seed=0)
+            self.gain = Value(20) * 0.1
+            self.doubled = self.gain * 2
+
+        def __call__(self, x):
+            return super().__call__(x) * self.gain
+
+    model = Scaled()
+    assert [name for name, _ in model.named_parameters()][2:] == ["layer0.neuron0.b", "gain"]
+    nn.fit(model, X, y, epochs=5)
+    model.save(tmp_path / "model.json")
+    assert nn.load(tmp_path / "model.json", into=Scaled()).gain == model.gain != 2
+
+
+def test_names_are_matched_in_rows_in_targets_and_through_modules_of_ones_own():
+    class Wrapped(nn.Module):
+        def __init__(self):
+            self.scale, self.layer = nn.Standardize(table), nn.Layer(2, 2, activation="tanh", seed=0)
+
+        def __call__(self, x):
+            return self.layer(self.scale(x))
+
+    table = pd.DataFrame({"a": X[:, 0], "b": 100 * X[:, 1]})
+    swapped, model = table[["b", "a"]], Wrapped()
+    np.testing.assert_array_equal(model.predict(swapped), model.predict(table))
+    history = nn.fit(model, swapped, table, epochs=1, validation=(table, swapped))
+    assert history.validation_loss == pytest.approx([np.mean((model.predict(table) - table.to_numpy()) ** 2)])
+    for fitted in model, nn.LinearRegression().fit(table, table * 2):
+        np.testing.assert_allclose(cg.data(fitted(swapped.iloc[3])), fitted.predict(table)[3])
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_standardize_takes_any_scale(size):
+    assert nn.Standardize([size, 3 * size])(3 * size).data == pytest.approx(1)

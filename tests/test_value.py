@@ -136,7 +136,9 @@ def test_what_is_not_a_number_gets_advice(arguments, advice):
         V(*arguments)
 
 
-@pytest.mark.parametrize("misuse", [math.exp, float, lambda x: x + "1", lambda x: x * [1, 2], lambda x: x * 1j])
+@pytest.mark.parametrize(
+    "misuse", [math.exp, float, lambda x: x + "1", lambda x: x * [1, 2], lambda x: x * 1j, lambda x: cg.where(-2, x, 0)]
+)
 def test_what_would_cut_or_spoil_the_graph_is_refused(misuse):
     with pytest.raises(TypeError):
         misuse(V(1))

@@ -48,9 +48,8 @@ def label(*lines: tuple[str, str, bool], width: float = 0) -> str:
     for text, color, is_bold in lines:
         # Graphviz reads \N and its like even in HTML labels, and fails on an element that is empty.
         text = escape(text, quote=False).replace("\\", "\\\\") or " "
-        rows.append(
-            f'<TR><TD WIDTH="{round(width)}"><FONT COLOR="{color}">{f"<B>{text}</B>" if is_bold else text}</FONT></TD></TR>'
-        )
+        text = f"<B>{text}</B>" if is_bold else text
+        rows.append(f'<TR><TD WIDTH="{round(width)}"><FONT COLOR="{color}">{text}</FONT></TD></TR>')
     return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{"".join(rows)}</TABLE>>'
 
 

@@ -238,7 +238,7 @@ class _Version:
     @contextmanager
     def building(self) -> Iterator[None]:
         """Programs are built one at a time, because each adds to the trace's recording."""
-        with self._lock, _without_garbage_collection():
+        with self._lock, self.trace.recording.open(), _without_garbage_collection():
             yield
 
     def _build(self, purpose: str) -> Runner:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,6 +18,10 @@ from ..primitives import Number, Unknown
 from .program import BEFORE, LOGICAL, Operation
 
 MOST_OPERANDS = 2_000_000
+_LEFT_OVER = (
+    "this Value was made while a function was being compiled, and holds no number. "
+    "A function that is compiled, as by predict or fit, must not keep Values from one call for the next."
+)
 
 
 class Recording:
@@ -29,8 +34,17 @@ class Recording:
         self.requirements: list[int] = []
         self.switches: set[int] = set()  # the `where`s that have False, a cut path, as one branch
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
-        self.room: float = MOST_OPERANDS
+        self.room, self.is_open = 0.0, False
         self._known: dict[Any, int] = {}
+
+    @contextmanager
+    def open(self, room: float = math.inf) -> Iterator[None]:
+        """Only within this may operations be added, with at most `room` arguments among them."""
+        self.room, self.is_open = room, True
+        try:
+            yield
+        finally:
+            self.room, self.is_open = 0.0, False
 
     def leaf(self, kind: str, stage: int, detail: Any = None) -> int:
         """A new number that comes from outside the program."""
@@ -45,10 +59,7 @@ class Recording:
         """Where a symbol or a constant is."""
         if type(number) is Symbol:
             if number.recording is not self:
-                raise TypeError(
-                    "this Value was made while another function was being compiled, and holds no number. "
-                    "A compiled function must not keep Values from one call for the next."
-                )
+                raise TypeError(_LEFT_OVER)
             return number.position
         number = float(number)
         key = number if number and number == number else repr(number)  # keeps -0.0 apart from 0.0
@@ -70,6 +81,8 @@ class Recording:
             stages.append(stage)
         self.room -= len(arguments)
         if self.room < 0:
+            if not self.is_open:
+                raise TypeError(_LEFT_OVER)
             raise ValueError(
                 f"the function is too large to compile: one row takes more than {MOST_OPERANDS // 2:,} operations, "
                 "counting each term of a dot. If it loops over the data, write it for one row and pass arrays."
@@ -147,6 +160,7 @@ class Symbol(Unknown):
     _equal, _unequal = _operator("eq"), _operator("ne")
     __and__ = __rand__ = _operator("and")
     __or__ = __ror__ = _operator("or")
+    __xor__ = __rxor__ = _unequal
     __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 50
 
@@ -173,7 +187,8 @@ class Symbol(Unknown):
 
     __bool__ = _refusal(
         "an `if`, `and`, `or`, `max` or `min` on",
-        "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |.",
+        "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |. "
+        "To compare a whole array, compare its entries one by one.",
     )
     __float__ = __round__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
         "`float`, `round` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."

@@ -18,6 +18,7 @@ import numpy as np
 from ..backward import forward_order
 from ..primitives import Number
 from ..value import Constant, Value, as_value
+from . import symbols
 from .program import BEFORE, ROW
 from .symbols import Recording, Symbol
 
@@ -80,6 +81,21 @@ class _Substitution:
                 self.numbers[node] = node.op.forward(*self.inputs[node])
 
 
+class _Row(np.ndarray):
+    """A row's Values. NumPy would turn each of its comparisons into a bool, which a symbol cannot be."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        def plain(item: Any) -> Any:
+            return item.view(np.ndarray) if isinstance(item, _Row) else item
+
+        if "out" in options:
+            options["out"] = tuple(map(plain, options["out"]))
+        if ufunc in (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal):
+            options["dtype"] = object
+        result = getattr(ufunc, method)(*map(plain, inputs), **options)
+        return result.view(_Row) if isinstance(result, np.ndarray) else result
+
+
 class _NeedsNumbers(BaseException):
     """The function branches on Values it closes over. Not an Exception, so that it cannot catch this."""
 
@@ -114,19 +130,18 @@ class Trace:
     def _run(self, function: Callable[..., Any]) -> None:
         recording = self.recording = Recording(self._undecidable)
         self.captured: dict[Value, Symbol] = {}
-        symbols = {value: Symbol(recording, recording.leaf("parameter", BEFORE)) for value in self.parameters}
-        self._substitution = _Substitution(symbols, self._capture)
+        numbers = {value: Symbol(recording, recording.leaf("parameter", BEFORE)) for value in self.parameters}
+        self._substitution = _Substitution(numbers, self._capture)
 
         rows = [
             [Symbol(recording, recording.leaf("column", ROW, (array, offset))) for offset in range(math.prod(shape))]
             for array, shape in enumerate(self.row_shapes.values())
         ]
-        with _answering(self._substitution):
+        with recording.open(symbols.MOST_OPERANDS), _answering(self._substitution):
             results = _call(function, self.row_shapes, rows)
             self.result_shape = results.shape
             self.results = [as_value(result) for result in results.flat]
             self.outputs = [recording.position(result._data) for result in self.results]
-        recording.room = math.inf  # the limit is on the user's function, not on its backward pass
         # These two refer back to the trace. Without them, it is freed at once when its function is dropped.
         recording.undecidable, self._substitution.outsider = _refuse, _SLOT.__get__
 
@@ -167,7 +182,7 @@ def replay(function: Callable[..., Any], numbers: dict[Value, float], row: dict[
 def _call(function: Callable[..., Any], shapes: dict[str, tuple[int, ...]], rows: list[list[Number]]) -> np.ndarray:
     arguments = []
     for (name, shape), numbers in zip(shapes.items(), rows):
-        argument = np.empty(shape, dtype=object)
+        argument = np.empty(shape, dtype=object).view(_Row)
         for index, number in zip(np.ndindex(shape), numbers):
             argument[index] = Constant(number, label=f"{name}{list(index) or ''}")
         arguments.append(argument if shape else argument.item())
