@@ -1,8 +1,34 @@
 """The kernels that multiply matrices, and those that turn rows into slots and back."""
 
+import functools
+
 from .emit import Var
 from .kernels import Kernel
 from .layout import BLOCK_ROWS, FIRST_DATA, VECTORS_PER_BLOCK
+
+
+def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], vectors: Var, width: int) -> list[Var]:
+    """Add each scalar (a pointer and an offset) times each of `width` vectors to a tile of sums.
+
+    The shorter side stays in registers while the longer goes by, so that the sums have room to stay there too.
+    """
+
+    @functools.cache
+    def scalar(row: int) -> Var:
+        pointer, offset = scalars[row]
+        return pointer.load("double", offset).spread(k.target.lanes)
+
+    @functools.cache
+    def vector(column: int) -> Var:
+        return vectors.load(k.vector, column * k.vector_bytes)
+
+    cells = [(row, column) for row in range(len(scalars)) for column in range(width)]
+    if len(scalars) < width:
+        cells.sort(key=lambda cell: cell[1])
+    sums = sums[:]
+    for row, column in cells:
+        sums[row * width + column] = scalar(row).times_plus(vector(column), sums[row * width + column])
+    return sums
 
 
 def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool) -> Var:
@@ -25,12 +51,11 @@ def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool) -> Var:
             else:
                 sums += [k.shared.load("double", entry.word(3 * output + 2)).spread(k.target.lanes)] * VECTORS_PER_BLOCK
         with k.loop(input_count * 2, *sums, step=2) as term:
-            numbers, column = k.slot(inputs.word(term.index)), inputs.word(term.index + 1)
+            slot, column = k.own.at(inputs.word(term.index)), inputs.word(term.index + 1)
             for row in next_rows:
                 row.at(column).prefetch()
-            weights = [row.load("double", column).spread(k.target.lanes) for row in rows]
-            factors = [(weight, number) for weight in weights for number in numbers]
-            term.carried = [weight.times_plus(number, total) for (weight, number), total in zip(factors, term.carried)]
+            weights = [(row, column) for row in rows]
+            term.carried = _add_products(k, term.carried, weights, slot, VECTORS_PER_BLOCK)
         for output in range(height):
             k.fill(entry.word(3 * output), term.carried[output * VECTORS_PER_BLOCK : (output + 1) * VECTORS_PER_BLOCK])
         tile.carried = [entry.at(12 * height)]
@@ -52,10 +77,7 @@ def outer_product(k: Kernel, height: int, width: int) -> Var:
             sums.at(len(offsets) * k.vector_bytes + offset).prefetch()
         with k.loop(row_count * 8, *[k.constant(k.vector, 0.0)] * len(offsets), step=8) as row:
             flipped = rights.at(row.index * (width * k.target.lanes))
-            numbers = [flipped.load(k.vector, offset) for offset in offsets[:width]]
-            spread = [left.load("double", row.index).spread(k.target.lanes) for left in lefts]
-            factors = [(left, number) for left in spread for number in numbers]
-            row.carried = [left.times_plus(number, total) for (left, number), total in zip(factors, row.carried)]
+            row.carried = _add_products(k, row.carried, [(left, row.index) for left in lefts], flipped, width)
         for offset, total in zip(offsets, row.carried):
             sums.store(sums.load(k.vector, offset) + total, offset)
         tile.carried = [entry.at(4 * height), sums.at(len(offsets) * k.vector_bytes)]
