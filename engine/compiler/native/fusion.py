@@ -11,20 +11,42 @@ _MOST_OPERATIONS = 16
 _MOST_FORMULAS = 32  # each costs LLVM a millisecond or more
 _REDUCTIONS = frozenset({"sum", "dot", "pick", "max", "min"})
 _SAMPLE = 1000
+_TWIN_OF = {"sech_squared": "tanh", "cos": "sin"}  # of one number, the two cost little more than either
 
 
 @dataclass
 class Family:
-    """The expressions that have one formula: for each, its own position and then its leaves'."""
+    """The expressions that have one formula: for each, its results' positions and then its leaves'."""
 
     formula: Formula
     per_row: bool
     tables: list[tuple[int, ...]]
+    result_count: int = 1
 
 
 def expressions(program: Program) -> list[Family]:
     """The expressions that compute every operation on one, two or three numbers."""
-    clusters, stages = _clusters(program), program.stages
+    twins = _twins(program)
+    taken = {position for family in twins for table in family.tables for position in table[:2]}
+    return twins + _fused(program, _clusters(program, taken))
+
+
+def _twins(program: Program) -> list[Family]:
+    """Functions that are computed along with their slopes. In one formula, LLVM does their common work once."""
+    kinds, operations = {*_TWIN_OF, *_TWIN_OF.values()}, program.operations
+    found = {operations[position]: position for position in program.order if operations[position][0] in kinds}
+    tables = defaultdict(list)
+    for (kind, arguments), position in found.items():
+        if kind in _TWIN_OF and (twin := found.get((_TWIN_OF[kind], arguments))) is not None:
+            tables[kind, program.stages[position] == ROW].append((twin, position, *arguments))
+    return [
+        Family((OWN if per_row else SHARED, (_TWIN_OF[kind], 0), (kind, 0)), per_row, pairs, 2)
+        for (kind, per_row), pairs in tables.items()
+    ]
+
+
+def _fused(program: Program, clusters: dict[int, list[int]]) -> list[Family]:
+    stages = program.stages
     families: dict[tuple[Formula, bool], Family] = {}
     for root, members in clusters.items():
         formula, leaves = _expression(program, members[::-1])
@@ -50,14 +72,15 @@ def is_reduction(kind: str, arguments: tuple[int, ...]) -> bool:
     return kind in _REDUCTIONS and not (kind in ("max", "min") and len(arguments) == 2)
 
 
-def _clusters(program: Program) -> dict[int, list[int]]:
+def _clusters(program: Program, taken: set[int]) -> dict[int, list[int]]:
     """For each operation whose result must be stored, itself and those that serve it alone, last first."""
     operations, stages = program.operations, program.stages
     clusters: dict[int, list[int]] = {}
     serves = dict.fromkeys(program.per_row + program.totals, -1)  # -1: several, or something else
     for position in reversed(program.order):
         kind, arguments = operations[position]
-        if not arguments or kind in ("mean", "affine") or (kind in _REDUCTIONS and is_reduction(kind, arguments)):
+        is_loop = kind in ("mean", "affine") or (kind in _REDUCTIONS and is_reduction(kind, arguments))
+        if is_loop or not arguments or position in taken:
             serves.update(dict.fromkeys(arguments, -1))
             continue
         root = serves[position]

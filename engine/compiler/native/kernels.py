@@ -138,7 +138,7 @@ Formula = tuple[tuple[Any, ...], ...]
 OWN, SHARED, ZERO = ("own",), ("shared",), ("zero",)  # the next number from either memory, and 0
 
 
-def _evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> Var:
+def _evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> list[Var]:
     lines: list[Var] = []
     for kind, *earlier in formula:
         arguments = [lines[index] for index in earlier]
@@ -150,11 +150,11 @@ def _evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> Var:
             lines.append(_ON_TRUTHS[kind](*map(_truth, arguments)))
         else:
             lines.append(_ON_NUMBERS[kind](*map(_number, arguments)))
-    return _number(lines[-1])
+    return lines
 
 
-def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool) -> Var:
-    """Entries: where the result goes, then where each leaf of `formula` is.
+def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool, result_count: int = 1) -> Var:
+    """Entries: where the last lines of `formula` go, then where each of its leaves is.
 
     To `interleave` is to take a slot as one wide vector. That hides the latency of a long formula such as
     exp's, but is four times the code for LLVM to compile.
@@ -164,22 +164,24 @@ def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool) -> 
     kinds = [token for token in formula if token in (OWN, SHARED)]
     with k.entries() as loop:
         (entry,) = loop.carried
-        result = memory.at(entry.word())
+        results = [memory.at(entry.word(index)) for index in range(result_count)]
         leaves = [
             k.own.at(entry.word(index)) if kind == OWN else k.shared.load("double", entry.word(index)).spread(lanes)
-            for index, kind in enumerate(kinds, 1)
+            for index, kind in enumerate(kinds, result_count)
         ]
 
         def compute(offset: Var | int) -> None:
             loaded = (leaf if leaf.is_float else leaf.load(vector(lanes), offset) for leaf in leaves)
-            result.store(_evaluate(formula, loaded, k.constant(vector(lanes), 0.0)), offset)
+            lines = _evaluate(formula, loaded, k.constant(vector(lanes), 0.0))
+            for result, line in zip(results, lines[-result_count:]):
+                result.store(_number(line), offset)
 
         if lanes == k.target.lanes:
             with k.loop(k.target.slot_bytes, step=k.vector_bytes) as part:
                 compute(part.index)
         else:
             compute(0)
-        loop.carried = [entry.at(4 * (1 + len(kinds)))]
+        loop.carried = [entry.at(4 * (result_count + len(kinds)))]
     return loop.carried[0]
 
 

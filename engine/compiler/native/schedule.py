@@ -85,8 +85,10 @@ class Schedule:
         for family in expressions(self.program):
             # A formula that is used only a few times is not worth the longer wait for its interleaved code.
             interleave = family.per_row and len(family.tables) > 3 and not _calls_out(family.formula)
-            kernel = kernels.expression, family.per_row, family.formula, interleave
-            steps.update({table[0]: (kernel, table, table[:1], table[1:]) for table in family.tables})
+            kernel = kernels.expression, family.per_row, family.formula, interleave, family.result_count
+            for table in family.tables:
+                results = table[: family.result_count]
+                steps[min(results)] = kernel, table, results, table[family.result_count :]
             self.work += family.per_row * _work(family.formula) * len(family.tables)
         return steps
 

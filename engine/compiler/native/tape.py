@@ -10,7 +10,7 @@ from .jit import machine_code
 from .layout import ALIGNMENT, Target, aligned
 from .schedule import Schedule, Step, literal, step
 
-# The kernels whose table is a count of entries. They read all of an entry before they write its result.
+# The kernels whose table is a count of entries. They read all of an entry before they write its results.
 _COUNTED = frozenset(
     {
         kernels.expression,
@@ -96,14 +96,14 @@ class Tape:
         unplaced = [stage == ROW for stage in schedule.stages]
         for kernel, _, writes, reads in reversed(schedule.steps[ROW]):
             in_place = kernel[0] in _COUNTED
-            if in_place and writes:
-                free.append(addresses[writes[0]])
+            if in_place:
+                free += map(addresses.__getitem__, writes)
             for position in reads:
                 if unplaced[position]:
                     unplaced[position] = False
                     addresses[position] = free.pop() if free else self._reserve(self.target.slot_bytes)
             if not in_place:
-                free += [addresses[position] for position in writes]
+                free += map(addresses.__getitem__, writes)
 
     def _store_totals(self, program: Program) -> list[Step]:
         """Copy the totals out, a vector at a time wherever they lie side by side."""

@@ -13,6 +13,25 @@ _LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
 _LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds to a whole number, which is left in the low bits
 
+# (eʳ − 1 − r) / r² for |r| ≤ ½ ln 2, by mpmath.chebyfit. Taylor's 1/2!, 1/3!, ... would need two terms more.
+_EXP_TAIL = (
+    0.5000000000000001,
+    0.16666666666666669,
+    0.041666666666624164,
+    0.008333333333330065,
+    0.0013888888917196719,
+    0.00019841269863040545,
+    2.4801521322368692e-05,
+    2.7557268480310024e-06,
+    2.7620075879983367e-07,
+    2.5100375832561234e-08,
+)
+
+# tanh y = y (1 + a₁y² + a₂y⁴) / (1 + b₁y² + b₂y⁴) for |y| ≤ ¼ ln 2, made exact at Chebyshev's points in y².
+_TANH_ABOVE = 0.11109937315030641, 0.001057419091401552
+_TANH_BELOW = 0.444432706483634, 0.015868321254482187
+_SMALL = 2.0**-128
+
 
 def _series(x: Var, coefficients: Sequence[float]) -> Var:
     """Σ coefficients[n] xⁿ. The even and the odd terms form two chains that the processor runs side by side."""
@@ -32,13 +51,17 @@ def _clamp(x: Var, low: float, high: float) -> Var:
     return (x > high).select(high, x)
 
 
-def _reduce(x: Var) -> tuple[Var, Var]:
-    """k and p such that eˣ = 2ᵏ (1 + p). k comes as the low bits of an integer."""
-    shifted = x.times_plus(1 / math.log(2), _ROUNDER)
+def _split(x: Var, step: float) -> tuple[Var, Var]:
+    """k and the smallest r such that x = k × step × ln 2 + r. k comes as the low bits of an integer."""
+    shifted = x.times_plus(1 / (step * math.log(2)), _ROUNDER)
     k = shifted - _ROUNDER
-    r = k.times_plus(-_LN2_LOW, k.times_plus(-_LN2_HIGH, x))
-    tail = _series(r, [1 / math.factorial(n) for n in range(2, 14)])
-    return shifted.cast("bitcast", "i64"), (r * r).times_plus(tail, r)
+    return shifted.cast("bitcast", "i64"), k.times_plus(-step * _LN2_LOW, k.times_plus(-step * _LN2_HIGH, x))
+
+
+def _reduce(x: Var) -> tuple[Var, Var]:
+    """k and p such that eˣ = 2ᵏ (1 + p)."""
+    k, r = _split(x, 1.0)
+    return k, (r * r).times_plus(_series(r, _EXP_TAIL), r)
 
 
 def _two_to_the(k: Var) -> Var:
@@ -61,19 +84,32 @@ def expm1(x: Var) -> Var:
     return (abs(x) < 2.0**-54).select(x, 2 * half.times_plus(p, half - 0.5))
 
 
-def tanh(x: Var) -> Var:
-    """(e²ˣ − 1) / (e²ˣ + 1), on |x| with the sign put back."""
+def _tanh_fractions(x: Var) -> tuple[Var, Var, Var]:
+    """The numerators of tanh |x| and of 1 − tanh |x|, and their denominator. The second is in _SMALL units.
+
+    With |x| = y − k ln 2 / 2 and tanh y = b / (b + m), the two stand as b + m (1 − 2ᵏ) / 2 to 2ᵏ m.
+    """
     size = abs(x)
-    k, p = _reduce(2 * (size > 20.0).select(20.0, size))
-    scale = _two_to_the(k)
-    growth = scale.times_plus(p, scale - 1)
-    return (growth / (growth + 2)).intrinsic("copysign", x)
+    k, y = _split((size > 375.0).select(375.0, size), -0.5)
+    z = y * y
+    b = (y * z).times_plus(_series(z, _TANH_ABOVE), y)
+    m = 1 + z.times_plus(_series(z, _TANH_BELOW), -b)
+    scale = _two_to_the(k + 128)  # 2ᵏ itself would underflow before the slope does
+    part, rest = scale.times_plus(-_SMALL / 2, 0.5).times_plus(m, b), scale * m
+    return part, rest, rest.times_plus(_SMALL, part)
+
+
+def tanh(x: Var) -> Var:
+    """The hyperbolic tangent."""
+    part, _, whole = _tanh_fractions(x)
+    return (part / whole).intrinsic("copysign", x)
 
 
 def sech_squared(x: Var) -> Var:
-    """1 / cosh² x."""
-    small = exp(-2 * abs(x))
-    return 4 * small / small.times_plus(2 + small, 1.0)
+    """1 − tanh² x = 2u − u², where u = 1 − tanh |x| comes with no subtraction to lose the tails."""
+    _, rest, whole = _tanh_fractions(x)
+    u = rest / whole
+    return (u * -(_SMALL**2)).times_plus(u, u * (2 * _SMALL))
 
 
 def log(x: Var) -> Var:
