@@ -22,22 +22,32 @@ def chain_rule(node: Any) -> None:
     The gradient is added, because a value that is used twice affects the result along both paths.
     """
     slopes = node.op.rule(*node.inputs)
-    gradient = node.grad
-    for operand, slope in zip(node.operands, slopes):
+    gradient, operands = node.grad, node.operands
+    for index, slope in enumerate(slopes):
         if slope is not False:  # False: a switch has cut this path
-            operand.grad += gradient * slope
+            operands[index].grad += gradient * slope
+
+
+def walk_back(result: Value) -> tuple[list[Value], list[Value]]:
+    """Everything that `result` was computed from, itself included: the inner nodes, oldest first, and the leaves."""
+    inner_nodes, leaves = ([], [result]) if result.op is None else ([result], [])
+    found: set[Value] = set()
+    for node in inner_nodes:  # the list grows as it is read, so no recursion limits a graph's depth
+        for operand in node.operands:
+            if operand not in found:
+                found.add(operand)
+                if operand.op is None:
+                    leaves.append(operand)
+                else:
+                    inner_nodes.append(operand)
+    inner_nodes.sort(key=_age)
+    return inner_nodes, leaves
 
 
 def forward_order(result: Value) -> list[Value]:
     """`result` and every Value that it was computed from, oldest first."""
-    nodes, found = [result], {result}
-    for node in nodes:  # the list grows as it is read, so no recursion limits a graph's depth
-        for operand in node.operands:
-            if operand not in found:
-                found.add(operand)
-                nodes.append(operand)
-    nodes.sort(key=_age)
-    return nodes
+    inner_nodes, leaves = walk_back(result)
+    return sorted(leaves + inner_nodes, key=_age)
 
 
 def reverse_order(result: Value) -> Iterator[Value]:
@@ -48,13 +58,10 @@ def reverse_order(result: Value) -> Iterator[Value]:
     if not math.isfinite(result._data):
         raise result_is_not_finite(result)
 
-    inner_nodes, earlier_gradients = [], {}
-    for node in forward_order(result):
-        if node.op is not None:
-            node.grad = 0.0  # only leaves add up over several passes
-            inner_nodes.append(node)
-        elif not node.is_constant:
-            earlier_gradients[node] = node.grad
+    inner_nodes, leaves = walk_back(result)
+    for node in inner_nodes:
+        node.grad = 0.0  # only leaves add up over several passes
+    earlier_gradients = {leaf: leaf.grad for leaf in leaves if not leaf.is_constant}
 
     result.grad += 1.0  # the result changes exactly as fast as itself
     for node in reversed(inner_nodes):

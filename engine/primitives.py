@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 Number = Any  # a float, or a Recorder that stands where a float would
+PLAIN = frozenset({float, int, bool})  # `type(x) in PLAIN` is quicker than an isinstance that fails
 
 
 class Recorder:
@@ -34,7 +35,7 @@ class Unknown(Recorder):
 
 def recorder_among(numbers: Sequence[Number]) -> Recorder | None:
     """The recorder in charge of an operation on `numbers`, or None if they are all plain."""
-    if set(map(type, numbers)) <= {float, bool, int}:
+    if PLAIN.issuperset(map(type, numbers)):
         return None
     recorders = (number for number in numbers if isinstance(number, Recorder))
     return max(recorders, key=operator.attrgetter("rank"), default=None)

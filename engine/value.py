@@ -13,7 +13,7 @@ from . import rules
 from .backward import chain_rule, reverse_order
 from .conversion import as_number, each, is_number
 from .copying import reduce_flat
-from .primitives import Number, Recorder, where
+from .primitives import PLAIN, Number, Recorder, where
 from .rules import Op
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _operators(op: Op) -> tuple[Callable[[Value, Any], Value], Callable[[Value, 
 
     def combine(left: Value, right: Any) -> Value:
         if not isinstance(right, Value):
-            if not is_number(right):
+            if type(right) not in PLAIN and not is_number(right):
                 return each(combine, left, right) if isinstance(right, np.ndarray) else NotImplemented
             right = as_value(right)
         a, b = left._data, right._data
@@ -44,7 +44,7 @@ def _operators(op: Op) -> tuple[Callable[[Value, Any], Value], Callable[[Value, 
         return node
 
     def reflected(right: Value, left: Any) -> Value:
-        if isinstance(left, Value) or is_number(left):
+        if type(left) in PLAIN or isinstance(left, Value) or is_number(left):
             return combine(as_value(left), right)
         return each(reflected, right, left) if isinstance(left, np.ndarray) else NotImplemented
 
@@ -287,11 +287,12 @@ class Constant(Value):
 
 def as_value(operand: Any) -> Value:
     """A Value as it is; a plain number as a Constant."""
-    if isinstance(operand, Value):
+    is_plain = type(operand) in PLAIN
+    if not is_plain and isinstance(operand, Value):
         return operand
     constant = _blank(Constant)
     constant.serial = next(_serials)
-    constant._data = float(operand) if type(operand) is float or type(operand) is int else as_number(operand)
+    constant._data = float(operand) if is_plain else as_number(operand)
     constant.grad = 0.0
     constant.label = ""
     constant.op = None
