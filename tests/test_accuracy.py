@@ -61,6 +61,14 @@ def test_slopes_keep_their_digits_in_the_tails(name):
     np.testing.assert_allclose(cg.compile(lambda x: slope(x.data))(points), expected, rtol=2e-15, atol=1e-320)
 
 
+def test_tanh_and_its_slope_together_are_within_4_ulp():
+    points = np.concatenate([points_for("tanh"), np.linspace(350, 380, 50)])  # the slope underflows in between
+    for options in NATIVE:
+        values, slopes = cg.compile(lambda x: [cg.tanh(x), cg.grad(cg.tanh)(x)], **options)(points).T
+        assert ulps(values, map(mp.tanh, points.tolist())) <= 4
+        assert ulps(slopes, map(SLOPES["tanh"], points.tolist())) <= 4
+
+
 SPECIAL = np.array(
     [math.nan, math.inf, -math.inf, 0.0, -0.0, 5e-324, -5e-324, 1e308, -1e308, 1, -1, -2, 709.7, 710, -745, -746]
 )

@@ -20,6 +20,8 @@ import cleargrad as cg
 from cleargrad import Value, nn
 from cleargrad.engine.compiler import symbols
 from cleargrad.engine.compiler.matrices import matrix_products
+from cleargrad.engine.compiler.native import runtime
+from cleargrad.engine.compiler.native.jit import find_target
 
 draws = np.random.default_rng(0)
 
@@ -61,6 +63,29 @@ def test_networks_of_many_shapes(sizes):
     count = 35 if len(model.parameters()) < 5000 else 5
     X, y = draws.normal(size=(count, sizes[0])), draws.integers(sizes[-1], size=count)
     check_everywhere(lambda x, y: nn.cross_entropy(model(x), y), model.parameters(), X, y)
+
+
+def test_the_layout_for_512_bit_vectors_on_any_processor(monkeypatch):
+    # LLVM splits vectors that are wider than the processor's, so the tiles and tables are those of AVX-512.
+    monkeypatch.setattr(runtime, "find_target", lambda _: find_target()._replace(lanes=8, registers=32))
+    model = nn.MLP(13, [37, 21, 3], activation=["tanh", "relu"], seed=0)
+    X, y = draws.normal(size=(45, 13)), draws.integers(3, size=45)
+
+    def row_loss(x, y):
+        return nn.cross_entropy(model(x), y)
+
+    expected = eagerly(row_loss, model.parameters(), X, y)
+    assert_close(cg.compile(row_loss, model.parameters()).value_and_grad(cg.data(model.parameters()), X, y), expected)
+
+
+def test_a_function_and_its_slope_in_either_order():
+    w = cg.array([0.3, -0.7])
+
+    def row_loss(x):
+        a, b = w[0] * x[0], w[1] * x[1]
+        return cg.cos(a) * cg.sin(a) + cg.sin(b) * cg.cos(b) * b + cg.grad(cg.tanh)(a) * cg.tanh(a) + cg.cos(w[0])
+
+    check_everywhere(row_loss, w, draws.normal(size=(40, 2)))
 
 
 def test_tied_masked_and_shuffled_weights_with_a_penalty():
