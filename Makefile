@@ -21,6 +21,7 @@ lint: $(VENV)/has-test
 
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/scaling.py
 
 # The README's pictures. The one of the page needs Chromium on PATH.
 images: $(VENV)/has-test

@@ -93,7 +93,8 @@ def _tall_qr(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     width = A.shape[1]
     blocks = np.array_split(A, max(len(A) // max(_NUMBERS_IN_A_BLOCK // width, 8 * width), 1))
     if len(blocks) == 1:
-        return np.linalg.qr(A)
+        Q, R = np.linalg.qr(A)
+        return Q, R
     Qs, Rs = zip(*map(np.linalg.qr, blocks))
     joining, R = _tall_qr(np.concatenate(Rs))
     return np.concatenate([Q @ part for Q, part in zip(Qs, np.split(joining, len(Qs)))]), R

@@ -92,7 +92,7 @@ class Tape:
 
         The slot freed last is the first to be used again, because it is the likeliest to be in the cache.
         """
-        addresses, free = self._addresses, []
+        addresses, free = self._addresses, list[int]()
         unplaced = [stage == ROW for stage in schedule.stages]
         for kernel, _, writes, reads in reversed(schedule.steps[ROW]):
             in_place = kernel[0] in _COUNTED
