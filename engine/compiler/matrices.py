@@ -30,15 +30,14 @@ class OuterProduct(NamedTuple):
 def matrix_products(program: Program) -> list[MatrixProduct]:
     """Group the affine operations that have the same inputs."""
     products: dict[tuple[int, ...], MatrixProduct] = {}
-    for position in program.order:
-        kind, arguments = program.operations[position]
-        if kind == "affine":
-            width = len(arguments) // 2
-            inputs = arguments[width:-1]
-            product = products.setdefault(inputs, MatrixProduct([], [], inputs, []))
-            product.outputs.append(position)
-            product.weights.append(arguments[:width])
-            product.biases.append(arguments[-1])
+    for position in program.by_kind["affine"]:
+        arguments = program.operations[position][1]
+        width = len(arguments) // 2
+        inputs = arguments[width:-1]
+        product = products.setdefault(inputs, MatrixProduct([], [], inputs, []))
+        product.outputs.append(position)
+        product.weights.append(arguments[:width])
+        product.biases.append(arguments[-1])
     return list(products.values())
 
 
@@ -46,14 +45,13 @@ def outer_products(program: Program) -> tuple[list[OuterProduct], list[tuple[int
     """Sort the terms of all the means into outer products, and (target, number) for a number on its own."""
     alone = []
     partners: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for position in program.order:
-        kind, arguments = program.operations[position]
-        if kind == "mean":
-            for left, right in (arguments,) if len(arguments) == 2 else pairs(arguments):
-                if right == program.one:
-                    alone.append((position, left))
-                else:
-                    partners[left].append((right, position))
+    for position in program.by_kind["mean"]:
+        arguments = program.operations[position][1]
+        for left, right in (arguments,) if len(arguments) == 2 else pairs(arguments):
+            if right == program.one:
+                alone.append((position, left))
+            else:
+                partners[left].append((right, position))
 
     sharers = Counter(right for terms in partners.values() for right, _ in terms)
     rows: defaultdict[tuple[int, ...], list[tuple[int, tuple[int, ...]]]] = defaultdict(list)

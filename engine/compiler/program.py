@@ -1,6 +1,8 @@
 """The compiler's form of a computation: a list of operations on single numbers, for one row of data."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 # When a number can be worked out. An operation belongs to the latest stage among its arguments, which is
 # all it takes to hoist the work that does not depend on the row.
@@ -40,6 +42,14 @@ class Program:
 
     labels: dict[int, str] = field(default_factory=dict)  # users' names, for printing
     gradient_of: dict[int, int] = field(default_factory=dict)
+
+    @cached_property
+    def by_kind(self) -> defaultdict[str, list[int]]:
+        """The positions in `order` of each kind of operation."""
+        operations, positions = self.operations, defaultdict(list)
+        for position in self.order:
+            positions[operations[position][0]].append(position)
+        return positions
 
     def __str__(self) -> str:
         lines = []

@@ -9,7 +9,7 @@ from typing import Any
 from ..matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
 from ..program import AFTER, BEFORE, ROW, Program, pairs
 from . import kernels, matrix_kernels
-from .fusion import expressions, is_reduction
+from .fusion import expressions, find_reductions
 from .jit import Spec
 from .layout import Target
 
@@ -42,8 +42,7 @@ class Schedule:
         self.work = 0  # roughly the vector instructions that a block takes for each of its vectors
 
         self.row_numbers, self.spare, self.flipped = self.place(), self.place(), self.place()
-        marked = (position for position in program.order if program.operations[position][0] == "present")
-        self.present = next(marked, None) or self.place()
+        self.present = program.by_kind["present"][0] if program.by_kind["present"] else self.place()
         self.stages[self.present] = -1  # `each_block` fills its slot
         self.lane_sums: dict[int, int] = {}  # a mean's position -> the place of its sum, kept lane by lane
         self.dense_sums: dict[tuple[tuple[int, ...], ...], int] = {}  # a matrix of means -> its sums' place
@@ -66,14 +65,14 @@ class Schedule:
         program, stages = self.program, self.stages
         ready = self._expression_steps()
         product_of = {product.outputs[0]: product for product in matrix_products(program)}
-        ready_after = self._plan_means()
+        reductions, ready_after = set(find_reductions(program)), self._plan_means()
 
         for position in program.order:
             if position in ready:
                 self.steps[stages[position]].append(ready[position])
             elif position in product_of:
                 self._multiply(product_of[position])
-            elif is_reduction(*program.operations[position]):
+            elif position in reductions:
                 self._reduce(position, *program.operations[position])
             if position in ready_after:
                 for task in ready_after[position]:
@@ -86,9 +85,10 @@ class Schedule:
             # A formula that is used only a few times is not worth the longer wait for its interleaved code.
             interleave = family.per_row and len(family.tables) > 3 and not _calls_out(family.formula)
             kernel = kernels.expression, family.per_row, family.formula, interleave, family.result_count
-            for table in family.tables:
-                results = table[: family.result_count]
-                steps[min(results)] = kernel, table, results, table[family.result_count :]
+            if family.result_count == 1:
+                steps.update({table[0]: (kernel, table, table[:1], table[1:]) for table in family.tables})
+            else:  # twins are due when the first of them is
+                steps.update({min(table[:2]): (kernel, table, table[:2], table[2:]) for table in family.tables})
             self.work += family.per_row * _work(family.formula) * len(family.tables)
         return steps
 
@@ -118,10 +118,9 @@ class Schedule:
     def _load_columns(self) -> None:
         program, lanes = self.program, self.target.lanes
         used: defaultdict[int, dict[int, int]] = defaultdict(dict)
-        for position in program.order:
-            if program.operations[position][0] == "column":
-                array, column = program.details[position]  # type: ignore[misc]
-                used[array][column] = position
+        for position in program.by_kind["column"]:
+            array, column = program.details[position]  # type: ignore[misc]
+            used[array][column] = position
         for array, slots in used.items():
             size = math.prod(program.row_shapes[array])
             width = lanes if size >= lanes and len(slots) > 1 else 1

@@ -1,5 +1,6 @@
 """Gives every number an address, and writes the steps out as a tape."""
 
+import itertools
 from collections import defaultdict
 
 import numpy as np
@@ -93,17 +94,20 @@ class Tape:
         The slot freed last is the first to be used again, because it is the likeliest to be in the cache.
         """
         addresses, free = self._addresses, list[int]()
+        unused = itertools.count(self.own_size, self.target.slot_bytes)
         unplaced = [stage == ROW for stage in schedule.stages]
         for kernel, _, writes, reads in reversed(schedule.steps[ROW]):
             in_place = kernel[0] in _COUNTED
             if in_place:
-                free += map(addresses.__getitem__, writes)
+                for position in writes:
+                    free.append(addresses[position])
             for position in reads:
                 if unplaced[position]:
                     unplaced[position] = False
-                    addresses[position] = free.pop() if free else self._reserve(self.target.slot_bytes)
+                    addresses[position] = free.pop() if free else next(unused)
             if not in_place:
-                free += map(addresses.__getitem__, writes)
+                free += [addresses[position] for position in writes]
+        self.own_size = next(unused)
 
     def _store_totals(self, program: Program) -> list[Step]:
         """Copy the totals out, a vector at a time wherever they lie side by side."""
