@@ -238,21 +238,24 @@ def clear(k: Kernel) -> Var:
     return k.table.at(8)
 
 
-def accumulate(k: Kernel) -> Var:
-    """Add products to sums that are kept lane by lane.
+def accumulate(k: Kernel, width: int) -> Var:
+    """Multiply slots by `width` common slots, which stay in registers, and add to sums kept lane by lane.
 
-    Entries: the slot that the products have in common, how many words follow, and for each product its sum
-    and its other slot.
+    Entries: the common slots, how many words follow, and for each other slot, itself and its `width` sums.
     """
     with k.entries() as loop:
         (entry,) = loop.carried
-        common, count, products = k.slot(entry.word(0)), entry.word(1), entry.at(8)
-        with k.loop(count, step=2) as product:
-            place = k.own.at(products.word(product.index))
-            total = place.load(k.vector)
-            for a, b in zip(common, k.slot(products.word(product.index + 1))):
-                total = a.times_plus(b, total)
-            place.store(total)
+        commons = [k.slot(entry.word(index)) for index in range(width)]
+        count, products = entry.word(width), entry.at(4 * (width + 1))
+        with k.loop(count, step=1 + width) as product:
+            words = products.at(product.index * 4)
+            slot, places = k.own.at(words.word()), [k.own.at(words.word(1 + index)) for index in range(width)]
+            totals = [place.load(k.vector) for place in places]
+            for offset, factors in zip(k.vector_offsets, zip(*commons)):
+                numbers = slot.load(k.vector, offset)
+                totals = [factor.times_plus(numbers, total) for factor, total in zip(factors, totals)]
+            for place, total in zip(places, totals):
+                place.store(total)
         loop.carried = [products.at(count * 4)]
     return loop.carried[0]
 

@@ -14,6 +14,7 @@ from .jit import Spec
 from .layout import Target
 
 _MOST_WEIGHTS_IN_CACHE = 2**14
+_MOST_COMMON_FACTORS = 3  # their twelve vectors leave just enough of AVX2's registers
 _WIDEST_PRODUCT = 128  # inputs at a time, so that their slots stay in the first-level cache
 
 
@@ -47,7 +48,7 @@ class Schedule:
         self.lane_sums: dict[int, int] = {}  # a mean's position -> the place of its sum, kept lane by lane
         self.dense_sums: dict[tuple[tuple[int, ...], ...], int] = {}  # a matrix of means -> its sums' place
         self._spread: dict[int, int] = {}
-        self._waiting_sums: defaultdict[int, list[int]] = defaultdict(list)  # by their common factor
+        self._waiting_sums: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # factor -> (common, sum)
 
         self._load_columns()
         self._compute()
@@ -187,7 +188,7 @@ class Schedule:
             mean, number = task
             return self._add_lane_by_lane(mean, number, self.present)
         product = min(task, task.transposed(), key=self._cost_of_flipping)
-        if self._cost_of_flipping(product) >= 3 * len(task.lefts) * len(task.rights):
+        if self._cost_of_flipping(product) >= 2 * len(task.lefts) * len(task.rights):
             product = task if len(task.lefts) < len(task.rights) else task.transposed()
             for left, targets in zip(product.lefts, product.targets):
                 for right, mean in zip(product.rights, targets):
@@ -222,14 +223,21 @@ class Schedule:
     def _add_lane_by_lane(self, mean: int, factor: int, common_factor: int) -> None:
         if mean not in self.lane_sums:
             self.lane_sums[mean] = self.place()
-        self._waiting_sums[common_factor] += self.lane_sums[mean], factor
+        self._waiting_sums[factor].append((common_factor, self.lane_sums[mean]))
         self.work += 2
 
     def _flush_sums(self) -> None:
         """These steps are tiny, so they wait for a break in the work and then go in one call."""
-        for common, products in self._waiting_sums.items():
-            table = common, literal(len(products)), *products
-            self.steps[ROW].append(step((kernels.accumulate,), table, (), (common, *products[1::2])))
+        tables: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
+        for factor, terms in self._waiting_sums.items():
+            # Two terms of one sum must not be in flight together.
+            width = _MOST_COMMON_FACTORS if len({place for _, place in terms}) == len(terms) else 1
+            for start in range(0, len(terms), width):
+                commons, places = zip(*terms[start : start + width])
+                tables[commons] += factor, *places
+        for commons, products in tables.items():
+            table, reads = (*commons, literal(len(products)), *products), (*commons, *products[:: 1 + len(commons)])
+            self.steps[ROW].append(step((kernels.accumulate, len(commons)), table, (), reads))
         self._waiting_sums.clear()
 
 
