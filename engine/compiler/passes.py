@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
+
 from .program import BEFORE, ROW, Program, pairs, unpair
 
 _ADDITIONS = frozenset({"add", "sum", "dot"})
@@ -17,20 +19,24 @@ def optimize(program: Program) -> Program:
 def drop_dead_code(program: Program) -> Program:
     """Keep only what the results depend on."""
     operations = program.operations
-    needed = {*program.per_row, *program.totals, program.zero, program.one}  # later passes may use 0 and 1
+    needed = bytearray(len(operations))
+    for position in *program.per_row, *program.totals, program.zero, program.one:  # later passes may use 0 and 1
+        needed[position] = True
     order = []
     for position in reversed(range(len(operations))):
-        if position in needed:
+        if needed[position]:
             order.append(position)
-            needed.update(operations[position][1])
+            for argument in operations[position][1]:
+                needed[argument] = True
     return replace(program, order=order[::-1])
 
 
-def _count_uses(program: Program) -> Counter[int]:
+def _count_uses(program: Program) -> list[int]:
     """How often each number is an argument or a result."""
     operations = program.operations
     arguments = chain.from_iterable([operations[position][1] for position in program.order])
-    return Counter(chain(arguments, program.per_row, program.totals))
+    used = np.fromiter(chain(arguments, program.per_row, program.totals), np.intp)
+    return np.bincount(used, minlength=len(operations)).tolist()
 
 
 def form_dots(program: Program) -> Program:
@@ -69,7 +75,7 @@ def form_dots(program: Program) -> Program:
     return replace(program, operations=operations, order=order)
 
 
-def _walk_chain(program: Program, uses: Counter[int], last: int) -> tuple[list[int], list[tuple[int, int]]]:
+def _walk_chain(program: Program, uses: list[int], last: int) -> tuple[list[int], list[tuple[int, int]]]:
     """The additions that lead up to `last` and serve nothing else, and their terms from first to last."""
     operations, stages, one = program.operations, program.stages, program.one
     links = [last]

@@ -144,14 +144,12 @@ class Tape:
         if body > loop:
             words[body - 1] = literal(4 * (ending - body))
 
-        entries = np.array(words)
-        self.words = np.where(entries < 0, ~entries, np.array(self._addresses)[np.maximum(entries, 0)]).astype(
-            np.uint32
-        )
+        entries, addresses = np.fromiter(words, np.int64), np.fromiter(self._addresses, np.int64)
+        self.words = np.where(entries < 0, ~entries, addresses[np.maximum(entries, 0)]).astype(np.uint32)
         distinct = dict(zip(map(id, specs), specs))  # a long formula is slow to hash, and most are one object
         self._code = machine_code(self.target, [(kernels.run,), *distinct.values()])
         address_of = {identity: self._code[spec].address for identity, spec in distinct.items()}
-        pointers = np.array([address_of[id(spec)] for spec in specs], dtype=np.uint64)
+        pointers = np.fromiter(map(address_of.__getitem__, map(id, specs)), np.uint64)
         self.words[np.add.outer(places, [0, 1])] = pointers.view(np.uint32).reshape(-1, 2)
 
         self.entry_point = self._code[kernels.run,].address
