@@ -15,6 +15,7 @@ from pathlib import Path
 from timing import Result
 
 SUITES = ["eager", "networks", "pendulum", "cold", "gpt", "regression"]
+PROCESSES = {"networks": 3, "gpt": 3}  # in some processes JAX runs these at half its speed, from start to end
 OUT = Path(__file__).parent.parent / "out"
 
 
@@ -69,7 +70,7 @@ def chart(results: list[Result], path: Path) -> None:
     axes.plot(*zip(*musts), "k|", markersize=14, label="must reach")
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set(xscale="log", xlabel="how many times better than the best peer", ylim=(len(results) - 0.4, -0.6))
-    axes.set_xlim(right=12 * max(result.ratio for result in results))
+    axes.set_xlim(right=60 * max(result.ratio for result in results))
     axes.set_yticks(range(len(results)), [result.workload for result in results])
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right"]].set_visible(False)
@@ -77,8 +78,19 @@ def chart(results: list[Result], path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
+def measure(suite: str) -> list[Result]:
+    """Run a suite in new processes, where no other's imports slow the garbage collector. Each side's best counts."""
+    command = [sys.executable, __file__, "--inside", suite]
+    results, *reruns = (pickle.loads(subprocess.check_output(command)) for _ in range(PROCESSES.get(suite, 1)))
+    for rerun in reruns:
+        for result, again in zip(results, rerun):
+            for best, figures in (result.figures, again.figures), (result.also, again.also):
+                best.update({name: min(best[name], figure) for name, figure in figures.items()})
+    return results
+
+
 def main() -> None:
-    """Each suite has a process of its own: a peer's imports would slow the garbage collector for the next."""
+    """Print each suite's rows as they come."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=SUITES, help=", ".join(SUITES))
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
@@ -94,7 +106,7 @@ def main() -> None:
     print("\n".join(lines), flush=True)
     results = []
     for suite in arguments.suites:
-        for result in pickle.loads(subprocess.check_output([sys.executable, __file__, "--inside", suite])):
+        for result in measure(suite):
             results.append(result)
             lines.append(table_row(result))
             print(lines[-1], flush=True)
