@@ -84,7 +84,9 @@ class _Substitution:
 class _Row(np.ndarray):
     """A row's Values. NumPy would turn each of its comparisons into a bool, which a symbol cannot be."""
 
-    def __array_ufunc__(self, ufunc: Any, method: Any, /, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
+        ufunc, method, *inputs = arguments
+
         def plain(item: Any) -> Any:
             return item.view(np.ndarray) if isinstance(item, _Row) else item
 
