@@ -162,13 +162,19 @@ def logsumexp(scores: Any) -> Any:
 
 def dot(a: Any, b: Any) -> Any:
     """a₀b₀ + a₁b₁ + ..., as one node."""
-    a, b = as_vector(a, b), as_vector(b, a)
-    if len(a) != len(b):
-        raise ValueError(f"dot needs two vectors of one length, not shapes ({len(a)},) and ({len(b)},)")
+    a, b = vector_pair(a, b)
     return evaluate(rules.DOT, *a, *b)
 
 
-def as_vector(vector: Any, partner: Any) -> Sequence[Any]:
+def vector_pair(a: Any, b: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+    """Two flat sequences of one length, or a ValueError that gives both shapes."""
+    a, b = _as_vector(a, b), _as_vector(b, a)
+    if len(a) != len(b):
+        raise ValueError(f"expected two vectors of one length, not shapes ({len(a)},) and ({len(b)},)")
+    return a, b
+
+
+def _as_vector(vector: Any, partner: Any) -> Sequence[Any]:
     """`vector` as a flat sequence, or a ValueError that gives its shape and its partner's."""
     items = list(vector) if isinstance(vector, Iterable) and getattr(vector, "ndim", 1) == 1 else None
     if items is None or (items and is_collection(items[0])):

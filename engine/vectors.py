@@ -6,7 +6,7 @@ import numpy as np
 
 from . import rules
 from .conversion import as_number, tidy
-from .functions import as_vector, atan, dot, evaluate, flatten
+from .functions import atan, dot, evaluate, flatten, vector_pair
 from .primitives import fails
 from .value import Value
 
@@ -62,26 +62,19 @@ def unit(vector: Any) -> np.ndarray:
 
 def cosine_similarity(a: Any, b: Any) -> Any:
     """The cosine of the angle between two vectors: 1 if they point the same way, 0 at right angles."""
-    a, b = _pair(a, b)
+    a, b = vector_pair(a, b)
     return dot(unit(a), unit(b))
 
 
 def angle(a: Any, b: Any) -> Any:
     """The angle between two vectors, in radians from 0 to π."""
-    u, v = map(unit, _pair(a, b))
+    u, v = map(unit, vector_pair(a, b))
     # acos of the cosine would lose half its digits near 0 and π. These are the diagonals of a rhombus.
     return 2 * atan(evaluate(rules.DIVIDE, norm(u - v), norm(u + v)))
 
 
 def project(a: Any, onto: Any) -> np.ndarray:
     """The shadow that `a` casts on the line through `onto`."""
-    a, onto = _pair(a, onto)
+    a, onto = vector_pair(a, onto)
     direction = unit(onto)
     return dot(a, direction) * direction
-
-
-def _pair(a: Any, b: Any) -> tuple[Any, Any]:
-    a, b = as_vector(a, b), as_vector(b, a)
-    if len(a) != len(b):
-        raise ValueError(f"expected two vectors of one length, not shapes ({len(a)},) and ({len(b)},)")
-    return a, b
