@@ -29,8 +29,8 @@ class Solution(NamedTuple):
 
 def solve(A: np.ndarray, Y: np.ndarray, names: Sequence[str]) -> Solution:
     """The least-squares solution for each column of `Y`. `names` describes A's columns, for errors."""
-    A, column_scale = _scaled(A)
-    Y, target_scale = _scaled(Y)
+    A, column_scale = scaled_columns(A)
+    Y, target_scale = scaled_columns(Y)
     Q, R = _factorize(A, names)
 
     coefficients, residuals = [], []
@@ -59,7 +59,7 @@ def solve(A: np.ndarray, Y: np.ndarray, names: Sequence[str]) -> Solution:
 
 def basis(A: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Unit columns at right angles that span A's, and the diagonal of (AᵀA)⁻¹. Refuses a dependent column."""
-    A, column_scale = _scaled(A)
+    A, column_scale = scaled_columns(A)
     Q, R = _factorize(A, names)
     return Q, _variances(R, column_scale)
 
@@ -100,7 +100,7 @@ def _tall_qr(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([Q @ part for Q, part in zip(Qs, np.split(joining, len(Qs)))]), R
 
 
-def _scaled(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def scaled_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Columns brought near 1 by powers of two, which changes no digit."""
     scale = np.ldexp(1.0, np.frexp(np.maximum(table.max(axis=0), -table.min(axis=0)))[1] - 1)
     return table / scale, scale

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine.tables import as_finite, column_names, in_fitted_order
 from .layers import Inputs
+from .least_squares import scaled_columns
 from .module import Module, wiring_of
 
 
@@ -49,10 +50,10 @@ class Standardize(Module):
         columns = as_finite(X, "X")
         columns = columns.reshape(len(columns), -1)
         self.feature_names = column_names(X)
-        unit = np.ldexp(1.0, np.frexp(abs(columns).max(axis=0))[1] - 1)  # keeps the squares in range
-        self.mean = (columns / unit).mean(axis=0) * unit
+        scaled, unit = scaled_columns(columns)  # keeps the squares in range
+        self.mean = scaled.mean(axis=0) * unit
         # A constant column's deviation may round to something tiny, and must not be blown up.
-        self.scale = np.where((columns != columns[0]).any(axis=0), (columns / unit).std(axis=0) * unit, 1.0)
+        self.scale = np.where((columns != columns[0]).any(axis=0), scaled.std(axis=0) * unit, 1.0)
 
     def __call__(self, x: Any) -> Any:
         inputs = Inputs(x, self)
