@@ -1,54 +1,36 @@
 """cleargrad: a scalar autograd engine that you can read, step through, draw and compile."""
 
-from . import engine, nn, viz
-from .engine.calculus import grad, hessian, jacobian
+from typing import TYPE_CHECKING
+
+from . import engine, nn, old_pickles, viz
+from .engine.calculus.derivatives import grad, hessian, jacobian
+from .engine.calculus.gradcheck import gradcheck
 from .engine.compiler import Compiled, compile
-from .engine.custom import op
-from .engine.functions import (
-    acos,
-    atan,
-    clip,
-    cos,
-    dot,
-    elu,
-    exp,
-    expm1,
-    gelu,
-    leaky_relu,
-    log,
-    log1p,
-    log_softmax,
-    logsumexp,
-    max,
-    mean,
-    min,
-    pick,
-    relu,
-    sigmoid,
-    silu,
-    sin,
-    softmax,
-    softplus,
-    sqrt,
-    sum,
-    tan,
-    tanh,
-    where,
-)
-from .engine.gradcheck import gradcheck
-from .engine.steps import explain
+from .engine.explain.steps import explain
+from .engine.ops.choices import clip, max, min, pick, where
+from .engine.ops.custom import op
+from .engine.ops.scores import log_softmax, logsumexp, softmax
+from .engine.ops.sums import dot, mean, norm, sum
+from .engine.ops.table import FUNCTIONS
+from .engine.ops.vectors import angle, array, cosine_similarity, data, grads, project, unit
 from .engine.value import Value
-from .engine.vectors import angle, array, cosine_similarity, data, grads, norm, project, unit
-from .nn.diagnosis import diagnose
+from .nn.training.diagnosis import diagnose
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Value", "op", "engine", "nn", "viz",
-    "exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "acos", "atan",
-    "tanh", "sigmoid", "softplus", "relu", "leaky_relu", "elu", "gelu", "silu",
     "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",
     "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "jacobian", "hessian", "gradcheck",
     "compile", "Compiled", "explain", "diagnose",
 ]  # fmt: skip
+
+globals().update(FUNCTIONS)  # exp, sin, relu and every other function of one number
+__all__ += FUNCTIONS
+if TYPE_CHECKING:  # editors do not run those two lines
+    from .engine.ops.activations import *  # type: ignore[assignment]  # noqa: F403
+    from .engine.ops.trigonometry import *  # noqa: F403
+    from .engine.ops.exponentials import *  # type: ignore[assignment]  # noqa: F403  # isort: skip
+
+old_pickles.let_them_open()

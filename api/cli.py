@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import Value, __version__, explain, viz
-from .formula import NAME, FormulaError, plain_letters, read
-from .viz.diagram import FORMATS
+from .engine.explain.formula import NAME, FormulaError, plain_letters, read
+from .engine.ops.spreading import number_of
+from .viz.diagram.drawing import FORMATS
 
 _IN_ASCII = {
     "∂": "d",
@@ -102,7 +103,7 @@ def _variables(assignments: Sequence[str]) -> dict[str, Value]:
         if name in variables:
             raise FormulaError(f"{name} is given twice")
         try:
-            variables[name] = Value(read(text, {})[1], label=name)
+            variables[name] = Value(number_of(read(text, {})[1]), label=name)
         except FormulaError:
             raise FormulaError(f"the value of {name} must be a number such as -1.5 or pi/2, not {text!r}") from None
     return variables

@@ -1,76 +1,69 @@
 """The backward pass: the chain rule, applied to every node from the result back to the leaves."""
 
-from __future__ import annotations
-
-import math
-from collections.abc import Iterator
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
 
-from .debugging import which  # noqa: F401  (so that `p which()` works in a debugger stopped here)
-from .faults import gradient_is_nan, result_is_not_finite
+from .explain.debugging import which  # noqa: F401  (for a debugger's prompt: `p which()`)
+from .explain.faults import check_gradients, check_result
+from .numbers.recorders import OFF
+from .ops.node import Node
 
-if TYPE_CHECKING:
-    from .value import Value
-
-_age = attrgetter("serial")
+age = attrgetter("serial")
 
 
-def chain_rule(node: Any) -> None:
+def backward(result: Node) -> None:
+    """Add to each leaf's `.grad` how fast this value changes as that leaf does.
+
+    Raises FloatingPointError, and changes no leaf, if this value is not finite or a gradient is NaN.
+    """
+    nodes, leaves = walk_back(result)  # 1. Order the graph, so that a node's gradient is complete by its turn.
+    earlier_gradients = check_result(result, leaves)
+
+    for node in nodes:  # 2. Clear the last pass's gradients. Only the leaves add up over several passes.
+        node.grad = 0.0
+
+    result.grad += 1.0  # 3. Seed: the result changes exactly as fast as itself.
+
+    for node in nodes:  # 4. Apply the chain rule, wherever there is a gradient to send back.
+        if node.grad != 0.0:
+            chain_rule(node)
+
+    check_gradients(nodes, earlier_gradients)
+
+
+def chain_rule(node: Node) -> None:
     """Send the gradient of `node` one step back: each operand receives it times the slope on the way.
 
     The gradient is added, because a value that is used twice affects the result along both paths.
     """
     slopes = node.op.rule(*node.inputs)
-    gradient, operands = node.grad, node.operands
-    for index, slope in enumerate(slopes):
-        if slope is not False:  # False: a switch has cut this path
-            operands[index].grad += gradient * slope
+    index = 0
+    for operand in node.operands:
+        slope = slopes[index]
+        if slope is not OFF:
+            operand.grad += node.grad * slope
+        index += 1
 
 
-def walk_back(result: Value) -> tuple[list[Value], list[Value]]:
-    """Everything that `result` was computed from, itself included: the inner nodes, oldest first, and the leaves."""
-    inner_nodes, leaves = ([], [result]) if result.op is None else ([result], [])
-    found: set[Value] = set()
-    for node in inner_nodes:  # the list grows as it is read, so no recursion limits a graph's depth
+def walk_back(result: Node) -> tuple[list[Node], list[Node]]:
+    """All that `result` was computed from: the inner nodes, starting with itself, and the leaves.
+
+    The nodes come newest first. Whatever uses a node is newer than it, and so comes before it.
+    """
+    nodes, leaves = ([result], []) if result.op else ([], [result])
+    found = set()
+    for node in nodes:  # the list grows as it is read, so no recursion limits a graph's depth
         for operand in node.operands:
             if operand not in found:
                 found.add(operand)
                 if operand.op is None:
                     leaves.append(operand)
                 else:
-                    inner_nodes.append(operand)
-    inner_nodes.sort(key=_age)
-    return inner_nodes, leaves
+                    nodes.append(operand)
+    nodes.sort(key=age, reverse=True)
+    return nodes, leaves
 
 
-def forward_order(result: Value) -> list[Value]:
+def forward_order(result: Node) -> list[Node]:
     """`result` and every Value that it was computed from, oldest first."""
-    inner_nodes, leaves = walk_back(result)
-    return sorted(leaves + inner_nodes, key=_age)
-
-
-def reverse_order(result: Value) -> Iterator[Value]:
-    """Yield the nodes that have a gradient to send back, newest first.
-
-    Whatever used a node is newer than it, so by the node's turn its gradient is complete.
-    """
-    if not math.isfinite(result._data):
-        raise result_is_not_finite(result)
-
-    inner_nodes, leaves = walk_back(result)
-    for node in inner_nodes:
-        node.grad = 0.0  # only leaves add up over several passes
-    earlier_gradients = {leaf: leaf.grad for leaf in leaves if not leaf.is_constant}
-
-    result.grad += 1.0  # the result changes exactly as fast as itself
-    for node in reversed(inner_nodes):
-        if node.grad != 0.0:  # 0 × inf is NaN, and a branch that does not matter must not leak one
-            yield node
-
-    for leaf in earlier_gradients:
-        if math.isnan(leaf.grad):
-            error = gradient_is_nan(leaf, inner_nodes)
-            for restored, gradient in earlier_gradients.items():
-                restored.grad = gradient
-            raise error
+    nodes, leaves = walk_back(result)
+    return sorted(leaves + nodes, key=age)

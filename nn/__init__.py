@@ -2,15 +2,15 @@
 
 from .activations import ACTIVATIONS
 from .layers import MLP, Layer, Neuron
-from .linear import LinearRegression
-from .logistic import LogisticRegression
-from .losses import binary_cross_entropy, cross_entropy, hinge, mse, sse
 from .module import Module
-from .optimizers import SGD, Adam
-from .regression import ConvergenceWarning
+from .regression.base import ConvergenceWarning
+from .regression.linear import LinearRegression
+from .regression.logistic import LogisticRegression
 from .sequential import Sequential, Standardize
 from .storage import load
 from .training import History, fit
+from .training.losses import binary_cross_entropy, cross_entropy, hinge, mse, sse
+from .training.optimizers import SGD, Adam
 
 __all__ = [
     "Module", "Neuron", "Layer", "MLP", "Sequential", "Standardize", "ACTIVATIONS", "load",

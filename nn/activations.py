@@ -1,24 +1,19 @@
 """The activations that go by name, and the starting weights that suit each."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import Any
 
-from ..engine import functions
+from ..engine.ops.activations import NAMES
+from ..engine.ops.table import FUNCTIONS
 from ..engine.value import Value
 
-Activation = str | Callable[[Value], Value] | None
+Function = Callable[[Value], Value]
+Activation = str | Function | None
 
-ACTIVATIONS: dict[str, Callable[[Any], Any] | None] = {
-    "linear": None,
-    "relu": Value.relu,
-    **{name: getattr(Value, name) for name in ("tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu")},
-}
+ACTIVATIONS: dict[str, Function | None] = {"linear": None} | {name: getattr(Value, name) for name in NAMES}
 
 
-def checked_activation(activation: Activation) -> str | Callable[[Value], Value]:
+def checked_activation(activation: Activation) -> str | Function:
     """The activation's name if it has one in ACTIVATIONS, so that it can be saved; otherwise the function."""
     if activation is None:
         return "linear"
@@ -29,14 +24,14 @@ def checked_activation(activation: Activation) -> str | Callable[[Value], Value]
         )
     if callable(activation):
         name = getattr(activation, "__name__", "")
-        is_ours = name in ACTIVATIONS and activation in (ACTIVATIONS[name], getattr(functions, name, None))
+        is_ours = name in ACTIVATIONS and activation in (ACTIVATIONS[name], FUNCTIONS.get(name))
         return name if is_ours else activation
     if activation not in ACTIVATIONS:
         raise ValueError(f"unknown activation {activation!r}: give a function, or one of {', '.join(ACTIVATIONS)}")
     return activation
 
 
-def activation_name(activation: Activation) -> str:
+def activation_name(activation: object) -> str:
     """A name to show."""
     return activation if isinstance(activation, str) else getattr(activation, "__name__", "function")
 

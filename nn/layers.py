@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import operator
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..engine.functions import is_collection
-from ..engine.rules import DOT
-from ..engine.tables import in_fitted_order
-from ..engine.value import Value, as_value, new_node
+from ..engine.numbers.conversion import Numbers, is_collection
+from ..engine.numbers.tables import in_fitted_order
+from ..engine.ops.sums import dot
+from ..engine.value import Value, as_value
 from .activations import ACTIVATIONS, Activation, activation_name, checked_activation, weight_limit
-from .module import Module, wiring_of
+from .module import Composite, Module
+from .storage import Entry, NeedsCode, Reader, Writer, storable
 
 
+@storable
 class Neuron(Module):
     """activation(w · x + b).
 
@@ -43,13 +45,13 @@ class Neuron(Module):
         self.w = [Value(draw(-limit, limit), label=f"w{index}") for index in range(nin)]
         self.b = Value(0.0, label="b")
 
-    def __call__(self, x: Any) -> Value:
-        inputs = x if type(x) is Inputs else Inputs(x, self)
-        if len(inputs) != len(self.w):
-            raise ValueError(f"this neuron has {len(self.w)} weights, but was given {inputs}")
-        total = inputs.weighted_by(self.w) + self.b
-        activate = ACTIVATIONS.get(self.activation, self.activation)  # type: ignore[arg-type]
-        return activate(total) if activate else total  # type: ignore[operator]
+    def __call__(self, x: Numbers) -> Value:
+        x = as_row(x, self)
+        if len(x) != len(self.w):
+            raise ValueError(f"this neuron has {len(self.w)} weights, but was given {x}")
+        total = dot(self.w, x) + self.b
+        activate = ACTIVATIONS[self.activation] if isinstance(self.activation, str) else self.activation
+        return activate(total) if activate else total
 
     @property
     def nonlin(self) -> bool:
@@ -60,14 +62,27 @@ class Neuron(Module):
         is_ours = type(self) is Neuron and isinstance(self.activation, str)
         return (self.activation, id(self.b), *map(id, self.w)) if is_ours else None
 
+    def _to_dict(self, writer: Writer) -> Entry:
+        activation = (
+            self.activation if isinstance(self.activation, str) else {"custom": activation_name(self.activation)}
+        )
+        return {"activation": activation, "w": list(map(writer.index, self.w)), "b": writer.index(self.b)}
+
+    def _from_dict(self, entry: Entry, reader: Reader) -> None:
+        if isinstance(entry["activation"], dict):
+            raise NeedsCode(entry["activation"]["custom"])
+        self.activation = {name: name for name in ACTIVATIONS}[entry["activation"]]
+        self.w, self.b = list(map(reader.value, entry["w"])), reader.value(entry["b"])
+
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, activation={activation_name(self.activation)!r})"
 
 
-class Layer(Module):
+@storable
+class Layer(Composite):
     """`nout` neurons that all see the same `nin` inputs. The keywords are `Neuron`'s."""
 
-    _numbered = ("neurons",)
+    _numbered, _parts = ("neurons",), "neurons"
 
     def __init__(
         self,
@@ -85,27 +100,25 @@ class Layer(Module):
         ]
         self._label_parameters()
 
-    def __call__(self, x: Any) -> Any:
-        inputs = Inputs(x, self)
-        outputs = [neuron(inputs) for neuron in self.neurons]
+    def __call__(self, x: Numbers) -> Any:
+        x = as_row(x, self)
+        outputs = [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
-
-    def _wiring(self) -> object:
-        return wiring_of(self.neurons) if type(self) is Layer else None
 
     def __repr__(self) -> str:
         first = self.neurons[0]
         return f"Layer({len(first.w)}, {len(self.neurons)}, activation={activation_name(first.activation)!r})"
 
 
-class MLP(Module):
+@storable
+class MLP(Composite):
     """Layers in a row: `MLP(2, [16, 16, 1])` has 2 inputs, two hidden layers of 16 and one output.
 
     `activation` is for the hidden layers; give a list to choose for each. The last layer is linear unless
     there is an `output_activation`.
     """
 
-    _numbered = ("layers",)
+    _numbered, _parts = ("layers",), "layers"
 
     def __init__(
         self,
@@ -134,44 +147,38 @@ class MLP(Module):
         ]
         self._label_parameters()
 
-    def __call__(self, x: Any) -> Any:
+    def __call__(self, x: Numbers) -> Any:
         x = in_fitted_order(x, self.feature_names)
         for layer in self.layers:
             x = layer(x)
         return x
 
-    def _wiring(self) -> object:
-        return wiring_of(self.layers) if type(self) is MLP else None
-
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"
 
 
-class Inputs(tuple[Value, ...]):
+class Row(tuple[Value, ...]):
     """One row as Values. A layer prepares it once for all its neurons."""
 
-    numbers: tuple[Any, ...]
-
-    def __new__(cls, x: Any, module: Module) -> Inputs:
-        x = in_fitted_order(x, module.feature_names)
-        if isinstance(x, np.ndarray):
-            if x.ndim > 1:
-                raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
-            x = x.tolist()
-        inputs = super().__new__(cls, map(as_value, x if hasattr(x, "__iter__") else [x]))
-        inputs.numbers = tuple([value.data for value in inputs])
-        return inputs
+    __slots__ = ()
 
     def __str__(self) -> str:
         return "1 input (to predict for one row, pass [row])" if len(self) == 1 else f"{len(self)} inputs"
 
-    def weighted_by(self, weights: list[Value]) -> Value:
-        """`cg.dot(weights, self)`, less the checks that have been made already."""
-        numbers = tuple([weight._data for weight in weights]) + self.numbers
-        return new_node(DOT, tuple(weights) + self, numbers, DOT.forward(*numbers))
+
+def as_row(x: object, module: Module) -> Row:
+    """The inputs of `module`, from a number, a list, an array or a row of a DataFrame."""
+    if type(x) is Row:
+        return x
+    x = in_fitted_order(x, module.feature_names)
+    if isinstance(x, np.ndarray):
+        if x.ndim > 1:
+            raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
+        x = x.tolist()
+    return Row(map(as_value, x if isinstance(x, Iterable) else [x]))
 
 
-def _generator(seed: Any) -> Any:
+def _generator(seed: int | random.Random | None) -> Any:
     if seed is None:
         return random
     return seed if hasattr(seed, "uniform") else random.Random(operator.index(seed))

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from ..engine.backward import forward_order
 from ..engine.compiler import Compiled, compile
-from ..engine.tables import column_names, feature_matrix
+from ..engine.numbers.tables import Table, column_names, feature_matrix
 from ..engine.value import Value
+from .storage import Entry, Reader, Storable, Writer, is_ours
 
 
-class Module:
+class Module(Storable):
     """Anything that has parameters. Subclass it, keep Values or Modules as attributes, and write `__call__`."""
 
-    feature_names: list[str] | None = None  # the columns of the DataFrame that it was fitted on, if any
     _numbered: tuple[str, ...] = ()  # lists whose items go by the singular: layers[0] is layer0
     _predictor: tuple[object, Compiled] | None = None
 
@@ -42,7 +41,7 @@ class Module:
         for parameter in self.parameters():
             parameter.grad = 0.0
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """The raw outputs for each row of `X`, as a float array, computed by compiled code."""
         rows = feature_matrix(X, expected_columns(self, X))
         wiring = self._wiring()
@@ -53,13 +52,7 @@ class Module:
             self._predictor = wiring, fast
         return self._predictor[1](rows)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to a JSON file that `nn.load` reads back exactly."""
-        from .storage import save  # which imports this module
-
-        save(self, path)
-
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: attribute for name, attribute in vars(self).items() if name != "_predictor"}
 
     def _wiring(self) -> object:
@@ -69,7 +62,10 @@ class Module:
         """
         return None
 
-    def _members(self) -> Iterator[tuple[str, Any]]:
+    def _learnt_parts(self) -> list[Storable]:
+        return [module for module in modules_in(self) if module._is_learnt_from_data]
+
+    def _members(self) -> Iterator[tuple[str, object]]:
         for name, attribute in vars(self).items():
             if name in self._numbered:
                 yield from ((f"{name.removesuffix('s')}{index}", item) for index, item in enumerate(attribute))
@@ -82,14 +78,31 @@ class Module:
                 value.label = name
 
 
-def _contents(container: Any) -> Iterable[Any]:
+class Composite(Module):
+    """One of our own modules that is nothing but a list of parts."""
+
+    _parts: str  # the name of that list
+
+    def _wiring(self) -> object:
+        wirings = [part._wiring() if isinstance(part, Module) else None for part in getattr(self, self._parts)]
+        return wirings if is_ours(self) and None not in wirings else None
+
+    def _to_dict(self, writer: Writer) -> Entry:
+        return {"parts": list(map(writer.describe, getattr(self, self._parts)))}
+
+    def _from_dict(self, entry: Entry, reader: Reader) -> None:
+        setattr(self, self._parts, list(map(reader.build, entry["parts"])))
+
+
+def _contents(container: object) -> Iterable[object]:
     if isinstance(container, dict):
         return container.values()
-    is_of_objects = isinstance(container, np.ndarray) and container.dtype == object
-    return container if isinstance(container, list | tuple) or is_of_objects else ()
+    if isinstance(container, np.ndarray):
+        return container if container.dtype == object else ()
+    return container if isinstance(container, list | tuple) else ()
 
 
-def _values_in(container: Any) -> list[Value]:
+def _values_in(container: object) -> list[Value]:
     found = []
     for item in _contents(container):
         if isinstance(item, Value):
@@ -100,7 +113,7 @@ def _values_in(container: Any) -> list[Value]:
     return found
 
 
-def _named_values_in(name: str, member: Any) -> Iterator[tuple[str, Value]]:
+def _named_values_in(name: str, member: object) -> Iterator[tuple[str, Value]]:
     if isinstance(member, Value):
         yield name, member
     elif isinstance(member, Module):
@@ -119,23 +132,17 @@ def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool
     return any(node.op is None for node in ancestors) and not any(node in attributes for node in ancestors)
 
 
-def modules_in(model: Any) -> list[Module]:
+def modules_in(model: object) -> list[Module]:
     """`model` and every Module inside it, in the order of their attributes."""
-    is_module = isinstance(model, Module)
-    inner = [item for item in _contents(vars(model) if is_module else model) if not isinstance(item, Value)]
-    return [model] * is_module + [module for item in inner for module in modules_in(item)]
+    itself, attributes = ([model], vars(model)) if isinstance(model, Module) else ([], model)
+    inner = [item for item in _contents(attributes) if not isinstance(item, Value)]
+    return itself + [module for item in inner for module in modules_in(item)]
 
 
-def expected_columns(model: Any, X: Any) -> list[str] | None:
+def expected_columns(model: object, X: Table) -> list[str] | None:
     """The columns that the model was fitted on, or that a Standardize in it was made from, in their order."""
     names, given = getattr(model, "feature_names", None), column_names(X)
     if names is not None or given is None:
         return names
     inner = (module.feature_names for module in modules_in(model))
     return next((names for names in inner if names and set(names) == set(given)), None)
-
-
-def wiring_of(parts: Iterable[Any]) -> object:
-    """`Module._wiring` for modules in a row."""
-    wirings = [part._wiring() if isinstance(part, Module) else None for part in parts]
-    return None if None in wirings else wirings

@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.tables import as_finite, column_names, in_fitted_order
-from .layers import Inputs
-from .least_squares import scaled_columns
-from .module import Module, wiring_of
+from ..engine.numbers.conversion import Numbers
+from ..engine.numbers.tables import Table, as_finite, column_names, in_fitted_order, scaled_columns
+from .layers import as_row
+from .module import Composite, Module
+from .storage import Entry, Reader, Writer, storable
 
 
-class Sequential(Module):
+@storable
+class Sequential(Composite):
     """Modules, or plain functions such as `cg.softmax`, applied one after another."""
 
-    def __init__(self, *modules: Callable[[Any], Any]) -> None:
+    _parts = "modules"
+
+    def __init__(self, *modules: Callable[[Any], Numbers]) -> None:
         for module in modules:
             if not callable(module):
                 raise TypeError(
@@ -26,16 +30,13 @@ class Sequential(Module):
         self.feature_names = getattr(modules[0], "feature_names", None) if modules else None
         self._label_parameters()
 
-    def __call__(self, x: Any) -> Any:
+    def __call__(self, x: Numbers) -> Any:
         x = in_fitted_order(x, self.feature_names)
         for module in self.modules:
             x = module(x)
         return x
 
-    def _wiring(self) -> object:
-        return wiring_of(self.modules) if type(self) is Sequential else None
-
-    def _members(self) -> Iterator[tuple[str, Any]]:
+    def _members(self) -> Iterator[tuple[str, object]]:
         yield from ((f"{type(module).__name__.lower()}{index}", module) for index, module in enumerate(self.modules))
         yield from super()._members()
 
@@ -43,10 +44,13 @@ class Sequential(Module):
         return f"Sequential({', '.join(map(repr, self.modules))})"
 
 
+@storable
 class Standardize(Module):
     """Shifts and scales each input by the mean and standard deviation that its column has in `X`."""
 
-    def __init__(self, X: Any) -> None:
+    _is_learnt_from_data = True
+
+    def __init__(self, X: Table) -> None:
         columns = as_finite(X, "X")
         columns = columns.reshape(len(columns), -1)
         self.feature_names = column_names(X)
@@ -55,8 +59,8 @@ class Standardize(Module):
         # A constant column's deviation may round to something tiny, and must not be blown up.
         self.scale = np.where((columns != columns[0]).any(axis=0), scaled.std(axis=0) * unit, 1.0)
 
-    def __call__(self, x: Any) -> Any:
-        inputs = Inputs(x, self)
+    def __call__(self, x: Numbers) -> Any:
+        inputs = as_row(x, self)
         if len(inputs) != len(self.mean):
             raise ValueError(f"this Standardize has {len(self.mean)} columns, but was given {inputs}")
         outputs = [
@@ -66,6 +70,14 @@ class Standardize(Module):
 
     def _wiring(self) -> object:
         return (self.mean.tolist(), self.scale.tolist()) if type(self) is Standardize else None
+
+    def _to_dict(self, writer: Writer) -> Entry:
+        return {"mean": self.mean.tolist(), "scale": self.scale.tolist()}
+
+    def _from_dict(self, entry: Entry, reader: Reader) -> None:
+        self.mean, self.scale = np.array([entry["mean"], entry["scale"]], dtype=float)
+        if not (np.isfinite([self.mean, self.scale]).all() and self.scale.all()):
+            raise ValueError("a Standardize has a number that is not finite, or a scale of 0")
 
     def __repr__(self) -> str:
         return f"Standardize({len(self.mean)} columns)"

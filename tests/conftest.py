@@ -2,8 +2,11 @@ import os
 from pathlib import Path
 
 import mpmath
+import numpy as np
 import pytest
 from hypothesis import settings
+
+pytest_plugins = ["agreement", "catalogue", "nist"]  # in fixtures/
 
 os.environ["MPLBACKEND"] = "Agg"
 mpmath.mp.dps = 60
@@ -22,3 +25,9 @@ def shared_data(root):
     if not folder.is_dir():
         pytest.skip("the public reference data in ../shared/data is absent")
     return folder
+
+
+@pytest.fixture
+def draws():
+    """A generator of each test's own, so that no test's numbers depend on which ran before it."""
+    return np.random.default_rng(0)

@@ -1,8 +1,9 @@
 """Pictures: diagrams of graphs and networks, a page to step through, and plots."""
 
-from .diagram import Diagram, draw, frames
-from .page import Page, explore
-from .plots import plot_activations, plot_decision_boundary, plot_descent, plot_fit, plot_loss, plot_transformation
+from .diagram.drawing import Diagram, draw, frames
+from .page.story import Page, explore
+from .plots.functions import plot_activations, plot_descent, plot_transformation
+from .plots.models import plot_decision_boundary, plot_fit, plot_loss
 
 __all__ = [
     "draw", "frames", "explore", "Diagram", "Page",

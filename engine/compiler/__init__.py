@@ -1,12 +1,11 @@
 """The compiler: scalar code in, fast array code out.
 
-    tracing     runs the function once on `symbols`, which record a `program`
-    gradient    adds the backward pass, by running the engine's own rules on the symbols
-    passes      drop dead code and turn chains of products into dots; `matrices` groups those
-    native/     runs the program as SIMD machine code
-    arrays/     prints it as Array API source
+    trace/      runs the function once on symbols, and the engine's own rules after it, to record a program
+    ir/         that program, and the passes that improve it
+    native/     runs a program as SIMD machine code
+    arrays/     prints it as Array API source, which NumPy can run
 
-`compiled` is the object that users call.
+`compiled` is the object that users call. `backends` chooses between the last two, which share an `interface`.
 """
 
 from .compiled import Compiled, compile

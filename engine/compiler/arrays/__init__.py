@@ -2,7 +2,8 @@
 
 groups     which single numbers form one array
 names      what to call each array
-printer    a statement for each array
-tidy       fewer statements, fewer brackets
+gather     the expression that fetches some numbers from those arrays
+printer    a statement for each array, built as a syntax tree with `code`
+tidy       fewer statements
 runtime    runs the text with NumPy, where there is no llvmlite
 """

@@ -5,19 +5,20 @@ relus that follow a matrix product are one array, whether a `Layer` made them or
 """
 
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from ..matrices import OuterProduct, matrix_products, outer_products
-from ..program import AFTER, ROW, Program, pairs
+from ...numbers.primitives import Primitive
+from ..ir.matrices import OuterProduct, matrix_products, outer_products
+from ..ir.program import AFTER, ROW, Kind, Leaf, Matrix, Operation, Program, Stage, pairs
 
 
 @dataclass(eq=False)
 class Group:
     """The numbers of one array. A group of one is a scalar for each row, and not a vector of one."""
 
-    kind: str
-    stage: int
+    kind: Kind
+    stage: Stage
     members: list[int] = field(default_factory=list)
     outer: OuterProduct | None = None  # if it is a matrix of means, stored row by row
     is_backward: bool = True
@@ -25,53 +26,54 @@ class Group:
 
 def one_term_to_a_mean(program: Program) -> Program:
     """Split each mean of several terms into a sum of means, so that each can join a different matrix."""
-    operations, stages, order = program.operations[:], program.stages[:], list[int]()
+    operations, order = program.operations[:], list[int]()
     for position in program.order:
-        kind, arguments = operations[position]
-        if kind == "mean" and len(arguments) > 2:
-            terms = range(len(operations), len(operations) + len(arguments) // 2)
-            operations += [("mean", term) for term in pairs(arguments)]
-            stages += [AFTER] * len(terms)
+        operation = operations[position]
+        if operation.kind is Matrix.MEAN and len(operation.arguments) > 2:
+            terms = range(len(operations), len(operations) + len(operation.arguments) // 2)
+            operations += [Operation(Matrix.MEAN, term, AFTER) for term in pairs(operation.arguments)]
             order += terms
-            operations[position] = "sum", tuple(terms)
+            operations[position] = Operation(Primitive.SUM, tuple(terms), AFTER)
         order.append(position)
-    return replace(program, operations=operations, stages=stages, order=order)
+    return replace(program, operations=operations, order=order)
 
 
 def find_groups(program: Program) -> list[Group]:
     """The groups of the computed numbers, each after those that it reads."""
-    operations, stages = program.operations, program.stages
-    keys: dict[int, Any] = {}
+    operations = program.operations
+    groups: dict[Hashable, Group] = {}
+    group_of: dict[int, Group] = {}
     for product in matrix_products(program):
-        keys.update(dict.fromkeys(product.outputs, ("affine", product.outputs[0])))
-    outers = [product for product in outer_products(program)[0] if len(product.lefts) * len(product.rights) > 1]
-    for index, outer in enumerate(outers):
-        keys.update((mean, ("outer", index)) for row in outer.targets for mean in row)
+        group_of.update(dict.fromkeys(product.outputs, Group(Matrix.AFFINE, ROW)))
+    for outer in outer_products(program)[0]:
+        if len(outer.lefts) * len(outer.rights) > 1:
+            means = [mean for row in outer.targets for mean in row]
+            group_of.update(dict.fromkeys(means, Group(Matrix.MEAN, AFTER, outer=outer)))
 
-    groups: dict[Any, Group] = {}
-    source: dict[int, Any] = {}  # the array that each number is read from
-    for position in sorted(program.order, key=lambda position: bool(operations[position][1])):  # leaves first
-        kind, arguments = operations[position]
-        if not arguments:
-            source[position] = (kind, program.details[position][0]) if kind == "column" else kind  # type: ignore[index]
+    # The array that each number is read from.
+    source: dict[int, Hashable] = {position: operations[position].kind for position in program.order}
+    source.update((position, column.array) for position, column in program.columns.items())
+    for position in program.order:
+        operation = operations[position]
+        if not operation.arguments:
             continue
-        key = keys.get(position) or (kind, *map(source.__getitem__, arguments))
-        if kind == "pick":
-            key += (arguments[0],)  # one index for the group, so that it reads a row of a table
+        # A pick's group has one index, so that it reads a row of a table.
+        index = operation.arguments[0] if operation.kind is Primitive.PICK else None
+        key = group_of.get(position) or (operation.kind, index, *map(source.__getitem__, operation.arguments))
         if key not in groups:
-            groups[key] = Group(kind, stages[position], outer=outers[key[1]] if key[0] == "outer" else None)
-        groups[key].members.append(position)
-        # What follows the means is done to the whole gradient at once, so they count as one array.
-        source[position] = "means" if kind == "mean" else groups[key]
+            groups[key] = group_of.get(position) or Group(operation.kind, operation.stage)
+        group = group_of[position] = groups[key]
+        group.members.append(position)
+        if operation.kind is not Matrix.MEAN:  # what follows the means is done to the whole gradient at once
+            source[position] = group
 
-    group_of = {member: group for group in groups.values() for member in group.members}
-    forward = [*program.per_row, *program.totals[:2]]
+    forward = [*program.outputs.per_row, program.outputs.alarm, program.outputs.mean]
     for position in forward:
-        if (group := group_of.get(position)) and group.is_backward:
+        if position in group_of and (group := group_of[position]).is_backward:
             group.is_backward = False
-            forward += {argument for member in group.members for argument in operations[member][1]}
+            forward += {argument for member in group.members for argument in operations[member].arguments}
 
-    ordered = sorted(groups.values(), key=lambda group: (group.is_backward, group.stage, group.kind != "mean"))
+    ordered = sorted(groups.values(), key=lambda group: (group.is_backward, group.stage, group.kind is not Matrix.MEAN))
     _line_up(program, ordered)
     return ordered
 
@@ -79,11 +81,8 @@ def find_groups(program: Program) -> list[Group]:
 def _line_up(program: Program, groups: list[Group]) -> None:
     """Order each group's members as its arguments are ordered, so that most arguments are whole arrays."""
     operations = program.operations
-    rank: defaultdict[int, Any] = defaultdict(int)
-    for position in program.order:
-        kind = operations[position][0]
-        if kind in ("parameter", "column", "captured"):
-            rank[position] = position
+    given = (position for kind in (Leaf.PARAMETER, Leaf.COLUMN, Leaf.CAPTURED) for position in program.by_kind[kind])
+    rank = defaultdict(int, {position: position for position in given})
 
     for group in groups:
         if outer := group.outer:
@@ -95,7 +94,7 @@ def _line_up(program: Program, groups: list[Group]) -> None:
                 tuple(tuple(outer.targets[row][column] for column in columns) for row in rows),
             )
             group.members = [mean for row in group.outer.targets for mean in row]
-        elif group.stage == ROW or group.kind == "mean":
-            group.members.sort(key=lambda member: [rank[argument] for argument in operations[member][1]])
+        elif group.stage is ROW or group.kind is Matrix.MEAN:
+            group.members.sort(key=lambda member: [rank[argument] for argument in operations[member].arguments])
         start = len(operations) + len(rank)
         rank.update((member, start + index) for index, member in enumerate(group.members))

@@ -1,32 +1,33 @@
 """Runs a program as NumPy code: the back end for platforms that have no llvmlite."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..program import Program
+from ..interface import Outcome, Update
+from ..ir.program import Program
 from .printer import print_module
 
 _MOST_NUMBERS_AT_ONCE = 2**22
 
 
 class NumPyProgram:
-    """Is called as `native.runtime.NativeProgram` is."""
+    """A program as a Python function of arrays."""
 
     def __init__(self, program: Program) -> None:
-        module: dict[str, Any] = {}
+        module: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {}
         exec(print_module(program, [f"data{index}" for index in range(len(program.row_shapes))], None), module)
         self._function = module["value_and_grad"]
-        self._width = len(program.per_row)
+        self._width, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
         self._slab = max(_MOST_NUMBERS_AT_ONCE // len(program.order), 256)
 
-    def __call__(
+    def run(
         self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
-    ) -> tuple[np.ndarray | None, np.ndarray, bool]:
+    ) -> Outcome:
+        """See `Runner`."""
         count = len(rows) if rows is not None else len(arrays[0]) if arrays else 1
         per_row = np.empty((count, self._width)) if self._width else None
-        totals: Any = 0.0
+        totals = np.zeros(self._total_count)
         with np.errstate(all="ignore"):
             for start in range(0, count, self._slab):
                 slab = slice(start, start + self._slab)
@@ -34,5 +35,24 @@ class NumPyProgram:
                 results, means = self._function(theta, *data, np.array(captured))
                 if per_row is not None:
                     per_row[slab] = results
-                totals = totals + means * (min(self._slab, count - start) / count)  # every total is a mean
-        return per_row, totals, bool(np.isnan(totals).any())
+                totals += means * (min(self._slab, count - start) / count)  # every total is a mean
+        return Outcome(per_row, totals, bool(np.isnan(totals).any()))
+
+
+class NumPyInPlace:
+    """An optimiser's formula, called on whole arrays."""
+
+    def __init__(self, update: Update, arrays: np.ndarray) -> None:
+        self._update, self.arrays = update, arrays.copy()
+
+    def apply(self, extra: np.ndarray, settings: tuple[float, ...]) -> None:
+        """See `InPlace`."""
+        with np.errstate(all="ignore"):
+            self.arrays[:] = self._update(*self.arrays, extra, *settings)
+
+
+class NumPyBackend:
+    """See `Backend`."""
+
+    pads_rows = False
+    load, in_place = NumPyProgram, NumPyInPlace

@@ -1,12 +1,11 @@
 """Makes printed statements read well: short ones that are used once move into their user."""
 
-import ast
-import re
 from collections import Counter
 from dataclasses import dataclass
 
-_LONGEST_LINE = 100
-_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*(?![\w=])")
+from .code import Code, Substitution, variables_in
+
+_LONGEST_LINE = 100 - len("     = ")
 
 
 @dataclass
@@ -14,54 +13,48 @@ class Statement:
     """`name = expression`. One that is a `landmark` keeps a line of its own."""
 
     name: str
-    expression: str
+    expression: Code
     section: str
     landmark: bool = False
 
 
-def tidy(statements: list[Statement], result: str) -> tuple[list[Statement], str]:
-    """The statements that are still needed, and the expression that they lead up to."""
-    last = Statement("", result, "", landmark=True)
+def tidy(statements: list[Statement], result: Code) -> list[Statement]:
+    """The statements that `result` still needs. It is changed in place."""
     uses: Counter[str] = Counter({"": 1})
     needed = []
-    for statement in reversed([*statements, last]):
+    for statement in reversed([*statements, Statement("", result, "", landmark=True)]):
         if uses[statement.name]:
-            needed.append(statement)
-            uses.update(_NAME.findall(statement.expression))
+            needed.append((statement, names := list(variables_in(statement.expression))))
+            uses.update(names)
 
     kept: dict[str, Statement] = {}
-    for statement in reversed(needed):
-        for name in _NAME.findall(statement.expression):
-            inner = kept.get(name)
-            if inner and not inner.landmark and uses[name] == 1:
-                merged = _plain(re.sub(rf"(?<![\w.]){name}(?![\w=])", f"({inner.expression})", statement.expression))
-                if len(statement.name) + len(merged) + 7 <= _LONGEST_LINE:
-                    statement.expression = merged
-                    del kept[name]
-        statement.expression = _plain(statement.expression)
-        kept[statement.name] = statement
-    return list(kept.values())[:-1], last.expression
+    lengths: dict[str, int] = {}
+    for statement, names in reversed(needed):
+        length, moved_in = len(str(statement.expression)), {}
+        for name in names:
+            is_movable = name in kept and not kept[name].landmark and uses[name] == 1
+            if is_movable and len(statement.name) + length + lengths[name] - len(name) <= _LONGEST_LINE:
+                length += lengths[name] - len(name)
+                moved_in[name] = kept.pop(name).expression
+        if moved_in:
+            statement.expression = Code(Substitution(moved_in).visit(statement.expression.tree))
+        kept[statement.name], lengths[statement.name] = statement, length
+    return list(kept.values())[:-1]
 
 
 def lines(statements: list[Statement]) -> list[str]:
     """The statements under their headings, with each layer's weights and biases unpacked on one line."""
     printed: list[str] = []
-    previous = Statement("", "", "")
-    for statement in sorted(statements, key=lambda statement: statement.section != "parameters"):
-        if statement.section != previous.section:
+    ordered = sorted(statements, key=lambda statement: statement.section != "parameters")
+    for previous, statement in zip([None, *ordered], ordered):
+        if previous is None or statement.section != previous.section:
             printed.append(f"# {statement.section}")
-        if (
-            statement.section == "parameters"
-            and previous.name.endswith("_w")
-            and statement.name == previous.name[:-1] + "b"
-        ):
+        if previous and statement.section == "parameters" and _are_one_layer(previous.name, statement.name):
             printed[-1] = f"{previous.name}, {statement.name} = {previous.expression}, {statement.expression}"
         else:
             printed.append(f"{statement.name} = {statement.expression}")
-        previous = statement
     return printed
 
 
-def _plain(expression: str) -> str:
-    """Without the brackets that Python's precedence makes needless."""
-    return ast.unparse(ast.parse(expression, mode="eval")) if "(" in expression else expression
+def _are_one_layer(weights: str, biases: str) -> bool:
+    return weights.endswith("_w") and biases == weights[:-1] + "b"

@@ -7,7 +7,8 @@ while its numbers are still in the cache.
 
     schedule    program -> steps: fused expressions, matrix tiles
     tape        steps -> tables of addresses
-    kernels, matrix_kernels, vector_math    the kernels, written with `emit`
+    kernels, matrix_kernels     the kernels, written with `emit`
+    formulas, vector_math       the primitives on vectors
     jit         kernels -> machine code
     runtime     memory, blocks of rows and `threads`
 """

@@ -7,7 +7,6 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 
 def vector(lanes: int, element: str = "double") -> str:
@@ -15,16 +14,16 @@ def vector(lanes: int, element: str = "double") -> str:
     return element if lanes == 1 else f"<{lanes} x {element}>"
 
 
-def _arithmetic(on_floats: str, on_integers: str, swap: bool = False) -> Callable[[Var, Any], Var]:
-    def method(self: Var, other: Any) -> Var:
+def _arithmetic(on_floats: str, on_integers: str, swap: bool = False) -> Callable[[Var, Var | float], Var]:
+    def method(self: Var, other: Var | float) -> Var:
         a, b = (self.like(other), self) if swap else (self, self.like(other))
         return self.function.let(self.type, f"{on_floats if self.is_float else on_integers} {a}, {b.name}")
 
     return method
 
 
-def _comparison(on_floats: str, on_integers: str) -> Callable[[Var, Any], Var]:
-    def method(self: Var, other: Any) -> Var:
+def _comparison(on_floats: str, on_integers: str) -> Callable[[Var, Var | float], Var]:
+    def method(self: Var, other: Var | float) -> Var:
         test = f"fcmp {on_floats}" if self.is_float else f"icmp {on_integers}"
         return self.function.let(vector(self.lanes, "i1"), f"{test} {self}, {self.like(other).name}")
 
@@ -73,6 +72,12 @@ class Var:
         suffix = f"v{self.lanes}f64" if self.lanes > 1 else "f64"
         return self.function.call(self.type, f"llvm.{name}.{suffix}", self, *map(self.like, others))
 
+    def library_call(self, name: str) -> Var:
+        """The C library's function of one number, which takes one lane at a time."""
+        return self.function.gathered(
+            [self.function.call("double", name, self.shuffle(self, [lane])) for lane in range(self.lanes)]
+        )
+
     def times_plus(self, factor: Var | float, addend: Var | float) -> Var:
         """self × factor + addend, in one instruction where the processor has it."""
         return self.intrinsic("fmuladd", factor, addend)
@@ -98,6 +103,8 @@ class Var:
 
     def shuffle(self, other: Var, lanes: Sequence[int]) -> Var:
         """The chosen lanes of this vector followed by `other`."""
+        if self.lanes == 1:
+            return self
         if len(lanes) == 1:
             return self.function.let(self.element, f"extractelement {self}, i32 {lanes[0]}")
         mask = f"<{len(lanes)} x i32> <{', '.join(f'i32 {lane}' for lane in lanes)}>"
@@ -159,6 +166,15 @@ class Function:
         element = re.sub(r"<\d+ x |>", "", type)
         text = "0x" + struct.pack(">d", number).hex() if element == "double" else str(int(number))
         return Var(self, type, f"splat ({element} {text})" if "<" in type else text)
+
+    def gathered(self, scalars: Sequence[Var]) -> Var:
+        """A vector with one of these in each lane."""
+        if len(scalars) == 1:
+            return scalars[0]
+        result = self.constant(vector(len(scalars)), 0.0)
+        for lane, scalar in enumerate(scalars):
+            result = self.let(result.type, f"insertelement {result}, {scalar}, i32 {lane}")
+        return result
 
     def call(self, returns: str, name: str, *arguments: Var) -> Var:
         """Call a function that is declared outside this one."""

@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..program import ROW, Program
-from .kernels import OWN, SHARED, ZERO, Formula
+from ...numbers.primitives import Primitive
+from ..ir.program import ROW, Arguments, Matrix, Program
+from .formulas import Formula, Line, LineKind, SmallPower, Source
 from .vector_math import SMALL_POWERS
 
 _MOST_OPERATIONS = 16
 _MOST_FORMULAS = 32  # each costs LLVM a millisecond or more
 _UNUSED, _STORED = -1, -2
 _SAMPLE = 1000
-_TWIN_OF = {"sech_squared": "tanh", "cos": "sin"}  # of one number, the two cost little more than either
+_POW = Primitive.POW
+_OWN, _SHARED, _ZERO = ((source, ()) for source in Source)
+# Of one number, the two cost little more than either.
+_TWIN_OF = {Primitive.SECH_SQUARED: Primitive.TANH, Primitive.COS: Primitive.SIN}
 
 
 @dataclass
@@ -21,15 +25,15 @@ class Family:
 
     formula: Formula
     per_row: bool
-    tables: list[tuple[int, ...]]
+    tables: list[Arguments]
     result_count: int = 1
 
 
 def expressions(program: Program) -> list[Family]:
     """The expressions that compute every operation on one, two or three numbers."""
     twins = _twins(program)
-    taken = {position for family in twins for table in family.tables for position in table[:2]}
-    taken.update(find_reductions(program), program.by_kind["mean"], program.by_kind["affine"])
+    taken = {position for family in twins for table in family.tables for position in table[: family.result_count]}
+    taken.update(find_reductions(program), program.by_kind[Matrix.MEAN], program.by_kind[Matrix.AFFINE])
     return twins + _fused(program, _clusters(program, taken))
 
 
@@ -37,22 +41,22 @@ def _twins(program: Program) -> list[Family]:
     """Functions that are computed along with their slopes. In one formula, LLVM does their common work once."""
     operations, tables = program.operations, defaultdict(list)
     for kind, twin_kind in _TWIN_OF.items():
-        twins = {operations[position][1]: position for position in program.by_kind[twin_kind]}
+        twins = {operations[position].arguments: position for position in program.by_kind[twin_kind]}
         for position in program.by_kind[kind]:
-            if (arguments := operations[position][1]) in twins:
-                tables[kind, program.stages[position] == ROW].append((twins[arguments], position, *arguments))
+            if (arguments := operations[position].arguments) in twins:
+                tables[kind, operations[position].stage].append((twins[arguments], position, *arguments))
     return [
-        Family((OWN if per_row else SHARED, (_TWIN_OF[kind], 0), (kind, 0)), per_row, pairs, 2)
-        for (kind, per_row), pairs in tables.items()
+        Family((_OWN if stage is ROW else _SHARED, (_TWIN_OF[kind], (0,)), (kind, (0,))), stage is ROW, pairs, 2)
+        for (kind, stage), pairs in tables.items()
     ]
 
 
 def _fused(program: Program, clusters: dict[int, list[int]]) -> list[Family]:
     stages = program.stages
-    tables: defaultdict[tuple[Formula, bool], list[tuple[int, ...]]] = defaultdict(list)
+    tables: defaultdict[tuple[Formula, bool], list[Arguments]] = defaultdict(list)
     for root, members in clusters.items():
         formula, table = _expression(program, members)
-        tables[formula, stages[root] == ROW].append(table)
+        tables[formula, stages[root] is ROW].append(table)
         if len(tables) > _SAMPLE:
             break  # nothing repeats, so the rest would be in vain
     families = [Family(*key, found) for key, found in tables.items()]
@@ -64,17 +68,17 @@ def _fused(program: Program, clusters: dict[int, list[int]]) -> list[Family]:
     families.sort(key=lambda family: -len(family.tables))
     common = [family for family in families[:_MOST_FORMULAS] if len(family.tables) >= least]
     for family in common:
-        for table in family.tables:
-            del clusters[table[0]]
+        for root, *_ in family.tables:
+            del clusters[root]
     return common + _singles(program, [member for members in clusters.values() for member in members])
 
 
 def find_reductions(program: Program) -> Iterator[int]:
     """The operations that need a loop over their arguments, and so cannot be part of an expression."""
-    for kind in "sum", "dot", "pick":
+    for kind in Primitive.SUM, Primitive.DOT, Primitive.PICK:
         yield from program.by_kind[kind]
-    for position in program.by_kind["max"] + program.by_kind["min"]:
-        if len(program.operations[position][1]) != 2:
+    for position in program.by_kind[Primitive.MAX] + program.by_kind[Primitive.MIN]:
+        if len(program.operations[position].arguments) != 2:
             yield position
 
 
@@ -86,15 +90,15 @@ def _clusters(program: Program, taken: set[int]) -> dict[int, list[int]]:
     operations, stages = program.operations, program.stages
     clusters: dict[int, list[int]] = {}
     serves = [_UNUSED] * len(operations)  # the root of the one cluster that uses each number
-    for position in program.per_row + program.totals:
+    for position in program.outputs.all:
         serves[position] = _STORED
     for position in reversed(program.order):
-        arguments = operations[position][1]
+        arguments = operations[position].arguments
         if not arguments or position in taken:
             root = _STORED
         else:
             root = serves[position]
-            if root < 0 or stages[root] != stages[position] or len(clusters[root]) == _MOST_OPERATIONS:
+            if root < 0 or stages[root] is not stages[position] or len(clusters[root]) == _MOST_OPERATIONS:
                 root = position
                 clusters[root] = [root]
             else:
@@ -105,48 +109,48 @@ def _clusters(program: Program, taken: set[int]) -> dict[int, list[int]]:
     return clusters
 
 
-def _operation(program: Program, position: int) -> tuple[str, tuple[int, ...]]:
-    kind, arguments = operation = program.operations[position]
-    if kind == "pow" and (exponent := program.details.get(arguments[1])) in SMALL_POWERS:
-        return f"pow {exponent}", arguments[:1]
-    return operation
+def _lowered(program: Program, position: int) -> tuple[LineKind, Arguments]:
+    """The operation there, as a formula has it."""
+    operation = program.operations[position]
+    if operation.kind is _POW:
+        base, exponent = operation.arguments
+        if program.constants.get(exponent) in SMALL_POWERS:
+            return SmallPower(program.constants[exponent]), (base,)
+    return operation.kind, operation.arguments  # type: ignore[return-value]
 
 
-def _expression(program: Program, members: list[int]) -> tuple[Formula, tuple[int, ...]]:
+def _expression(program: Program, members: list[int]) -> tuple[Formula, Arguments]:
     """A cluster's formula and its table."""
-    operations, stages, zero = program.operations, program.stages, program.zero
-    lines: list[tuple] = []
+    operations, zero = program.operations, program.zero
+    lines: list[Line] = []
     line_of: dict[int, int] = {}
     table = members[:1]
     for member in reversed(members):
-        kind, arguments = operations[member]
-        if kind == "pow":
-            kind, arguments = _operation(program, member)
-        line: tuple = (kind,)
+        operation = operations[member]
+        kind, arguments = _lowered(program, member) if operation.kind is _POW else (operation.kind, operation.arguments)
+        earlier: Arguments = ()
         for argument in arguments:
             if argument not in line_of:
                 line_of[argument] = len(lines)
-                lines.append(ZERO if argument == zero else OWN if stages[argument] == ROW else SHARED)
+                lines.append(_ZERO if argument == zero else _OWN if operations[argument].stage is ROW else _SHARED)
                 if argument != zero:
                     table.append(argument)
-            line += (line_of[argument],)
+            earlier += (line_of[argument],)
         line_of[member] = len(lines)
-        lines.append(line)
+        lines.append((kind, earlier))  # type: ignore[arg-type]
     return tuple(lines), tuple(table)
 
 
 def _singles(program: Program, positions: list[int]) -> list[Family]:
     """One operation to an expression, with no special case for its arguments, so that there are few formulas."""
-    operations, stage_of = program.operations, program.stages.__getitem__
-    tables = defaultdict(list)
+    is_per_row = [stage is ROW for stage in program.stages].__getitem__
+    tables: defaultdict[tuple[LineKind, *tuple[bool, ...]], list[Arguments]] = defaultdict(list)
     for position in positions:
-        kind, arguments = operations[position]
-        if kind == "pow":
-            kind, arguments = _operation(program, position)
-        tables[kind, *map(stage_of, arguments)].append((position, *arguments))
-    return [
-        Family(
-            (*(OWN if stage == ROW else SHARED for stage in stages), (kind, *range(len(stages)))), ROW in stages, found
-        )
-        for (kind, *stages), found in tables.items()
-    ]
+        kind, arguments = _lowered(program, position)
+        tables[kind, *map(is_per_row, arguments)].append((position, *arguments))
+    families = []
+    for key, found in tables.items():
+        kind, per_row = key[0], key[1:]
+        leaves = (_OWN if is_own else _SHARED for is_own in per_row)
+        families.append(Family((*leaves, (kind, tuple(range(len(per_row))))), any(per_row), found))
+    return families

@@ -2,18 +2,16 @@
 
 import ctypes
 import functools
+import importlib
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
-import llvmlite.binding as llvm
-
-from .kernels import Kernel
+from .kernels import Kernel, Spec
 from .layout import Target
-
-Spec = tuple[Any, ...]  # the function that writes a kernel, then its settings
 
 # A kernel as Python calls it. ctypes lets go of the interpreter's lock for the call.
 ENTRY_POINT = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -35,10 +33,18 @@ if hasattr(os, "register_at_fork"):
 
 
 @functools.cache
-def find_target(vector_bits: int | None = None) -> Target:
-    """This machine's processor, or one that has only the narrower vectors asked for."""
+def _llvm() -> ModuleType:
+    """LLVM takes a tenth of a second to load, so it waits until it is needed."""
+    llvm = importlib.import_module("llvmlite.binding")
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    return llvm
+
+
+@functools.cache
+def find_target(vector_bits: int | None = None) -> Target:
+    """This machine's processor, or one that has only the narrower vectors asked for."""
+    llvm = _llvm()
     features = llvm.get_host_cpu_features()
     widest = 512 if features.get("avx512f") else 256 if features.get("avx") else 128
     if vector_bits not in (None, 128, 256, 512) or (vector_bits or widest) > widest:
@@ -61,7 +67,7 @@ def machine_code(target: Target, specs: Iterable[Spec]) -> dict[Spec, Code]:
             _recent.update(zip(missing, _build(target, [spec for _, spec in missing])))
         for key in keys:
             _recent.move_to_end(key)
-        found = {key[1]: _recent[key] for key in keys}
+        found = {spec: _recent[target, spec] for _, spec in keys}
         while len(_recent) > _MOST_KEPT:
             _recent.popitem(last=False)
         return found
@@ -71,6 +77,7 @@ class _Library:
     """Owns one module's machine code, and frees it in the order that LLVM requires."""
 
     def __init__(self, target: Target, text: str) -> None:
+        llvm = _llvm()
         self.context = llvm.create_context()  # its own, because a context never frees its constants
         machine = llvm.Target.from_default_triple().create_target_machine(target.cpu, target.features, opt=1, jit=True)
         self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, self.context), machine)
@@ -84,10 +91,10 @@ class _Library:
 def _build(target: Target, specs: list[Spec]) -> list[Code]:
     # The kernels are written as they should run, so LLVM's optimiser is skipped: it would double the time.
     texts, declarations = [], set()
-    for index, (write, *settings) in enumerate(specs):
+    for index, (write, settings) in enumerate(specs):
         kernel = Kernel(f"{write.__name__}_{index}", target)
         texts.append(kernel.finish(write(kernel, *settings)))
         declarations |= kernel.declarations
     library = _Library(target, "\n".join([*texts, *sorted(declarations)]))
-    names = (f"{spec[0].__name__}_{index}" for index, spec in enumerate(specs))
+    names = (f"{spec.write.__name__}_{index}" for index, spec in enumerate(specs))
     return [Code(library.engine.get_function_address(name), library) for name in names]

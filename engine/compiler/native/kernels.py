@@ -1,19 +1,25 @@
 """The kernels that work number by number, and those that run the tape.
 
-A kernel is named by a tuple: a function of this module or of matrix_kernels, then its settings. Most tables
-start with a count of entries, so that a run of like steps costs one call.
+Most tables start with a count of entries, so that a run of like steps costs one call.
 """
 
 import math
-import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-from . import layout, vector_math
+from ...numbers.primitives import Primitive
+from . import layout
 from .emit import Function, Loop, Var, vector
+from .formulas import Formula, Source, as_number, compute, evaluate
 from .layout import VECTORS_PER_BLOCK, Target
+
+
+class Spec(NamedTuple):
+    """Names a kernel: the function that writes it, and that function's arguments after the `Kernel`."""
+
+    write: Callable[..., Var]
+    settings: tuple[object, ...] = ()
 
 
 class Kernel(Function):
@@ -106,53 +112,6 @@ def each_block(k: Kernel) -> Var:
 # ---- Expressions ----
 
 
-def _number(x: Var) -> Var:
-    return x if x.is_float else x.select(1.0, 0.0)
-
-
-def _truth(x: Var) -> Var:
-    return x.differs(0.0) if x.is_float else x
-
-
-def _extreme(beats: Callable[[Var, Var], Var], a: Var, b: Var) -> Var:
-    return (beats(b, a) | b.differs(b)).select(b, a)  # a NaN on either side wins
-
-
-_ON_NUMBERS: dict[str, Callable[..., Var]] = {
-    **{kind: getattr(operator, kind) for kind in ("add", "sub", "mul", "pow", "lt", "le", "neg", "abs")},
-    **{kind: getattr(vector_math, kind) for kind in ("exp", "expm1", "log", "log1p", "tanh", "sech_squared")},
-    **{kind: partial(Var.intrinsic, name=kind) for kind in ("sqrt", "floor", "sin", "cos", "tan", "acos", "atan")},
-    **{f"pow {n}": partial(vector_math.small_power, exponent=n) for n in vector_math.SMALL_POWERS},
-    "div": operator.truediv,
-    "eq": Var.equals,
-    "ne": Var.differs,
-    "max": partial(_extreme, operator.gt),
-    "min": partial(_extreme, operator.lt),
-    "gate": lambda gate, factor: gate.equals(0.0).select(0.0, gate * factor),
-    "finite": lambda x: (abs(x) < math.inf).select(x, 0.0),
-}
-_ON_TRUTHS: dict[str, Callable[..., Var]] = {"and": operator.and_, "or": operator.or_, "not": operator.invert}
-
-# A formula is a list of lines. Each is a leaf, or an operation on earlier lines: (OWN, SHARED, ("mul", 0, 1)).
-Formula = tuple[tuple[Any, ...], ...]
-OWN, SHARED, ZERO = ("own",), ("shared",), ("zero",)  # the next number from either memory, and 0
-
-
-def _evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> list[Var]:
-    lines: list[Var] = []
-    for kind, *earlier in formula:
-        arguments = [lines[index] for index in earlier]
-        if not arguments:
-            lines.append(zero if (kind,) == ZERO else next(leaves))
-        elif kind == "where":
-            lines.append(_truth(arguments[0]).select(*map(_number, arguments[1:])))
-        elif kind in _ON_TRUTHS:
-            lines.append(_ON_TRUTHS[kind](*map(_truth, arguments)))
-        else:
-            lines.append(_ON_NUMBERS[kind](*map(_number, arguments)))
-    return lines
-
-
 def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool, result_count: int = 1) -> Var:
     """Entries: where the last lines of `formula` go, then where each of its leaves is.
 
@@ -161,46 +120,52 @@ def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool, res
     """
     lanes = 1 if not per_row else k.target.block if interleave else k.target.lanes
     memory = k.own if per_row else k.shared
-    kinds = [token for token in formula if token in (OWN, SHARED)]
+    kinds = [kind for kind, _ in formula if kind in (Source.OWN, Source.SHARED)]
     with k.entries() as loop:
         (entry,) = loop.carried
         results = [memory.at(entry.word(index)) for index in range(result_count)]
         leaves = [
-            k.own.at(entry.word(index)) if kind == OWN else k.shared.load("double", entry.word(index)).spread(lanes)
+            k.own.at(entry.word(index))
+            if kind is Source.OWN
+            else k.shared.load("double", entry.word(index)).spread(lanes)
             for index, kind in enumerate(kinds, result_count)
         ]
 
-        def compute(offset: Var | int) -> None:
+        def write(offset: Var | int) -> None:
             loaded = (leaf if leaf.is_float else leaf.load(vector(lanes), offset) for leaf in leaves)
-            lines = _evaluate(formula, loaded, k.constant(vector(lanes), 0.0))
+            lines = evaluate(formula, loaded, k.constant(vector(lanes), 0.0))
             for result, line in zip(results, lines[-result_count:]):
-                result.store(_number(line), offset)
+                result.store(as_number(line), offset)
 
         if lanes == k.target.lanes:
             with k.loop(k.target.slot_bytes, step=k.vector_bytes) as part:
-                compute(part.index)
+                write(part.index)
         else:
-            compute(0)
+            write(0)
         loop.carried = [entry.at(4 * (result_count + len(kinds)))]
     return loop.carried[0]
 
 
-def reduction(k: Kernel, per_row: bool, kind: str) -> Var:
+def reduction(k: Kernel, per_row: bool, kind: Primitive) -> Var:
     """A sum, max, min or dot. Entries: where the result goes, how many words follow, the terms."""
 
     def read(offset: Var) -> list[Var]:
         return k.slot(offset) if per_row else [k.shared.load("double", offset)]
 
-    start = k.constant(k.vector if per_row else "double", {"max": -math.inf, "min": math.inf}.get(kind, 0.0))
+    start = k.constant(
+        k.vector if per_row else "double", {Primitive.MAX: -math.inf, Primitive.MIN: math.inf}.get(kind, 0.0)
+    )
     with k.entries() as loop:
         (entry,) = loop.carried
         count, terms = entry.word(1), entry.at(8)
-        with k.loop(count, *[start] * (VECTORS_PER_BLOCK if per_row else 1), step=2 if kind == "dot" else 1) as term:
+        with k.loop(
+            count, *[start] * (VECTORS_PER_BLOCK if per_row else 1), step=2 if kind is Primitive.DOT else 1
+        ) as term:
             numbers = read(terms.word(term.index))
-            if kind == "dot":
+            if kind is Primitive.DOT:
                 term.carried = list(map(Var.times_plus, numbers, read(terms.word(term.index + 1)), term.carried))
             else:
-                term.carried = list(map(_ON_NUMBERS["add" if kind == "sum" else kind], term.carried, numbers))
+                term.carried = [compute(kind, *pair) for pair in zip(term.carried, numbers)]
         if per_row:
             k.fill(entry.word(), term.carried)
         else:

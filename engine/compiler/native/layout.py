@@ -10,6 +10,8 @@ a block of rows. The rows are cut into *parts*, and each part has an own memory.
 
 from typing import NamedTuple
 
+import numpy as np
+
 # The job's 64-bit fields, counted downward from the start of shared memory.
 (
     SLAB_ROWS,  # the rows to run now
@@ -52,3 +54,10 @@ class Target(NamedTuple):
 def aligned(size: int) -> int:
     """`size`, rounded up to a whole number of cache lines."""
     return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def aligned_zeros(size: int) -> np.ndarray:
+    """`size` bytes that start on a cache line."""
+    spare = np.zeros(size + ALIGNMENT, dtype=np.uint8)
+    start = -spare.ctypes.data % ALIGNMENT
+    return spare[start : start + size]

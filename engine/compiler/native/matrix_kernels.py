@@ -125,10 +125,7 @@ def load_columns(k: Kernel, width: int) -> Var:
             (entry,) = loop.carried
             column = entry.word()
             if width == 1:
-                gathered = k.constant(k.vector, 0.0)
-                for lane, row in enumerate(rows):
-                    gathered = k.let(k.vector, f"insertelement {gathered}, {row.load('double', column)}, i32 {lane}")
-                columns = [gathered]
+                columns = [k.gathered([row.load("double", column) for row in rows])]
             else:
                 columns = _transposed(k, [row.at(column) for row in rows])
             for index, values in enumerate(columns, 1):

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..program import Program
+from ..interface import Outcome, Update
+from ..ir.program import Program
 from . import threads
+from .in_place import NativeInPlace
 from .jit import ENTRY_POINT, find_target
 from .layout import (
-    ALIGNMENT,
     FIRST_DATA,
     ORDER,
     PART,
@@ -22,6 +23,7 @@ from .layout import (
     SLAB_ROWS,
     TOTALS,
     aligned,
+    aligned_zeros,
 )
 from .tape import Tape
 
@@ -31,6 +33,23 @@ _MOST_WORK_IN_A_SLAB = 100_000_000  # Python sees a Ctrl-C only between slabs
 _MOST_NUMBERS_IN_A_SLAB = 2**19  # a slab of data that is not row-major float64 has to be copied
 _MOST_PARTS = 16
 _MOST_OWN_BYTES = 2**28
+
+
+@dataclass
+class NativeBackend:
+    """Machine code, through LLVM."""
+
+    thread_count: int | None
+    vector_bits: int | None
+    pads_rows = True
+
+    def load(self, program: Program) -> "NativeProgram":
+        """See `Backend`."""
+        return NativeProgram(program, self.vector_bits, self.thread_count)
+
+    def in_place(self, update: Update, arrays: np.ndarray) -> NativeInPlace:
+        """See `Backend`."""
+        return NativeInPlace(update, arrays)
 
 
 class _Memory:
@@ -46,29 +65,19 @@ class _Memory:
         self.own = aligned_zeros(parts * tape.own_size).view(np.int64).reshape(parts, -1)
         self.own[:, PART] = range(parts)
         self.parts, self.shared_pointer, self.own_pointer = parts, self.shared.ctypes.data, self.own.ctypes.data
-        for position, number in program.details.items():
-            if isinstance(number, float):
-                self.shared[position] = number
-
-
-def aligned_zeros(size: int) -> np.ndarray:
-    """`size` bytes that start on a cache line."""
-    spare = np.zeros(size + ALIGNMENT, dtype=np.uint8)
-    start = -spare.ctypes.data % ALIGNMENT
-    return spare[start : start + size]
+        self.shared[list(program.constants)] = list(program.constants.values())
 
 
 class NativeProgram:
-    """A program as machine code. It can be run from several threads at once."""
+    """A program as machine code."""
 
     def __init__(self, program: Program, vector_bits: int | None, thread_count: int | None) -> None:
         tape = self._tape = Tape(program, find_target(vector_bits))
-        self._run = ENTRY_POINT(tape.entry_point)
+        self._enter = ENTRY_POINT(tape.entry_point)
         self._thread_count = thread_count or threads.available()
-        details = {position: number for position, number in program.details.items() if position < len(program.stages)}
-        self._program = replace(program, operations=[], stages=[], order=[], details=details)  # the rest is on the tape
+        self._program = replace(program, operations=[], order=[])  # they are on the tape now
         self._captured = np.array(program.captured, dtype=int)
-        self._per_row_count, self._total_count = len(program.per_row), len(program.totals)
+        self._per_row_count, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
         self._idle_memory: list[_Memory] = []
 
         work, block = max(tape.work_per_row, 1), tape.target.block
@@ -79,13 +88,10 @@ class NativeProgram:
         self._slab = max(int(min(_MOST_WORK_IN_A_SLAB / work, _MOST_NUMBERS_IN_A_SLAB / width)) // block, 4) * block
         self._quick_rows = min(2 * self._least_part - 1, self._slab)
 
-    def __call__(
+    def run(
         self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
-    ) -> tuple[np.ndarray | None, np.ndarray, bool]:
-        """Each row's results, the totals, and whether any total is NaN.
-
-        `rows`, an int64 array, chooses among the rows of `arrays`, which must then be row-major float64.
-        """
+    ) -> Outcome:
+        """See `Runner`."""
         count = len(rows) if rows is not None else len(arrays[0]) if arrays else 1
         parts = 1 if count <= self._quick_rows else self._part_count(count)
         try:
@@ -105,13 +111,13 @@ class NativeProgram:
         job[SAW_NAN], job[TOTALS] = 0, id(totals)
         if count <= self._quick_rows:
             in_use = _point_to(job, count, arrays, rows, per_row)
-            self._run(self._tape.everything, memory.shared_pointer, memory.own_pointer)
+            self._enter(self._tape.everything, memory.shared_pointer, memory.own_pointer)
             del in_use
         else:
             self._run_in_parts(memory, parts, count, arrays, rows, per_row)
         saw_nan = job[SAW_NAN] != 0
         self._idle_memory.append(memory)
-        return per_row, totals, saw_nan
+        return Outcome(per_row, totals, saw_nan)
 
     def _part_count(self, count: int) -> int:
         """It depends on the job alone, never on the threads at hand, so that the sums' rounding does not."""
@@ -131,7 +137,7 @@ class NativeProgram:
     ) -> None:
         tape, shared, own = self._tape, memory.shared_pointer, memory.own_pointer
         if tape.before:
-            self._run(tape.before, shared, own)
+            self._enter(tape.before, shared, own)
         for start in range(0, count, self._slab):
             slab = slice(start, start + self._slab)
             in_use = _point_to(
@@ -144,9 +150,9 @@ class NativeProgram:
             stretch = tape.more_rows if start else tape.first_rows
             if stretch and not threads.run_parts(parts, stretch, shared, own, tape.own_size, self._thread_count):
                 for part in range(parts):
-                    self._run(stretch, shared, own + part * tape.own_size)
+                    self._enter(stretch, shared, own + part * tape.own_size)
             del in_use
-        self._run(tape.after, shared, own)
+        self._enter(tape.after, shared, own)
 
 
 def _point_to(

@@ -4,14 +4,18 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import TypeVar
 
-from ..matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
-from ..program import AFTER, BEFORE, ROW, Program, pairs
+from ...numbers.primitives import Primitive
+from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
+from ..ir.program import ROW, Leaf, Operation, Program, Stage, Term, pairs
 from . import kernels, matrix_kernels
+from .formulas import Source, calls_out, cost
 from .fusion import expressions, find_reductions
-from .jit import Spec
+from .kernels import Spec
 from .layout import Target
+
+Item = TypeVar("Item")
 
 _MOST_WEIGHTS_IN_CACHE = 2**14
 _MOST_COMMON_FACTORS = 3  # their twelve vectors leave just enough of AVX2's registers
@@ -38,13 +42,13 @@ class Schedule:
 
     def __init__(self, program: Program, target: Target) -> None:
         self.program, self.target = program, target
-        self.stages = program.stages[:]
-        self.steps: dict[int, list[Step]] = {BEFORE: [], ROW: [], AFTER: []}
+        self.stages: list[Stage | None] = [*program.stages]
+        self.steps: dict[Stage, list[Step]] = {stage: [] for stage in Stage}
         self.work = 0  # roughly the vector instructions that a block takes for each of its vectors
 
         self.row_numbers, self.spare, self.flipped = self.place(), self.place(), self.place()
-        self.present = program.by_kind["present"][0] if program.by_kind["present"] else self.place()
-        self.stages[self.present] = -1  # `each_block` fills its slot
+        self.present = program.by_kind[Leaf.PRESENT][0] if program.by_kind[Leaf.PRESENT] else self.place()
+        self.stages[self.present] = None  # `each_block` fills its slot
         self.lane_sums: dict[int, int] = {}  # a mean's position -> the place of its sum, kept lane by lane
         self.dense_sums: dict[tuple[tuple[int, ...], ...], int] = {}  # a matrix of means -> its sums' place
         self._spread: dict[int, int] = {}
@@ -52,18 +56,18 @@ class Schedule:
 
         self._load_columns()
         self._compute()
-        for column, position in enumerate(program.per_row):
+        for column, position in enumerate(program.outputs.per_row):
             slot = self._per_row(position)
-            table = slot, literal(8 * column), literal(8 * len(program.per_row))
-            self.steps[ROW].append(step((kernels.store_column,), table, (), (slot,)))
+            table = slot, literal(8 * column), literal(8 * len(program.outputs.per_row))
+            self.steps[ROW].append(step(Spec(kernels.store_column), table, (), (slot,)))
 
     def place(self) -> int:
         """A new position, with no stage so that it gets no slot."""
-        self.stages.append(-1)
+        self.stages.append(None)
         return len(self.stages) - 1
 
     def _compute(self) -> None:
-        program, stages = self.program, self.stages
+        program, stages = self.program, self.program.stages
         ready = self._expression_steps()
         product_of = {product.outputs[0]: product for product in matrix_products(program)}
         reductions, ready_after = set(find_reductions(program)), self._plan_means()
@@ -74,7 +78,7 @@ class Schedule:
             elif position in product_of:
                 self._multiply(product_of[position])
             elif position in reductions:
-                self._reduce(position, *program.operations[position])
+                self._reduce(position, program.operations[position])
             if position in ready_after:
                 for task in ready_after[position]:
                     self._add_to_means(task)
@@ -84,34 +88,35 @@ class Schedule:
         steps: dict[int, Step] = {}
         for family in expressions(self.program):
             # A formula that is used only a few times is not worth the longer wait for its interleaved code.
-            interleave = family.per_row and len(family.tables) > 3 and not _calls_out(family.formula)
-            kernel = kernels.expression, family.per_row, family.formula, interleave, family.result_count
+            interleave = family.per_row and len(family.tables) > 3 and not calls_out(family.formula)
+            kernel = Spec(kernels.expression, (family.per_row, family.formula, interleave, family.result_count))
             if family.result_count == 1:
                 steps.update({table[0]: (kernel, table, table[:1], table[1:]) for table in family.tables})
             else:  # twins are due when the first of them is
                 steps.update({min(table[:2]): (kernel, table, table[:2], table[2:]) for table in family.tables})
-            self.work += family.per_row * _work(family.formula) * len(family.tables)
+            self.work += family.per_row * cost(family.formula) * len(family.tables)
         return steps
 
     def _per_row(self, position: int) -> int:
         """`position`, or if it is the same for every row, a slot filled with it."""
-        if self.program.stages[position] == ROW:
+        if self.program.stages[position] is ROW:
             return position
         if position not in self._spread:
             slot = self._spread[position] = self.place()
             self.stages[slot] = ROW
-            self.steps[ROW].append(step((kernels.expression, True, (kernels.SHARED,), True), (slot, position), (slot,)))
+            copy = Spec(kernels.expression, (True, ((Source.SHARED, ()),), True))
+            self.steps[ROW].append(step(copy, (slot, position), (slot,)))
         return self._spread[position]
 
-    def _reduce(self, position: int, kind: str, arguments: tuple[int, ...]) -> None:
-        stage = self.stages[position]
-        kernel: Spec = kernels.reduction, stage == ROW, kind
-        if kind == "dot":
+    def _reduce(self, position: int, operation: Operation) -> None:
+        kind, arguments, stage = operation.kind, operation.arguments, operation.stage
+        kernel = Spec(kernels.reduction, (stage is ROW, kind))
+        if kind is Primitive.DOT:
             arguments = tuple(chain.from_iterable(pairs(arguments)))
-        stay_shared = kind == "pick" and all(self.stages[option] != ROW for option in arguments[1:])
-        if kind == "pick":
-            kernel = kernels.pick, stage == ROW, not stay_shared
-        if stage == ROW:
+        stay_shared = kind is Primitive.PICK and all(self.stages[option] is not ROW for option in arguments[1:])
+        if kind is Primitive.PICK:
+            kernel = Spec(kernels.pick, (stage is ROW, not stay_shared))
+        if stage is ROW:
             self.work += len(arguments)
             arguments = arguments if stay_shared else tuple(map(self._per_row, arguments))
         self.steps[stage].append(step(kernel, (position, literal(len(arguments)), *arguments), (position,), arguments))
@@ -119,8 +124,8 @@ class Schedule:
     def _load_columns(self) -> None:
         program, lanes = self.program, self.target.lanes
         used: defaultdict[int, dict[int, int]] = defaultdict(dict)
-        for position in program.by_kind["column"]:
-            array, column = program.details[position]  # type: ignore[misc]
+        for position in program.by_kind[Leaf.COLUMN]:
+            array, column = program.columns[position]
             used[array][column] = position
         for array, slots in used.items():
             size = math.prod(program.row_shapes[array])
@@ -130,7 +135,7 @@ class Schedule:
             table = [literal(array), literal(8 * size), self.row_numbers, literal(len(starts))]
             for start in starts:
                 table += [literal(8 * start), *(slots.get(start + lane, self.spare) for lane in range(width))]
-            self.steps[ROW].append(step((matrix_kernels.load_columns, width), table, list(slots.values())))
+            self.steps[ROW].append(step(Spec(matrix_kernels.load_columns, (width,)), table, list(slots.values())))
             self.work += 6 * len(slots)
 
     # ---- Matrix products ----
@@ -159,31 +164,27 @@ class Schedule:
                 for slot, column in zip(inputs, columns[start:]):
                     table += slot, literal(8 * column)
                 table += chain.from_iterable(rows)
-                kernel = (
-                    matrix_kernels.matrix_product,
-                    height,
-                    start > 0,
-                    len(rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE,
-                )
+                prefetch = len(rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE
+                kernel = Spec(matrix_kernels.matrix_product, (height, start > 0, prefetch))
                 self.steps[ROW].append(step(kernel, table, () if start else outputs, [*inputs, *outputs]))
             self.work += len(rows) * len(columns)
 
     # ---- Means over the rows ----
 
-    def _plan_means(self) -> dict[int, list[Any]]:
+    def _plan_means(self) -> dict[int, list[OuterProduct | Term]]:
         """What can be added to the means once each position has been computed."""
         products, alone = outer_products(self.program)
         if not (products or alone):
             return {}
         rank = {position: index for index, position in enumerate(self.program.order)}
-        ready_after: dict[int, list[Any]] = defaultdict(list)
+        ready_after: dict[int, list[OuterProduct | Term]] = defaultdict(list)
         for product in products:
             ready_after[max(product.lefts + product.rights, key=rank.__getitem__)].append(product)
         for mean, number in alone:
             ready_after[number].append((mean, number))
         return ready_after
 
-    def _add_to_means(self, task: Any) -> None:
+    def _add_to_means(self, task: OuterProduct | Term) -> None:
         if not isinstance(task, OuterProduct):
             mean, number = task
             return self._add_lane_by_lane(mean, number, self.present)
@@ -215,9 +216,9 @@ class Schedule:
             means = _padded(means, height, (-1,) * len(rights))
             if means not in self.dense_sums:  # a matrix that is used at several places has one set of sums
                 self.dense_sums[means] = self.place()
-            yield step((matrix_kernels.flip,), (self.flipped, literal(len(rights)), *rights), (), rights)
+            yield step(Spec(matrix_kernels.flip), (self.flipped, literal(len(rights)), *rights), (), rights)
             table = self.flipped, self.dense_sums[means], literal(len(lefts) // height), *lefts
-            yield step((matrix_kernels.outer_product, height, width), table, (), lefts)
+            yield step(Spec(matrix_kernels.outer_product, (height, width)), table, (), lefts)
             self.work += len(rights) * (6 + len(lefts))
 
     def _add_lane_by_lane(self, mean: int, factor: int, common_factor: int) -> None:
@@ -237,18 +238,8 @@ class Schedule:
                 tables[commons] += factor, *places
         for commons, products in tables.items():
             table, reads = (*commons, literal(len(products)), *products), (*commons, *products[:: 1 + len(commons)])
-            self.steps[ROW].append(step((kernels.accumulate, len(commons)), table, (), reads))
+            self.steps[ROW].append(step(Spec(kernels.accumulate, (len(commons),)), table, (), reads))
         self._waiting_sums.clear()
-
-
-def _calls_out(formula: kernels.Formula) -> bool:
-    """Whether it calls the C library, which takes one lane at a time."""
-    return any(line[0] in ("sin", "cos", "tan", "acos", "atan", "pow") for line in formula)
-
-
-def _work(formula: kernels.Formula) -> int:
-    series = sum(line[0] in ("exp", "expm1", "log", "log1p", "tanh", "sech_squared", "div") for line in formula)
-    return len(formula) + 25 * series + 400 * _calls_out(formula)
 
 
 def _even_share(count: int, most: int) -> int:
@@ -256,5 +247,5 @@ def _even_share(count: int, most: int) -> int:
     return -(-count // -(-count // most))
 
 
-def _padded(items: tuple[Any, ...], multiple: int, filler: Any) -> tuple[Any, ...]:
+def _padded(items: tuple[Item, ...], multiple: int, filler: Item) -> tuple[Item, ...]:
     return items + (filler,) * (-len(items) % multiple)

@@ -5,9 +5,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..program import AFTER, BEFORE, ROW, Program
+from ...numbers.primitives import Primitive
+from ..ir.program import AFTER, BEFORE, ROW, Program
 from . import kernels
 from .jit import machine_code
+from .kernels import Spec
 from .layout import ALIGNMENT, Target, aligned
 from .schedule import Schedule, Step, literal, step
 
@@ -45,7 +47,7 @@ class Tape:
         self._place_slots(schedule)
 
         body = schedule.steps[ROW]
-        loop = [step((kernels.each_block,), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
+        loop = [step(Spec(kernels.each_block), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
         ending = averaging + schedule.steps[AFTER] + self._store_totals(program)
         self._write([schedule.steps[BEFORE], clearing, loop, body, ending])
 
@@ -75,7 +77,7 @@ class Tape:
                     cell += 8
             if size:
                 table = literal(self._reserve(size)), literal(size), literal(self.shared_size)
-                averaging.append(step((kernels.average, across_lanes), table))
+                averaging.append(step(Spec(kernels.average, (across_lanes,)), table))
                 self.shared_size = aligned(cell)
 
         cells.pop(-1, None)  # the padding
@@ -83,10 +85,10 @@ class Tape:
         for mean, cell in cells.items():
             addresses[mean] = cell
         for mean, others in more_cells.items():
-            table = mean, literal(1 + len(others)), mean, *map(literal, others)  # type: ignore[assignment]
-            averaging.append(step((kernels.reduction, False, "sum"), table))
+            terms = mean, literal(1 + len(others)), mean, *map(literal, others)
+            averaging.append(step(Spec(kernels.reduction, (False, Primitive.SUM)), terms))
         self.sums_size = self.own_size - first
-        return [step((kernels.clear,), (literal(first), literal(self.sums_size)))] if averaging else [], averaging
+        return [step(Spec(kernels.clear), (literal(first), literal(self.sums_size)))] if averaging else [], averaging
 
     def _place_slots(self, schedule: Schedule) -> None:
         """Give each of a row's numbers a slot, from its last use back to where it is written.
@@ -95,9 +97,9 @@ class Tape:
         """
         addresses, free = self._addresses, list[int]()
         unused = itertools.count(self.own_size, self.target.slot_bytes)
-        unplaced = [stage == ROW for stage in schedule.stages]
+        unplaced = [stage is ROW for stage in schedule.stages]
         for kernel, _, writes, reads in reversed(schedule.steps[ROW]):
-            in_place = kernel[0] in _COUNTED
+            in_place = kernel.write in _COUNTED
             if in_place:
                 for position in writes:
                     free.append(addresses[position])
@@ -112,7 +114,7 @@ class Tape:
     def _store_totals(self, program: Program) -> list[Step]:
         """Copy the totals out, a vector at a time wherever they lie side by side."""
         lanes = self.target.lanes
-        sources = np.array([self._addresses[position] for position in program.totals])
+        sources = np.array([self._addresses[position] for position in program.outputs.totals])
         indices = np.arange(len(sources))
         run_starts = np.flatnonzero(np.diff(sources, prepend=-16) != 8)
         lengths = np.diff(run_starts, append=len(sources))
@@ -121,7 +123,7 @@ class Tape:
         steps = []
         for width, chosen in (lanes, in_vector & (in_run % lanes == 0)), (1, ~in_vector):
             entries = np.column_stack([sources[chosen], 8 * indices[chosen]])
-            kernel = kernels.store_totals, width
+            kernel = Spec(kernels.store_totals, (width,))
             steps += [step(kernel, entry) for entry in (~entries).tolist()]
         return steps
 
@@ -136,7 +138,7 @@ class Tape:
                 else:
                     places.append(len(words))
                     specs.append(kernel)
-                    running = kernel if kernel[0] in _COUNTED else None
+                    running = kernel if kernel.write in _COUNTED else None
                     words += _CALL if running is None else _COUNTED_CALL
                 words += table
             marks.append(len(words))
@@ -147,12 +149,12 @@ class Tape:
         entries, addresses = np.fromiter(words, np.int64), np.fromiter(self._addresses, np.int64)
         self.words = np.where(entries < 0, ~entries, addresses[np.maximum(entries, 0)]).astype(np.uint32)
         distinct = dict(zip(map(id, specs), specs))  # a long formula is slow to hash, and most are one object
-        self._code = machine_code(self.target, [(kernels.run,), *distinct.values()])
+        self._code = machine_code(self.target, [Spec(kernels.run), *distinct.values()])
         address_of = {identity: self._code[spec].address for identity, spec in distinct.items()}
         pointers = np.fromiter(map(address_of.__getitem__, map(id, specs)), np.uint64)
         self.words[np.add.outer(places, [0, 1])] = pointers.view(np.uint32).reshape(-1, 2)
 
-        self.entry_point = self._code[kernels.run,].address
+        self.entry_point = self._code[Spec(kernels.run)].address
         # The stretches of tape, as pairs of pointers. An empty one is None.
         ranges = [(0, end), (0, clearing), (clearing, ending), (loop, ending), (ending, end)]
         self._stretches = self.words.ctypes.data + 4 * np.array(ranges, dtype=np.uint64)

@@ -13,7 +13,7 @@ import numpy as np
 
 from .emit import Var
 from .jit import ENTRY_POINT, find_target, machine_code
-from .kernels import Kernel, run_tape
+from .kernels import Kernel, Spec, run_tape
 
 # The board's fields. The caller fills in the job, then `lead` puts its parts on offer.
 _ON_OFFER, _UNFINISHED, _PARTS, _STRETCH, _SHARED, _OWN, _STRIDE = range(7)
@@ -83,7 +83,7 @@ class _Team:
     """The helpers of one process, and their board."""
 
     def __init__(self) -> None:
-        self._code = machine_code(find_target(), [(lead,), (assist,)])
+        self._code = machine_code(find_target(), [Spec(lead), Spec(assist)])
         self._lead, self._assist = (ENTRY_POINT(code.address) for code in self._code.values())
         board = np.zeros(16, dtype=np.int64)
         self._board, self._pointer = board.data, board.ctypes.data

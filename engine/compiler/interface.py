@@ -1,0 +1,67 @@
+"""What a back end has to do."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from .ir.program import Program
+
+# An optimiser's formula for one parameter: (*arrays, extra, *settings) -> arrays. It may use + - * / and ** 0.5.
+Update = Callable[..., Sequence[Any]]
+
+
+class Outcome:
+    """The numbers of a program's `Outputs`, after one run."""
+
+    __slots__ = ("per_row", "totals", "saw_nan")
+
+    def __init__(self, per_row: np.ndarray | None, totals: np.ndarray, saw_nan: bool) -> None:
+        self.per_row = per_row  # None if the program has no such outputs
+        self.totals = totals  # in the order of `Outputs.totals`
+        self.saw_nan = saw_nan  # among the totals
+
+    @property
+    def is_alarmed(self) -> bool:
+        """Whether a row failed one of the function's checks on its input."""
+        return self.saw_nan and self.totals.item(0) != 0
+
+    @property
+    def mean(self) -> float:
+        """The function's mean over the rows."""
+        return self.totals.item(1)
+
+    @property
+    def vector(self) -> np.ndarray:
+        """The gradient, or the results of a function that has no rows."""
+        return self.totals[2:]
+
+
+class Runner(Protocol):
+    """A program that is ready to run. It can be run from several threads at once."""
+
+    def run(
+        self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
+    ) -> Outcome:
+        """`rows`, an int64 array, chooses among the rows of `arrays`, which must then be row-major float64."""
+
+
+class InPlace(Protocol):
+    """Keeps flat arrays of one length, and applies an `Update` to them."""
+
+    arrays: np.ndarray
+
+    def apply(self, extra: np.ndarray, settings: tuple[float, ...]) -> None:
+        """`arrays[:] = update(*arrays, extra, *settings)`, element by element."""
+
+
+class Backend(Protocol):
+    """One way to run programs."""
+
+    pads_rows: bool  # whether it runs whole blocks of rows, so that a program must give the padding no weight
+
+    def load(self, program: Program) -> Runner:
+        """Make an optimised program ready to run."""
+
+    def in_place(self, update: Update, arrays: np.ndarray) -> InPlace:
+        """Take a copy of `arrays`, to be updated again and again."""

@@ -1,0 +1,8 @@
+"""From a Python function to a program.
+
+recording   a program as it is being written
+symbols     stand where floats would, and write to it
+tracer      makes Values answer with symbols
+tracing     runs the function
+gradient    adds the backward pass, by running the engine's own rules on the symbols
+"""

@@ -1,0 +1,80 @@
+"""A program as it is being written. An operation that was recorded before is reused."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from ..ir.program import BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
+
+MOST_OPERANDS = 2_000_000
+
+
+class NotCompilable(TypeError):
+    """The function may run on the eager engine, but its meaning cannot be recorded."""
+
+
+def left_over() -> NotCompilable:
+    """The error for a symbol that is used outside its recording."""
+    return NotCompilable(
+        "this Value was made while a function was being compiled, and holds no number. "
+        "A function that is compiled, as by predict or fit, must not keep Values from one call for the next."
+    )
+
+
+class Recording:
+    """Its methods take and give positions in the program."""
+
+    def __init__(self, undecidable: Callable[[int, str], NoReturn]) -> None:
+        self.operations: list[Operation] = []
+        self.constants: dict[int, float] = {}
+        self.columns: dict[int, Column] = {}
+        self.requirements: list[int] = []
+        self.switches: set[int] = set()  # the `where`s that have OFF as one branch
+        self.undecidable = undecidable  # called when Python needs the actual number of a symbol
+        self._room, self._is_open = 0.0, False
+        self._known: dict[object, int] = {}
+
+    @contextmanager
+    def open(self, is_limited: bool = False) -> Iterator[None]:
+        """Only within this may operations be added, and if it `is_limited`, only so many."""
+        self._room, self._is_open = MOST_OPERANDS if is_limited else math.inf, True
+        try:
+            yield
+        finally:
+            self._room, self._is_open = 0.0, False
+
+    def leaf(self, kind: Leaf, stage: Stage = BEFORE) -> int:
+        """A new number that comes from outside the program."""
+        self.operations.append(Operation(kind, (), stage))
+        return len(self.operations) - 1
+
+    def constant(self, number: float) -> int:
+        """Where this number is."""
+        key = number if number and number == number else repr(float(number))  # keeps -0.0 apart from 0.0
+        position = self._known.get(key)
+        if position is None:
+            position = self._known[key] = self.leaf(Leaf.CONSTANT)
+            self.constants[position] = float(number)
+        return position
+
+    def emit(self, kind: Kind, arguments: Arguments, stage: Stage = BEFORE) -> int:
+        """Where this operation is, after adding it if it is new. Its stage is at least `stage`."""
+        operations = self.operations
+        following = len(operations)
+        position = self._known.setdefault((kind, arguments), following)
+        if position == following:
+            for argument in arguments:
+                latest = operations[argument].stage
+                if latest is not stage and latest > stage:
+                    stage = latest
+            operations.append(Operation(kind, arguments, stage))
+        self._room -= len(arguments)
+        if self._room < 0:
+            if not self._is_open:
+                raise left_over()
+            raise ValueError(
+                f"the function is too large to compile: one row takes more than {MOST_OPERANDS // 2:,} operations, "
+                "counting each term of a dot. If it loops over the data, write it for one row and pass arrays."
+            )
+        return position

@@ -1,0 +1,169 @@
+"""Symbols stand where floats would, and write down the arithmetic that is done to them.
+
+Constants stay plain floats, so Python itself folds them.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NoReturn, cast
+
+import numpy as np
+
+from ...numbers.conversion import each, is_number
+from ...numbers.primitives import LOGICAL, Primitive
+from ...numbers.recorders import OFF, PLAIN, Number, Unknown
+from ...ops.table import SPELLINGS
+from .recording import Recording, left_over
+
+ADD, SUM, MAX, MIN, GATE, PICK, WHERE, NEG, ABS = (
+    Primitive[name] for name in ("ADD", "SUM", "MAX", "MIN", "GATE", "PICK", "WHERE", "NEG", "ABS")
+)
+_IN_PYTHON = {Primitive.POW: operator.pow, Primitive.AND: operator.and_, Primitive.OR: operator.or_}
+
+
+def position_of(number: Number, recording: Recording) -> int:
+    """Where a symbol or a constant is."""
+    if type(number) is not Symbol:
+        return recording.constant(number)
+    if number.recording is not recording:
+        raise left_over()
+    return number.position
+
+
+def _operator(kind: Primitive, *, swap: bool = False, neutral: float | None = None) -> Callable[[Symbol, object], Any]:
+    python = _IN_PYTHON.get(kind, kind.on_floats)
+
+    def method(self: Symbol, other: object) -> object:
+        recording = self.recording
+        if type(other) is Symbol and other.recording is recording:
+            a, b = self.position, other.position
+        elif type(other) in PLAIN or is_number(other):
+            if type(other) is not Symbol and other == neutral:
+                return self
+            a, b = self.position, position_of(cast(Number, other), recording)
+        elif isinstance(other, np.ndarray):
+            return each(python, other, self) if swap else each(python, self, other)
+        else:
+            return NotImplemented
+        return Symbol(recording, recording.emit(kind, (b, a) if swap else (a, b)))
+
+    return method
+
+
+def _refusal(what: str, advice: str) -> Callable[..., NoReturn]:
+    def method(self: Symbol, *_: object) -> NoReturn:
+        self.recording.undecidable(
+            self.position,
+            f"cannot compile {what} a number that depends on the row or on a parameter: it would be worked out "
+            f"once and reused for every row. {advice}",
+        )
+
+    return method
+
+
+if TYPE_CHECKING:  # a Symbol goes wherever a Number does
+
+    class _Number(Any): ...
+else:
+    _Number = Unknown
+
+
+class Symbol(_Number):
+    """The number at one position of a recording."""
+
+    __slots__ = ("recording", "position")
+
+    def __init__(self, recording: Recording, position: int) -> None:
+        self.recording = recording
+        self.position = position
+
+    def _emit(self, kind: Primitive, *arguments: Number) -> Symbol:
+        recording = self.recording
+        return Symbol(recording, recording.emit(kind, tuple([position_of(number, recording) for number in arguments])))
+
+    def _record(self, primitive: Enum, *arguments: Number) -> Number:
+        kind, first, recording = cast(Primitive, primitive), arguments[0], self.recording
+        if len(arguments) == 1:
+            return self if kind in (SUM, MAX, MIN) else Symbol(recording, recording.emit(kind, (self.position,)))
+        if type(first) is not Symbol:
+            if kind is GATE:
+                return first * arguments[1] if first else 0.0
+            if kind is PICK:
+                return arguments[1 + int(first)]
+        elif kind is WHERE and (arguments[1] is OFF or arguments[2] is OFF):
+            if first._is_logical() and type(arguments[1]) is float and arguments[1] == 1:
+                return first  # as a slope, true or false is a switch already
+            switch = self._emit(kind, *arguments)
+            recording.switches.add(switch.position)
+            return switch
+        return self._emit(ADD if kind is SUM and len(arguments) == 2 else kind, *arguments)
+
+    def _require(self) -> None:
+        self.recording.requirements.append(self.position)
+
+    def _is_logical(self) -> bool:
+        return self.recording.operations[self.position].kind in LOGICAL
+
+    __add__, __radd__ = _operator(Primitive.ADD), _operator(Primitive.ADD, swap=True)
+    __sub__, __rsub__ = _operator(Primitive.SUB, neutral=0), _operator(Primitive.SUB, swap=True)
+    __mul__, __rmul__ = _operator(Primitive.MUL, neutral=1), _operator(Primitive.MUL, swap=True, neutral=1)
+    __truediv__, __rtruediv__ = _operator(Primitive.DIV, neutral=1), _operator(Primitive.DIV, swap=True)
+    _power, __rpow__ = _operator(Primitive.POW, neutral=1), _operator(Primitive.POW, swap=True)
+    __lt__, __gt__ = _operator(Primitive.LT), _operator(Primitive.LT, swap=True)
+    __le__, __ge__ = _operator(Primitive.LE), _operator(Primitive.LE, swap=True)
+    _equal, _unequal = _operator(Primitive.EQ), _operator(Primitive.NE)
+    __and__ = __rand__ = _operator(Primitive.AND)
+    __or__ = __ror__ = _operator(Primitive.OR)
+    __xor__ = __rxor__ = _unequal
+    __hash__ = None  # type: ignore[assignment]
+    __array_priority__ = 50
+
+    def __pow__(self, exponent: object) -> Number:
+        return 1.0 if _is_zero(exponent) else self._power(exponent)
+
+    def __eq__(self, other: object) -> Symbol:  # type: ignore[override]
+        return ~self if _is_zero(other) and self._is_logical() else self._equal(other)
+
+    def __ne__(self, other: object) -> Symbol:  # type: ignore[override]
+        return self if _is_zero(other) and self._is_logical() else self._unequal(other)
+
+    def __invert__(self) -> Symbol:
+        return self._emit(Primitive.NOT, self)
+
+    def __neg__(self) -> Symbol:
+        return Symbol(self.recording, self.recording.emit(NEG, (self.position,)))
+
+    def __pos__(self) -> Symbol:
+        return self
+
+    def __abs__(self) -> Symbol:
+        operation = self.recording.operations[self.position]
+        # |−x| is |x|, so that σ(x) and σ(−x) share their exponential.
+        arguments = operation.arguments if operation.kind is NEG else (self.position,)
+        return Symbol(self.recording, self.recording.emit(ABS, arguments))
+
+    __bool__ = _refusal(
+        "an `if`, `and`, `or`, `max` or `min` on",
+        "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |. "
+        "To compare a whole array, compare its entries one by one.",
+    )
+    __float__ = __round__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
+        "`float`, `round` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
+    )
+    __int__ = __index__ = _refusal("`int` of, or indexing by,", "Use cg.pick(sequence, index).")
+
+    # NumPy calls number.exp() for np.exp(number), and so on.
+    vars().update({name: function for name, function in SPELLINGS.items() if hasattr(np, name)})
+
+    def __format__(self, _spec: str) -> str:
+        return repr(self)
+
+    def __repr__(self) -> str:
+        return f"<number %{self.position} of a function being compiled>"
+
+
+def _is_zero(number: object) -> bool:
+    return isinstance(number, float | int) and number == 0

@@ -1,0 +1,9 @@
+"""The graph in words, and words as a graph.
+
+steps        the backward pass, one rule at a time; `typeset` writes that for notebooks
+wording      names, formulas and numbers; `naming` finds the user's variables
+structure    recognises neurons by their arithmetic
+faults       finds the op to blame for inf or NaN
+debugging    `which()`, for a debugger's prompt
+formula      reads a formula as people type it
+"""

@@ -1,0 +1,156 @@
+"""The backward pass in words: one `Step` for each use of a rule."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..backward import chain_rule, forward_order, walk_back
+from ..numbers.recorders import OFF
+from ..value import Value
+from . import typeset
+from .debugging import which  # noqa: F401
+from .faults import check_gradients, check_result
+from .wording import Wording
+
+
+class Update(NamedTuple):
+    """What one operand received: `added` is the node's gradient times `slope`, and comes on top of `before`."""
+
+    position: int
+    operand: Value
+    slope: float
+    added: float
+    before: float
+    is_cut: bool
+
+    @property
+    def after(self) -> float:
+        """The operand's gradient so far."""
+        return self.before + self.added
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Step:
+    """One node's gradient going one step back. It prints as its arithmetic."""
+
+    number: int  # from 1
+    node: Value
+    rule: str
+    gradient: float
+    updates: list[Update]
+    words: Wording
+
+    def heading(self) -> str:
+        """`product rule: p = w × x = 3 × 2 = 6`."""
+        return f"{self.rule}: {self.words.computation(self.node)}"
+
+    def arithmetic(self, update: Update) -> tuple[str, str]:
+        """The slope's formula, and what follows it: `x` and `= 6 × 2 = 12`."""
+        words = self.words
+        if update.is_cut:
+            return words.slope_formula(self.node, update.position), "= 0, as this path is switched off"
+        text = f"= {words.number(self.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
+        if update.before:
+            total = f"{words.number(update.before)} + {words.factor(update.added)} = {words.number(update.after)}"
+            text += f", which adds up to {total}"
+        return words.slope_formula(self.node, update.position), text
+
+    def lines(self) -> list[str]:
+        """`∂L/∂w += ∂L/∂p × x = 6 × 2 = 12`, for each operand."""
+        derivative = self.words.derivative
+        return [
+            f"{derivative(update.operand)} += {derivative(self.node)} × {' '.join(self.arithmetic(update))}"
+            for update in self.updates
+        ]
+
+    def __repr__(self) -> str:
+        return "\n  ".join([self.heading(), *self.lines()])
+
+    def _repr_html_(self) -> str:
+        name = self.words.name
+        result = name(self.words.result)
+        lines = [(name(update.operand), *self.arithmetic(update)) for update in self.updates[: typeset.MOST_LINES]]
+        return typeset.step(
+            self.rule, self.words.computation(self.node), result, name(self.node), lines, len(self.updates)
+        )
+
+
+def backward_steps(result: Value, words: Wording | None = None) -> Iterator[Step]:
+    """Run the backward pass, pausing after each node."""
+    words = words or Wording(forward_order(result))
+    nodes, leaves = walk_back(result)
+    earlier_gradients = check_result(result, leaves)
+    for node in nodes:
+        node.grad = 0.0
+    result.grad += 1.0
+    for number, node in enumerate((node for node in nodes if node.grad != 0.0), 1):
+        assert node.op is not None
+        so_far = {operand: operand.grad for operand in node.operands}
+        updates = []
+        for position, (operand, slope) in enumerate(zip(node.operands, node.op.rule(*node.inputs))):
+            if not operand.is_constant:
+                added = 0.0 if slope is OFF else node.grad * slope
+                updates.append(Update(position, operand, float(slope), added, so_far[operand], slope is OFF))
+                so_far[operand] += added
+        chain_rule(node)
+        yield Step(number, node, node.op.rule_name, node.grad, updates, words)
+    check_gradients(nodes, earlier_gradients)
+
+
+def describe(result: Value, node: Value | None) -> str:
+    """What `which()` says of the backward pass from `result`, when it has come to `node`."""
+    words = Wording(forward_order(result))
+    if node is None or not result.grad:
+        return f"the backward pass from {words.name(result)} is starting, and has come to no node yet"
+    return f"{words.computation(node)}, with gradient {words.number(node.grad)}"
+
+
+@contextmanager
+def clean_slate(nodes: Sequence[Value]) -> Iterator[None]:
+    """Within this, the nodes' gradients start from 0. Afterwards they are as they were."""
+    saved = [node.grad for node in nodes]
+    try:
+        for node in nodes:
+            node.grad = 0.0
+        yield
+    finally:
+        for node, gradient in zip(nodes, saved):
+            node.grad = gradient
+
+
+class Explanation(str):
+    """Text that shows as itself at a prompt, and typeset in a notebook."""
+
+    html = ""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+def explain(value: Value, *, precision: int = 4) -> Explanation:
+    """The forward and the backward pass of `value`, step by step, as text. It changes no gradient."""
+    if not isinstance(value, Value):
+        raise TypeError(f"explain takes one Value, such as a loss, not {type(value).__name__}")
+    nodes = forward_order(value)
+    words = Wording(nodes, precision)
+    leaves = [node for node in nodes if not (node.op or node.is_constant)]
+    with clean_slate(nodes):
+        steps = list(backward_steps(value, words))
+        gradients = [(words.name(leaf), words.number(leaf.grad)) for leaf in leaves]
+        idle = [words.name(node) for node in nodes if node.op and node.grad == 0]
+
+    result = words.name(value)
+    forward = [words.computation(node) for node in nodes if node.op or not node.is_constant]
+    note = f"Nothing goes back from {', '.join(idle)}, whose gradient is 0." if idle else ""
+    lines = ["Forward", *(f"  {line}" for line in forward), "", f"Backward, from ∂{result}/∂{result} = 1"]
+    lines += [f"{step.number}. " + "\n     ".join([step.heading(), *step.lines()]) for step in steps]
+    lines += [note] * bool(note) + ["", "Gradients", *(f"  ∂{result}/∂{name} = {number}" for name, number in gradients)]
+
+    explanation = Explanation("\n".join(lines))
+    typeset_steps = [step._repr_html_() for step in steps[: typeset.MOST_LINES]]
+    explanation.html = typeset.explanation(result, forward, typeset_steps, len(steps), note, gradients)
+    return explanation

@@ -1,0 +1,103 @@
+"""Recognises neurons in a graph by their arithmetic, whether `nn` built them or the user did."""
+
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from .. import rules
+from ..ops import activations
+from ..ops.sums import DOT, SUM
+from ..ops.table import OPS
+from ..value import Value
+from .wording import Wording
+
+ACTIVATIONS = frozenset(op for op in OPS.values() if op.name in activations.NAMES)
+
+
+@dataclass(eq=False)
+class NeuronUse:
+    """One neuron applied to one row: activation(Σ weight × input + bias)."""
+
+    weights: list[Value]
+    inputs: list[Value]
+    bias: Value | None
+    nodes: list[Value]  # its inner nodes, the output first
+
+    @property
+    def output(self) -> Value:
+        """The node that the rest of the graph uses."""
+        return self.nodes[0]
+
+    @property
+    def activation(self) -> str:
+        """The activation's name."""
+        return self.output._op if self.output.op in ACTIVATIONS else "linear"
+
+    @property
+    def name(self) -> str:
+        """What its weights' labels start with, such as `layer1.neuron0`; empty if they do not say."""
+        return str(self.weights[0].label).rpartition(".")[0]
+
+
+def find_neurons(words: Wording, known_inputs: Container[Value] = ()) -> list[NeuronUse]:
+    """The neurons in a graph."""
+    nodes = words.nodes
+
+    def weightiness(factors: Sequence[Value]) -> int:
+        """When both factors are leaves, only their names can tell the weight from the input."""
+        if not factors or any(value.op or value.is_constant or value in known_inputs for value in factors):
+            return 0
+        initial = words.given_name(factors[0]).rpartition(".")[2][:1].lower()
+        return {"w": 3, "x": 1}.get(initial, 2)
+
+    uses = Counter(chain.from_iterable([node.operands for node in nodes]))
+    activation_of = {node.operands[0]: node for node in nodes if node.op in ACTIVATIONS}
+    neurons, examined = [], set()
+    for node in reversed(nodes):
+        if node.op in (rules.ADD, SUM, DOT) and node not in examined:
+            neuron = NeuronUse([], [], None, [])
+            is_neuron = _collect_terms(node, neuron, uses, weightiness)
+            activation = activation_of.get(node) if uses[node] == 1 else None
+            # Without an activation, it takes a bias and more than `a + b * c` to be a neuron.
+            is_substantial = len(neuron.weights) > 1 or neuron.nodes[-1].op is DOT
+            if (
+                is_neuron
+                and neuron.weights
+                and (activation is not None or (neuron.bias is not None and is_substantial))
+            ):
+                neuron.nodes[:0] = [] if activation is None else [activation]
+                neurons.append(neuron)
+            if is_neuron or len(neuron.nodes) > 8:  # a long sum is not searched again from each of its links
+                examined.update(neuron.nodes)
+    return neurons[::-1]
+
+
+def _collect_terms(
+    total: Value, neuron: NeuronUse, uses: Counter[Value], weightiness: Callable[[Sequence[Value]], int]
+) -> bool:
+    """Fill in `neuron` from the terms of `total`. False if one is neither weight × input nor the bias."""
+    pending, fits = [total], True
+    while pending:
+        term = pending.pop()
+        if term.is_constant:
+            fits = fits and term.data == 0  # Python's sum() starts from 0
+        elif term.op is None:
+            fits, neuron.bias = fits and neuron.bias is None, term
+        elif term is not total and uses[term] > 1:
+            fits = False
+        elif term.op in (rules.ADD, SUM):
+            neuron.nodes.append(term)
+            pending += reversed(term.operands)
+        elif term.op in (rules.MULTIPLY, DOT):
+            neuron.nodes.append(term)
+            half = len(term.operands) // 2
+            weights, inputs = term.operands[:half], term.operands[half:]
+            if weightiness(weights) < weightiness(inputs):
+                weights, inputs = inputs, weights
+            fits = fits and weightiness(weights) > 0 and weights[0] is not inputs[0]
+            neuron.weights += weights
+            neuron.inputs += inputs
+        else:
+            fits = False
+    return fits

@@ -1,0 +1,186 @@
+"""Puts nodes into words: names, formulas and numbers. Explanations, diagrams and the page all use these."""
+
+import re
+from bisect import bisect
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from .. import rules
+from ..ops.sums import DOT, SUM
+from ..value import Value
+from .naming import variable_names
+
+_MOST_TERMS = 4
+_LONGEST_DOT = 45  # characters; a longer one is written as vectors
+_SUPERSCRIPTS = {"2": "²", "3": "³"}
+
+
+class Wording:
+    """The words for one graph, given in forward order.
+
+    A node is called by its label, else by the user's variable. Failing those, the nth inner node is vn and the
+    nth leaf un, so that a node has the same name in every explanation and picture.
+    """
+
+    def __init__(self, nodes: Sequence[Value], precision: int = 4) -> None:
+        if not isinstance(precision, int) or not 1 <= precision <= 17:
+            raise ValueError(f"precision is a count of significant digits, from 1 to 17, not {precision!r}")
+        self.nodes, self.precision = nodes, precision
+        self._variables = variable_names()
+
+    @property
+    def result(self) -> Value:
+        """The last node."""
+        return self.nodes[-1]
+
+    @cached_property
+    def earlier_numbers(self) -> dict[Value, float]:
+        """What the graph was computed with, for each leaf whose `.data` has changed since."""
+        return {
+            operand: number
+            for node in self.nodes
+            for operand, number in zip(node.operands, node.inputs)
+            if operand._data != number and number == number
+        }
+
+    @cached_property
+    def _serials(self) -> tuple[list[int], list[int]]:
+        leaves = [node.serial for node in self.nodes if not (node.op or node.is_constant)]
+        return leaves, [node.serial for node in self.nodes if node.op]
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        labels = {str(node.label) for node in self.nodes if node.label}
+        return labels.union(self._variables[node] for node in self._variables.keys() & self.nodes)
+
+    def given_name(self, node: Value) -> str:
+        """The name that the user gave it, if any."""
+        return str(node.label) if node.label else self._variables.get(node, "")
+
+    def name(self, node: Value) -> str:
+        """What to call it. A constant is called by its number."""
+        if name := self.given_name(node):
+            return name
+        if node.is_constant:
+            return self.number(node.data)
+        place = bisect(self._serials[bool(node.op)], node.serial)
+        name = "out" if node is self.result else f"{'v' if node.op else 'u'}{place}"
+        return name + "′" * (name in self._taken)
+
+    def data(self, node: Value) -> float:
+        """The number that `node` had in the forward pass."""
+        return self.earlier_numbers.get(node, node.data)
+
+    def number(self, number: float) -> str:
+        """A number to the chosen precision, with a true minus sign."""
+        number = float(number) + 0.0
+        text = f"{number:.{self.precision}g}"
+        if "e+" in text and abs(number) < 1e7:
+            text = f"{number:.0f}"
+        return "−" + text[1:] if text.startswith("-") else text
+
+    def factor(self, number: float) -> str:
+        """A number that follows an operator."""
+        return _bracketed(self.number(number))
+
+    def derivative(self, node: Value) -> str:
+        """∂L/∂x."""
+        return f"∂{self.name(self.result)}/∂{self.name(node)}"
+
+    def formula(self, node: Value) -> str:
+        """How an inner node is computed, in names: `w × x`."""
+        names = self._operand_names(node)
+        text, half = _written(node, names), len(names) // 2
+        if node.op is DOT and len(text) > _LONGEST_DOT:
+            return f"{_as_vector(half, names.__getitem__)} · {_as_vector(half, lambda index: names[half + index])}"
+        return text
+
+    def definition(self, node: Value) -> str:
+        """`p = w × x`, or only the name of a leaf."""
+        return f"{self.name(node)} = {self.formula(node)}" if node.op else self.name(node)
+
+    def computation(self, node: Value) -> str:
+        """`p = w × x = 3 × 2 = 6`."""
+        parts = [self.name(node), self.number(self.data(node))]
+        if node.op:
+            parts[1:1] = (
+                self.formula(node),
+                _written(node, _Lazily(lambda index: self.number(node.inputs[index]), node)),
+            )
+        changed = f" (since changed to {self.number(node.data)})" if node in self.earlier_numbers else ""
+        return " = ".join(dict.fromkeys(parts)) + changed
+
+    def slope_formula(self, node: Value, index: int) -> str:
+        """The slope toward one operand in names, ready to follow a × sign: `x`, or `(1 − h²)`."""
+        op, names = node.op, self._operand_names(node)
+        assert op is not None
+        if op is DOT:
+            return _bracketed(names[(index + len(names) // 2) % len(names)])
+        if op is rules.POWER and node.operands[1].is_constant:
+            exponent = node.inputs[1]
+            lowered = names[0] if exponent == 2 else _power(names[0], self.number(exponent - 1))
+            return f"({self.number(exponent)} × {lowered})"
+        if not op.slope_formulas:  # a user's op
+            return f"{op.name}′({names[0]})" if len(names) == 1 else f"∂{op.name}/∂{names[index]}"
+        template = op.slope_formulas[min(index, len(op.slope_formulas) - 1)]
+        first_two = [_bracketed(names[position]) for position in range(min(len(names), 2))]
+        text = template.format(*first_two, this=_bracketed(names[index]), out=self.name(node))
+        is_one_piece = re.fullmatch(r"1|\{\w+}|\[.*]|\w+\([^()]*\)", template)  # a name, a [test] or a call
+        return text if is_one_piece else f"({text})"
+
+    def _operand_names(self, node: Value) -> "_Lazily":
+        return _Lazily(lambda index: self.name(node.operands[index]), node)
+
+
+class _Lazily:
+    """A text for each operand, made on demand: a sum may have a million, of which four are shown."""
+
+    def __init__(self, text_at: Callable[[int], str], node: Value) -> None:
+        self._text_at, self._count = text_at, len(node.operands)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> str:
+        return self._text_at(range(self._count)[index])
+
+
+def _written(node: Value, operands: _Lazily) -> str:
+    op, count = node.op, len(operands)
+    assert op is not None
+    if op is SUM:
+        return " + ".join(_some(count, lambda index: _bracketed(operands[index]) if index else operands[0])) or "0"
+    if op is DOT:
+        half = count // 2
+        return " + ".join(
+            _some(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}")
+        )
+    if op.name == "**":
+        return _power(operands[0], operands[1])
+    if op.formula:
+        first = operands[0] if op.formula[0] in "{|" else _bracketed(operands[0])
+        return op.formula.format(first, *(_bracketed(operands[index]) for index in range(1, count)))
+    return f"{op.name}({', '.join(_some(count, operands.__getitem__))})"
+
+
+def _as_vector(count: int, name_at: Callable[[int], str]) -> str:
+    """`w` for w0, w1, ... or w[0], w[1], ...; otherwise the names in brackets."""
+    for first, last in ("0", f"{count - 1}"), ("[0]", f"[{count - 1}]"):
+        stem = name_at(0).removesuffix(first)
+        if stem and stem + first == name_at(0) and stem + last == name_at(count - 1) and not stem[-1].isdigit():
+            return stem
+    return f"({', '.join(_some(count, name_at))})"
+
+
+def _some(count: int, text_at: Callable[[int], str]) -> list[str]:
+    if count <= _MOST_TERMS:
+        return [text_at(index) for index in range(count)]
+    return [text_at(0), text_at(1), "…", text_at(count - 1)]
+
+
+def _power(base: str, exponent: str) -> str:
+    return _bracketed(base) + _SUPERSCRIPTS.get(exponent, f"^{_bracketed(exponent)}")
+
+
+def _bracketed(text: str) -> str:
+    return f"({text})" if text.startswith("−") else text

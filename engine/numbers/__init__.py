@@ -1,0 +1,8 @@
+"""Numbers, below any graph.
+
+recorders    what may stand where a float would
+primitives   the table of operations that everything else is made of
+arithmetic   those operations as functions, in which the rules are written
+conversion   users' numbers as floats
+tables       users' lists, arrays and DataFrames as arrays of floats
+"""

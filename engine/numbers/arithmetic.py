@@ -1,0 +1,105 @@
+"""The arithmetic that rules are written in, where Python's operators are not enough.
+
+Each function computes on floats, by IEEE's conventions, and records itself on anything else.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..explain.debugging import which  # noqa: F401
+from .primitives import Primitive, by_ieee
+from .recorders import PLAIN, Number, Recorder, Unknown, recorder_among
+
+exp, log, tanh, sech_squared = Primitive.EXP.of, Primitive.LOG.of, Primitive.TANH.of, Primitive.SECH_SQUARED.of
+expm1, log1p, sqrt, floor = Primitive.EXPM1.of, Primitive.LOG1P.of, Primitive.SQRT.of, Primitive.FLOOR.of
+
+
+class _Zero(float):
+    def __rtruediv__(self, numerator: float) -> float:
+        return numerator * math.copysign(math.inf, self)
+
+
+def divisor(x: Number) -> Number:
+    """`x`, ready to be divided by. If it is 0 the quotient will be inf or NaN, where Python would raise."""
+    return _Zero(x) if type(x) in PLAIN and x == 0 else x
+
+
+def power(base: Number, exponent: Number) -> Number:
+    """`base ** exponent`. Where Python would raise or give a complex number, this gives inf or NaN."""
+    if isinstance(base, Recorder) or isinstance(exponent, Recorder):  # never so for floats
+        return base**exponent
+    try:
+        return math.pow(base, exponent)
+    except (OverflowError, ValueError):
+        return float(by_ieee(np.power, base, exponent))
+
+
+def where(condition: Number, if_true: Number, if_false: Number) -> Number:
+    """An `if` that can be recorded."""
+    if isinstance(condition, Recorder):  # never so for floats
+        return _record(Primitive.WHERE, condition, if_true, if_false)
+    return if_true if condition else if_false
+
+
+def relu(x: Number) -> Number:
+    """x if it is positive, otherwise 0."""
+    return where(x <= 0.0, 0.0, x)  # that is, 0.0 if x <= 0.0 else x
+
+
+def sigmoid(x: Number) -> Number:
+    """σ(x) = 1 / (1 + e⁻ˣ). Below 0 it is worked out as eˣ / (1 + eˣ), so that nothing overflows."""
+    if type(x) is not float and hasattr(
+        x, "sigmoid"
+    ):  # a Value gets one node, whose higher derivatives have no kink from the `abs`
+        return x.sigmoid()
+    small = exp(-abs(x))
+    return where(x > 0, 1.0, small) * (1 / (1 + small))  # σ(x) and σ(−x) share all but the `where`
+
+
+def gated_product(gate: Number, factor: Number) -> Number:
+    """`gate * factor`, except that a gate of 0 gives 0 even if the factor is infinite or NaN."""
+    if isinstance(gate, Recorder) or isinstance(factor, Recorder):
+        return _record(Primitive.GATE, gate, factor)
+    return gate * factor if gate else 0.0
+
+
+def _record(primitive: Primitive, *numbers: Number) -> Number:
+    recorder = recorder_among(numbers)
+    return primitive.on_floats(*numbers) if recorder is None else recorder._record(primitive, *numbers)
+
+
+def _of_many(primitive: Primitive) -> Callable[..., Number]:
+    return lambda *numbers: _record(primitive, *numbers)
+
+
+total, maximum, minimum = map(_of_many, [Primitive.SUM, Primitive.MAX, Primitive.MIN])
+_dot_of_floats = Primitive.DOT.on_floats
+
+
+def dot(*numbers: Number) -> Number:
+    """The dot product of the first half of `numbers` with the second half."""
+    half = len(numbers) // 2
+    # A look at one term is enough: the plain sum is right for recorders too, only longer to record.
+    if half and (isinstance(numbers[0], Recorder) or isinstance(numbers[half], Recorder)):
+        return _record(Primitive.DOT, *numbers)
+    return _dot_of_floats(*numbers)
+
+
+def pick(index: Number, *options: Number) -> Number:
+    """`options[index]`, for an index that has been checked."""
+    return _record(Primitive.PICK, index, *options) if isinstance(index, Recorder) else options[int(index)]
+
+
+def is_index(number: Number, count: int) -> Number:
+    """Whether `number` is one of 0, 1, ..., count - 1."""
+    return (floor(number) == number) & (number >= 0) & (number < count)
+
+
+def fails(requirement: Number) -> bool:
+    """Whether a check on the input fails. One that cannot be decided yet is recorded, to be made later."""
+    if isinstance(requirement, Unknown):
+        requirement._require()
+        return False
+    return not requirement

@@ -1,0 +1,91 @@
+"""What may stand where a float would.
+
+Given a `Recorder` in place of a float, arithmetic asks it to record the operation. That is how one rule serves
+three purposes: on floats it is the backward pass, on Values a higher derivative, and on the compiler's symbols a
+compiled backward pass.
+"""
+
+import os
+from collections.abc import Sequence
+from enum import Enum
+from threading import get_ident
+from typing import Any, Protocol
+
+from ..explain.debugging import which  # noqa: F401
+
+# A float, or a Recorder. Both do the same arithmetic, so a type checker may as well take either for a float.
+Number = float
+PLAIN = frozenset({float, int, bool})  # `type(x) in PLAIN` is quicker than an isinstance that fails
+
+
+class _Off(float):
+    def __repr__(self) -> str:
+        return "OFF"
+
+
+# The slope along a path that is switched off. It equals 0, but not even an infinite gradient gets through it.
+OFF: Number = _Off()
+
+
+class Recorder:
+    """Takes the place of a number, and keeps a record of what is computed from it."""
+
+    __slots__ = ()
+    _rank = 0  # when two kinds of recorder meet in one operation, the higher rank records it
+
+    def _record(self, primitive: Enum, *arguments: Number) -> Number:
+        raise NotImplementedError
+
+
+class Unknown(Recorder):
+    """A number that is not known yet. A Value can hold one in place of a float."""
+
+    __slots__ = ()
+
+    def _require(self) -> None:
+        """Note that this must turn out to be true."""
+        raise NotImplementedError
+
+
+def recorder_among(numbers: Sequence[Number]) -> Recorder | None:
+    """The recorder in charge of an operation on `numbers`, or None if they are all plain."""
+    chosen = None
+    if not PLAIN.issuperset(map(type, numbers)):
+        for number in numbers:
+            if isinstance(number, Recorder) and (chosen is None or number._rank > chosen._rank):
+                chosen = number
+    return chosen
+
+
+class Tracer(Protocol):
+    """Answers for `Value.data` in one thread, while `cg.compile` runs a function there."""
+
+    def read(self, value: Any) -> Number:
+        """What the Value's number seems to be."""
+
+    def before_writing(self, value: Any) -> None:
+        """Refuse, if the Value's number must not be changed."""
+
+
+class Tracers(dict[int, Tracer]):
+    """The tracer of each thread that has one."""
+
+    def read(self, value: Any) -> Number:
+        """The Value's number, as this thread sees it."""
+        tracer = self.get(get_ident())
+        return value._data if tracer is None else tracer.read(value)
+
+    def before_writing(self, value: object) -> None:
+        """Let this thread's tracer refuse a change."""
+        if tracer := self.get(get_ident()):
+            tracer.before_writing(value)
+
+    def forget_other_threads(self) -> None:
+        """They do not survive a fork."""
+        for thread in self.keys() - {get_ident()}:
+            del self[thread]
+
+
+tracers = Tracers()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=tracers.forget_other_threads)

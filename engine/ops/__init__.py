@@ -1,0 +1,14 @@
+"""Every op beyond the lesson's, by family. A family's file has each op's rule and its `cg.` function.
+
+exponentials, trigonometry, activations    functions of one number
+choices      abs, max, min, clip, where, pick
+sums         sum, mean, dot, norm
+scores       logsumexp, softmax
+vectors      arrays of Values, and their geometry
+custom       an op of the user's own
+
+op, node     what an op and a node are
+spreading    how an op becomes a function of Values, plain numbers and arrays
+table        every op, rule and function, gathered from the families
+methods      gives them to `Value`, along with comparing, printing and `copying`
+"""

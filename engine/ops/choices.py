@@ -1,0 +1,118 @@
+"""Kinks and switches: choosing, in a way that can be compiled."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..explain.debugging import which  # noqa: F401
+from ..numbers import arithmetic
+from ..numbers.arithmetic import divisor, fails, is_index, maximum, minimum, total
+from ..numbers.conversion import Numbers, each, is_collection
+from ..numbers.recorders import OFF
+from .node import NodeShape
+from .op import Op, Slopes
+from .spreading import at_least_one, broadcast, evaluate, number_of
+
+
+def _switch(is_on: float, slope: float = 1.0) -> float:
+    return arithmetic.where(is_on, slope, OFF)
+
+
+def abs_rule(x: float) -> Slopes:
+    """The sign of x. At the kink no slope is right, and the convention is to send nothing."""
+    return (_switch(x != 0, arithmetic.where(x > 0, 1.0, -1.0)),)
+
+
+ABS = Op("abs", abs, abs_rule, ["sign({0})"], "|{0}|")
+
+
+def _shared_among_winners(candidates: Sequence[float], best: float) -> Slopes:
+    winners = [candidate == best for candidate in candidates]
+    share = 1 / divisor(total(*winners))
+    return [_switch(winner, share) for winner in winners]
+
+
+def max_rule(*candidates: float) -> Slopes:
+    """Only the largest matters. If several tie, they share the slope evenly."""
+    return _shared_among_winners(candidates, maximum(*candidates))
+
+
+def min_rule(*candidates: float) -> Slopes:
+    """Only the smallest matters. If several tie, they share the slope evenly."""
+    return _shared_among_winners(candidates, minimum(*candidates))
+
+
+MAX = Op("max", maximum, max_rule, ["[{this} is the largest] / ties"])
+MIN = Op("min", minimum, min_rule, ["[{this} is the smallest] / ties"])
+
+
+def max(*values: Numbers) -> Any:
+    """The largest of a sequence, or of several arguments. Ties share the gradient evenly."""
+    return _extreme(MAX, values)
+
+
+def min(*values: Numbers) -> Any:
+    """The smallest of a sequence, or of several arguments. Ties share the gradient evenly."""
+    return _extreme(MIN, values)
+
+
+def _extreme(op: Op, arguments: tuple[Numbers, ...]) -> object:
+    if len(arguments) > 1:
+        return broadcast(op, *arguments)
+    return evaluate(op, *at_least_one(op.name, arguments[0] if arguments else ()))
+
+
+def clip(x: Numbers, low: Numbers | None, high: Numbers | None) -> Any:
+    """`x`, kept between `low` and `high`. Either bound may be None."""
+    if is_collection(x) or is_collection(low) or is_collection(high):
+        return each(clip, x, low, high)
+    # Unlike low <= high, this lets a NaN pass, to show in the result.
+    if low is not None and high is not None and fails((number_of(low) > number_of(high)) == 0):
+        raise ValueError(f"clip needs low ≤ high, but low is {low:g} and high is {high:g}")
+    raised = x if low is None else max(x, low)
+    return raised if high is None else min(raised, high)
+
+
+def where_rule(condition: float, if_true: float, if_false: float) -> Slopes:
+    """Only the branch that was taken matters."""
+    return OFF, _switch(condition != 0), _switch(condition == 0)
+
+
+WHERE = Op("where", arithmetic.where, where_rule, ["0", "[{this} is chosen]"])
+
+
+def where(condition: Numbers, if_true: Numbers, if_false: Numbers) -> Any:
+    """`if_true if condition else if_false`. The branch that is not taken gets no gradient."""
+    if type(condition) is int and condition in (-1, -2):
+        raise TypeError("in Python, ~True is -2 and ~False is -1, and both count as true. Write `condition == False`.")
+    return broadcast(WHERE, condition, if_true, if_false)
+
+
+def pick_rule(index: float, *options: float) -> Slopes:
+    """Only the option that was picked matters."""
+    return OFF, *[_switch(index == position) for position in range(len(options))]
+
+
+PICK = Op("pick", arithmetic.pick, pick_rule, ["0", "[{this} is chosen]"])
+
+
+def pick(options: Iterable[Numbers], index: Numbers) -> Any:
+    """`options[index]`, where the index may come from the data. If the options are rows, gives a row."""
+    options = options if isinstance(options, list | tuple | np.ndarray) else list(options)
+    position = number_of(index)
+    if len(options) == 0 or fails(is_index(position, len(options))):
+        kind = IndexError if len(options) == 0 or position.is_integer() else ValueError
+        raise kind(f"cannot pick index {position:g} of {len(options)} options, numbered from 0")
+    if isinstance(position, float) and not isinstance(index, NodeShape):
+        return options[int(position)]
+    return _pick_node(options, index)
+
+
+def _pick_node(options: Sequence[Any] | np.ndarray, index: Numbers) -> object:
+    if not is_collection(options[0]):
+        return evaluate(PICK, index, *options)
+    if len(lengths := {len(row) for row in options}) > 1:
+        raise ValueError(f"cannot pick among rows of different lengths: {sorted(lengths)}")
+    row = [_pick_node(column, index) for column in zip(*options)]
+    return np.array(row, dtype=object) if isinstance(options[0], np.ndarray) else row

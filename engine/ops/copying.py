@@ -1,0 +1,68 @@
+"""Lets pickle and deepcopy take a graph of any depth.
+
+Both recurse from a node into its operands, and would overflow the stack on a long chain. So each node first
+hands over its ancestors, oldest first: by the time a node's operands are needed, they are done already.
+"""
+
+import threading
+import weakref
+
+from .node import Node, NodeShape, serials
+
+_FIELDS = ("grad", "label", "op", "operands", "inputs", "is_constant")
+
+
+class _HandedOver(set[int]):
+    """The ids of the nodes that one pickler has been given. Its memo keeps this alive as long as they are."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return tuple, ()
+
+
+class _NewPickler(threading.local):
+    """A pickler reduces each object once, so a call to this `__reduce__` means that a new one has begun."""
+
+    handed_over: weakref.ref[_HandedOver]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        fresh = _HandedOver()
+        self.handed_over = weakref.ref(fresh)
+        return bool, (fresh,)
+
+
+_new_pickler = _NewPickler()
+
+
+class _Ancestors:
+    """Reduces to those ancestors of a node that the pickler has not been given yet."""
+
+    def __init__(self, node: NodeShape) -> None:
+        self.node = node
+
+    def __reduce__(self) -> tuple[object, ...]:
+        done = _new_pickler.handed_over()
+        if done is None:  # another pickler came and went in between
+            done = _HandedOver()
+        done.add(id(self.node))
+        nodes = [self.node]
+        for node in nodes:
+            for operand in node.operands:
+                if id(operand) not in done:
+                    done.add(id(operand))
+                    nodes.append(operand)
+        return bool, (sorted(nodes[1:], key=lambda node: node.serial),)
+
+
+def reduce_flat(node: NodeShape) -> tuple[object, ...]:
+    """`Value.__reduce__`."""
+    first = (_new_pickler, _Ancestors(node)) if node.operands else ()
+    fields = [getattr(node, field) for field in _FIELDS]
+    return rebuild, (first, type(node), node.data, *fields), getattr(node, "__dict__", None)
+
+
+def rebuild(_ancestors: object, kind: type[Node], *fields: object) -> Node:
+    """The node that `reduce_flat` took apart."""
+    node = object.__new__(kind)
+    for name, field in zip(("serial", "_data", *_FIELDS), (next(serials), *fields)):
+        setattr(node, name, field)
+    return node

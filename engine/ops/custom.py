@@ -1,0 +1,85 @@
+"""`cg.op`: an operation of the user's own."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..explain.debugging import which  # noqa: F401
+from ..numbers.conversion import Numbers, as_number
+from ..numbers.primitives import by_ieee
+from ..numbers.recorders import Number, Recorder, recorder_among
+from .op import Op, Slopes
+from .spreading import broadcast
+
+
+def op(value: Callable[..., Numbers], slopes: Callable[..., Numbers], *, name: str | None = None) -> "_Function":
+    """Make a new operation from its value and its slopes.
+
+    Both functions take the operands' numbers. `slopes` returns one slope for each operand; for a single
+    operand a bare number will do. Write them with arithmetic and `cg.` functions, `cg.where` in place of
+    `if`, and the op can also be compiled and differentiated again.
+
+    >>> cube = op(lambda x: x**3, lambda x: 3 * x**2, name="cube")
+    >>> cube(2.0)
+    8.0
+    """
+    if not (callable(value) and callable(slopes)):
+        raise TypeError("cg.op takes two functions: one for the value and one for the slopes")
+    if name is None:
+        name = getattr(value, "__name__", "<unnamed>")
+        name = "op" if name.startswith("<") else name
+    return _Function(Op(name, _Forward(value, name), _Rule(slopes, name)))
+
+
+# These are classes and not closures, so that a graph that uses them can be pickled.
+
+
+class _Function:
+    def __init__(self, op: Op) -> None:
+        self.op, self.__name__ = op, op.name
+
+    def __call__(self, *operands: Numbers) -> Any:
+        return broadcast(self.op, *operands)
+
+    def __repr__(self) -> str:
+        return f"<cleargrad op {self.__name__}>"
+
+
+class _UsersCode:
+    def __init__(self, function: Callable[..., Numbers], name: str) -> None:
+        self.function, self.name = function, name
+
+    def _run(self, numbers: tuple[Number, ...]) -> Any:
+        if recorder_among(numbers) is None:
+            return by_ieee(self.function, *numbers)
+        try:
+            return self.function(*numbers)
+        except TypeError as error:
+            error.add_note(
+                f"To compile the op {self.name!r} or differentiate it again, write it with arithmetic and "
+                "cg. functions: cg.exp for math.exp, cg.where for if."
+            )
+            raise
+
+
+class _Forward(_UsersCode):
+    def __call__(self, *numbers: Number) -> Number:
+        return _plain(self._run(numbers))
+
+
+class _Rule(_UsersCode):
+    @property
+    def __name__(self) -> str:
+        return f"{self.name}_rule"
+
+    def __call__(self, *numbers: Number) -> Slopes:
+        slopes = self._run(numbers)
+        slopes = slopes if isinstance(slopes, list | tuple) or np.ndim(slopes) else [slopes]
+        if len(slopes) != len(numbers):
+            raise ValueError(f"the op {self.name!r} has {len(numbers)} operands, but gave {len(slopes)} slopes")
+        return [_plain(slope) for slope in slopes]
+
+
+def _plain(number: Number) -> Number:
+    return number if isinstance(number, Recorder) else as_number(number)

@@ -1,0 +1,70 @@
+"""Turns an op into a function that takes Values, plain numbers or arrays, and gives a Value if one went in."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Protocol, cast, overload
+
+import numpy as np
+
+from ..explain.debugging import which  # noqa: F401
+from ..numbers.conversion import Numbers, as_number, each, flatten, is_collection
+from ..numbers.recorders import PLAIN, Number
+from .node import Node, NodeShape
+from .op import Op
+
+
+class Function(Protocol):
+    """A `cg.` function of one number."""
+
+    __name__: str
+
+    @overload
+    def __call__(self, x: Node) -> Node: ...
+    @overload
+    def __call__(self, x: float) -> float: ...
+    @overload
+    def __call__(self, x: Iterable[Numbers]) -> np.ndarray: ...
+
+
+def evaluate(op: Op, *operands: object) -> Any:
+    """`op` on single numbers: a new Value if any of them is a Value, otherwise a plain number."""
+    for operand in operands:
+        if isinstance(operand, NodeShape):
+            return operand._apply(op, operands)
+    return op.forward(*map(as_number, operands))
+
+
+def broadcast(op: Op, *operands: object) -> Any:
+    """`evaluate`, element by element where an operand is an array."""
+    for operand in operands:
+        if type(operand) not in PLAIN and not isinstance(operand, NodeShape) and is_collection(operand):
+            return each(partial(evaluate, op), *operands)
+    return evaluate(op, *operands)
+
+
+def function(op: Op, meaning: str) -> Function:
+    """The `cg.` function for an op of one number."""
+    forward = op.forward
+
+    def compute(x: Numbers) -> object:
+        if type(x) is float:
+            return forward(x)
+        return x._transform(op) if isinstance(x, NodeShape) else broadcast(op, x)
+
+    compute.__module__ = "cleargrad"  # where pickle finds it, as part of a model
+    compute.__name__ = compute.__qualname__ = op.name
+    compute.__doc__ = f"{meaning} Takes a Value, a number or an array of either."
+    return cast(Function, compute)
+
+
+def number_of(operand: object) -> Number:
+    """The number of a Value, or a plain number as a float."""
+    return operand.data if isinstance(operand, NodeShape) else as_number(operand)
+
+
+def at_least_one(name: str, values: object) -> list[Numbers]:
+    """`values` as a flat list for the function `name`, which has no answer for an empty one."""
+    numbers = flatten(values)
+    if not numbers:
+        raise ValueError(f"{name} needs at least one number, but the sequence is empty")
+    return numbers

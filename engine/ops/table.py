@@ -1,0 +1,41 @@
+"""Every op, rule and function, gathered from the families, so that nothing else has to list them."""
+
+import copyreg
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import rules
+from . import activations, choices, exponentials, normal, scores, sums, trigonometry
+from .op import Op
+
+_OF_ONE_NUMBER = exponentials, trigonometry, activations
+_FAMILIES = rules, *_OF_ONE_NUMBER, normal, choices, sums, scores
+
+OPS = {name: op for family in _FAMILIES for name, op in vars(family).items() if isinstance(op, Op)}
+RULES = {op.rule.__name__: op.rule for op in OPS.values()}
+
+# The functions of one number. Each is in `cg`, is a method of Value and can be used in a formula.
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    op.name: vars(family)[op.name]
+    for op in OPS.values()
+    for family in _OF_ONE_NUMBER
+    if getattr(vars(family).get(op.name), "__module__", None) in ("cleargrad", family.__name__)
+}
+
+# The same, and also as NumPy spells them: its np.acos is called arccos.
+SPELLINGS = FUNCTIONS | {getattr(np, name).__name__: FUNCTIONS[name] for name in FUNCTIONS if hasattr(np, name)}
+
+
+def _named(name: str) -> Op:
+    return OPS[name]
+
+
+def _reduce(op: Op) -> tuple[Callable[..., Op], tuple[object, ...]]:
+    """Our own ops are pickled and copied by name, so that `op is ADD` stays true."""
+    names = [name for name, ours in OPS.items() if ours is op]
+    return (_named, (names[0],)) if names else (Op, (op.name, op.forward, op.rule, op.slope_formulas, op.formula))
+
+
+copyreg.pickle(Op, _reduce)

@@ -1,0 +1,146 @@
+"""Least squares, to as many digits as the float64 inputs determine.
+
+QR on scaled columns gives a first answer. Björck's refinement then corrects the coefficients and the
+residuals together, from the error of the equations  r + Aw = y  and  Aᵀr = 0  worked out in twice the precision.
+Refining the coefficients alone would stall wherever the residuals are large.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...engine.numbers.tables import scaled_columns
+
+_EPSILON = np.finfo(float).eps
+_NUMBERS_IN_A_BLOCK = 2**15  # so that the temporaries stay in the cache
+_MOST_REFINEMENTS = 12
+
+# A column counts as dependent if all but this share of it is explained by the columns before it. Rounding
+# leaves about 1e-16 of a dependent column; the hardest certified problem, NIST's Filip, leaves 5e-8.
+_DEPENDENT = 1e-13
+
+
+class Solution(NamedTuple):
+    """For `A @ coefficients ≈ Y`. `variances` is the diagonal of (AᵀA)⁻¹."""
+
+    coefficients: np.ndarray
+    residuals: np.ndarray
+    variances: np.ndarray
+
+
+def solve(A: np.ndarray, Y: np.ndarray, names: Sequence[str]) -> Solution:
+    """The least-squares solution for each column of `Y`. `names` describes A's columns, for errors."""
+    A, column_scale = scaled_columns(A)
+    Y, target_scale = scaled_columns(Y)
+    Q, R = _factorize(A, names)
+
+    coefficients, residuals = [], []
+    for y in Y.T:
+        w = np.linalg.solve(R, Q.T @ y)
+        r = y - A @ w
+        last_change = np.inf
+        for _ in range(_MOST_REFINEMENTS):
+            row_error, column_error = _errors(A, y, w, r)
+            correction = Q.T @ row_error - np.linalg.solve(R.T, column_error)
+            step = np.linalg.solve(R, correction)
+            w, r = w + step, r + (row_error - Q @ correction)
+            # Each round gains as many digits as the first answer had, so after a step this small there are none left.
+            change = np.max(abs(step) / np.maximum(abs(w), _EPSILON * abs(w).max() + np.finfo(float).tiny))
+            if change < 1e-10 or change > last_change / 2:
+                break
+            last_change = change
+        coefficients.append(w)
+        residuals.append(r)
+    return Solution(
+        np.transpose(coefficients) * target_scale / column_scale[:, None],
+        np.transpose(residuals) * target_scale,
+        _variances(R, column_scale),
+    )
+
+
+def basis(A: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Unit columns at right angles that span A's, and the diagonal of (AᵀA)⁻¹. Refuses a dependent column."""
+    A, column_scale = scaled_columns(A)
+    Q, R = _factorize(A, names)
+    return Q, _variances(R, column_scale)
+
+
+def _variances(R: np.ndarray, column_scale: np.ndarray) -> np.ndarray:
+    return (np.linalg.inv(R) ** 2).sum(axis=1) / column_scale / column_scale
+
+
+def _factorize(A: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Q and R, or a ValueError that names a column which adds nothing to those before it."""
+    count, width = A.shape
+    if count < width:
+        raise ValueError(f"{count} rows cannot determine {width} coefficients; use more rows or fewer columns")
+    Q, R = _tall_qr(A)
+    lengths = np.linalg.norm(R, axis=0)
+    for column in range(width):
+        if abs(R[column, column]) > 1e-6 * lengths[column]:
+            continue
+        shares = abs(np.linalg.solve(R[:column, :column], R[:column, column])) * lengths[:column]
+        # A small difference of large columns carries their rounding, so theirs is the size to compare with.
+        if abs(R[column, column]) <= _DEPENDENT * max(lengths[column], shares.sum() / 100):
+            sources = [name for name, share in zip(names, shares) if share > 1e-7 * lengths[column]]
+            cause = f"is a combination of {' and '.join(sources)}" if sources else "is all zeros"
+            cause = "is constant, like the intercept" if sources == ["the intercept"] else cause
+            raise ValueError(f"{names[column]} {cause}, so its coefficient cannot be determined. Drop it.")
+    return Q, R
+
+
+def _tall_qr(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Factorises blocks of rows that fit in the cache, and then their stacked Rs."""
+    width = A.shape[1]
+    blocks = np.array_split(A, max(len(A) // max(_NUMBERS_IN_A_BLOCK // width, 8 * width), 1))
+    if len(blocks) == 1:
+        Q, R = np.linalg.qr(A)
+        return Q, R
+    Qs, Rs = zip(*map(np.linalg.qr, blocks))
+    joining, R = _tall_qr(np.concatenate(Rs))
+    return np.concatenate([Q @ part for Q, part in zip(Qs, np.split(joining, len(Qs)))]), R
+
+
+def _errors(A: np.ndarray, y: np.ndarray, w: np.ndarray, r: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """y − r − Aw and −Aᵀr. Both are tiny differences of large terms, so each product and sum keeps its error."""
+    row_errors, column_parts = [], list[np.ndarray]()
+    w_halves = _halves(-w[:, None])
+    for rows in _blocks(*A.shape):
+        a_halves = _halves(np.ascontiguousarray(A[rows].T))
+        products, lost = _exact_product(a_halves, w_halves)
+        row_errors.append(np.add(*_exact_sum(np.vstack([products, y[rows], -r[rows]]), lost.sum(axis=0))))
+        products, lost = _exact_product(a_halves, _halves(-r[rows]))
+        column_parts += _exact_sum(products.T, lost.sum(axis=1))
+    return np.concatenate(row_errors), np.add(*_exact_sum(np.array(column_parts), 0.0))
+
+
+def _blocks(count: int, width: int) -> Iterator[slice]:
+    size = max(_NUMBERS_IN_A_BLOCK // width, 64)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+Halves = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def _halves(x: np.ndarray) -> Halves:
+    """x, and two parts of 26 bits each that add up to it, so that products of parts are exact (Veltkamp)."""
+    spread = x * (2.0**27 + 1)
+    high = spread - (spread - x)
+    return x, high, x - high
+
+
+def _exact_product(a: Halves, b: Halves) -> tuple[np.ndarray, np.ndarray]:
+    """The rounded product, and exactly what rounding lost (Dekker)."""
+    product = a[0] * b[0]
+    return product, ((a[1] * b[1] - product) + a[1] * b[2] + a[2] * b[1]) + a[2] * b[2]
+
+
+def _exact_sum(terms: np.ndarray, small: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """The sum down the first axis, plus `small`, as a large part and a small one.
+
+    Adding and removing a big number rounds every term to one grid, on which their sum has no rounding.
+    """
+    big = np.ldexp(1.0, np.frexp(abs(terms).max(axis=0))[1] + len(terms).bit_length() + 1)
+    on_grid = (terms + big) - big
+    return on_grid.sum(axis=0), (terms - on_grid).sum(axis=0) + small

@@ -1,0 +1,102 @@
+"""Linear regression, with scikit-learn's names for its parts."""
+
+from typing import Self
+
+import numpy as np
+
+from ...engine.numbers.tables import Table, as_finite, column_names, feature_matrix, require_same_rows
+from ..storage import Entry, Writer, storable
+from ..training.losses import mse
+from . import least_squares
+from .base import Regression, as_columns
+from .summary import Summary, linear_summary
+
+
+@storable
+class LinearRegression(Regression):
+    """Least squares: ŷ = Xw + b, for one target or several.
+
+    `solver="exact"` solves for the weights. `solver="gradient_descent"` reaches them by the engine's
+    gradients, keeps its losses in `history.loss`, and warns if `max_iter` steps were not enough.
+    """
+
+    def __init__(self, solver: str = "exact", fit_intercept: bool = True, *, max_iter: int = 10_000) -> None:
+        if solver not in ("exact", "gradient_descent"):
+            raise ValueError(f"unknown solver {solver!r}: choose 'exact' or 'gradient_descent'")
+        super().__init__(fit_intercept, max_iter)
+        self.solver = solver
+
+    def fit(self, X: Table, y: Table) -> Self:
+        """Fit to the rows of `X` and `y`, and return the model."""
+        rows, targets = as_columns(as_finite(X, "X")), as_finite(y, "y")
+        require_same_rows(X=rows, y=targets)
+        Y = as_columns(targets, "y")
+        A, described = self._design(rows, column_names(X))
+
+        if self.solver == "exact":
+            solution, residuals, variances = least_squares.solve(A, Y, described)
+            weights = solution[self.fit_intercept :].T
+            biases = solution[0] if self.fit_intercept else np.zeros(Y.shape[1])
+            self._note([], True)
+        else:
+            Q, variances = least_squares.basis(A, described)
+            centred, offset = self._centred(Y)
+            unit = np.sqrt((centred**2).mean()) or 1.0
+            to_weights = np.diag(1 / np.sqrt((self._centred(rows)[0] ** 2).mean(axis=0)))
+            weights, biases, descent = self._descend(rows, centred / unit, Y.shape[1], mse, to_weights)
+            weights, biases = weights * unit, biases * unit + offset
+            residuals = Y - rows @ weights.T - biases
+            # In a flat valley the gradient is tiny long before the bottom. This asks what is left to explain.
+            left_over, rounding = np.linalg.norm(Q.T @ residuals, axis=0), 1e-14 * np.linalg.norm(Y, axis=0)
+            converged = bool(np.all(left_over <= 1e-7 * np.linalg.norm(centred, axis=0) + rounding))
+            self._note([loss * unit**2 for loss in descent.losses], converged)
+
+        self._set_table(weights, biases)
+        self.feature_names = column_names(X)
+        self.statistics = {
+            "rows": len(rows),
+            "targets": column_names(y) or (None if (name := getattr(y, "name", None)) is None else [str(name)]),
+            "is_one_target": targets.ndim == 1,
+            "feature_deviations": rows.std(axis=0).tolist(),
+            "target_deviations": Y.std(axis=0).tolist(),
+            "sse": (residuals**2).sum(axis=0).tolist(),
+            "variances": variances.tolist(),
+        }
+        return self
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The weights: shape (features,), or (targets, features) if `y` was a table."""
+        weights = self._table()[:, :-1]
+        return weights[0] if self.statistics["is_one_target"] else weights
+
+    @property
+    def intercept_(self) -> float | np.ndarray:
+        """The bias: a float, or one for each target if `y` was a table."""
+        biases = self._table()[:, -1]
+        return biases[0] if self.statistics["is_one_target"] or not self.fit_intercept else biases
+
+    def predict(self, X: Table) -> np.ndarray:
+        """ŷ for each row."""
+        scores = self._scores(X)
+        return scores[:, 0] if self.statistics["is_one_target"] else scores
+
+    def score(self, X: Table, y: Table) -> float:
+        """R²: the share of y's variance that the model explains, averaged over the targets."""
+        predictions, Y = self._scores(X), as_columns(feature_matrix(y, self.statistics["targets"], "y"), "y")
+        if Y.shape != predictions.shape:
+            raise ValueError(f"the predictions have shape {predictions.shape}, but y has shape {Y.shape}")
+        errors, spreads = ((Y - predictions) ** 2).sum(axis=0), ((Y - Y.mean(axis=0)) ** 2).sum(axis=0)
+        return float(np.mean([1 - error / spread if spread else error == 0 for error, spread in zip(errors, spreads)]))
+
+    def summary(self) -> Summary:
+        """What the coefficients mean, with their standard errors, SSE, MSE and R²."""
+        return linear_summary(self._table(), self.feature_names, self.fit_intercept, self.statistics)
+
+    def _to_dict(self, writer: Writer) -> Entry:
+        entry = super()._to_dict(writer)
+        entry["settings"]["solver"] = self.solver
+        return entry
+
+    def __repr__(self) -> str:
+        return f"LinearRegression(solver={self.solver!r}, fit_intercept={self.fit_intercept})"

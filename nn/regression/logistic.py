@@ -1,0 +1,155 @@
+"""Logistic regression, with scikit-learn's names for its parts."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from ...engine.numbers.tables import Table, as_finite, column_names, require_same_rows
+from ..storage import Entry, Reader, Writer, storable
+from ..training.losses import binary_cross_entropy, cross_entropy
+from . import least_squares
+from .base import Regression, as_columns
+from .summary import Summary, logistic_summary
+
+_MOST_CLASSES = 1000
+
+
+@storable
+class LogisticRegression(Regression):
+    """A linear classifier: sigmoid for two classes, softmax for more. Labels may be of any kind.
+
+    It minimises C × the summed cross-entropy + half the squared weights, so a smaller `C` gives smaller
+    weights, and `C=math.inf` no penalty.
+    """
+
+    def __init__(self, C: float = 1.0, *, fit_intercept: bool = True, max_iter: int = 10_000) -> None:
+        if not C > 0:
+            raise ValueError(f"C must be above 0, not {C}")
+        super().__init__(fit_intercept, max_iter)
+        self.C = C
+        self.classes_: np.ndarray
+
+    def fit(self, X: Table, y: Table) -> Self:
+        """Fit to the rows of `X` and the labels `y`, and return the model."""
+        rows = as_columns(as_finite(X, "X"))
+        classes, indices = _classes(_labels(y))
+        require_same_rows(X=rows, y=indices)
+        if math.isinf(self.C):
+            least_squares.basis(*self._design(rows, column_names(X)))  # with no penalty, columns must be independent
+
+        outputs, loss = (1, binary_cross_entropy) if len(classes) == 2 else (len(classes), cross_entropy)
+        penalty = 1 / (self.C * len(rows))
+        # The loss curves about as 0.1 XᵀX / n + penalty does. RᵀR is that matrix, so R⁻¹ undoes its stretch.
+        stacked = np.vstack(
+            [self._centred(rows)[0] * math.sqrt(0.1 / len(rows)), math.sqrt(penalty) * np.eye(rows.shape[1])]
+        )
+        to_weights = np.linalg.inv(np.linalg.qr(stacked, mode="r"))
+        weights, biases, descent = self._descend(rows, indices, outputs, loss, to_weights, penalty)
+        if math.isinf(self.C) and _keeps_improving(rows, weights, biases, self.fit_intercept):
+            raise ValueError(
+                "a line separates some of the classes perfectly, so with C=inf no finite optimum exists: "
+                "the weights would grow for ever. Lower C, for instance to 1."
+            )
+        self._note(descent.losses, descent.steepest_slope < 1e-9)
+        self._set_table(weights, biases)
+        self.classes_, self.feature_names = classes, column_names(X)
+        self.statistics = {"rows": len(rows), "feature_deviations": rows.std(axis=0).tolist()}
+        self.statistics["accuracy"] = float(np.mean(self.predict_proba(rows).argmax(axis=1) == indices))
+        return self
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The weights: shape (1, features) for two classes, otherwise (classes, features)."""
+        return self._table()[:, :-1]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The biases, one for each row of `coef_`."""
+        return self._table()[:, -1]
+
+    def predict_proba(self, X: Table) -> np.ndarray:
+        """For each row, the probability of each of `classes_`."""
+        return _probabilities(self._scores(X))
+
+    def predict(self, X: Table) -> np.ndarray:
+        """The likeliest label for each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def score(self, X: Table, y: Table) -> float:
+        """The share of the rows whose label it gets right."""
+        predictions, labels = self.predict(X), _labels(y)
+        require_same_rows(X=predictions, y=labels)
+        return float(np.mean(predictions.astype(object) == labels.astype(object)))
+
+    def summary(self) -> Summary:
+        """What the coefficients mean, as odds ratios."""
+        return logistic_summary(self._table(), self.feature_names, self.classes_.tolist(), self.statistics)
+
+    def _to_dict(self, writer: Writer) -> Entry:
+        entry = super()._to_dict(writer)
+        classes = [label.item() if isinstance(label, np.generic) else label for label in self.classes_.tolist()]
+        if odd := [label for label in classes if type(label) not in (str, int, float, bool)]:
+            raise TypeError(f"cannot save the class label {odd[0]!r}: labels must be text, numbers or booleans")
+        # C is written as text, because JSON has no infinity.
+        return entry | {"C": repr(float(self.C)), "classes": classes, "classes_dtype": self.classes_.dtype.str}
+
+    def _from_dict(self, entry: Entry, reader: Reader) -> None:
+        super()._from_dict(entry, reader)
+        self.C, self.classes_ = float(entry["C"]), np.array(entry["classes"], dtype=entry["classes_dtype"])
+
+    def __repr__(self) -> str:
+        return f"LogisticRegression(C={self.C})"
+
+
+def _labels(y: Table) -> np.ndarray:
+    mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
+    labels = np.asarray(y, dtype=object if mixed else None)  # NumPy would turn [1, "a"] into text
+    if labels.ndim == 0 or labels.size != len(labels):
+        raise ValueError(f"y must have one label for each row, not shape {labels.shape}")
+    labels = labels.ravel()
+    if labels.dtype.kind in "Of":
+        for row, label in enumerate(labels.tolist()):
+            if label is None or str(label) == "<NA>" or label != label:
+                raise ValueError(f"y, row {row}: the label is missing ({label}). Drop such rows")
+    return labels
+
+
+def _classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels in order, and each row's position among them."""
+    distinct = list(dict.fromkeys(labels.tolist()))
+    try:
+        distinct.sort()
+    except TypeError:
+        distinct.sort(key=str)
+    if not 2 <= len(distinct) <= _MOST_CLASSES:
+        raise ValueError(f"a classifier needs from 2 to {_MOST_CLASSES} classes, but y has {len(distinct)}")
+    if len(distinct) > 20 and any(isinstance(label, float) and not label.is_integer() for label in distinct):
+        raise ValueError(f"y has {len(distinct)} different numbers, which look like amounts; use LinearRegression")
+    index_of = {label: index for index, label in enumerate(distinct)}
+    return np.array(distinct, dtype=labels.dtype), np.array([index_of[label] for label in labels.tolist()])
+
+
+def _probabilities(scores: np.ndarray) -> np.ndarray:
+    if scores.shape[1] == 1:
+        scores = np.column_stack([np.zeros(len(scores)), scores])  # the sigmoid is a softmax against 0
+    exponentials = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return exponentials / exponentials.sum(axis=1, keepdims=True)
+
+
+def _keeps_improving(X: np.ndarray, weights: np.ndarray, biases: np.ndarray, has_bias: bool) -> bool:
+    """Whether the descent stopped on a slope that only flattens out, and not at a minimum.
+
+    At a minimum the loss curves upward in every direction. Where classes are separable, the rows that a
+    direction would affect are already classed with certainty, and there is no curvature left along it.
+    """
+    probabilities = _probabilities(X @ weights.T + biases)[:, 1:]  # only differences from the first class matter
+    Q = np.linalg.qr(np.column_stack([np.ones(len(X)), X - X.mean(axis=0)]) if has_bias else X)[0]
+    curvature = np.block(
+        [
+            [Q.T @ (Q * (p * ((i == j) - q))[:, None]) for j, q in enumerate(probabilities.T)]
+            for i, p in enumerate(probabilities.T)
+        ]
+    )
+    return bool(np.linalg.eigvalsh(curvature)[0] < 1e-10 * len(X) ** 0.5)

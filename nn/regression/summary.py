@@ -1,0 +1,129 @@
+"""A regression's coefficients, explained: text in a terminal, a table in a notebook."""
+
+import html
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..storage import Entry
+
+
+@dataclass(frozen=True)
+class Table:
+    """The coefficients for one target or class. `rows` maps a name to its numbers, one for each of `columns`."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: Sequence[tuple[str, tuple[float, ...]]]
+    sentences: list[str]
+    figures: dict[str, float]
+
+    def __getitem__(self, name: str) -> dict[str, float]:
+        """A coefficient's numbers by their column names."""
+        return dict(zip(self.columns, dict(self.rows)[name]))
+
+    def cells(self) -> list[list[str]]:
+        """The table as text, headings first."""
+        return [["", *self.columns], *([name, *map(_number, numbers)] for name, numbers in self.rows)]
+
+    def footer(self) -> str:
+        """The figures for the whole fit."""
+        return "   ".join(f"{name} {_number(figure)}" for name, figure in self.figures.items())
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """Print it, or read the numbers from `tables`."""
+
+    tables: list[Table]
+
+    def __repr__(self) -> str:
+        blocks = []
+        for table in self.tables:
+            cells = table.cells()
+            first, *others = (max(map(len, column)) for column in zip(*cells))
+            grid = ["  ".join([name.ljust(first), *map(str.rjust, row, others)]).rstrip() for name, *row in cells]
+            blocks.append("\n".join([table.title, "", *grid, "", table.footer(), "", *table.sentences]))
+        return "\n\n".join(blocks)
+
+    def _repr_html_(self) -> str:
+        def row(cells: list[str], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        blocks = []
+        for table in self.tables:
+            headings, *cells = table.cells()
+            body = "".join(row(line, "td") for line in cells)
+            sentences = "".join(f"<li>{html.escape(sentence)}</li>" for sentence in table.sentences)
+            blocks.append(
+                f"<table><caption>{html.escape(table.title)}</caption><thead>{row(headings, 'th')}</thead>"
+                f"<tbody>{body}</tbody></table><p>{html.escape(table.footer())}</p><ul>{sentences}</ul>"
+            )
+        return '<div class="tex2jax_ignore mathjax_ignore">' + "".join(blocks) + "</div>"  # a $ in a name is no formula
+
+
+def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bool, statistics: Entry) -> Summary:
+    """`table` has a row for each target: its weights, then its intercept."""
+    names = _feature_names(names, table)
+    count, variances = statistics["rows"], statistics["variances"]
+    targets = statistics["targets"] or (["y"] if len(table) == 1 else [f"y{index}" for index in range(len(table))])
+    tables = []
+    for target, (*weights, intercept), sse, spread in zip(
+        targets, table.tolist(), statistics["sse"], statistics["target_deviations"]
+    ):
+        noise = sse / (count - len(variances)) if count > len(variances) else math.nan
+        errors = [math.sqrt(noise * variance) for variance in variances]
+        rows, sentences = [], []
+        for name, weight, error, deviation in zip(
+            names, weights, errors[has_intercept:], statistics["feature_deviations"]
+        ):
+            rows.append((name, (weight, error, weight * deviation / spread if spread else math.nan)))
+            change = f"{_number(abs(weight))} {'less' if weight < 0 else 'more'} {target}"
+            doubt = " That is within two standard errors of no effect." if abs(weight) < 2 * error else ""
+            sentences.append(f"One more unit of {name} goes with {change}{_others_fixed(names)}.{doubt}")
+        if has_intercept:
+            rows.append(("intercept", (intercept, errors[0], math.nan)))
+            sentences.append(f"With every feature at 0, the prediction is {_number(intercept)}.")
+        sentences.append(f"Standardised: the same, with both the feature and {target} in standard deviations.")
+        figures = {"SSE": sse, "MSE": sse / count, "R²": 1 - sse / (count * spread**2) if spread else math.nan}
+        columns = "coefficient", "standard error", "standardised"
+        tables.append(Table(f"Linear regression of {target}, on {count:,} rows", columns, rows, sentences, figures))
+    return Summary(tables)
+
+
+def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[object], statistics: Entry) -> Summary:
+    """A softmax's weights mean something only as differences, so each class is set against the first."""
+    names = _feature_names(names, table)
+    tables = []
+    for label, (*weights, intercept) in zip(classes[1:], (table if len(table) == 1 else table[1:] - table[0]).tolist()):
+        odds = f"the odds of {label} against {classes[0]}"
+        rows, sentences = [], []
+        for name, weight, deviation in zip(names, weights, statistics["feature_deviations"]):
+            rows.append((name, (weight, _exp(weight), weight * deviation)))
+            sentences.append(
+                f"One more unit of {name} multiplies {odds} by {_number(_exp(weight))}{_others_fixed(names)}."
+            )
+        rows.append(("intercept", (intercept, math.nan, math.nan)))
+        sentences.append("Standardised: the change in the log of the odds for one standard deviation of a feature.")
+        title = f"Logistic regression: {label} against {classes[0]}, on {statistics['rows']:,} rows"
+        columns = "coefficient", "odds ratio", "standardised"
+        tables.append(Table(title, columns, rows, sentences, {"training accuracy": statistics["accuracy"]}))
+    return Summary(tables)
+
+
+def _feature_names(names: list[str] | None, table: np.ndarray) -> list[str]:
+    return names or [f"x{index}" for index in range(table.shape[1] - 1)]
+
+
+def _others_fixed(names: list[str]) -> str:
+    return ", the other features being equal" if len(names) > 1 else ""
+
+
+def _exp(x: float) -> float:
+    return math.inf if x > 709 else math.exp(x)
+
+
+def _number(number: float) -> str:
+    return "" if math.isnan(number) else f"{number:.6g}"

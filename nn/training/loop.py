@@ -1,0 +1,162 @@
+"""`fit`: the training loop, run through the compiler."""
+
+import importlib
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from ...engine.compiler import compile
+from ...engine.numbers.conversion import Numbers
+from ...engine.numbers.tables import Table, as_finite, column_names, feature_matrix, require_same_rows
+from ..module import Module, expected_columns
+from .losses import Loss, mse
+from .optimizers import Adam
+from .steps import Stepping, Steps, steps_of
+
+_SECONDS_BEFORE_THE_BAR = 1.0
+_RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
+
+
+@dataclass
+class History:
+    """The losses of a fit, one for each epoch. `validation_loss` is empty if there was no validation data."""
+
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        ends = [f"{name} {losses[0]:.4g} to {losses[-1]:.4g}" for name, losses in vars(self).items() if losses]
+        return f"History({', '.join([f'{len(self.loss)} epochs', *ends])})"
+
+
+def fit(
+    model: Module,
+    X: Table,
+    y: Table,
+    loss: Loss = mse,
+    epochs: int = 1000,
+    batch_size: int | None = None,
+    optimizer: Stepping | None = None,
+    seed: int | None = None,
+    validation: tuple[Table, Table] | None = None,
+    *,
+    progress: bool = True,
+) -> History:
+    """Train `model` on the rows of `X` and `y`, and return the loss of each epoch.
+
+    `loss` is any function of one row's output and target. With a `batch_size`, each epoch shuffles the rows,
+    repeatably if there is a `seed`, and takes a step for each batch; without, a step uses all the rows.
+    `optimizer` defaults to Adam with lr=0.01, and only its parameters are trained. `validation` is a pair
+    `(X, y)` to measure after each epoch. A long fit shows a progress bar, unless `progress` is false.
+
+    On Ctrl-C the model keeps what it has learnt. If training diverges, the model goes back to its best epoch
+    and FloatingPointError is raised.
+    """
+    for name, count in ("epochs", epochs), ("batch_size", 1 if batch_size is None else batch_size):
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ValueError(f"{name} must be a whole number, at least 1, not {count!r}")
+    names = expected_columns(model, X)
+    if names is None or not set(names) & set(column_names(X) or names):
+        names = column_names(X)
+    data = _checked(X, y, names, "")
+    if validation is not None:
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise TypeError("validation must be a pair: (X, y)")
+        targets = feature_matrix(validation[1], column_names(y), "validation y")
+        validation = _checked(validation[0], targets, names, "validation ")
+
+    if not callable(loss):
+        raise TypeError(f"loss must be a function such as nn.mse, not {loss!r}")
+    optimizer = Adam(model.parameters()) if optimizer is None else optimizer
+    if isinstance(optimizer, str | type):
+        raise TypeError("optimizer must be an object such as nn.Adam(model.parameters(), lr=0.01)")
+    parameters = getattr(optimizer, "parameters", None) or list(dict.fromkeys(model.parameters()))
+    if set(parameters).isdisjoint(model.parameters()):
+        raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
+
+    def row_loss(x: Numbers, y: Numbers) -> Numbers:
+        return loss(model(x), y)
+
+    fast = compile(row_loss, parameters)
+    stepper = steps_of(optimizer, fast.parameters)
+    batches = partial(fast.batches, stepper.theta, data, batch_size or len(data[0]), np.random.default_rng(seed))
+    run = _Run(batches, stepper, len(data[0]))
+    try:
+        for _ in _with_progress_bar(range(epochs), run.history) if progress else range(epochs):
+            run.epoch()
+            if validation is not None:
+                run.history.validation_loss.append(float(fast.evaluate(stepper.theta, *validation).mean()))
+    finally:
+        stepper.finish()
+        if names is not None and run.history.loss:
+            model.feature_names = names
+    return run.history
+
+
+def _checked(X: Table, y: Table, names: list[str] | None, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    features, targets = feature_matrix(X, names, f"{kind}X"), as_finite(y, f"{kind}y")
+    require_same_rows(**{f"{kind}X": features, f"{kind}y": targets})
+    return features, targets
+
+
+class _Run:
+    """The state of one fit."""
+
+    def __init__(
+        self, batches: Callable[[], Iterable[tuple[float, np.ndarray, int]]], stepper: Steps, count: int
+    ) -> None:
+        self.batches, self.stepper, self.count = batches, stepper, count
+        self.history = History()
+        self.has_stepped = False
+        self.best_loss, self.best_theta = math.inf, stepper.theta.copy()
+
+    def epoch(self) -> None:
+        """One pass over the rows."""
+        theta = self.stepper.theta
+        start_theta, total = theta.copy(), 0.0
+        try:
+            for loss, gradient, rows in self.batches():
+                total += loss * (rows / self.count)
+                self.has_stepped = True
+                self.stepper.step(gradient)
+        except FloatingPointError as error:
+            if not self.has_stepped:
+                raise FloatingPointError(f"training stopped in epoch 1, before any step: {error}") from error
+            raise self._diverged(str(error)) from error
+        if not np.isfinite(theta).all():
+            raise self._diverged("a weight became inf or NaN")
+        if total > _RUNAWAY * max(abs(self.history.loss[0] if self.history.loss else total), 1.0):
+            raise self._diverged(f"the loss grew from {self.history.loss[0]:.3g} to {total:.3g}")
+        self.history.loss.append(total)
+        if total < self.best_loss:
+            self.best_loss, self.best_theta = total, start_theta
+
+    def _diverged(self, sign: str) -> FloatingPointError:
+        self.stepper.go_back_to(self.best_theta)
+        lr = getattr(self.stepper.optimizer, "lr", None)
+        return FloatingPointError(
+            f"training diverged in epoch {len(self.history.loss) + 1}: {sign}. The learning rate"
+            f"{'' if lr is None else f' (lr={lr:g})'} is probably too high: lower it, or scale the inputs with "
+            "nn.Standardize. The weights are back at the best epoch's."
+        )
+
+
+def _with_progress_bar(epochs: range, history: History) -> Iterable[int]:
+    remaining, started = iter(epochs), time.monotonic()
+    for epoch in remaining:  # a short fit needs no bar, and importing tqdm would be much of its time
+        yield epoch
+        if time.monotonic() - started >= _SECONDS_BEFORE_THE_BAR:
+            break
+    if len(history.loss) < len(epochs):
+        tqdm = importlib.import_module("tqdm.auto").tqdm
+        # disable=None: only a terminal or a notebook gets the bar, never a pipe or a file.
+        with tqdm(
+            remaining, initial=len(history.loss), total=len(epochs), unit="epoch", disable=None, leave=False
+        ) as bar:
+            for epoch in bar:
+                bar.set_postfix_str(f"loss {history.loss[-1]:.4g}", refresh=False)
+                yield epoch

@@ -1,0 +1,90 @@
+import gc
+import multiprocessing
+import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import cleargrad as cg
+from cleargrad import nn
+from cleargrad.engine.compiler.native import jit, runtime
+from cleargrad.engine.compiler.native.jit import find_target
+
+
+def test_the_layout_for_512_bit_vectors_on_any_processor(monkeypatch, assert_close, eagerly, draws):
+    # LLVM splits vectors that are wider than the processor's, so the tiles and tables are those of AVX-512.
+    monkeypatch.setattr(runtime, "find_target", lambda _: find_target()._replace(lanes=8, registers=32))
+    model = nn.MLP(13, [37, 21, 3], activation=["tanh", "relu"], seed=0)
+    X, y = draws.normal(size=(45, 13)), draws.integers(3, size=45)
+
+    def row_loss(x, y):
+        return nn.cross_entropy(model(x), y)
+
+    expected = eagerly(row_loss, model.parameters(), X, y)
+    assert_close(cg.compile(row_loss, model.parameters()).value_and_grad(cg.data(model.parameters()), X, y), expected)
+
+
+@pytest.fixture(scope="module")
+def wide_job():
+    draws = np.random.default_rng(0)
+    model = nn.MLP(4, [16, 16, 1], activation="tanh", seed=0)
+    return (
+        lambda x, y: nn.mse(model(x), y),
+        model.parameters(),
+        draws.normal(size=(30_000, 4)),
+        draws.normal(size=30_000),
+    )
+
+
+def bits(result):
+    return result[0], result[1].tobytes()
+
+
+def test_thread_counts_do_not_change_a_bit(wide_job):
+    row_loss, parameters, X, y = wide_job
+    runs = [cg.compile(row_loss, parameters, threads=count) for count in (1, 2, 5)]
+    assert len({bits(fast.value_and_grad(cg.data(parameters), X, y)) for fast in runs * 5}) == 1
+
+
+def test_calls_from_several_threads_at_once(wide_job):
+    row_loss, parameters, X, y = wide_job
+    jobs = [(cg.data(parameters) * (1 + i / 10), X[: 10 + 900 * i], y[: 10 + 900 * i]) for i in range(30)]
+    alone, together = cg.compile(row_loss, parameters), cg.compile(row_loss, parameters)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda job: bits(together.value_and_grad(*job)), jobs))
+    assert results == [bits(alone.value_and_grad(*job)) for job in jobs]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_after_fork(wide_job):
+    row_loss, parameters, X, y = wide_job
+    fast = cg.compile(row_loss, parameters, threads=2)
+    expected = fast.backward(X, y)
+    context = multiprocessing.get_context("fork")
+    queue = context.Queue()
+    child = context.Process(target=lambda: queue.put((fast.backward(X, y), cg.compile(cg.sin)([0.0]).item())))
+    child.start()
+    assert queue.get(timeout=60) == (expected, 0)
+    child.join()
+
+
+def test_machine_code_is_freed_once_it_is_old_and_unused():
+    def compile_one(number):
+        def chain(x):
+            for digit in f"{number:09b}":
+                x = x * x if digit == "1" else -x
+            return x
+
+        cg.compile(chain)([1.0])
+
+    jit._recent.clear()
+    compile_one(0)
+    newest = weakref.ref(next(code.owner for key, code in reversed(jit._recent.items()) if "NEG" in str(key)))
+    jit._recent.clear()
+    for number in range(1, 150):
+        compile_one(number)
+    gc.collect()
+    assert newest() is None and len(jit._recent) <= 128

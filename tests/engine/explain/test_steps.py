@@ -1,0 +1,83 @@
+import re
+from xml.etree import ElementTree
+
+import mpmath
+import numpy as np
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value
+from cleargrad.engine.ops.table import OPS
+
+
+def test_steps_are_the_backward_pass_one_rule_at_a_time():
+    w, x = Value(3), Value(2)
+    p = w * x
+    L = (p - 3) ** 2
+    steps = L.backward_steps()
+    assert (next(steps).rule, next(steps).rule, p.grad, w.grad) == ("power rule", "difference rule", 6, 0)
+    last = next(steps)
+    assert (last.rule, w.grad, list(steps)) == ("product rule", 12, []) and last.node is p
+    assert "∂L/∂w += ∂L/∂p × x = 6 × 2 = 12" in str(last)
+
+
+def test_gradients_are_shown_adding_up():
+    a = Value(3)
+    assert "= 1 × 3 = 3, which adds up to 3 + 3 = 6" in cg.explain(a * a)
+
+
+def test_explain_changes_no_gradient_even_when_it_fails():
+    x = Value(0)
+    y = x * x
+    x.grad, y.grad = 5.0, 7.0
+    assert "∂y/∂x = 0" in cg.explain(y)
+    with pytest.raises(FloatingPointError):
+        cg.explain(y.sqrt())
+    assert (x.grad, y.grad) == (5, 7)
+
+
+def test_names_come_from_labels_then_variables_then_containers():
+    def show(v):
+        return cg.explain(v)
+
+    labelled, plain, w, held = Value(1, label="ŷ"), Value(2), [Value(3)], {"k": cg.array([4])}
+    loss = cg.sum([labelled, plain, w[0], held["k"][0]])
+    assert "loss = ŷ + plain + w[0] + held['k'][0] = 1 + 2 + 3 + 4 = 10" in show(loss)
+    assert plain.label == ""
+
+
+def test_every_op_can_be_explained(expression, points, ours):
+    values = cg.array(points[0], label="x")
+    result = expression(ours, *values)
+    explanation = cg.explain(result, precision=17)
+    result.backward()
+    stated = re.findall(r"∂\S+/∂x\[(\d)\] = (\S+)", explanation.partition("Gradients")[2])
+    assert stated and all(float(number.replace("−", "-")) == values[int(index)].grad for index, number in stated)
+
+
+WITH_FORMULAS = [op for op in OPS.values() if op.slope_formulas]
+IN_WORDS = [OPS["MAX"], OPS["MIN"], OPS["WHERE"], OPS["PICK"]]
+
+
+@pytest.mark.parametrize("op", [op for op in WITH_FORMULAS if op not in IN_WORDS], ids=str)
+def test_the_formulas_for_people_say_what_the_rules_compute(op, exact):
+    numbers = [-0.3 if op in (OPS["ELU"], OPS["LEAKY_RELU"]) else 0.3, 1.7][: len(op.slope_formulas)]
+    names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf}
+    for formula, slope in zip(op.slope_formulas, op.rule(*numbers)):
+        python = formula.replace(", else", " else").format(*numbers, this=numbers[0], out=op.forward(*numbers))
+        for written, meant in zip("×−²^[]", ["*", "-", "**2", "**", "(", ")"]):
+            python = python.replace(written, meant)
+        assert float(eval(python, names)) == pytest.approx(float(slope))
+
+
+def test_it_is_typeset_for_notebooks_with_labels_as_text():
+    page = cg.explain(Value(2, label="<b>&") * 3)._repr_html_()
+    tree = ElementTree.fromstring(page)
+    assert "∂<b>&" in [fraction[1].text for fraction in tree.iter("mfrac")] and "http" not in page
+
+
+def test_a_leaf_that_has_changed_shows_the_number_that_was_used():
+    w = Value(3)
+    L = w * 2
+    w.data = 1
+    assert "w = 3 (since changed to 1)" in cg.explain(L)

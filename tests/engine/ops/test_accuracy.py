@@ -1,0 +1,136 @@
+"""Values and slopes over the whole range of floats, tails included."""
+
+import math
+
+import mpmath as mp
+import numpy as np
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value, nn
+
+SLOPES = {
+    "exp": mp.exp,
+    "expm1": mp.exp,
+    "log": lambda x: 1 / x,
+    "log1p": lambda x: 1 / (1 + x),
+    "tanh": lambda x: mp.sech(x) ** 2,
+    "sigmoid": lambda x: mp.sech(x / 2) ** 2 / 4,
+    "softplus": lambda x: 1 / (1 + mp.exp(-x)),
+    "elu": lambda x: 1 if x > 0 else mp.exp(x),
+    "silu": lambda x: 1 / (1 + mp.exp(-x)) + x * mp.sech(x / 2) ** 2 / 4,
+    "gelu": lambda x: mp.ncdf(x) + x * mp.npdf(x),
+}
+
+
+def points_for(name):
+    generator = np.random.default_rng(1)
+    spread = np.concatenate([generator.uniform(-1, 1, 400) * size for size in (1, 5, 37, 700)])
+    tiny = 10.0 ** generator.uniform(-300, 0, 200) * generator.choice([-1, 1], 200)
+    if name in ("log", "log1p"):
+        near_one = generator.uniform(0.5, 2, 600)
+        wide = np.concatenate([10.0 ** generator.uniform(-307, 308, 600), near_one, 1 + tiny])
+        return wide if name == "log" else np.concatenate([wide, near_one - 1.499, tiny])
+    inputs = np.concatenate([spread, tiny])
+    return inputs[abs(inputs) < 37] if name == "gelu" else inputs
+
+
+def ulps(actual, expected):
+    return max(float(abs(mp.mpf(float(a)) - e)) / math.ulp(float(e)) for a, e in zip(actual, expected))
+
+
+@pytest.mark.parametrize("name", SLOPES)
+def test_values_are_within_4_ulp(name, exact, native_back_ends):
+    inputs, function = points_for(name), getattr(cg, name)
+    expected = [getattr(exact, name)(mp.mpf(x)) for x in inputs.tolist()]
+    assert ulps(function(inputs), expected) <= 4
+    for options in native_back_ends:
+        assert ulps(cg.compile(function, **options)(inputs), expected) <= 4
+
+
+@pytest.mark.parametrize("name", SLOPES)
+def test_slopes_keep_their_digits_in_the_tails(name):
+    inputs, slope = points_for(name)[::4], cg.grad(getattr(cg, name))
+    if name in ("silu", "gelu"):
+        inputs = inputs[(inputs > -0.5) | (inputs < -1.6)]  # the slope crosses zero in between
+    expected = np.array([SLOPES[name](mp.mpf(x)) for x in inputs.tolist()], dtype=float)
+    np.testing.assert_allclose([slope(x) for x in inputs], expected, rtol=2e-15, atol=1e-320)
+    np.testing.assert_allclose(cg.compile(lambda x: slope(x.data))(inputs), expected, rtol=2e-15, atol=1e-320)
+
+
+def test_tanh_and_its_slope_together_are_within_4_ulp(native_back_ends):
+    inputs = np.concatenate([points_for("tanh"), np.linspace(350, 380, 50)])  # the slope underflows in between
+    for options in native_back_ends:
+        values, slopes = cg.compile(lambda x: [cg.tanh(x), cg.grad(cg.tanh)(x)], **options)(inputs).T
+        assert ulps(values, map(mp.tanh, inputs.tolist())) <= 4
+        assert ulps(slopes, map(SLOPES["tanh"], inputs.tolist())) <= 4
+
+
+SPECIAL = np.array(
+    [math.nan, math.inf, -math.inf, 0.0, -0.0, 5e-324, -5e-324, 1e308, -1e308, 1, -1, -2, 709.7, 710, -745, -746]
+)
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "acos", "atan", "tanh"])
+def test_special_numbers_behave_as_in_numpy(name, back_ends):
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(SPECIAL)
+    for actual in getattr(cg, name)(SPECIAL), *(cg.compile(getattr(cg, name), **o)(SPECIAL) for o in back_ends):
+        np.testing.assert_allclose(actual, expected, rtol=1e-15)
+        assert list(np.signbit(actual[3:5])) == list(np.signbit(expected[3:5]))
+
+
+@pytest.mark.parametrize("exponent", [-3, -2, -1.5, -1, -0.5, 0, 0.5, 1.5, 2, 3, 4, 2.5])
+def test_special_powers_behave_as_in_c(exponent):
+    with np.errstate(all="ignore"):
+        expected = np.power(SPECIAL, np.full(len(SPECIAL), float(exponent)))
+    np.testing.assert_allclose([(Value(x) ** exponent).data for x in SPECIAL], expected, rtol=1e-15)
+    np.testing.assert_allclose(cg.compile(lambda x: x**exponent)(SPECIAL), expected, rtol=1e-15, atol=1e-320)
+
+
+@pytest.mark.parametrize(
+    "name, at_minus_infinity, at_infinity",
+    [
+        ("sigmoid", 0, 1),
+        ("softplus", 0, math.inf),
+        ("relu", 0, math.inf),
+        ("elu", -1, math.inf),
+        ("gelu", 0, math.inf),
+        ("silu", 0, math.inf),
+    ],
+)
+def test_activations_at_infinity_and_nan(name, at_minus_infinity, at_infinity):
+    inputs, function = [-math.inf, math.inf, math.nan], getattr(cg, name)
+    for actual in function(inputs), cg.compile(function)(inputs):
+        np.testing.assert_equal(actual, [at_minus_infinity, at_infinity, math.nan])
+
+
+def test_a_confident_cross_entropy_keeps_its_digits():
+    scores = cg.array([50.0, 0.0, 1.0])
+    others = (mp.exp(0) + mp.exp(1)) / mp.exp(50)
+    expected = np.array([mp.log1p(others), -others, mp.exp(-50), mp.exp(-49)], dtype=float)
+    loss = nn.cross_entropy(scores, 0)
+    loss.backward()
+    np.testing.assert_allclose([loss.data, *cg.grads(scores)], expected, rtol=1e-14)
+    value, gradient = cg.compile(lambda y: nn.cross_entropy(scores, y), scores).value_and_grad(cg.data(scores), [0])
+    np.testing.assert_allclose([value, *gradient], expected, rtol=1e-14)
+
+
+def test_softmax_takes_huge_and_masked_scores():
+    assert cg.softmax([1000, 1000, -math.inf]) == [0.5, 0.5, 0]
+    assert cg.logsumexp([-math.inf, -math.inf]) == -math.inf
+    assert cg.logsumexp([1e308, 0]) == 1e308
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_norm_and_quotient_do_not_overflow_on_the_way(size):
+    vector = cg.array([3 * size, 4 * size])
+    length = cg.norm(vector)
+    length.backward()
+    assert [length.data / size, *cg.grads(vector)] == pytest.approx([5, 0.6, 0.8], rel=1e-15)
+    assert cg.grad(lambda b: size / b)(size) == pytest.approx(-1 / size, rel=1e-15, abs=0)
+
+
+def test_a_tiny_angle():
+    assert cg.angle([1, 0], [1, 1e-10]) == pytest.approx(1e-10, rel=1e-14, abs=0)
+    assert cg.angle([1, 0], [-2, 0]) == math.pi

@@ -1,0 +1,23 @@
+import copy
+import math
+import pickle
+
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value as V
+
+
+def test_an_op_of_ones_own(hypot, gradient):
+    reciprocal = cg.op(lambda x: 1 / x, lambda x: -1 / x**2, name="reciprocal")
+    assert gradient(reciprocal, 2) == [-0.25] and reciprocal(V(0)).data == math.inf
+    assert copy.deepcopy(hypot(V(3), 4)).data == 5
+    with pytest.raises(ValueError, match="2 operands, but gave 1 slopes"):
+        cg.op(lambda a, b: a * b, lambda a, b: b)(V(1), V(2)).backward()
+
+
+def test_an_op_written_with_math_works_eagerly_and_says_why_it_cannot_compile(gradient):
+    sinh = cg.op(math.sinh, math.cosh)
+    assert gradient(sinh, 1) == [math.cosh(1)] and pickle.loads(pickle.dumps(sinh(V(1))))._op == "sinh"
+    with pytest.raises(TypeError, match="cg.exp"):
+        cg.compile(sinh)([1.0])

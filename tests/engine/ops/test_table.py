@@ -1,0 +1,26 @@
+"""Everything that lists functions follows from one table."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value
+from cleargrad.engine.explain.formula import read
+from cleargrad.engine.ops.table import FUNCTIONS, OPS
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_is_in_cg_on_value_in_formulas_and_in_numpy(name, exact):
+    x, function = Value(0.3), getattr(cg, name)
+    results = [function(x), getattr(x, name)(), read(f"{name}(x)", {"x": x})[1]]
+    results += [getattr(np, name)(x)] if hasattr(np, name) else []
+    for result in results:
+        assert (result.op.name, result.data) == (name, pytest.approx(float(getattr(exact, name)(0.3)), rel=1e-15))
+    assert name in cg.__all__ and pickle.loads(pickle.dumps(function)) is function
+
+
+def test_every_rule_can_be_named_in_a_breakpoint():
+    for op in OPS.values():
+        assert op.rule.__name__.endswith("_rule") and getattr(cg.engine, op.rule.__name__) is op.rule

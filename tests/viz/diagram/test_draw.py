@@ -1,0 +1,272 @@
+import os
+import random
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value, nn, viz
+from cleargrad.viz.diagram import render
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def rendered(diagram):
+    return ElementTree.fromstring(diagram._repr_svg_())
+
+
+def texts(element):
+    return [text.text for text in element.iter(f"{SVG}text")]
+
+
+def parts(diagram, kind):
+    return [texts(group) for group in rendered(diagram).iter(f"{SVG}g") if group.get("class") == kind]
+
+
+def test_a_box_has_formula_number_and_gradient_and_an_arrow_its_slope():
+    a, b = Value(3), Value(5)
+    square = a * a
+    difference = square - b
+    L = difference * 7
+    L.backward()
+    diagram = viz.draw(L)
+    assert sorted(parts(diagram, "node")) == [
+        ["L = difference × 7", "28", "∂L/∂L = 1"],
+        ["a", "3", "∂L/∂a = 42"],
+        ["b", "5", "∂L/∂b = −7"],
+        ["difference = square − b", "4", "∂L/∂difference = 7"],
+        ["square = a × a", "9", "∂L/∂square = 7"],
+    ]
+    assert sorted(parts(diagram, "edge")) == [["× (−1)"], ["× 1"], ["× 3"], ["× 3"], ["× 7"]]
+
+
+def test_not_computed_yet_differs_from_zero():
+    x = Value(-1)
+    doubled = 2 * x
+    L = doubled.relu()
+    assert "∂L/∂x = …" in viz.draw(L).source and "= 0<" not in viz.draw(L).source
+    L.backward()
+    assert "∂L/∂x = 0" in viz.draw(L).source and "dashed" in viz.draw(L).source
+
+
+def test_a_pass_that_is_half_done_shows_as_such():
+    x = Value(1)
+    inner = 2 * x
+    L = inner * 3
+    next(L.backward_steps())
+    assert all(text in viz.draw(L).source for text in ["∂L/∂inner = 3", "∂L/∂x = …"])
+
+
+def test_labels_are_drawn_as_typed(awkward_labels):
+    total = cg.sum([Value(1, label=label) for label in [*awkward_labels, "two\nlines\0"]])
+    assert {*awkward_labels, r"two\nlines\x00"} <= set(texts(rendered(viz.draw(total))))
+
+
+@pytest.mark.parametrize(
+    "name, start", [("net.svg", b"<?xml"), ("net.PNG", b"\x89PNG"), ("net.pdf", b"%PDF"), ("net.dot", b"digraph")]
+)
+def test_the_extension_picks_the_format_and_one_file_is_written(tmp_path, name, start):
+    viz.draw(Value(1) + 1, tmp_path / name)
+    assert os.listdir(tmp_path) == [name] and (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_with_no_dot_on_path_it_renders_in_silence_and_the_same_each_time(tmp_path):
+    script = "from cleargrad import nn, viz; L = nn.MLP(2, [2, 1], seed=0)([1, 2]); L.backward(); "
+    script += "print(ascii(viz.draw(L, 'a.png').source))"
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", script],
+            cwd=tmp_path,
+            env=os.environ | {"PATH": "", "PYTHONHASHSEED": seed},
+            capture_output=True,
+        )
+        for seed in "12"
+    )
+    assert (first.stderr, first.stdout) == (b"", second.stdout) and os.listdir(tmp_path) == ["a.png"]
+
+
+def test_every_op_and_its_derivative_can_be_drawn(catalogue, points, ours):
+    sources = []
+    for expression in catalogue.values():
+        values = cg.array(points[0])
+        slope = cg.grad(lambda x, expression=expression: expression(ours, *x))(values)[2]
+        sources += [viz.draw(value).source for value in (expression(ours, *values), slope)]
+    assert all(b"<svg" in picture for picture in render.render(sources, "svg"))
+
+
+@pytest.mark.parametrize(
+    "sizes, count, level, folded",
+    [
+        ([2, 1], 1, "ops", None),
+        ([2, 4, 4, 1], 1, "neurons", "Each neuron"),
+        ([2, 4, 4, 1], 4, "layers", "Each layer"),
+        ([2, 16, 16, 1], 100, "rows", "100 rows"),
+    ],
+)
+def test_the_finest_legible_level_is_chosen_and_says_what_it_folded(sizes, count, level, folded, network_loss):
+    loss, _ = network_loss(sizes, count)
+    loss.backward()
+    diagram = viz.draw(loss)
+    assert diagram.level == level and (folded or "") in diagram.source
+    assert float(rendered(diagram).get("width").removesuffix("pt")) <= 2000  # 13-point text is 9 pixels at 1,400 wide
+
+
+def test_neurons_written_by_hand_are_recognised():
+    layers = [[cg.array(np.ones(size + 1)) for _ in range(count)] for size, count in [(3, 4), (4, 4), (4, 1)]]
+    x = [1.0, 2.0, 3.0]
+    for layer in layers:
+        x = [sum((w * xi for w, xi in zip(neuron, x)), neuron[-1]).tanh() for neuron in layer]
+    assert len(parts(viz.draw(x[0], level="neurons"), "node")) == 3 + 9
+    assert len(parts(viz.draw(x[0], level="layers"), "node")) == 1 + 3
+
+
+def tangle(size, reach):
+    choose, nodes = random.Random(0), list(cg.array([0.5] * 5))
+    for _ in range(size):
+        nodes.append(nodes[-1] * choose.choice(nodes[-reach:]))
+    return nodes[-1]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: tangle(60, 60),
+        lambda: tangle(5000, 5000),
+        lambda: tangle(300_000, 3),
+        lambda: cg.sum(cg.array(np.ones(50_000))),
+    ],
+)
+def test_a_graph_without_structure_shows_its_end_and_says_so(build):
+    value = build()
+    diagram = viz.draw(value)
+    assert "the rest are folded" in diagram.source and len(parts(diagram, "node")) <= 17
+
+
+def test_a_level_that_would_hang_graphviz_is_refused(network_loss):
+    for value in tangle(250, 250), network_loss([2, 16, 16, 1], 100)[0]:
+        with pytest.raises(ValueError, match="too tangled|the limit is"):
+            viz.draw(value, level="ops")
+
+
+def test_graphviz_is_stopped_if_it_takes_too_long(monkeypatch):
+    monkeypatch.setattr(render, "_SECONDS", 0.001)
+    with pytest.raises(ValueError, match="too tangled to lay out"):
+        viz.draw(Value(1) + 1)._repr_svg_()
+
+
+def test_options():
+    w, x, b = cg.array([1 / 3, 2]), cg.array([4, 5]), Value(1)
+    z = cg.dot(w, x)
+    L = (z + b) * 2
+    assert "rankdir=TB" in viz.draw(L, direction="TB").source and ">0.33<" in viz.draw(L, precision=2).source
+    assert (
+        "w[1] × x[1]</B>" in viz.draw(L, open_dots=True).source and "z = v1 + v2" in viz.draw(L, open_dots=True).source
+    )
+    assert len(parts(viz.draw(L, paths_from=b), "node")) == 3
+    assert ["x[0] (input)", "4"] in parts(viz.draw(L, inputs=x), "node")
+    highlighted = viz.draw(L, step=2).source
+    assert (
+        all(text in highlighted for text in ["step 2 of 3: sum rule", "2 × 1 = 2", "∂L/∂w[0] = …"])
+        and L.grad == b.grad == 0
+    )
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"path": "net.jpg"}, "end the name with .svg"),
+        ({"level": "layer"}, "level must be"),
+        ({"level": "rows"}, "no rows"),
+        ({"direction": "up"}, "direction must be"),
+        ({"step": 2}, "no step 2: this backward pass has 1"),
+        ({"precision": 0}, "from 1 to 17"),
+        ({"paths_from": Value(1)}, "no path"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        viz.draw(Value(1) + 1, **options)
+
+
+def test_frames_share_one_layout(tmp_path):
+    L = nn.mse(nn.Neuron(2, activation="tanh", seed=0)([1.5, -2]), 1)
+    frames = viz.frames(L, tmp_path / "step.svg")
+    assert sorted(os.listdir(tmp_path)) == [f"step-0{number}.svg" for number in range(6)]
+    assert len({frame.source for frame in frames}) == 6
+    layouts = set()
+    for path in tmp_path.iterdir():
+        tree = ElementTree.parse(path).getroot()
+        outlines = (group.find(f"{SVG}path").get("d") for group in tree.iter(f"{SVG}g") if group.get("class") == "node")
+        layouts.add((tree.get("viewBox"), *outlines))
+    assert len(layouts) == 1
+
+
+def test_a_model_is_drawn_as_a_network_with_signs_and_sizes():
+    neuron = nn.Neuron(2)
+    neuron.w[0].data, neuron.w[1].data = 0.5, -2
+    edges = [
+        group.find(f"{SVG}path") for group in rendered(viz.draw(neuron)).iter(f"{SVG}g") if group.get("class") == "edge"
+    ]
+    widths = {edge.get("stroke"): float(edge.get("stroke-width", 1)) for edge in edges}
+    assert widths[viz.colors.VERMILION] > widths[viz.colors.BLUE]
+    assert {"784 inputs", "769 more", "128 relu", "10 linear"} <= set(texts(rendered(viz.draw(nn.MLP(784, [128, 10])))))
+    with pytest.raises(TypeError, match="one Value or a model, not list"):
+        viz.draw([Value(1)])
+
+
+def test_stale_numbers_and_left_over_gradients_are_pointed_out():
+    w = Value(3)
+    L = (w * 2 - 1) ** 2
+    L.backward()
+    assert "Changed since" not in viz.draw(L).source and "zero_grad" not in viz.draw(L).source
+    L.backward()
+    w.data = 1
+    diagram = viz.draw(L)
+    assert ["w", "3", "∂L/∂w = 40"] in parts(diagram, "node")
+    assert "Changed since: w." in diagram.source and "zero_grad missed?): w." in diagram.source
+
+
+def test_a_gradient_that_is_partly_in_says_so():
+    a = Value(3)
+    L = a.exp() + a
+    assert "∂L/∂a = 1 so far" in viz.draw(L, step=1).source and "so far" not in viz.draw(L, step=2).source
+
+
+@pytest.mark.parametrize(
+    "combine, title",
+    [
+        (cg.mean, "mean of 6 rows"),
+        (lambda rows: -sum(rows), "−sum of 6 rows"),
+        (lambda rows: sum(rows) / 2, "0.5 × sum of 6 rows"),
+        (lambda rows: cg.mean(rows).sqrt(), "6 rows, combined"),
+    ],
+)
+def test_the_total_of_the_rows_says_how_they_were_combined(combine, title):
+    w, b = Value(1), Value(2)
+    L = combine([(w * x + b) ** 2 for x in range(6)])
+    assert f"L = {title}<" in viz.draw(L, level="rows").source
+    penalty = 0.1 * (w * w + b * b)
+    assert ["penalty = penalty: 4 ops", "0.5", "∂out/∂penalty = …"] in parts(
+        viz.draw(L + penalty, level="rows"), "node"
+    )
+
+
+def test_weights_are_told_from_inputs_on_either_side_of_the_product():
+    w1, w2, x1, x2, b = map(Value, (-3, 1, 2, 0.5, 6))
+    for total in x1 * w1 + x2 * w2 + b, w1 * x1 + x2 * w2 + b:
+        assert sorted(parts(viz.draw(total.tanh(), level="neurons"), "edge")) == [["1"], ["−3"]]
+
+
+def test_the_paths_from_a_folded_weight_start_at_that_weight(network_loss):
+    loss, model = network_loss([2, 16, 16, 1], 20)
+    boxes = parts(viz.draw(loss, paths_from=model.layers[0].neurons[0].w[0]), "node")
+    assert [box[0] for box in boxes if box[0].startswith("layer")] == ["layer0.neuron0.w0"]
+
+
+def test_a_node_has_one_name_everywhere():
+    a, b = Value(1), Value(2)
+    q = (a * a - b) / (a + b * 7)
+    assert all("q = v2 / v4" in text for text in (cg.explain(q), viz.draw(q).source, viz.draw(q, paths_from=b).source))
