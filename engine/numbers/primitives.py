@@ -64,6 +64,7 @@ class Primitive(Enum):
     SIN = math.sin, 1, LIBRARY
     COS = math.cos, 1, LIBRARY
     TAN = math.tan, 1, LIBRARY
+    ASIN = math.asin, 1, LIBRARY, CAN_FAIL
     ACOS = math.acos, 1, LIBRARY, CAN_FAIL
     ATAN = math.atan, 1, LIBRARY
 

@@ -34,9 +34,18 @@ TAN = Op("tan", Primitive.TAN.of, tan_rule, ["1 + {out}²"])
 tan = function(TAN, "The tangent of an angle in radians.")
 
 
+def asin_rule(x: float) -> Slopes:
+    """1 / √(1 − x²), with 1 − x² factored so that no digits are lost near ±1."""
+    return (1 / divisor(sqrt((1 - x) * (1 + x))),)
+
+
+ASIN = Op("asin", Primitive.ASIN.of, asin_rule, ["1 / sqrt(1 − {0}²)"])
+asin = function(ASIN, "The angle, from −π/2 to π/2, that has this sine.")
+
+
 def acos_rule(x: float) -> Slopes:
-    """−1 / √(1 − x²), with 1 − x² factored so that no digits are lost near ±1."""
-    return (-1 / divisor(sqrt((1 - x) * (1 + x))),)
+    """acos x is π/2 − asin x, so its slope is the opposite of asin's."""
+    return (-asin_rule(x)[0],)
 
 
 ACOS = Op("acos", Primitive.ACOS.of, acos_rule, ["−1 / sqrt(1 − {0}²)"])

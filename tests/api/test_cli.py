@@ -28,6 +28,7 @@ x, y = 3.0, 2.0
         ("L = ln(x) − 2 × π·y", math.log(x) - 2 * math.pi * y),
         ("f(x, y) = x²y⁻¹ ÷ [1 + y]", x**2 / y / (1 + y)),
         ("np.exp(𝑥) + 𝑦²", math.exp(x) + y**2),
+        ("expm1(x) + arcsin(1/y)", math.expm1(x) + math.asin(1 / y)),
         ("2πx", 2 * math.pi * x),
         ("1e-2x + 2e^x + .5", 0.01 * x + 2 * math.e**x + 0.5),
         ("√x + 2|y − |x||", math.sqrt(x) + 2 * abs(y - abs(x))),

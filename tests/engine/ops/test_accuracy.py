@@ -71,7 +71,9 @@ SPECIAL = np.array(
 )
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "acos", "atan", "tanh"])
+@pytest.mark.parametrize(
+    "name", ["exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "tanh"]
+)
 def test_special_numbers_behave_as_in_numpy(name, back_ends):
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(SPECIAL)
