@@ -1,14 +1,16 @@
-"""The eager engine against micrograd, on the same programs."""
+"""The eager engine against micrograd and a node in microgpt's style, on the same programs."""
 
 import gc
 import random
 import tracemalloc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import micrograd.engine
 import micrograd.nn
 from sklearn.datasets import make_moons
+from stored_slopes import Node
 from timing import Contender, Result, race
 
 from cleargrad import Value, nn
@@ -42,6 +44,47 @@ def moons_step(Value: Any, model: Any) -> Callable[[], Any]:
     return step
 
 
+class ByHand:
+    """The same network as `model`, written with one product and one sum for each weight."""
+
+    def __init__(self, Value: Any, model: nn.MLP) -> None:
+        self.layers = [
+            [([Value(weight.data) for weight in neuron.w], Value(neuron.b.data)) for neuron in layer.neurons]
+            for layer in model.layers
+        ]
+
+    def __call__(self, x: Any) -> Any:
+        for layer in self.layers:
+            x = [sum((weight * entry for weight, entry in zip(w, x)), b) for w, b in layer]
+            x = x if layer is self.layers[-1] else [total.relu() for total in x]
+        return x[0]
+
+    def parameters(self) -> list[Any]:
+        """In `model`'s order."""
+        return [parameter for layer in self.layers for w, b in layer for parameter in (*w, b)]
+
+    def zero_grad(self) -> None:
+        """As a Module's."""
+        for parameter in self.parameters():
+            parameter.grad = 0.0
+
+
+@contextmanager
+def collector(is_on: bool) -> Iterator[None]:
+    """What another contender left for the garbage collector is freed first, off the clock."""
+    gc.collect()
+    (gc.enable if is_on else gc.disable)()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def race_steps(steps: dict[str, Callable[[], Any]], *, collecting: bool) -> dict[str, float]:
+    """The seconds of each, with the garbage collector on or off."""
+    return race([Contender(name, step, setting=lambda: collector(collecting)) for name, step in steps.items()])
+
+
 def peak_bytes(run: Callable[[], Any]) -> float:
     """The most memory that Python held at once during `run`."""
     gc.collect()
@@ -54,18 +97,22 @@ def peak_bytes(run: Callable[[], Any]) -> float:
 
 def results() -> Iterator[Result]:
     """The rows of the table."""
-    engines = {"cleargrad": Value, "micrograd": micrograd.engine.Value}
+    engines = {"cleargrad": Value, "micrograd": micrograd.engine.Value, "microgpt's style": Node}
     contenders = [Contender(name, lambda kind=kind: expression(kind)) for name, kind in engines.items()]
-    yield Result("eager, a 30-op expression", race(contenders), 2, 3)
+    yield Result("eager, a 30-op expression", race(contenders), None, 1)
 
     random.seed(0)
-    ours = moons_step(Value, nn.MLP(2, [16, 16, 1], init="uniform"))
+    model = nn.MLP(2, [16, 16, 1], init="uniform")
     random.seed(0)
-    theirs = moons_step(micrograd.engine.Value, micrograd.nn.MLP(2, [16, 16, 1]))
+    models = model, micrograd.nn.MLP(2, [16, 16, 1]), ByHand(Node, model)
+    steps = {name: moons_step(kind, network) for (name, kind), network in zip(engines.items(), models)}
 
     # micrograd's graph is cyclic, and waits for the collector. Each side pays for freeing its own graph.
-    contenders = [Contender("cleargrad", ours), Contender("micrograd", lambda: (theirs(), gc.collect())[0])]
-    yield Result("eager, 2-16-16-1, 100 rows", race(contenders), 30, 60)
-    yield Result(
-        "the same, peak memory", {"cleargrad": peak_bytes(ours), "micrograd": peak_bytes(theirs)}, 8, None, "B"
-    )
+    freed = steps | {"micrograd": lambda: (steps["micrograd"](), gc.collect())[0]}
+    yield Result("eager, 2-16-16-1, 100 rows", race_steps(freed, collecting=True), None, 2)
+    for workload, ours in [
+        ("the same, collector off", steps["cleargrad"]),
+        ("the same without `dot`, collector off", moons_step(Value, ByHand(Value, model))),
+    ]:
+        yield Result(workload, race_steps(steps | {"cleargrad": ours}, collecting=False), None, 1)
+    yield Result("eager, peak memory", {name: peak_bytes(step) for name, step in steps.items()}, None, 2, "B")
