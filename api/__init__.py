@@ -7,6 +7,7 @@ from .engine.calculus.derivatives import grad, hessian, jacobian
 from .engine.calculus.gradcheck import gradcheck
 from .engine.compiler import Compiled, compile
 from .engine.explain.steps import explain
+from .engine.numbers.array import Array
 from .engine.ops.choices import clip, max, min, pick, where
 from .engine.ops.custom import op
 from .engine.ops.scores import log_softmax, logsumexp, softmax
@@ -21,7 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Value", "op", "engine", "nn", "viz",
     "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",
-    "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
+    "Array", "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "jacobian", "hessian", "gradcheck",
     "compile", "Compiled", "explain", "diagnose",
 ]  # fmt: skip

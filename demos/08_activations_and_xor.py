@@ -26,7 +26,7 @@ linear = nn.MLP(2, [8, 1], activation="linear", seed=0)
 W1 = cg.data([neuron.w for neuron in linear.layers[0].neurons])
 W2 = cg.data([neuron.w for neuron in linear.layers[1].neurons])
 collapsed = W2 @ W1
-slopes = cg.grad(linear)([0.3, 0.7])
+slopes = cg.data(cg.grad(linear)([0.3, 0.7]))
 print(f"two linear layers have slopes {slopes.round(4)} everywhere, which is W₂W₁ = {collapsed[0].round(4)}")
 
 linear_probabilities = cg.sigmoid(train("linear", seed=0).predict(X))

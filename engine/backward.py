@@ -2,8 +2,8 @@
 
 from operator import attrgetter
 
+from .calculus.checks import check_gradients, check_result
 from .explain.debugging import which  # noqa: F401  (for a debugger's prompt: `p which()`)
-from .explain.faults import check_gradients, check_result
 from .numbers.recorders import OFF
 from .ops.node import Node
 

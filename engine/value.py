@@ -11,7 +11,7 @@ from .explain.debugging import which  # noqa: F401  (for a debugger's prompt: `p
 from .numbers.arithmetic import divisor, exp, log, power, relu, sigmoid, tanh
 from .numbers.conversion import as_number
 from .numbers.recorders import PLAIN, tracers
-from .ops.methods import MoreMethods, over_arrays
+from .ops.methods import MoreMethods
 from .ops.node import Operand, numbers_of, serials
 from .ops.op import Op
 
@@ -192,6 +192,6 @@ def mixed(operator: Callable[[Value, Value], Value], left: Any, right: Any) -> V
         return operator(new_node(float(left), None, (), ()), right)
     try:
         left, right = as_value(left), as_value(right)
-    except TypeError:  # it is not one number
-        return over_arrays(lambda a, b: operator(as_value(a), as_value(b)), left, right)
+    except TypeError:  # it is not one number; if it is an array, Python asks that next
+        return NotImplemented
     return operator(left, right)

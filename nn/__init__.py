@@ -6,6 +6,7 @@ from .module import Module
 from .regression.base import ConvergenceWarning
 from .regression.linear import LinearRegression
 from .regression.logistic import LogisticRegression
+from .running import NotCompiledWarning
 from .sequential import Sequential, Standardize
 from .storage import load
 from .training import History, fit
@@ -15,6 +16,6 @@ from .training.optimizers import SGD, Adam
 __all__ = [
     "Module", "Neuron", "Layer", "MLP", "Sequential", "Standardize", "ACTIVATIONS", "load",
     "sse", "mse", "binary_cross_entropy", "hinge", "cross_entropy",
-    "SGD", "Adam", "fit", "History",
+    "SGD", "Adam", "fit", "History", "NotCompiledWarning",
     "LinearRegression", "LogisticRegression", "ConvergenceWarning",
 ]  # fmt: skip

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 
-from ..engine.ops.activations import NAMES
+from ..engine.ops.activations import OPS
 from ..engine.ops.table import FUNCTIONS
 from ..engine.value import Value
 
 Function = Callable[[Value], Value]
 Activation = str | Function | None
 
-ACTIVATIONS: dict[str, Function | None] = {"linear": None} | {name: getattr(Value, name) for name in NAMES}
+ACTIVATIONS: dict[str, Function | None] = {"linear": None} | {op.name: getattr(Value, op.name) for op in OPS}
 
 
 def checked_activation(activation: Activation) -> str | Function:

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.compiler.checks.reporting import ReportingList
+from ..engine.numbers.array import unmasked
 from ..engine.numbers.conversion import Numbers, is_collection
 from ..engine.numbers.tables import in_fitted_order
 from ..engine.ops.sums import dot
 from ..engine.value import Value, as_value
 from .activations import ACTIVATIONS, Activation, activation_name, checked_activation, weight_limit
-from .module import Composite, Module
-from .storage import Entry, NeedsCode, Reader, Writer, storable
+from .module import Module
+from .saving.describing import Entry, NeedsCode, Reader, Writer, storable
 
 
 @storable
@@ -26,7 +28,7 @@ class Neuron(Module):
     which keeps signals the same size from layer to layer, or "uniform", which draws from −1 to 1.
     """
 
-    _numbered = ("w",)
+    _numbered, _reads = ("w",), ("w", "b", "activation")
 
     def __init__(
         self,
@@ -42,7 +44,7 @@ class Neuron(Module):
         self.activation = checked_activation(activation if nonlin else "linear")
         limit = weight_limit(init, _count("nin", nin), self.activation)
         draw = _generator(seed).uniform
-        self.w = [Value(draw(-limit, limit), label=f"w{index}") for index in range(nin)]
+        self.w = ReportingList([Value(draw(-limit, limit), label=f"w{index}") for index in range(nin)])
         self.b = Value(0.0, label="b")
 
     def __call__(self, x: Numbers) -> Value:
@@ -58,13 +60,12 @@ class Neuron(Module):
         """Whether there is an activation."""
         return self.activation != "linear"
 
-    def _wiring(self) -> object:
-        is_ours = type(self) is Neuron and isinstance(self.activation, str)
-        return (self.activation, id(self.b), *map(id, self.w)) if is_ours else None
+    def _input_count(self) -> int:
+        return len(self.w)
 
     def _to_dict(self, writer: Writer) -> Entry:
         activation = (
-            self.activation if isinstance(self.activation, str) else {"custom": activation_name(self.activation)}
+            self.activation if isinstance(self.activation, str) else {"custom": writer.name_of(self.activation)}
         )
         return {"activation": activation, "w": list(map(writer.index, self.w)), "b": writer.index(self.b)}
 
@@ -72,17 +73,18 @@ class Neuron(Module):
         if isinstance(entry["activation"], dict):
             raise NeedsCode(entry["activation"]["custom"])
         self.activation = {name: name for name in ACTIVATIONS}[entry["activation"]]
-        self.w, self.b = list(map(reader.value, entry["w"])), reader.value(entry["b"])
+        self.w, self.b = ReportingList(map(reader.value, entry["w"])), reader.value(entry["b"])
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, activation={activation_name(self.activation)!r})"
 
 
 @storable
-class Layer(Composite):
+class Layer(Module):
     """`nout` neurons that all see the same `nin` inputs. The keywords are `Neuron`'s."""
 
-    _numbered, _parts = ("neurons",), "neurons"
+    _parts = "neurons"
+    _numbered = _reads = (_parts,)
 
     def __init__(
         self,
@@ -95,9 +97,9 @@ class Layer(Composite):
         init: str = "scaled",
     ) -> None:
         generator = _generator(seed)
-        self.neurons = [
+        self.neurons = ReportingList(
             Neuron(nin, nonlin, activation=activation, seed=generator, init=init) for _ in range(_count("nout", nout))
-        ]
+        )
         self._label_parameters()
 
     def __call__(self, x: Numbers) -> Any:
@@ -111,14 +113,15 @@ class Layer(Composite):
 
 
 @storable
-class MLP(Composite):
+class MLP(Module):
     """Layers in a row: `MLP(2, [16, 16, 1])` has 2 inputs, two hidden layers of 16 and one output.
 
     `activation` is for the hidden layers; give a list to choose for each. The last layer is linear unless
     there is an `output_activation`.
     """
 
-    _numbered, _parts = ("layers",), "layers"
+    _parts = "layers"
+    _numbered = _reads = (_parts,)
 
     def __init__(
         self,
@@ -141,10 +144,10 @@ class MLP(Composite):
         elif len(activations) != len(nouts) or output_activation is not None:
             raise ValueError(f"there are {len(nouts) - 1} hidden layers, but {len(activations)} activations for them")
         generator = _generator(seed)
-        self.layers = [
+        self.layers = ReportingList(
             Layer(inputs, outputs, activation=activation, seed=generator, init=init)
             for inputs, outputs, activation in zip([nin, *nouts], nouts, activations)
-        ]
+        )
         self._label_parameters()
 
     def __call__(self, x: Numbers) -> Any:
@@ -174,7 +177,7 @@ def as_row(x: object, module: Module) -> Row:
     if isinstance(x, np.ndarray):
         if x.ndim > 1:
             raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
-        x = x.tolist()
+        x = unmasked(x).tolist()
     return Row(map(as_value, x if isinstance(x, Iterable) else [x]))
 
 

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+import functools
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ..engine.backward import forward_order
-from ..engine.compiler import Compiled, compile
-from ..engine.numbers.tables import Table, column_names, feature_matrix
+from ..engine.compiler.checks.reporting import Reporting
+from ..engine.numbers.tables import Table, column_names, feature_matrix, in_fitted_order
 from ..engine.value import Value
-from .storage import Entry, Reader, Storable, Writer, is_ours
+from .running import Memory, Running
+from .saving.describing import Storable
+from .storage import Saveable
 
 
-class Module(Storable):
+class Module(Reporting, Saveable):
     """Anything that has parameters. Subclass it, keep Values or Modules as attributes, and write `__call__`."""
 
+    __slots__ = ("_memory",)  # not among its attributes, so it is never copied or saved
     _numbered: tuple[str, ...] = ()  # lists whose items go by the singular: layers[0] is layer0
-    _predictor: tuple[object, Compiled] | None = None
+    _reads: tuple[str, ...] = ()  # the attributes that our own `__call__` reads
+
+    def __init_subclass__(cls, **options: object) -> None:
+        super().__init_subclass__(**options)
+        if "__call__" in vars(cls) and not cls.__module__.startswith("cleargrad."):
+            cls.__call__ = _matching_names(vars(cls)["__call__"])  # type: ignore[method-assign]
 
     def __call__(self, x: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a __call__ method that computes one row's output")
@@ -31,10 +40,8 @@ class Module(Storable):
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each of `parameters()` with a name of its own, such as `layer1.neuron0.w2`."""
         names: dict[Value, str] = {}
-        for member_name, member in self._members():
-            for name, value in _named_values_in(member_name, member):
-                names.setdefault(value, name)
-        return [(names.get(value, f"parameter{index}"), value) for index, value in enumerate(self.parameters())]
+        self._name_values("", names)
+        return [(names.get(value) or f"parameter{index}", value) for index, value in enumerate(self.parameters())]
 
     def zero_grad(self) -> None:
         """Forget the gradients so far. Without this, each backward pass adds to the last one's."""
@@ -42,35 +49,49 @@ class Module(Storable):
             parameter.grad = 0.0
 
     def predict(self, X: Table) -> np.ndarray:
-        """The raw outputs for each row of `X`, as a float array, computed by compiled code."""
-        rows = feature_matrix(X, expected_columns(self, X))
-        wiring = self._wiring()
-        if wiring is None or self._predictor is None or self._predictor[0] != wiring:
-            fast = compile(self, list(dict.fromkeys(self.parameters())))
-            if wiring is None:
-                return fast(rows)
-            self._predictor = wiring, fast
-        return self._predictor[1](rows)
+        """The raw outputs for each row of `X`, as a float array. They come from compiled code if possible."""
+        rows, memory = feature_matrix(X, expected_columns(self, X)), memory_of(self)
+        if memory.predictor is None or memory.predictor.eager:  # what could not be compiled may have changed
+            memory.predictor = Running(self, (), memory)
+        return memory.predictor(rows)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: attribute for name, attribute in vars(self).items() if name != "_predictor"}
+        return vars(self).copy()
 
-    def _wiring(self) -> object:
-        """Something that stays equal for as long as `predict`'s compiled code stays right.
+    def _attributes_read(self, called: Collection[str]) -> Iterable[str]:
+        lists_parameters = "parameters" in called or "named_parameters" in called
+        holders = [name for name, held in vars(self).items() if lists_parameters and _values_in([held])]
+        return "feature_names", *self._reads, *holders
 
-        None means that there is no telling: a user's own code may read anything, so it is traced at each call.
-        """
-        return None
+    def _input_count(self) -> int | None:
+        parts = getattr(self, self._parts) if self._parts else ()
+        return next((part._input_count() for part in parts if isinstance(part, Storable)), None)
 
-    def _learnt_parts(self) -> list[Storable]:
+    def _likely_row_shapes(self) -> Iterable[tuple[int, ...]]:
+        modules = modules_in(self)
+        counts = [len(self.feature_names or ()), *(module._input_count() for module in modules)]
+        held = (item for module in modules for item in vars(module).values())
+        for item in held:
+            counts += item.shape if isinstance(item, np.ndarray) else [len(item)] if isinstance(item, list) else []
+        return *memory_of(self).row_shapes, *((count,) for count in counts if count), (), (1,), (2,), (3,)
+
+    def _learnt_parts(self) -> list[Module]:
         return [module for module in modules_in(self) if module._is_learnt_from_data]
 
     def _members(self) -> Iterator[tuple[str, object]]:
         for name, attribute in vars(self).items():
             if name in self._numbered:
-                yield from ((f"{name.removesuffix('s')}{index}", item) for index, item in enumerate(attribute))
+                stem = name.removesuffix("s")
+                yield from ((f"{stem}{index}", item) for index, item in enumerate(attribute))
             else:
                 yield name, attribute
+
+    def _name_values(self, prefix: str, names: dict[Value, str]) -> None:
+        for name, member in self._members():
+            if isinstance(member, Value):
+                names.setdefault(member, prefix + name)
+            else:
+                _name_values_in(member, prefix + name, names)
 
     def _label_parameters(self) -> None:
         for name, value in self.named_parameters():
@@ -78,20 +99,24 @@ class Module(Storable):
                 value.label = name
 
 
-class Composite(Module):
-    """One of our own modules that is nothing but a list of parts."""
+def memory_of(model: object) -> Memory:
+    """What `fit` and `predict` remember about a model."""
+    memory = getattr(model, "_memory", None) or Memory()
+    if isinstance(model, Module):
+        object.__setattr__(model, "_memory", memory)
+    return memory
 
-    _parts: str  # the name of that list
 
-    def _wiring(self) -> object:
-        wirings = [part._wiring() if isinstance(part, Module) else None for part in getattr(self, self._parts)]
-        return wirings if is_ours(self) and None not in wirings else None
+def _matching_names(call: Callable[..., Any]) -> Callable[..., Any]:
+    """A user's `__call__`, given a DataFrame's row in the order of the columns that the model was fitted on."""
 
-    def _to_dict(self, writer: Writer) -> Entry:
-        return {"parts": list(map(writer.describe, getattr(self, self._parts)))}
+    @functools.wraps(call)
+    def __call__(self: Module, *arguments: object, **options: object) -> object:
+        if self.feature_names and arguments:
+            return call(self, in_fitted_order(arguments[0], self.feature_names), *arguments[1:], **options)
+        return call(self, *arguments, **options)
 
-    def _from_dict(self, entry: Entry, reader: Reader) -> None:
-        setattr(self, self._parts, list(map(reader.build, entry["parts"])))
+    return __call__
 
 
 def _contents(container: object) -> Iterable[object]:
@@ -113,17 +138,20 @@ def _values_in(container: object) -> list[Value]:
     return found
 
 
-def _named_values_in(name: str, member: object) -> Iterator[tuple[str, Value]]:
+def _name_values_in(member: object, name: str, names: dict[Value, str]) -> None:
     if isinstance(member, Value):
-        yield name, member
+        names.setdefault(member, name)
+    elif isinstance(member, Module) and type(member).named_parameters is Module.named_parameters:
+        member._name_values(f"{name}.", names)
     elif isinstance(member, Module):
-        yield from ((f"{name}.{inner}", value) for inner, value in member.named_parameters())
+        for inner, value in member.named_parameters():
+            names.setdefault(value, f"{name}.{inner}")
     elif isinstance(member, dict):
         for key, item in member.items():
-            yield from _named_values_in(f"{name}.{key}", item)
+            _name_values_in(item, f"{name}.{key}", names)
     else:
         for index, item in enumerate(_contents(member)):
-            yield from _named_values_in(f"{name}[{index}]", item)
+            _name_values_in(item, f"{name}[{index}]", names)
 
 
 def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool:

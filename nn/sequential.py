@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.compiler.checks.reporting import ReportingList
 from ..engine.numbers.conversion import Numbers
-from ..engine.numbers.tables import Table, as_finite, column_names, in_fitted_order, scaled_columns
+from ..engine.numbers.tables import Table, are_constant, column_names, feature_matrix, in_fitted_order, scaled_columns
 from .layers import as_row
-from .module import Composite, Module
-from .storage import Entry, Reader, Writer, storable
+from .module import Module
+from .saving.describing import Entry, Reader, Writer, storable
 
 
 @storable
-class Sequential(Composite):
+class Sequential(Module):
     """Modules, or plain functions such as `cg.softmax`, applied one after another."""
 
-    _parts = "modules"
+    _parts, _reads = "modules", ("modules",)
 
     def __init__(self, *modules: Callable[[Any], Numbers]) -> None:
         for module in modules:
@@ -26,7 +27,7 @@ class Sequential(Composite):
                 raise TypeError(
                     f"Sequential takes modules or functions, one to an argument, not {type(module).__name__}"
                 )
-        self.modules = list(modules)
+        self.modules = ReportingList(modules)
         self.feature_names = getattr(modules[0], "feature_names", None) if modules else None
         self._label_parameters()
 
@@ -38,7 +39,7 @@ class Sequential(Composite):
 
     def _members(self) -> Iterator[tuple[str, object]]:
         yield from ((f"{type(module).__name__.lower()}{index}", module) for index, module in enumerate(self.modules))
-        yield from super()._members()
+        yield from (member for member in super()._members() if member[0] != "modules")
 
     def __repr__(self) -> str:
         return f"Sequential({', '.join(map(repr, self.modules))})"
@@ -48,16 +49,16 @@ class Sequential(Composite):
 class Standardize(Module):
     """Shifts and scales each input by the mean and standard deviation that its column has in `X`."""
 
-    _is_learnt_from_data = True
+    _reads, _is_learnt_from_data = ("mean", "scale"), True
 
     def __init__(self, X: Table) -> None:
-        columns = as_finite(X, "X")
+        columns = feature_matrix(X, None)
         columns = columns.reshape(len(columns), -1)
         self.feature_names = column_names(X)
         scaled, unit = scaled_columns(columns)  # keeps the squares in range
         self.mean = scaled.mean(axis=0) * unit
-        # A constant column's deviation may round to something tiny, and must not be blown up.
-        self.scale = np.where((columns != columns[0]).any(axis=0), scaled.std(axis=0) * unit, 1.0)
+        # A constant column's deviation is only rounding, and must not be blown up.
+        self.scale = np.where(are_constant(columns), 1.0, scaled.std(axis=0) * unit)
 
     def __call__(self, x: Numbers) -> Any:
         inputs = as_row(x, self)
@@ -68,15 +69,15 @@ class Standardize(Module):
         ]
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def _wiring(self) -> object:
-        return (self.mean.tolist(), self.scale.tolist()) if type(self) is Standardize else None
+    def _input_count(self) -> int:
+        return len(self.mean)
 
     def _to_dict(self, writer: Writer) -> Entry:
         return {"mean": self.mean.tolist(), "scale": self.scale.tolist()}
 
     def _from_dict(self, entry: Entry, reader: Reader) -> None:
         self.mean, self.scale = np.array([entry["mean"], entry["scale"]], dtype=float)
-        if not (np.isfinite([self.mean, self.scale]).all() and self.scale.all()):
+        if not (self.mean.ndim == 1 and np.isfinite([self.mean, self.scale]).all() and self.scale.all()):
             raise ValueError("a Standardize has a number that is not finite, or a scale of 0")
 
     def __repr__(self) -> str:

@@ -4,54 +4,49 @@ Given Values in place of floats, the rules build the derivative as a graph, whic
 its turn. So there is no calculus in this module: only the choice of which numbers the rules receive.
 """
 
-import copy
 import math
-from collections.abc import Callable
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 import numpy as np
 
 from ..explain.faults import result_is_not_finite
-from ..numbers.arithmetic import gated_product, total
-from ..numbers.conversion import Numbers, tidy
-from ..numbers.recorders import Number, Unknown
+from ..numbers.arithmetic import both, gated_product, is_on, total, where
+from ..numbers.conversion import Numbers, objects, tidy
+from ..numbers.dependence import differentiating, variables_in_play
+from ..numbers.recorders import OFF, Number, Unknown
+from ..ops.spreading import number_of
 from ..ops.sums import SAME
 from ..ops.vectors import array
 from ..value import Value, as_value
+from .checks import careful_gradients
+from .cuts import Cuts, may_have_a_pole
 from .pullback import pull_back
 
 Function = Callable[..., Numbers]
 Derivative = Callable[..., Any]  # it gives a float, a Value, or an array of either
-
-# Inside a function that is being differentiated, even a derivative at a plain number has to be a graph:
-# it may depend on the outer variable, as in grad(lambda x: grad(lambda y: x * y)(1.0)).
-_is_nested = ContextVar("is_nested", default=False)
 
 
 def jacobian(f: Function) -> Derivative:
     """The function that gives the slope of each output of `f` with respect to each input.
 
     `f` takes one number or one array, and any further arguments, which are passed along. The result has
-    the outputs' shape followed by the input's. It is made of floats for plain input and Values for Values.
+    the outputs' shape followed by the input's. It is made of Values if a Value went in, as an argument or
+    from outside `f`, and otherwise of floats.
     """
 
     def derivative(at: Numbers, *args: object, **kwargs: object) -> object:
-        points = np.array(at, dtype=object)
-        as_graph = _is_nested.get() or any(isinstance(point, Value) for point in points.flat)
-        variables = _new_variables(points)
+        start, variables = Value(0.0).serial, _new_variables(objects(at))
+        sources = list(variables.flat)  # taken now, because `f` may write to its argument
+        with differentiating(sources):
+            outputs = objects(f(variables if variables.ndim else variables.item(), *args, **kwargs))
 
-        token = _is_nested.set(True)
-        try:
-            outputs = np.array(f(variables if variables.ndim else variables.item(), *args, **kwargs), dtype=object)
-        finally:
-            _is_nested.reset(token)
-
-        sources = list(variables.flat)
-        results = list(map(_as_output, outputs.flat))
-        # Inside a function that is being compiled, too, the derivative may depend on what is being trained.
-        as_graph = as_graph or any(isinstance(result.data, Unknown) for result in results)
-        rows = [(_slopes_as_graph if as_graph else _slopes_as_numbers)(result, sources) for result in results]
+        graphs, is_from_outside = [], any(source.op for source in sources) or bool(variables_in_play())
+        for output in outputs.flat:
+            nodes, meets_outside = _nodes_since(start, _as_output(output))
+            graphs.append(nodes)
+            is_from_outside |= meets_outside or isinstance(nodes[-1].data, Unknown)
+        rows = [(_slopes_as_graph if is_from_outside else _slopes_as_numbers)(nodes, sources) for nodes in graphs]
         slopes = tidy(np.array(rows, dtype=object)).reshape(outputs.shape + variables.shape)
         return slopes if slopes.ndim else slopes.item()
 
@@ -66,7 +61,7 @@ def grad(f: Function) -> Derivative:
     """
 
     def with_one_output(*args: object, **kwargs: object) -> Numbers:
-        output = np.array(f(*args, **kwargs), dtype=object)
+        output = objects(f(*args, **kwargs))
         if output.size != 1:
             raise ValueError(f"grad needs a function with one output, not shape {output.shape}; use cg.jacobian")
         return output.item()
@@ -94,41 +89,65 @@ def _as_output(output: object) -> Value:
     return as_value(output)
 
 
-def _nodes_after(sources: list[Value], output: Value) -> list[Value]:
-    """The part of the output's graph that is newer than the sources: no older node can depend on them."""
-    start = sources[0].serial if sources else output.serial
-    nodes, found = [output], {output}
+def _nodes_since(start: int, output: Value) -> tuple[list[Value], bool]:
+    """The part of the output's graph that the function made, and whether an older Value went into it."""
+    nodes, found, meets_outside = [output], {output}, output.serial < start and not output.is_constant
     for node in nodes:
         for operand in node.operands:
-            if operand.serial >= start and operand not in found:
+            if operand.serial < start:
+                meets_outside |= not operand.is_constant
+            elif operand not in found:
                 found.add(operand)
                 nodes.append(operand)
-    return sorted(nodes, key=lambda node: node.serial)
+    return sorted(nodes, key=lambda node: node.serial), meets_outside
 
 
-def _slopes_as_numbers(output: Value, sources: list[Value]) -> list[Number]:
-    if not math.isfinite(output.data):
+def _check_result(output: Value) -> None:
+    if not isinstance(output.data, Unknown) and not math.isfinite(output.data):
         raise result_is_not_finite(output)
 
-    def add_up(_node: Value, terms: list[tuple[Number, Number]]) -> Number:
-        return total(*(gated_product(gradient, slope) for gradient, slope in terms))
 
-    slopes = pull_back(_nodes_after(sources, output), sources, 1.0, lambda node: node.inputs, add_up)
-    if any(map(math.isnan, slopes)):
-        copy.deepcopy(output).backward()  # raises the error that names the op
+def _slopes_as_numbers(nodes: list[Value], sources: list[Value]) -> list[Number]:
+    def slopes_of(node: Value) -> Iterable[Number]:
+        assert node.op is not None
+        return node.op.rule(*node.inputs)
+
+    def add_up(_node: Value, terms: list[tuple[Number, Number]]) -> Number:
+        return sum([gradient * slope for gradient, slope in terms], 0.0)
+
+    _check_result(nodes[-1])
+    slopes = pull_back(nodes, sources, 1.0, slopes_of, add_up)
+    return list(map(careful_gradients(nodes, sources).__getitem__, sources)) if any(map(math.isnan, slopes)) else slopes
+
+
+def _slopes_as_graph(nodes: list[Value], sources: list[Value]) -> list[Value]:
+    cuts = Cuts(nodes, sources)
+
+    def slopes_of(node: Value) -> Iterable[Number | tuple[Number, Number]]:
+        """Below a pole, each comes with whether its path is on, since the gradient may be infinite."""
+        assert node.op is not None
+        slopes = node.op.rule(*[value.data if value.is_constant else cast(Number, value) for value in node.operands])
+        if node not in cuts.steep:
+            return slopes
+        return [OFF if on is False else (slope, on) for slope, on in zip(slopes, map(is_on, cuts.slopes(node)))]
+
+    def add_up(node: Value, terms: list[tuple[Number, Number | tuple[Number, Number]]]) -> Number:
+        products = [
+            _product(where(slope[1], gradient, 0.0), slope[0])
+            if isinstance(slope, tuple)
+            else _product(gradient, slope)
+            for gradient, slope in terms
+        ]
+        gradient = products[0] if len(products) == 1 else total(*products)
+        if may_have_a_pole(node) and (is_zero := number_of(gradient) == 0) is not False:
+            return where(both(is_zero, cuts.doubt(node)), math.nan, gradient)
+        return gradient
+
+    _check_result(nodes[-1])
+    slopes = [as_value(slope) for slope in pull_back(nodes, sources, 1.0, slopes_of, add_up)]
+    if any(isinstance(slope.data, float) and math.isnan(slope.data) for slope in slopes):
+        careful_gradients(nodes, sources)  # raises the error that names the op
     return slopes
-
-
-def _slopes_as_graph(output: Value, sources: list[Value]) -> list[Value]:
-    def operands_of(node: Value) -> tuple[Number, ...]:
-        return tuple(operand.data if operand.is_constant else cast(Number, operand) for operand in node.operands)
-
-    def add_up(_node: Value, terms: list[tuple[Number, Number]]) -> Number:
-        products = [_product(gradient, slope) for gradient, slope in terms]
-        return products[0] if len(products) == 1 else total(*products)
-
-    slopes = pull_back(_nodes_after(sources, output), sources, 1.0, operands_of, add_up)
-    return [as_value(slope) for slope in slopes]
 
 
 def _product(gradient: Number, slope: Number) -> Number:

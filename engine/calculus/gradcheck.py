@@ -59,7 +59,7 @@ class GradientReport:
 def gradcheck(f: Function, at: Numbers) -> GradientReport:
     """Compare the gradient of `f` at a point with finite differences. `f` takes one number or one array."""
     point = data(at)
-    slopes = np.asarray(jacobian(f)(point))
+    slopes = data(jacobian(f)(point))
     output_shape = slopes.shape[: slopes.ndim - point.ndim]
 
     checks = []

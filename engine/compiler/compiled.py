@@ -1,22 +1,26 @@
 """`cg.compile`, and the function object that it returns."""
 
 import inspect
-import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..numbers.array import unmasked
 from ..numbers.conversion import flatten
-from ..numbers.tables import Table, as_numbers, require_same_rows
+from ..numbers.tables import Table, as_numbers, column_names, require_same_order, require_same_rows
+from ..ops.node import numbers_of
 from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend
-from .blame import blame
 from .ir.program import Program
+from .process import building
 from .trace.gradient import Guard
-from .trace.tracing import RowFunction, Trace
-from .version import Version, without_garbage_collection
+from .trace.refusals import NotCompilable
+from .trace.tracing import Argument, RowFunction
+from .version import Version
+
+_Key = tuple[tuple[tuple[int, ...], tuple[str, ...] | None], ...]  # each array's shape of row, and its columns' names
 
 
 def compile(
@@ -30,7 +34,8 @@ def compile(
     """Turn scalar code for one row of data into a fast function of whole arrays.
 
     `function` gets one row of each array, as Values, and may use `parameters` and any other Value. It is
-    traced at the first call. Plain numbers that it reads, and random draws, are fixed from then on.
+    recorded at the first call, and again when a plain number or array that it reads has changed. What cannot be
+    recorded, such as an `if` on the row or a random draw, is a TypeError.
 
     `threads` limits the cores used; results do not depend on it. `backend` is "native", the default where
     llvmlite is installed, or "numpy". `vector_bits` asks for narrower vectors than the processor's widest.
@@ -61,118 +66,137 @@ class Compiled:
         self.function = function
         self.parameters = checked_parameters(parameters)
         self._options = threads, backend, vector_bits
-        self._versions: dict[tuple[tuple[int, ...], ...], Version] = {}  # by the shapes of a row
+        self._versions: dict[_Key, Version] = {}
+        self._signature: list[str] | None = None
 
     def __call__(self, *arrays: Table) -> np.ndarray:
         """The function's result, or its row of results, for each row."""
-        return self.evaluate(self._theta(), *arrays)
+        version, theta, numbers = self._prepare(None, arrays)
+        return version.evaluate(theta, numbers)
 
     def evaluate(self, theta: ArrayLike, *arrays: Table) -> np.ndarray:
         """The same as a call, if the parameters had the numbers `theta`."""
-        theta = self._checked(theta)
-        version, arrays = self._prepare(arrays)
-        outcome, shape = version.run(None, theta, arrays), version.trace.result_shape
-        if outcome.is_alarmed:
-            blame(self.function, version, None, theta, arrays)
-        if not arrays:
-            return outcome.vector.reshape(shape)[()]
-        shape = len(arrays[0]), *shape
-        return np.empty(shape) if outcome.per_row is None else outcome.per_row.reshape(shape)
+        version, theta, numbers = self._prepare(theta, arrays)
+        return version.evaluate(theta, numbers)
 
     def backward(self, *arrays: Table) -> float:
         """Return the mean over the rows, and add its gradient to each parameter's `.grad`."""
-        mean, gradient = self.value_and_grad(self._theta(), *arrays)
+        version, theta, numbers = self._prepare(None, arrays)
+        mean, gradient = version.gradient(theta, numbers, None)
         for parameter, slope in zip(self.parameters, gradient.tolist()):
             parameter.grad += slope
         return mean
 
     def value_and_grad(self, theta: ArrayLike, *arrays: Table) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient, if the parameters had the numbers `theta`."""
-        theta = self._checked(theta)
-        version, arrays = self._prepare(arrays)
-        return self._gradient(version, theta, arrays, None)
+        version, theta, numbers = self._prepare(theta, arrays)
+        return version.gradient(theta, numbers, None)
 
     def source(self, *arrays: Table) -> str:
         """The text of a stand-alone module that defines `value_and_grad(theta, *arrays)` in array code."""
-        version, _ = self._prepare(arrays)
-        captured = [value.data for value in version.trace.captured]
-        with without_garbage_collection():
-            return print_module(version.program(Guard.RISKY), list(version.trace.row_shapes), captured)
+        version = self._for_any_theta(arrays)
+        names, captured = [argument.name for argument in version.trace.arguments], tuple(version.trace.captured)
+        with building():
+            return print_module(version.program(Guard.RISKY), names, numbers_of(captured))
 
     def program(self, *arrays: Table) -> Program:
         """The forward and backward pass as the back ends receive it. Print it to see what was compiled."""
-        version, _ = self._prepare(arrays)
-        return version.program(Guard.NONE)
+        return self._for_any_theta(arrays).program(Guard.NONE)
 
     def batches(
         self, theta: np.ndarray, arrays: Sequence[Table], size: int, shuffler: np.random.Generator
     ) -> Iterator[tuple[float, np.ndarray, int]]:
         """One epoch of `value_and_grad`, with each batch's count of rows. Change `theta` in place between them."""
-        theta = self._checked(theta)
-        version, arrays = self._prepare([np.ascontiguousarray(array, float) for array in arrays])
-        count = len(arrays[0])
-        order = shuffler.permutation(count).astype(np.int64, copy=False) if size < count else None
-        for start in range(0, count, size):
-            rows = None if order is None else order[start : start + size]
-            yield *self._gradient(version, theta, arrays, rows), min(size, count - start)
+        return self._epoch(theta, arrays, size, shuffler, is_undisturbed=False)
 
     def __reduce__(self) -> tuple[object, ...]:
         # Machine code cannot be copied, so a copy compiles again.
         return Compiled, (self.function, self.parameters), {"_options": self._options}
 
-    def _theta(self) -> list[float]:
-        return [parameter._data for parameter in self.parameters]
+    def _prepare(
+        self, theta: ArrayLike | None, tables: Sequence[Table]
+    ) -> tuple[Version, np.ndarray, list[np.ndarray]]:
+        """With None for `theta`, it is the parameters' own numbers."""
+        numbers = np.array(numbers_of(tuple(self.parameters)), float) if theta is None else self._checked(theta)
+        key, arrays = self._numbers(tables)
+        version = self._version(key, arrays, numbers)
+        if theta is None and (error := version.stale()):
+            raise error
+        return version, numbers, arrays
+
+    def _epoch(
+        self, theta: np.ndarray, arrays: Sequence[Table], size: int, shuffler: np.random.Generator, is_undisturbed: bool
+    ) -> Iterator[tuple[float, np.ndarray, int]]:
+        """If it `is_undisturbed`, none of the user's code runs between the batches, and one check serves them all."""
+        key, numbers = self._numbers(arrays)
+        numbers = [np.ascontiguousarray(array, float) for array in numbers]
+        count = len(numbers[0])
+        order = shuffler.permutation(count).astype(np.int64, copy=False) if size < count else None
+        version = None
+        for start in range(0, count, size):
+            if version is None or version.fixed_theta or not is_undisturbed:
+                version = self._version(key, numbers, now := self._checked(theta))
+            rows = None if order is None else order[start : start + size]
+            yield *version.gradient(now, numbers, rows), min(size, count - start)
+
+    def _for_any_theta(self, tables: Sequence[Table]) -> Version:
+        return self._prepare(np.full(len(self.parameters), np.nan), tables)[0]
 
     def _checked(self, theta: ArrayLike) -> np.ndarray:
-        theta = np.asarray(theta, float)
+        theta = np.asarray(theta if type(theta) is np.ndarray else unmasked(theta), float)
         if theta.shape != (len(self.parameters),):
             given = f"{len(theta)} numbers" if theta.ndim == 1 else f"shape {theta.shape}"
             raise ValueError(f"theta has {given}, but there are {len(self.parameters)} parameters")
         return theta
 
-    def _prepare(self, tables: Sequence[Table]) -> tuple[Version, tuple[np.ndarray, ...]]:
+    def _numbers(self, tables: Sequence[Table]) -> tuple[_Key, list[np.ndarray]]:
         arrays: list[np.ndarray] = []
-        shapes = []
+        key: _Key = ()
         for table in tables:
+            columns = None
             if type(table) is not np.ndarray or table.dtype.kind not in "fiub" or not table.ndim:
-                table = as_numbers(table, self._names(len(tables))[len(arrays)])
+                names, columns = self._names(len(tables)), tuple(column_names(table) or ()) or None
+                require_same_order(**dict(zip(names, tables)))
+                table = as_numbers(table, names[len(arrays)])
             arrays.append(table)
-            shapes.append(table.shape[1:])
+            key += ((table.shape[1:], columns),)
             if len(table) != len(arrays[0]):
                 require_same_rows(**dict(zip(self._names(len(tables)), arrays)))
         if arrays and not len(arrays[0]):
             raise ValueError("the data has 0 rows, and at least 1 is needed")
+        return key, arrays
 
-        version = self._versions.get(tuple(shapes))
-        if version is None or (version.trace.assumed and not version.trace.is_current()):
-            sample = {name: np.asarray(array[0]) for name, array in zip(self._names(len(arrays)), arrays)}
-            with without_garbage_collection():
-                trace = Trace(self.function, self.parameters, sample)
-            threads, backend, vector_bits = self._options
-            version = self._versions[tuple(shapes)] = Version(trace, choose_backend(backend, threads, vector_bits))
-        return version, tuple(arrays)
+    def _version(self, key: _Key, arrays: Sequence[np.ndarray], theta: np.ndarray) -> Version:
+        version = self._versions.get(key)
+        if version is None or not version.is_current():
+            version = self._versions[key] = self._new_version(key, arrays)
+        if version.fixed_theta and not version.takes(theta):
+            version = self._versions[key] = self._new_version(key, arrays)  # the other thread may be no concern of ours
+            if not version.takes(theta):
+                raise NotCompilable(
+                    "cannot compile a function that reads a parameter in another thread: its number there would be "
+                    "fixed. Do all the work in one thread; compiled code uses the other cores by itself."
+                )
+        return version
+
+    def _new_version(self, key: _Key, arrays: Sequence[np.ndarray]) -> Version:
+        threads, backend, vector_bits = self._options
+        backend_in_use = choose_backend(backend, threads, vector_bits)
+        return Version(self.function, self.parameters, self._arguments(key), arrays, backend_in_use)
+
+    def _arguments(self, key: _Key) -> list[Argument]:
+        described = zip(self._names(len(key)), key)
+        return [Argument(name, shape, list(columns) if columns else None) for name, (shape, columns) in described]
 
     def _names(self, count: int) -> list[str]:
         """What the function calls its arguments, for messages and printed source."""
-        try:
-            arguments = inspect.signature(self.function).parameters.values()
-        except ValueError:
-            arguments = {}.values()
-        names = [argument.name for argument in arguments if argument.kind < argument.VAR_POSITIONAL]
-        return names[:count] + [f"data{index}" for index in range(len(names), count)]
-
-    def _gradient(
-        self, version: Version, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None
-    ) -> tuple[float, np.ndarray]:
-        guard = version.guard
-        outcome = version.run(guard, theta, arrays, rows)
-        mean = outcome.mean
-        if outcome.saw_nan or not math.isfinite(mean):
-            if guard is Guard.ALL or outcome.is_alarmed or not math.isfinite(mean):
-                blame(self.function, version, guard, theta, arrays, rows)
-            version.guard = Guard.ALL  # the NaN may be only a 0 × inf
-            return self._gradient(version, theta, arrays, rows)
-        return mean, outcome.vector
+        if self._signature is None:
+            try:
+                arguments = inspect.signature(self.function).parameters.values()
+            except ValueError:
+                arguments = {}.values()
+            self._signature = [argument.name for argument in arguments if argument.kind < argument.VAR_POSITIONAL]
+        return self._signature[:count] + [f"data{index}" for index in range(len(self._signature), count)]
 
 
 def checked_parameters(parameters: object) -> list[Value]:

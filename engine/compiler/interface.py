@@ -41,7 +41,7 @@ class Runner(Protocol):
     """A program that is ready to run. It can be run from several threads at once."""
 
     def run(
-        self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
+        self, theta: np.ndarray, captured: Sequence[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> Outcome:
         """`rows`, an int64 array, chooses among the rows of `arrays`, which must then be row-major float64."""
 

@@ -1,56 +1,197 @@
 """A function as traced for one set of row shapes, and the programs built from that so far."""
 
-import gc
+import copy
+import math
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
 import numpy as np
 
+from ..numbers.dependence import refuse_to_cut, variables_in_play
+from ..ops.node import numbers_of
+from ..value import Value, as_value
+from .checks.outside import Outside
+from .checks.rehearsal import rehearse
+from .eager import Player, at_row, out_of_date
 from .interface import Backend, Outcome, Runner
 from .ir.passes import optimize
 from .ir.program import Program
+from .process import building
 from .trace.gradient import Guard, forward_program, gradient_program
-from .trace.tracing import Trace
+from .trace.refusals import NotCompilable
+from .trace.tracer import Substitution, own_number
+from .trace.tracing import Argument, RowFunction, Trace, results_of
 
 
 class Version:
     """Its programs go by their guard. None is the forward program."""
 
-    def __init__(self, trace: Trace, backend: Backend) -> None:
-        self.trace, self._backend = trace, backend
-        self.guard = Guard.NONE  # what the gradient has needed so far
-        self._captured = list(trace.captured)
+    def __init__(
+        self,
+        function: RowFunction,
+        parameters: Sequence[Value],
+        arguments: Sequence[Argument],
+        arrays: Sequence[np.ndarray],
+        backend: Backend,
+    ) -> None:
+        self._function, self._backend = function, backend
+        self._guard = Guard.NONE  # what the gradient has needed so far
         self._runners: dict[Guard | None, Runner] = {}
         self._lock = threading.RLock()  # programs are built one at a time, as each adds to the trace's recording
+        self._is_sound = True
+        with building():
+            before = Outside(function)
+            try:
+                self.trace = _trace(function, parameters, arguments, arrays, before)
+                after = before if before.watch.is_unchanged() else Outside(function)
+                self._pin_down(after)
+                if after.first_line and self.stale() is None:
+                    rehearse(function, self.trace, arrays, before, after)
+            except NotCompilable:
+                before.restore()  # so that the function can run eagerly, as if this had never been tried
+                raise
+        self._watch, self._captured = after.watch, tuple(self.trace.captured)
 
-    def run(
-        self, guard: Guard | None, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
-    ) -> Outcome:
-        """Run a program, building it first if need be."""
-        runner = self._runners.get(guard) or self._load(guard)
-        return runner.run(theta, [value.data for value in self._captured] if self._captured else [], arrays, rows)
+    def _pin_down(self, outside: Outside) -> None:
+        """Note the Values whose numbers are built into the program, so that it holds only while they stay."""
+        trace, substitution = self.trace, self.trace.substitution
+        seen = {value: value.data for value in list(substitution.read_by_other_threads) if outside.uses_threads}
+        self._assumed = _Pinned((trace.assumed | seen).items())
+        self.fixed_theta = [(index, seen[value]) for index, value in enumerate(trace.parameters) if value in seen]
+        self.computed_beforehand = list(substitution.computed_beforehand)
+        self._origins = _Pinned(
+            (operand, number)
+            for node in substitution.inputs
+            for operand, number in (*zip(node.operands, node.inputs), (node, node.data))
+            if operand in substitution.numbers
+        )
+
+    def is_current(self) -> bool:
+        """Whether everything that the function read, other than Values' numbers, is as it was."""
+        return (
+            self._is_sound and self._watch.is_unchanged() and not (self._assumed.values and self._assumed.have_moved())
+        )
+
+    def takes(self, theta: np.ndarray) -> bool:
+        """Whether it holds for these parameters. Only those that another thread read are fixed."""
+        return all(theta[index] == number for index, number in self.fixed_theta)
+
+    def stale(self) -> ValueError | None:
+        """The error to raise if a Value computed beforehand no longer goes with the parameters' numbers."""
+        if self.computed_beforehand and self._origins.have_moved():
+            return out_of_date(self.computed_beforehand[0], "is out of date now that a number has changed")
+        return None
+
+    def evaluate(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> np.ndarray:
+        """The results for each row."""
+        outcome, shape = self._run(None, theta, arrays), self.trace.result_shape
+        if outcome.is_alarmed:
+            self._blame(None, theta, arrays)
+        if not arrays:
+            return outcome.vector.reshape(shape)[()]
+        shape = len(arrays[0]), *shape
+        return np.empty(shape) if outcome.per_row is None else outcome.per_row.reshape(shape)
+
+    def gradient(
+        self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None
+    ) -> tuple[float, np.ndarray]:
+        """The mean over the rows and its gradient."""
+        guard = self._guard
+        outcome = self._run(guard, theta, arrays, rows)
+        mean = outcome.mean
+        if outcome.saw_nan or not math.isfinite(mean):
+            if guard is Guard.ALL or outcome.is_alarmed or not math.isfinite(mean):
+                self._blame(guard, theta, arrays, rows)
+            self._guard = Guard.ALL  # the NaN may be only a 0 × inf
+            return self.gradient(theta, arrays, rows)
+        return mean, outcome.vector
 
     def program(self, guard: Guard | None, *, padded: bool = False) -> Program:
         """A new, optimised program."""
-        with self._lock, self.trace.recording.open(), without_garbage_collection():
+        with building(self._spoil), self._lock, self.trace.recording.open():
             trace = self.trace
             return optimize(forward_program(trace) if guard is None else gradient_program(trace, guard, padded=padded))
 
+    def _run(
+        self, guard: Guard | None, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
+    ) -> Outcome:
+        if variables_in_play():
+            refuse_to_cut([*self.trace.parameters, *self._captured, *self._assumed.values])
+        runner = self._runners.get(guard) or self._load(guard)
+        return runner.run(theta, numbers_of(self._captured) if self._captured else (), arrays, rows)
+
     def _load(self, guard: Guard | None) -> Runner:
-        with self._lock, without_garbage_collection():
+        with building(self._spoil), self._lock:
             if guard not in self._runners:
                 self._runners[guard] = self._backend.load(self.program(guard, padded=self._backend.pads_rows))
             return self._runners[guard]
 
+    def _spoil(self) -> None:
+        self._is_sound = False
 
-@contextmanager
-def without_garbage_collection() -> Iterator[None]:
-    """Compiling makes many small objects and few cycles. Searching them again and again doubles its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    def _blame(
+        self, guard: Guard | None, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
+    ) -> NoReturn:
+        """Find the first row that goes wrong by halving, and let the eager engine say what is wrong with it."""
+        if rows is not None:
+            arrays = [array[rows] for array in arrays]
+
+        def fault(start: int, end: int) -> tuple[bool, bool, bool]:
+            """Bad input is the likeliest cause, and a NaN gradient is often only an effect."""
+            outcome = self._run(guard, theta, [array[start:end] for array in arrays])
+            is_finite = math.isfinite(outcome.mean) or outcome.is_alarmed
+            return outcome.is_alarmed, not is_finite, outcome.saw_nan and is_finite
+
+        start, end = 0, len(arrays[0]) if arrays else 1
+        worst = fault(start, end)
+        while end - start > 1:
+            middle = (start + end) // 2
+            start, end = (start, middle) if fault(start, middle) >= worst else (middle, end)
+
+        with at_row((start if rows is None else rows[start]) if arrays else None):
+            with Substitution(dict(zip(self.trace.parameters, theta.tolist())), own_number):
+                entries = (np.ravel(array[start]).astype(float).tolist() for array in arrays)
+                row = list(map(Argument.of_values, self.trace.arguments, entries))
+                private = copy.deepcopy(as_value(results_of(self._function, row).flat[0]))
+            private.backward()
+        raise FloatingPointError("no single row is at fault, but adding the rows up overflows or gives inf − inf")
+
+
+class _Pinned:
+    """Some Values, and the numbers that they are meant to keep."""
+
+    def __init__(self, pairs: Iterable[tuple[Value, float]]) -> None:
+        self.values, self._numbers = tuple(zip(*pairs)) or ((), ())
+
+    def have_moved(self) -> bool:
+        return numbers_of(self.values) != self._numbers
+
+
+def _trace(
+    function: RowFunction,
+    parameters: Sequence[Value],
+    arguments: Sequence[Argument],
+    arrays: Sequence[np.ndarray],
+    before: Outside,
+) -> Trace:
+    """An error that a row of plain numbers does not cause is a limit of tracing, and no fault of the function's."""
     try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+        return Trace(function, parameters, arguments, before.restore)
+    except NotCompilable:
+        raise
+    except Exception as error:
+        before.restore()
+        player = Player(function, arguments)
+        try:
+            with Substitution({}, own_number):
+                player.play(arrays, 0)
+        except Exception:
+            raise error from None
+        finally:
+            before.restore()
+        advice = (
+            "In a compiled function the row's numbers are Values too: use cg. functions such as cg.exp in place of "
+            "math's, cg.pick(sequence, index) to look up and cg.where to choose."
+        )
+        raise NotCompilable(f"{error}. {advice}").with_traceback(error.__traceback__) from None

@@ -1,31 +1,12 @@
 """Finds the operation to blame when a backward pass meets inf or NaN."""
 
 import math
-from collections.abc import Sequence
 
-from ..numbers.recorders import OFF
-from ..ops.choices import PICK, WHERE
+from ..ops.choices import KINK, PICK, WHERE
 from ..ops.node import Node, NodeShape
 from .debugging import which  # noqa: F401
 
 _MOST_OPERANDS_SHOWN = 8
-
-
-def check_result(result: Node, leaves: Sequence[Node]) -> dict[Node, float]:
-    """Refuse to go backward from inf or NaN. Gives the leaves' gradients, to put back if the pass fails."""
-    if not math.isfinite(result.data):
-        raise result_is_not_finite(result)
-    return {leaf: leaf.grad for leaf in leaves if not leaf.is_constant}
-
-
-def check_gradients(nodes: Sequence[Node], earlier_gradients: dict[Node, float]) -> None:
-    """If a leaf's gradient has become NaN, put them all back as they were, and name the op at fault."""
-    for leaf in earlier_gradients:
-        if math.isnan(leaf.grad):
-            error = _gradient_is_nan(leaf, nodes)
-            for restored, gradient in earlier_gradients.items():
-                restored.grad = gradient
-            raise error
 
 
 def result_is_not_finite(result: NodeShape) -> FloatingPointError:
@@ -37,22 +18,21 @@ def result_is_not_finite(result: NodeShape) -> FloatingPointError:
     return FloatingPointError(f"cannot go backward from {_named(result, result.data)}: {cause}")
 
 
-def _gradient_is_nan(leaf: Node, nodes: Sequence[Node]) -> FloatingPointError:
-    """The error for a NaN gradient: names the first step on the way to `leaf` that sent inf or NaN."""
-    above_leaf = {leaf}
-    culprit = f"its gradient was {leaf.grad} before this pass; call zero_grad()"
-    for node in reversed(nodes):  # oldest first, so the last match is the first of the backward pass
-        if node.op is None or node.grad == 0:
-            continue
-        for operand, number, slope in zip(node.operands, node.inputs, node.op.rule(*node.inputs)):
-            if operand in above_leaf and slope is not OFF:
-                above_leaf.add(node)
-                if math.isfinite(node.grad) and not math.isfinite(node.grad * slope):
-                    culprit = (
-                        f"{_describe(node)} has slope {slope:g} with respect to {_named(operand, number)}, "
-                        f"and its own gradient is {node.grad:g}"
-                    )
-    return FloatingPointError(f"the gradient of {_named(leaf, leaf.data)} is NaN: {culprit}")
+def gradient_is_nan(leaf: NodeShape, cause: str) -> FloatingPointError:
+    """The error for a gradient that is NaN."""
+    return FloatingPointError(f"the gradient of {_named(leaf, leaf.data)} is NaN: {cause}")
+
+
+def step_at_fault(node: NodeShape, index: int, gradient: float) -> str:
+    """The step that sent inf or NaN from `node` to one of its operands."""
+    assert node.op is not None
+    if node.op is KINK:
+        return "abs and norm have no second derivative at 0. For a squared length, write cg.dot(v, v)"
+    slope, operand = node.op.rule(*node.inputs)[index], _named(node.operands[index], node.inputs[index])
+    text = f"{_describe(node)} has slope {slope:g} with respect to {operand}, and its own gradient is {gradient:g}"
+    return text + ". That is 0 × inf, which could be any number: simplify the formula, or avoid this point" * (
+        not gradient
+    )
 
 
 def _sources_not_finite(node: Node) -> list[Node]:

@@ -58,7 +58,7 @@ def _values_at(depth: int, path: str, held: Any) -> Iterator[tuple[str, Value]]:
             yield path, held
     elif depth == 0:
         return
-    elif kind is np.ndarray:
+    elif issubclass(kind, np.ndarray):
         if held.dtype == object and held.size <= _LONGEST_CONTAINER:
             for index, item in np.ndenumerate(held):
                 yield from _values_at(depth - 1, f"{path}{list(index)}", item)

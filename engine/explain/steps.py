@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..backward import chain_rule, forward_order, walk_back
+from ..calculus.checks import check_gradients, check_result
 from ..numbers.recorders import OFF
 from ..value import Value
 from . import typeset
 from .debugging import which  # noqa: F401
-from .faults import check_gradients, check_result
 from .wording import Wording
 
 

@@ -8,11 +8,10 @@ from itertools import chain
 from .. import rules
 from ..ops import activations
 from ..ops.sums import DOT, SUM
-from ..ops.table import OPS
 from ..value import Value
 from .wording import Wording
 
-ACTIVATIONS = frozenset(op for op in OPS.values() if op.name in activations.NAMES)
+ACTIVATIONS = frozenset(activations.OPS)
 
 
 @dataclass(eq=False)

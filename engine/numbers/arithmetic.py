@@ -10,7 +10,7 @@ import numpy as np
 
 from ..explain.debugging import which  # noqa: F401
 from .primitives import Primitive, by_ieee
-from .recorders import PLAIN, Number, Recorder, Unknown, recorder_among
+from .recorders import OFF, PLAIN, Number, Recorder, Unknown, recorder_among
 
 exp, log, tanh, sech_squared = Primitive.EXP.of, Primitive.LOG.of, Primitive.TANH.of, Primitive.SECH_SQUARED.of
 expm1, log1p, sqrt, floor = Primitive.EXPM1.of, Primitive.LOG1P.of, Primitive.SQRT.of, Primitive.FLOOR.of
@@ -41,6 +41,25 @@ def where(condition: Number, if_true: Number, if_false: Number) -> Number:
     if isinstance(condition, Recorder):  # never so for floats
         return _record(Primitive.WHERE, condition, if_true, if_false)
     return if_true if condition else if_false
+
+
+def both(a: Number, b: Number) -> Number:
+    """An `and` that can be recorded."""
+    if isinstance(a, Unknown) and isinstance(b, Unknown):
+        return _record(Primitive.AND, a, b)
+    return (b and a) if isinstance(a, Unknown) else (a and b)
+
+
+def either(a: Number, b: Number) -> Number:
+    """An `or` that can be recorded."""
+    if isinstance(a, Unknown) and isinstance(b, Unknown):
+        return _record(Primitive.OR, a, b)
+    return (b or a) if isinstance(a, Unknown) else (a or b)
+
+
+def is_on(slope: Number) -> Number:
+    """Whether a slope is other than OFF."""
+    return slope._is_on() if isinstance(slope, Unknown) else slope is not OFF
 
 
 def relu(x: Number) -> Number:

@@ -1,12 +1,13 @@
 """What counts as a number, and how a function of numbers spreads over arrays."""
 
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias, TypeGuard, cast
 
 import numpy as np
 
 from ..explain.debugging import which  # noqa: F401
+from .array import Array, unmasked
 from .recorders import Number, Recorder, Unknown
 
 # One number or Value, or any nesting of lists, arrays and pandas columns of them.
@@ -27,7 +28,7 @@ def as_number(candidate: object) -> Number:
     if type(candidate) is float or type(candidate) is int:
         return float(candidate)
     if isinstance(candidate, np.ndarray) and candidate.ndim == 0:
-        candidate = candidate.item()
+        candidate = unmasked(candidate).item()
     if is_number(candidate):
         return cast(Number, candidate) if isinstance(candidate, Unknown) else float(candidate)
 
@@ -51,7 +52,7 @@ def is_collection(candidate: object) -> bool:
 def flatten(values: object) -> list[Any]:
     """The entries of an iterable or a nested array, as one list."""
     if isinstance(values, np.ndarray):
-        return values.ravel().tolist()
+        return unmasked(values).ravel().tolist()
     if hasattr(values, "to_numpy"):  # iterating over a DataFrame would give its column names
         return flatten(values.to_numpy())
     items = list(values) if isinstance(values, Iterable) else [values]
@@ -60,16 +61,24 @@ def flatten(values: object) -> list[Any]:
     return items
 
 
+def objects(nested: object) -> np.ndarray:
+    """Numbers or Values, however they are nested, as a plain object array."""
+    if isinstance(nested, list | tuple) and nested and is_collection(nested[0]):
+        nested = [objects(row) if is_collection(row) else row for row in nested]  # each row may have a mask
+    return np.asarray(list(nested) if isinstance(nested, Iterator) else unmasked(nested), dtype=object)
+
+
 def each(function: Callable[..., object], *arguments: object) -> np.ndarray:
     """Call `function` on every element, broadcasting as NumPy does. Plain results make a float array."""
     if any(np.iscomplexobj(argument) for argument in arguments if isinstance(argument, np.ndarray)):
         raise TypeError("Values are real numbers, and cannot be combined with a complex array")
-    arrays = [np.asanyarray(argument, dtype=object) for argument in arguments]
+    arrays = list(map(objects, arguments))
     with np.errstate(all="ignore"):  # the functions give inf and NaN on purpose
         results = np.frompyfunc(function, len(arrays), 1)(*arrays)
     return tidy(results) if isinstance(results, np.ndarray) else results
 
 
 def tidy(results: np.ndarray) -> np.ndarray:
-    """An object array of plain numbers as a float array; any other as it is."""
-    return results if any(isinstance(result, Recorder) for result in results.flat) else results.astype(float)
+    """An object array of plain numbers as a float array; any other as an Array."""
+    has_values = any(isinstance(result, Recorder) for result in results.flat)
+    return results.view(Array) if has_values else np.asarray(results, float)

@@ -46,6 +46,10 @@ class Unknown(Recorder):
         """Note that this must turn out to be true."""
         raise NotImplementedError
 
+    def _is_on(self) -> Number:
+        """Whether this slope will turn out to be other than OFF."""
+        raise NotImplementedError
+
 
 def recorder_among(numbers: Sequence[Number]) -> Recorder | None:
     """The recorder in charge of an operation on `numbers`, or None if they are all plain."""
@@ -63,6 +67,9 @@ class Tracer(Protocol):
     def read(self, value: Any) -> Number:
         """What the Value's number seems to be."""
 
+    def seen_elsewhere(self, value: Any) -> None:
+        """Note that another thread has read the Value's real number."""
+
     def before_writing(self, value: Any) -> None:
         """Refuse, if the Value's number must not be changed."""
 
@@ -73,7 +80,11 @@ class Tracers(dict[int, Tracer]):
     def read(self, value: Any) -> Number:
         """The Value's number, as this thread sees it."""
         tracer = self.get(get_ident())
-        return value._data if tracer is None else tracer.read(value)
+        if tracer is not None:
+            return tracer.read(value)
+        for elsewhere in list(self.values()):
+            elsewhere.seen_elsewhere(value)
+        return value._data
 
     def before_writing(self, value: object) -> None:
         """Let this thread's tracer refuse a change."""

@@ -1,13 +1,18 @@
 """Turns users' lists, arrays and DataFrames into arrays of numbers, or says which cell is at fault."""
 
+import datetime
 import math
 import re
 from collections.abc import Iterable, Iterator, Sized
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .dependence import refuse_to_cut, variables_in_play
 from .recorders import Recorder
+
+_ENCODE = "Drop the column, or encode it: X = pandas.get_dummies(X, drop_first=True)"
 
 Table = Iterable[object]  # a list, an array, a DataFrame or a column, with an entry for each row
 
@@ -22,10 +27,10 @@ def as_numbers(table: Any, name: str) -> np.ndarray:
 
     An array that is numeric already is not copied.
     """
-    if np.ma.isMaskedArray(table):
-        table = np.ma.filled(table.astype(float), np.nan)
+    table = list(table) if isinstance(table, Iterator) else table
+    _refuse_masks(table, name)
     try:
-        cells = np.asarray(list(table) if isinstance(table, Iterator) else table)
+        cells = np.asarray(table)
     except ValueError as error:
         shapes = [np.shape(np.array(row, dtype=object)) for row in table]
         odd = next((row for row, shape in enumerate(shapes) if shape != shapes[0]), None)
@@ -37,16 +42,27 @@ def as_numbers(table: Any, name: str) -> np.ndarray:
         return cells
 
     if cells.dtype.kind not in "OU":
-        raise ValueError(f"{_place(table, name, (0,) * cells.ndim)}: {cells.dtype} is not a real number type")
-    numbers = np.empty(cells.shape)
-    for index, cell in np.ndenumerate(cells.astype(object)):
+        raise ValueError(f"{_place(table, name, (0,) * cells.ndim)}: {_why_not_a_number(cells.flat[0], name)}")
+    numbers, cells = np.empty(cells.shape), np.asarray(cells, object)
+    if variables_in_play():
+        refuse_to_cut(cell for cell in cells.flat if hasattr(cell, "operands"))
+    for index, cell in np.ndenumerate(cells):
         try:
             numbers[index] = cell.data if isinstance(cell, Recorder) and hasattr(cell, "data") else float(cell)
         except (TypeError, ValueError):
             if cell is not None and str(cell) != "<NA>":
-                raise ValueError(f"{_place(table, name, index)}: {_why_not_a_number(cell)}") from None
+                raise ValueError(f"{_place(table, name, index)}: {_why_not_a_number(cell, name)}") from None
             numbers[index] = math.nan
     return numbers
+
+
+def _refuse_masks(table: Any, name: str) -> None:
+    """np.asarray would drop a mask, of the table or of a row, and keep the numbers under it."""
+    is_of_arrays = isinstance(table, list | tuple) and any(hasattr(kind, "mask") for kind in set(map(type, table)))
+    if is_of_arrays or (isinstance(table, np.ndarray) and hasattr(table, "mask")):
+        for row, entry in enumerate(table if is_of_arrays else np.atleast_1d(np.ma.getmaskarray(table))):
+            if np.ma.is_masked(entry) if is_of_arrays else entry.any():
+                raise ValueError(f"{name}, row {row}: the number is missing (masked). Drop such rows or fill them in")
 
 
 def as_finite(table: Table, name: str) -> np.ndarray:
@@ -66,18 +82,52 @@ def feature_matrix(X: Any, fitted_names: list[str] | None, name: str = "X") -> n
     """`X` as finite floats. If both it and the model have column names, they are matched by name."""
     names = column_names(X)
     if names is not None and fitted_names is not None and names != fitted_names:
-        if missing := [column for column in fitted_names if column not in names]:
-            raise ValueError(f"{name} lacks the columns {missing} that the model was fitted on; it has {names}")
-        if repeated := [column for column in fitted_names if names.count(column) + fitted_names.count(column) > 2]:
-            raise ValueError(f"several columns are called {repeated[0]!r}, so they cannot be matched by name")
-        X = X[[X.columns[names.index(column)] for column in fitted_names]]
+        X = X[[X.columns[position] for position in _positions(names, fitted_names, name)]]
+    kinds = getattr(X, "dtypes", ())
+    for column, kind in kinds.items() if hasattr(kinds, "items") else [(None, getattr(X, "dtype", None))]:
+        if type(kind).__name__ == "CategoricalDtype" and name[-1] != "y":  # as targets, categories can be classes
+            place = name if column is None else f"{name}, column {column!r}"
+            raise ValueError(f"{place} is categorical, so its values are names and not amounts. {_ENCODE}")
     return as_finite(X, name)
 
 
 def in_fitted_order(row: Any, fitted_names: list[str] | None) -> Any:
     """One row of a DataFrame with its entries matched by name, as `feature_matrix` does. Any other as it is."""
-    is_named = fitted_names and hasattr(row, "to_frame") and not set(fitted_names).isdisjoint(map(str, row.index))
-    return feature_matrix(row.to_frame().T, fitted_names, "the row")[0] if is_named else row
+    if not fitted_names:
+        return row
+    names = list(map(str, row.index)) if hasattr(row, "to_frame") else getattr(row, "column_names", None)
+    if names is None or set(fitted_names).isdisjoint(names):
+        return row
+    if hasattr(row, "to_frame"):
+        return feature_matrix(row.to_frame().T, fitted_names, "the row")[0]
+    return row[_positions(names, fitted_names, "the row")]
+
+
+def _positions(names: list[str], fitted_names: list[str], name: str) -> list[int]:
+    if names == fitted_names:
+        return list(range(len(names)))
+    if missing := [column for column in fitted_names if column not in names]:
+        raise ValueError(f"{name} lacks the columns {missing} that the model was fitted on; it has {names}")
+    if repeated := [column for column in fitted_names if names.count(column) + fitted_names.count(column) > 2]:
+        raise ValueError(f"several columns are called {repeated[0]!r}, so they cannot be matched by name")
+    return list(map(names.index, fitted_names))
+
+
+def require_same_order(**tables: Any) -> None:
+    """Rows are paired by position. Refuse pandas tables whose indexes say that they would be paired wrongly."""
+    indexes = [(name, table.index) for name, table in tables.items() if hasattr(table, "iloc")]
+    for (first, a), (second, b) in pairwise(indexes):
+        if len(a) == len(b) and not a.equals(b) and set(a) == set(b):
+            raise ValueError(
+                f"{first} and {second} have the same index in different orders. To pair the rows by index, "
+                f"pass {second}.loc[{first}.index]; to pair them by position, pass {second}.to_numpy()."
+            )
+
+
+def are_constant(columns: np.ndarray) -> np.ndarray:
+    """For each column, whether its numbers differ by no more than rounding, as 0.3 and 0.1 + 0.2 do."""
+    high, low = columns.max(axis=0), columns.min(axis=0)
+    return high / 2 - low / 2 <= 4 * np.finfo(float).eps * np.maximum(abs(high), abs(low))
 
 
 def require_same_rows(**arrays: Sized) -> None:
@@ -107,7 +157,12 @@ def _place(table: Any, name: str, index: tuple[int | np.intp, ...]) -> str:
     return place
 
 
-def _why_not_a_number(cell: object) -> str:
+def _why_not_a_number(cell: object, name: str) -> str:
+    if isinstance(cell, datetime.timedelta | np.timedelta64):
+        return f"{cell} is a duration. Make it a number: column.dt.total_seconds()"
+    if isinstance(cell, datetime.date | np.datetime64) or re.match(r"\d{4}-\d\d-\d\d", str(cell)):
+        days = "(pandas.to_datetime(column) - pandas.Timestamp('2000')).dt.days"
+        return f"{cell} is a date. Make it a number of days: {days}"
     if not isinstance(cell, str):
         return f"{cell!r} is not a number"
     shown = repr(cell if len(cell) <= 40 else cell[:40] + "...")
@@ -117,4 +172,6 @@ def _why_not_a_number(cell: object) -> str:
         return f"{shown} is text with a comma. Read the file with read_csv(..., decimal=',') or thousands=','"
     if not any(character.isalnum() for character in cell):
         return f"{shown} is text, probably for a missing number. Read the file with na_values={shown}, then dropna()"
-    return f"{shown} is text, not a number. Drop the column, or encode it, as pandas.get_dummies does"
+    if name[-1] == "y":
+        return f"{shown} is text, not a number. Number the classes: classes, y = numpy.unique(y, return_inverse=True)"
+    return f"{shown} is text, not a number. {_ENCODE}"

@@ -5,6 +5,7 @@ choices      abs, max, min, clip, where, pick
 sums         sum, mean, dot, norm
 scores       logsumexp, softmax
 vectors      arrays of Values, and their geometry
+numpy_names  what NumPy's functions mean on Values
 custom       an op of the user's own
 
 op, node     what an op and a node are

@@ -12,8 +12,6 @@ from .normal import normal_density, normal_probability
 from .op import Op, Slopes
 from .spreading import broadcast, function
 
-NAMES = ("relu", "tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu")
-
 tanh = function(rules.TANH, "The hyperbolic tangent: an S-curve from −1 to 1.")
 sigmoid = function(rules.SIGMOID, "1 / (1 + e⁻ˣ): an S-curve from 0 to 1.")
 relu = function(rules.RELU, "x if it is positive, otherwise 0.")
@@ -86,3 +84,5 @@ def gelu_rule(x: float) -> Slopes:
 
 GELU = Op("gelu", lambda x: gated_product(normal_probability(x), x), gelu_rule, ["Φ({0}) + {0} × φ({0})"])
 gelu = function(GELU, "x Φ(x), where Φ is the normal distribution function.")
+
+OPS = rules.RELU, rules.TANH, rules.SIGMOID, SOFTPLUS, LEAKY_RELU, ELU, GELU, SILU

@@ -1,5 +1,6 @@
 """Kinks and switches: choosing, in a way that can be compiled."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,20 +9,34 @@ import numpy as np
 from ..explain.debugging import which  # noqa: F401
 from ..numbers import arithmetic
 from ..numbers.arithmetic import divisor, fails, is_index, maximum, minimum, total
+from ..numbers.array import Array
 from ..numbers.conversion import Numbers, each, is_collection
 from ..numbers.recorders import OFF
 from .node import NodeShape
 from .op import Op, Slopes
-from .spreading import at_least_one, broadcast, evaluate, number_of
+from .spreading import Axis, at_least_one, broadcast, evaluate, number_of, reduce_over
 
 
 def _switch(is_on: float, slope: float = 1.0) -> float:
     return arithmetic.where(is_on, slope, OFF)
 
 
+def kink_rule(x: float, distance: float) -> Slopes:
+    """A slope jumps at a kink, so there it has no slope of its own."""
+    return _switch(distance == 0, math.nan), OFF
+
+
+KINK = Op("kink", lambda x, distance: 0.0, kink_rule)
+
+
+def slope_at_a_kink(x: float, distance: float) -> float:
+    """OFF, by convention. In a derivative's graph it is a 0 that refuses to be differentiated at distance 0."""
+    return evaluate(KINK, x, distance) if isinstance(x, NodeShape) else OFF
+
+
 def abs_rule(x: float) -> Slopes:
     """The sign of x. At the kink no slope is right, and the convention is to send nothing."""
-    return (_switch(x != 0, arithmetic.where(x > 0, 1.0, -1.0)),)
+    return (arithmetic.where(x == 0, slope_at_a_kink(x, x), arithmetic.where(x > 0, 1.0, -1.0)),)
 
 
 ABS = Op("abs", abs, abs_rule, ["sign({0})"], "|{0}|")
@@ -47,17 +62,21 @@ MAX = Op("max", maximum, max_rule, ["[{this} is the largest] / ties"])
 MIN = Op("min", minimum, min_rule, ["[{this} is the smallest] / ties"])
 
 
-def max(*values: Numbers) -> Any:
-    """The largest of a sequence, or of several arguments. Ties share the gradient evenly."""
-    return _extreme(MAX, values)
+def max(*values: Numbers, axis: Axis = None) -> Any:
+    """The largest of a sequence, of several arguments, or along an `axis`. Ties share the gradient evenly."""
+    return _extreme(MAX, values, axis)
 
 
-def min(*values: Numbers) -> Any:
-    """The smallest of a sequence, or of several arguments. Ties share the gradient evenly."""
-    return _extreme(MIN, values)
+def min(*values: Numbers, axis: Axis = None) -> Any:
+    """The smallest of a sequence, of several arguments, or along an `axis`. Ties share the gradient evenly."""
+    return _extreme(MIN, values, axis)
 
 
-def _extreme(op: Op, arguments: tuple[Numbers, ...]) -> object:
+def _extreme(op: Op, arguments: tuple[Numbers, ...], axis: Axis) -> object:
+    if axis is not None:
+        if len(arguments) != 1:
+            raise TypeError(f"with axis=, {op.name} takes one array, not {len(arguments)}")
+        return reduce_over(lambda stretch: _extreme(op, (stretch,), None), arguments[0], axis)
     if len(arguments) > 1:
         return broadcast(op, *arguments)
     return evaluate(op, *at_least_one(op.name, arguments[0] if arguments else ()))
@@ -115,4 +134,4 @@ def _pick_node(options: Sequence[Any] | np.ndarray, index: Numbers) -> object:
     if len(lengths := {len(row) for row in options}) > 1:
         raise ValueError(f"cannot pick among rows of different lengths: {sorted(lengths)}")
     row = [_pick_node(column, index) for column in zip(*options)]
-    return np.array(row, dtype=object) if isinstance(options[0], np.ndarray) else row
+    return np.array(row, dtype=object).view(Array) if isinstance(options[0], np.ndarray) else row

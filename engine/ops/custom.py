@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..explain.debugging import which  # noqa: F401
-from ..numbers.conversion import Numbers, as_number
+from ..numbers.conversion import Numbers, as_number, objects
 from ..numbers.primitives import by_ieee
 from ..numbers.recorders import Number, Recorder, recorder_among
+from ..value import as_value
 from .op import Op, Slopes
-from .spreading import broadcast
+from .spreading import broadcast, number_of
 
 
 def op(value: Callable[..., Numbers], slopes: Callable[..., Numbers], *, name: str | None = None) -> "_Function":
@@ -52,7 +53,11 @@ class _UsersCode:
 
     def _run(self, numbers: tuple[Number, ...]) -> Any:
         if recorder_among(numbers) is None:
-            return by_ieee(self.function, *numbers)
+            try:
+                return by_ieee(self.function, *numbers)
+            except ZeroDivisionError:  # a cg. function gave it one of Python's floats; Values divide as IEEE does
+                results = objects(self.function(*map(as_value, numbers)))
+                return list(map(number_of, results.flat)) if results.ndim else number_of(results.item())
         try:
             return self.function(*numbers)
         except TypeError as error:

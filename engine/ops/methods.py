@@ -11,29 +11,28 @@ import numpy as np
 from ..backward import chain_rule
 from ..explain.debugging import which  # noqa: F401
 from ..numbers.arithmetic import where
-from ..numbers.conversion import as_number, each, is_number
+from ..numbers.array import apply_function, apply_ufunc
+from ..numbers.conversion import as_number, is_number
 from ..numbers.primitives import Primitive
 from ..numbers.recorders import Number
 from .choices import ABS
 from .copying import reduce_flat
 from .node import NodeShape
+from .numpy_names import ON_NUMBERS
 from .spreading import number_of
 from .table import OPS, SPELLINGS
 
-
-def over_arrays(operate: Callable[[object, object], object], left: object, right: object) -> Any:
-    """An operator between a Value and each number of an array. Anything else may know better, and is asked next."""
-    is_array = isinstance(left, np.ndarray) or isinstance(right, np.ndarray)
-    return each(operate, left, right) if is_array else NotImplemented
+equality_tests = [0]  # how the compiler tells a list of the same Values from one of equal Values
 
 
 def _comparison(relation: Callable[[Any, Any], bool]) -> Callable[[NodeShape, object], bool]:
     def compare(value: NodeShape, other: object) -> bool:
+        equality_tests[0] += relation is operator.eq
         if isinstance(other, NodeShape):
             return relation(value.data, other.data)
         if is_number(other):
             return relation(value.data, as_number(other))
-        return relation(value.data, other) if isinstance(other, np.ndarray) else NotImplemented
+        return NotImplemented  # an array's own operator then comes to `__array_ufunc__`
 
     return compare
 
@@ -56,7 +55,17 @@ class MoreMethods(NodeShape):
         return self
 
     conjugate = __pos__  # np.var and np.std ask for it
-    __array_priority__ = 100  # NumPy's operators step aside for ours
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "__call__" and not options and (function := ON_NUMBERS.get(ufunc.__name__)):
+            if type(inputs[0]) is np.float64 and inputs[-1] is self and len(inputs) == 2:  # np.float64(2) * value
+                return function(float(inputs[0]), self)
+            if len(inputs) == 1:
+                return function(self)
+        return apply_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Callable[..., Any], _types: object, arguments: Any, options: Any) -> Any:
+        return apply_function(function, arguments, options)
 
     # ---- Comparing and printing go by the number; hashing goes by identity. ----
     # There is no __float__: with one, math.exp(value) would work and silently cut the graph.

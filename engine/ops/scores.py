@@ -8,12 +8,13 @@ import numpy as np
 
 from ..explain.debugging import which  # noqa: F401
 from ..numbers.arithmetic import divisor, log1p, maximum, total, where
+from ..numbers.array import unmasked
 from ..numbers.conversion import Numbers, as_number, is_collection, tidy
 from . import choices, sums
 from .exponentials import exp
 from .node import NodeShape
 from .op import Op, Slopes
-from .spreading import at_least_one, evaluate
+from .spreading import Axis, at_least_one, evaluate, reduce_over
 
 
 def _exponentials(scores: Sequence[float]) -> tuple[float, list[float]]:
@@ -41,8 +42,10 @@ def logsumexp_rule(*scores: float) -> Slopes:
 LOGSUMEXP = Op("logsumexp", _logsumexp, logsumexp_rule, ["exp({this} − {out})"])
 
 
-def logsumexp(scores: Numbers) -> Any:
-    """ln Σ exp(score), a smooth maximum, without overflow."""
+def logsumexp(scores: Numbers, axis: Axis = None) -> Any:
+    """ln Σ exp(score), a smooth maximum, without overflow. With an `axis`, along it."""
+    if axis is not None:
+        return reduce_over(logsumexp, scores, axis)
     return evaluate(LOGSUMEXP, *at_least_one("logsumexp", scores))
 
 
@@ -75,7 +78,7 @@ def log_softmax(scores: Iterable[Numbers]) -> Any:
 
 def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, scores: Any) -> object:
     if isinstance(scores, np.ndarray) or hasattr(scores, "to_numpy"):
-        table = np.asarray(scores)
+        table = np.asarray(unmasked(scores))
         rows = [of_row(below_top(at_least_one(name, row))) for row in table.reshape(-1, *table.shape[-1:] or (1,))]
         return tidy(np.array(rows, dtype=object).reshape(table.shape))
     scores = list(scores)

@@ -1,16 +1,20 @@
 """Turns an op into a function that takes Values, plain numbers or arrays, and gives a Value if one went in."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Protocol, cast, overload
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..explain.debugging import which  # noqa: F401
-from ..numbers.conversion import Numbers, as_number, each, flatten, is_collection
+from ..numbers.conversion import Numbers, as_number, each, flatten, is_collection, objects, tidy
 from ..numbers.recorders import PLAIN, Number
 from .node import Node, NodeShape
 from .op import Op
+
+Axis = int | tuple[int, ...] | None
 
 
 class Function(Protocol):
@@ -68,3 +72,16 @@ def at_least_one(name: str, values: object) -> list[Numbers]:
     if not numbers:
         raise ValueError(f"{name} needs at least one number, but the sequence is empty")
     return numbers
+
+
+def reduce_over(
+    function: Callable[[Numbers], object], values: Numbers, axis: Axis = None, keepdims: bool = False
+) -> Any:
+    """A function of many numbers, on each stretch along `axis`. With None, on all of them."""
+    table = objects(values)
+    axes = normalize_axis_tuple(range(table.ndim) if axis is None else axis, table.ndim)
+    kept = [1 if index in axes else size for index, size in enumerate(table.shape) if keepdims or index not in axes]
+    stretches = np.moveaxis(table, axes, range(-len(axes), 0))
+    lists = stretches.reshape(math.prod(kept), math.prod(table.shape[index] for index in axes)).tolist()
+    results = np.fromiter(map(function, lists), object, len(lists)).reshape(kept)
+    return tidy(results) if kept else results.item()

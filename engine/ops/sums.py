@@ -1,5 +1,6 @@
 """Many numbers in, one node out: sums, dots and lengths."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,24 +9,26 @@ import numpy as np
 from .. import rules
 from ..explain.debugging import which  # noqa: F401
 from ..numbers import arithmetic
-from ..numbers.arithmetic import divisor, maximum, sqrt, total, where
+from ..numbers.arithmetic import both, divisor, either, maximum, sqrt, total, where
 from ..numbers.conversion import Numbers, flatten, is_collection
-from ..numbers.recorders import OFF
+from .choices import slope_at_a_kink
 from .node import NodeShape
 from .op import Op, Slopes
-from .spreading import at_least_one, evaluate
+from .spreading import Axis, at_least_one, evaluate, reduce_over
 
 SUM = Op("sum", total, rules.sum_rule, ["1"])
 SAME = Op("same", lambda x: x, rules.sum_rule, ["1"], "{0}")  # a sum of one term: a new node for an old number
 
 
-def sum(values: Numbers) -> Any:
-    """The total, as one node however many terms there are."""
-    return evaluate(SUM, *flatten(values))
+def sum(values: Numbers, axis: Axis = None) -> Any:
+    """The total, as one node however many terms there are. With an `axis`, the totals along it."""
+    return evaluate(SUM, *flatten(values)) if axis is None else reduce_over(sum, values, axis)
 
 
-def mean(values: Numbers) -> Any:
-    """The average."""
+def mean(values: Numbers, axis: Axis = None) -> Any:
+    """The average. With an `axis`, the averages along it."""
+    if axis is not None:
+        return reduce_over(mean, values, axis)
     numbers = at_least_one("mean", values)
     return sum(numbers) / len(numbers)
 
@@ -41,7 +44,7 @@ DOT = Op("dot", arithmetic.dot, dot_product_rule)
 
 def dot(a: Iterable[Numbers], b: Iterable[Numbers]) -> Any:
     """a₀b₀ + a₁b₁ + ..., as one node."""
-    if type(a) is list and isinstance(b, tuple) and 0 < len(a) == len(b) and isinstance(b[0], NodeShape):
+    if isinstance(a, list) and isinstance(b, tuple) and 0 < len(a) == len(b) and isinstance(b[0], NodeShape):
         return b[0]._apply(DOT, (*a, *b))  # the short way, which a neuron takes
     a, b = vector_pair(a, b)
     return evaluate(DOT, *a, *b)
@@ -69,7 +72,8 @@ def _as_vector(vector: object) -> Sequence[Numbers] | None:
 def _length(*components: float) -> float:
     """√(Σ x²), worked out in other units when the squares would overflow or vanish."""
     largest = maximum(*map(abs, components))
-    unit = where(largest > 2.0**300, 2.0**600, where(largest < 2.0**-300, 2.0**-600, 1.0))
+    is_huge, is_tiny = both(largest > 2.0**40, largest < math.inf), both(largest < 2.0**-40, largest > 0)
+    unit = where(either(is_huge, is_tiny), largest, 1.0)  # these bounds suit printed source in float32 too
     scaled = [component / unit for component in components]
     return unit * sqrt(total(*(component * component for component in scaled)))
 
@@ -77,7 +81,7 @@ def _length(*components: float) -> float:
 def norm_rule(*components: float) -> Slopes:
     """The slopes are the unit vector. The zero vector has none, and gets zeros."""
     length = _length(*components)
-    return [where(length == 0, OFF, component / divisor(length)) for component in components]
+    return [where(length == 0, slope_at_a_kink(x, length), x / divisor(length)) for x in components]
 
 
 NORM = Op("norm", _length, norm_rule, ["{this} / {out}"])

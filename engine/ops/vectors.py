@@ -1,57 +1,53 @@
-"""Vectors and matrices of Values. They are NumPy object arrays, so `+`, `*`, `@` and broadcasting are NumPy's."""
+"""Vectors and matrices of Values. They are `Array`s, so `+`, `*`, `@` and broadcasting are as in NumPy."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import rules
-from ..numbers.arithmetic import fails
-from ..numbers.conversion import Numbers, tidy
+from ..numbers.arithmetic import fails, where
+from ..numbers.array import Array
+from ..numbers.conversion import Numbers, objects, tidy
 from ..value import Value
 from .spreading import evaluate, number_of
 from .sums import dot, norm, vector_pair
 from .trigonometry import atan
 
 
-def array(nested: Numbers, *, label: str = "") -> np.ndarray:
+def array(nested: Numbers, *, label: str = "") -> Array:
     """An array with one Value for each number. Values already in it are kept, not copied.
 
     With `label="w"` the new Values are labelled `w[0]`, `w[1]` and so on.
     """
-    values = np.array(nested, dtype=object)
+    values = objects(nested).copy()
     for index, entry in np.ndenumerate(values):
         if isinstance(entry, list | tuple | np.ndarray):
             shapes = dict.fromkeys(str(np.shape(np.array(row, dtype=object))) for row in values.flat)
             raise ValueError(f"the rows of an array need one shape, not {' and '.join(shapes)}")
         if not isinstance(entry, Value):
             values[index] = Value(entry, label=f"{label}{list(index) or ''}" if label else "")
-    return values
+    return values.view(Array)
 
 
 def data(values: Numbers) -> np.ndarray:
     """The numbers of some Values, as a float array of the same shape."""
-    entries = _as_array(values)
+    entries = objects(values)
     numbers = [number_of(entry) for entry in entries.flat]
     return tidy(np.array(numbers, dtype=object)).reshape(entries.shape)
 
 
 def grads(values: Numbers) -> np.ndarray:
     """The gradients of some Values, as a float array of the same shape."""
-    entries = _as_array(values)
+    entries = objects(values)
     for entry in entries.flat:
         if not isinstance(entry, Value):
             raise TypeError(f"only Values have gradients, not {entry!r}")
     return np.array([entry.grad for entry in entries.flat], dtype=float).reshape(entries.shape)
 
 
-def _as_array(values: Numbers) -> np.ndarray:
-    return np.asarray(list(values) if isinstance(values, Iterator) else values, dtype=object)
-
-
 def unit(vector: Numbers) -> np.ndarray:
     """The vector of length 1 that points the same way."""
-    entries = _as_array(vector)
+    entries = objects(vector)
     length = norm(entries)
     if fails(length != 0):
         raise ValueError("the zero vector has no direction")
@@ -61,7 +57,11 @@ def unit(vector: Numbers) -> np.ndarray:
 def cosine_similarity(a: Numbers, b: Numbers) -> Any:
     """The cosine of the angle between two vectors: 1 if they point the same way, 0 at right angles."""
     a, b = vector_pair(a, b)
-    return dot(unit(a), unit(b))
+    cosine = dot(unit(a), unit(b))
+    # Rounding leaves parallel vectors a few units in the last place from ±1, perhaps beyond the reach of acos.
+    number = number_of(cosine)
+    error = where(abs(number) > 1 - 5e-16, number - where(number > 0, 1.0, -1.0), 0.0)
+    return cosine if isinstance(error, float) and error == 0 else cosine - error
 
 
 def angle(a: Numbers, b: Numbers) -> Any:

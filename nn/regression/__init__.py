@@ -1,6 +1,6 @@
 """Linear and logistic regression.
 
-linear, logistic          the two models, and in `base` what they share
-least_squares, descent    the solvers
-summary                   the coefficients, explained
+linear, logistic                  the two models, and in `base` what they share
+least_squares, descent, newton    the solvers
+summary                           the coefficients, explained
 """

@@ -11,18 +11,22 @@ from ...engine.numbers.tables import Table, feature_matrix, in_fitted_order
 from ...engine.ops.vectors import data
 from ...engine.value import Value
 from ..layers import Layer
-from ..storage import Entry, Reader, Storable, Writer
+from ..saving.describing import Entry, Reader, Writer
+from ..storage import Saveable
 from ..training import History
 from ..training.losses import Loss
 from .descent import Descent, descend
+from .summary import Summary
 
 
 class ConvergenceWarning(UserWarning):
     """Gradient descent stopped before the gradient vanished."""
 
 
-class Regression(Storable):
+class Regression(Saveable):
     """The fitted numbers live in `layer`, so that the model can be drawn and stepped through."""
+
+    _is_learnt_from_data = True
 
     def __init__(self, fit_intercept: bool, max_iter: int) -> None:
         self.fit_intercept, self.max_iter = fit_intercept, max_iter
@@ -46,19 +50,39 @@ class Regression(Storable):
         """The layer's weights and biases."""
         return self.layer.parameters()
 
+    def predict(self, X: Table) -> np.ndarray:
+        """The output for each row."""
+        raise NotImplementedError
+
+    def summary(self) -> Summary:
+        """What the coefficients mean."""
+        raise NotImplementedError
+
+    def _input_count(self) -> int | None:
+        return None if self._layer is None else self._layer._input_count()
+
+    def _exercise(self) -> None:
+        super()._exercise()
+        if any(neuron.activation != "linear" for neuron in self.layer.neurons):
+            raise ValueError("its layer is not linear")
+        if len(self.statistics["feature_deviations"]) != self._input_count():
+            raise ValueError("its statistics are of another count of columns")
+        self.predict(np.zeros((1, len(self.layer.neurons[0].w))))
+        str(self.summary())
+
     def _to_dict(self, writer: Writer) -> Entry:
         return {
             "settings": {"fit_intercept": bool(self.fit_intercept), "max_iter": int(self.max_iter)},
             "statistics": self.statistics,
             "loss": self.history.loss,
             "converged": self.converged_,
-            "layer": writer.describe(self.layer),
+            "layer": writer.describe(self._layer),
         }
 
     def _from_dict(self, entry: Entry, reader: Reader) -> None:
         type(self).__init__(self, **entry["settings"])
         self._layer, self.statistics = cast(Layer, reader.build(entry["layer"])), dict(entry["statistics"])
-        self.history, self.converged_ = History(entry["loss"]), entry["converged"]
+        self.history, self.converged_ = History(list(map(float, entry["loss"]))), bool(entry["converged"])
 
     def _table(self) -> np.ndarray:
         """A row for each neuron: its weights, then its bias."""

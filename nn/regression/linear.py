@@ -4,8 +4,16 @@ from typing import Self
 
 import numpy as np
 
-from ...engine.numbers.tables import Table, as_finite, column_names, feature_matrix, require_same_rows
-from ..storage import Entry, Writer, storable
+from ...engine.numbers.tables import (
+    Table,
+    are_constant,
+    as_finite,
+    column_names,
+    feature_matrix,
+    require_same_order,
+    require_same_rows,
+)
+from ..saving.describing import Entry, Writer, storable
 from ..training.losses import mse
 from . import least_squares
 from .base import Regression, as_columns
@@ -28,7 +36,8 @@ class LinearRegression(Regression):
 
     def fit(self, X: Table, y: Table) -> Self:
         """Fit to the rows of `X` and `y`, and return the model."""
-        rows, targets = as_columns(as_finite(X, "X")), as_finite(y, "y")
+        rows, targets = as_columns(feature_matrix(X, None)), as_finite(y, "y")
+        require_same_order(X=X, y=y)
         require_same_rows(X=rows, y=targets)
         Y = as_columns(targets, "y")
         A, described = self._design(rows, column_names(X))
@@ -51,6 +60,10 @@ class LinearRegression(Regression):
             converged = bool(np.all(left_over <= 1e-7 * np.linalg.norm(centred, axis=0) + rounding))
             self._note([loss * unit**2 for loss in descent.losses], converged)
 
+        is_constant = are_constant(Y)
+        if self.fit_intercept:  # all that the solvers can find in such a target is rounding
+            weights[is_constant], residuals[:, is_constant] = 0.0, 0.0
+            biases = np.where(is_constant, np.median(Y, axis=0), biases) if is_constant.any() else biases
         self._set_table(weights, biases)
         self.feature_names = column_names(X)
         self.statistics = {
@@ -58,7 +71,7 @@ class LinearRegression(Regression):
             "targets": column_names(y) or (None if (name := getattr(y, "name", None)) is None else [str(name)]),
             "is_one_target": targets.ndim == 1,
             "feature_deviations": rows.std(axis=0).tolist(),
-            "target_deviations": Y.std(axis=0).tolist(),
+            "target_deviations": np.where(is_constant, 0.0, Y.std(axis=0)).tolist(),
             "sse": (residuals**2).sum(axis=0).tolist(),
             "variances": variances.tolist(),
         }
@@ -83,11 +96,14 @@ class LinearRegression(Regression):
 
     def score(self, X: Table, y: Table) -> float:
         """R²: the share of y's variance that the model explains, averaged over the targets."""
+        require_same_order(X=X, y=y)
         predictions, Y = self._scores(X), as_columns(feature_matrix(y, self.statistics["targets"], "y"), "y")
         if Y.shape != predictions.shape:
             raise ValueError(f"the predictions have shape {predictions.shape}, but y has shape {Y.shape}")
         errors, spreads = ((Y - predictions) ** 2).sum(axis=0), ((Y - Y.mean(axis=0)) ** 2).sum(axis=0)
-        return float(np.mean([1 - error / spread if spread else error == 0 for error, spread in zip(errors, spreads)]))
+        is_constant = are_constant(Y)  # then, as in scikit-learn, R² is 1 for a perfect prediction and otherwise 0
+        explained = 1 - errors / np.where(is_constant, 1.0, spreads)
+        return float(np.mean(np.where(is_constant, are_constant(np.vstack([Y, predictions])), explained)))
 
     def summary(self) -> Summary:
         """What the coefficients mean, with their standard errors, SSE, MSE and R²."""

@@ -5,11 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from ...engine.numbers.tables import Table, as_finite, column_names, require_same_rows
-from ..storage import Entry, Reader, Writer, storable
+from ...engine.numbers.array import unmasked
+from ...engine.numbers.tables import Table, column_names, feature_matrix, require_same_order, require_same_rows
+from ..saving.describing import Entry, Reader, Writer, storable
 from ..training.losses import binary_cross_entropy, cross_entropy
 from . import least_squares
 from .base import Regression, as_columns
+from .newton import probabilities, settle
 from .summary import Summary, logistic_summary
 
 _MOST_CLASSES = 1000
@@ -32,7 +34,8 @@ class LogisticRegression(Regression):
 
     def fit(self, X: Table, y: Table) -> Self:
         """Fit to the rows of `X` and the labels `y`, and return the model."""
-        rows = as_columns(as_finite(X, "X"))
+        rows = as_columns(feature_matrix(X, None))
+        require_same_order(X=X, y=y)
         classes, indices = _classes(_labels(y))
         require_same_rows(X=rows, y=indices)
         if math.isinf(self.C):
@@ -46,12 +49,10 @@ class LogisticRegression(Regression):
         )
         to_weights = np.linalg.inv(np.linalg.qr(stacked, mode="r"))
         weights, biases, descent = self._descend(rows, indices, outputs, loss, to_weights, penalty)
-        if math.isinf(self.C) and _keeps_improving(rows, weights, biases, self.fit_intercept):
-            raise ValueError(
-                "a line separates some of the classes perfectly, so with C=inf no finite optimum exists: "
-                "the weights would grow for ever. Lower C, for instance to 1."
-            )
-        self._note(descent.losses, descent.steepest_slope < 1e-9)
+        has_converged = descent.steepest_slope < 1e-9
+        if math.isinf(self.C):
+            weights, biases, has_converged = settle(rows, indices, weights, biases, self.fit_intercept)
+        self._note(descent.losses, has_converged)
         self._set_table(weights, biases)
         self.classes_, self.feature_names = classes, column_names(X)
         self.statistics = {"rows": len(rows), "feature_deviations": rows.std(axis=0).tolist()}
@@ -70,7 +71,7 @@ class LogisticRegression(Regression):
 
     def predict_proba(self, X: Table) -> np.ndarray:
         """For each row, the probability of each of `classes_`."""
-        return _probabilities(self._scores(X))
+        return probabilities(self._scores(X))
 
     def predict(self, X: Table) -> np.ndarray:
         """The likeliest label for each row."""
@@ -79,7 +80,14 @@ class LogisticRegression(Regression):
 
     def score(self, X: Table, y: Table) -> float:
         """The share of the rows whose label it gets right."""
+        require_same_order(X=X, y=y)
         predictions, labels = self.predict(X), _labels(y)
+        kinds = {isinstance(label, str) for label in self.classes_.tolist()}
+        if odd := [label for label in set(labels.tolist()) if isinstance(label, str) not in kinds]:
+            raise ValueError(
+                f"y has the label {odd[0]!r}, but the model was fitted on {self.classes_.tolist()!r:.80}. "
+                "Text and numbers never match: convert y, as with y.astype(int) or y.astype(str)."
+            )
         require_same_rows(X=predictions, y=labels)
         return float(np.mean(predictions.astype(object) == labels.astype(object)))
 
@@ -98,6 +106,8 @@ class LogisticRegression(Regression):
     def _from_dict(self, entry: Entry, reader: Reader) -> None:
         super()._from_dict(entry, reader)
         self.C, self.classes_ = float(entry["C"]), np.array(entry["classes"], dtype=entry["classes_dtype"])
+        if not self.C > 0 or self.classes_.tolist() != list(dict.fromkeys(entry["classes"])):
+            raise ValueError("C is not above 0, or the classes are not distinct labels of their dtype")
 
     def __repr__(self) -> str:
         return f"LogisticRegression(C={self.C})"
@@ -105,7 +115,7 @@ class LogisticRegression(Regression):
 
 def _labels(y: Table) -> np.ndarray:
     mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
-    labels = np.asarray(y, dtype=object if mixed else None)  # NumPy would turn [1, "a"] into text
+    labels = np.asarray(unmasked(y), dtype=object if mixed else None)  # NumPy would turn [1, "a"] into text
     if labels.ndim == 0 or labels.size != len(labels):
         raise ValueError(f"y must have one label for each row, not shape {labels.shape}")
     labels = labels.ravel()
@@ -129,27 +139,3 @@ def _classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"y has {len(distinct)} different numbers, which look like amounts; use LinearRegression")
     index_of = {label: index for index, label in enumerate(distinct)}
     return np.array(distinct, dtype=labels.dtype), np.array([index_of[label] for label in labels.tolist()])
-
-
-def _probabilities(scores: np.ndarray) -> np.ndarray:
-    if scores.shape[1] == 1:
-        scores = np.column_stack([np.zeros(len(scores)), scores])  # the sigmoid is a softmax against 0
-    exponentials = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return exponentials / exponentials.sum(axis=1, keepdims=True)
-
-
-def _keeps_improving(X: np.ndarray, weights: np.ndarray, biases: np.ndarray, has_bias: bool) -> bool:
-    """Whether the descent stopped on a slope that only flattens out, and not at a minimum.
-
-    At a minimum the loss curves upward in every direction. Where classes are separable, the rows that a
-    direction would affect are already classed with certainty, and there is no curvature left along it.
-    """
-    probabilities = _probabilities(X @ weights.T + biases)[:, 1:]  # only differences from the first class matter
-    Q = np.linalg.qr(np.column_stack([np.ones(len(X)), X - X.mean(axis=0)]) if has_bias else X)[0]
-    curvature = np.block(
-        [
-            [Q.T @ (Q * (p * ((i == j) - q))[:, None]) for j, q in enumerate(probabilities.T)]
-            for i, p in enumerate(probabilities.T)
-        ]
-    )
-    return bool(np.linalg.eigvalsh(curvature)[0] < 1e-10 * len(X) ** 0.5)

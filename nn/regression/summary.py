@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..storage import Entry
+from ..saving.describing import Entry
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
     targets = statistics["targets"] or (["y"] if len(table) == 1 else [f"y{index}" for index in range(len(table))])
     tables = []
     for target, (*weights, intercept), sse, spread in zip(
-        targets, table.tolist(), statistics["sse"], statistics["target_deviations"]
+        targets, table.tolist(), statistics["sse"], statistics["target_deviations"], strict=True
     ):
         noise = sse / (count - len(variances)) if count > len(variances) else math.nan
         errors = [math.sqrt(noise * variance) for variance in variances]
@@ -83,6 +83,8 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
             change = f"{_number(abs(weight))} {'less' if weight < 0 else 'more'} {target}"
             doubt = " That is within two standard errors of no effect." if abs(weight) < 2 * error else ""
             sentences.append(f"One more unit of {name} goes with {change}{_others_fixed(names)}.{doubt}")
+        if has_intercept and not spread:
+            sentences = [f"The target {target} is constant, so the features have no effect, and there is no R²."]
         if has_intercept:
             rows.append(("intercept", (intercept, errors[0], math.nan)))
             sentences.append(f"With every feature at 0, the prediction is {_number(intercept)}.")
@@ -96,8 +98,8 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
 def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[object], statistics: Entry) -> Summary:
     """A softmax's weights mean something only as differences, so each class is set against the first."""
     names = _feature_names(names, table)
-    tables = []
-    for label, (*weights, intercept) in zip(classes[1:], (table if len(table) == 1 else table[1:] - table[0]).tolist()):
+    tables, differences = [], table if len(table) == 1 else table[1:] - table[0]
+    for label, (*weights, intercept) in zip(classes[1:], differences.tolist(), strict=True):
         odds = f"the odds of {label} against {classes[0]}"
         rows, sentences = [], []
         for name, weight, deviation in zip(names, weights, statistics["feature_deviations"]):

@@ -14,9 +14,14 @@ from ...engine.explain.steps import clean_slate
 from ...engine.explain.structure import find_neurons
 from ...engine.explain.wording import Wording
 from ...engine.numbers.conversion import flatten
+from ...engine.ops.activations import SOFTPLUS
+from ...engine.ops.scores import LOGSUMEXP
+from ...engine.ops.sums import SUM
 from ...engine.value import Value
 
 _STEEPEST = {rules.TANH: 1.0, rules.SIGMOID: 0.25}
+_NEAR = 200
+_TWICE = "{0} applies the {1} itself, so the loss cannot get near 0. Take the {1} off the model's output."
 
 
 class Finding(NamedTuple):
@@ -54,6 +59,10 @@ def diagnose(loss: Value, model: object = None) -> Diagnosis:
     parameters = leaves if model is None else flatten(model.parameters() if hasattr(model, "parameters") else model)
     words, in_graph = Wording(nodes), set(nodes)
     findings = list(_units(nodes, words))
+    for node in nodes:
+        if mistake := _squashed_twice(node):
+            findings.append(Finding(mistake[0], [words.name(loss)], mistake[1]))
+            break
 
     if unreached := [
         words.given_name(parameter) or f"parameter {index}"
@@ -77,6 +86,27 @@ def diagnose(loss: Value, model: object = None) -> Diagnosis:
         advice = "Their .grad is more than this loss's gradient: passes add up. Call zero_grad() before backward()."
         findings.append(Finding("left-over gradients", stale, advice))
     return Diagnosis(findings)
+
+
+def _squashed_twice(node: Value) -> tuple[str, str] | None:
+    """The mistake and advice, if `node` is where one of the cross-entropies takes in probabilities for scores."""
+    if node.op is SOFTPLUS and node.operands[0].op is rules.NEGATE and node.operands[0].operands[0].op is rules.SIGMOID:
+        return "double sigmoid", _TWICE.format("binary_cross_entropy", "sigmoid")
+    if node.op is LOGSUMEXP and all(shifted.op is rules.SUBTRACT for shifted in node.operands):
+        ratios = [shifted.operands[0] for shifted in node.operands]
+        if all([part.op for part in (ratio, *ratio.operands)] == [rules.DIVIDE, rules.EXP, SUM] for ratio in ratios):
+            return "double softmax", _TWICE.format("cross_entropy", "softmax")
+    return None
+
+
+def squashed_twice_near(loss: object) -> str:
+    """That mistake in words, if the last few operations of a loss make it."""
+    nodes = [loss] if isinstance(loss, Value) else []
+    for node in nodes:
+        if mistake := _squashed_twice(node):
+            return ": ".join(mistake)
+        nodes += node.operands[: max(_NEAR - len(nodes), 0)]
+    return ""
 
 
 def _units(nodes: Sequence[Value], words: Wording) -> Iterator[Finding]:

@@ -1,18 +1,27 @@
-"""`fit`: the training loop, run through the compiler."""
+"""`fit`: the training loop."""
 
 import importlib
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
-from ...engine.compiler import compile
 from ...engine.numbers.conversion import Numbers
-from ...engine.numbers.tables import Table, as_finite, column_names, feature_matrix, require_same_rows
-from ..module import Module, expected_columns
+from ...engine.numbers.tables import (
+    Table,
+    as_finite,
+    column_names,
+    feature_matrix,
+    require_same_order,
+    require_same_rows,
+)
+from ..module import Module, expected_columns, memory_of
+from ..running import Running
+from .diagnosis import squashed_twice_near
 from .losses import Loss, mse
 from .optimizers import Adam
 from .steps import Stepping, Steps, steps_of
@@ -53,6 +62,7 @@ def fit(
     `optimizer` defaults to Adam with lr=0.01, and only its parameters are trained. `validation` is a pair
     `(X, y)` to measure after each epoch. A long fit shows a progress bar, unless `progress` is false.
 
+    The model is compiled if it can be. Otherwise it runs on the eager engine, with a NotCompiledWarning.
     On Ctrl-C the model keeps what it has learnt. If training diverges, the model goes back to its best epoch
     and FloatingPointError is raised.
     """
@@ -66,6 +76,7 @@ def fit(
     if validation is not None:
         if not isinstance(validation, tuple | list) or len(validation) != 2:
             raise TypeError("validation must be a pair: (X, y)")
+        require_same_order(X=validation[0], y=validation[1])
         targets = feature_matrix(validation[1], column_names(y), "validation y")
         validation = _checked(validation[0], targets, names, "validation ")
 
@@ -78,16 +89,25 @@ def fit(
     if set(parameters).isdisjoint(model.parameters()):
         raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
 
-    def row_loss(x: Numbers, y: Numbers) -> Numbers:
-        return loss(model(x), y)
+    mistake: object = None
 
-    fast = compile(row_loss, parameters)
+    def row_loss(x: Numbers, y: Numbers) -> Numbers:
+        nonlocal mistake
+        result = loss(model(x), y)
+        mistake = squashed_twice_near(result) if mistake is None else mistake
+        return result
+
+    fast = Running(row_loss, parameters, memory_of(model))
     stepper = steps_of(optimizer, fast.parameters)
-    batches = partial(fast.batches, stepper.theta, data, batch_size or len(data[0]), np.random.default_rng(seed))
+    size, shuffler = batch_size or len(data[0]), np.random.default_rng(seed)
+    batches = partial(fast._epoch, stepper.theta, data, size, shuffler, not stepper.runs_users_code)
     run = _Run(batches, stepper, len(data[0]))
     try:
         for _ in _with_progress_bar(range(epochs), run.history) if progress else range(epochs):
             run.epoch()
+            if mistake:
+                warnings.warn(str(mistake), stacklevel=2)
+                mistake = False
             if validation is not None:
                 run.history.validation_loss.append(float(fast.evaluate(stepper.theta, *validation).mean()))
     finally:
@@ -99,6 +119,7 @@ def fit(
 
 def _checked(X: Table, y: Table, names: list[str] | None, kind: str) -> tuple[np.ndarray, np.ndarray]:
     features, targets = feature_matrix(X, names, f"{kind}X"), as_finite(y, f"{kind}y")
+    require_same_order(X=X, y=y)
     require_same_rows(**{f"{kind}X": features, f"{kind}y": targets})
     return features, targets
 
@@ -127,8 +148,8 @@ class _Run:
             if not self.has_stepped:
                 raise FloatingPointError(f"training stopped in epoch 1, before any step: {error}") from error
             raise self._diverged(str(error)) from error
-        if not np.isfinite(theta).all():
-            raise self._diverged("a weight became inf or NaN")
+        if not self.stepper.is_finite():
+            raise self._diverged("a weight, or the square of its gradient, became inf or NaN")
         if total > _RUNAWAY * max(abs(self.history.loss[0] if self.history.loss else total), 1.0):
             raise self._diverged(f"the loss grew from {self.history.loss[0]:.3g} to {total:.3g}")
         self.history.loss.append(total)

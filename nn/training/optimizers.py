@@ -32,10 +32,11 @@ class Optimizer:
         self.steps += 1
         with np.errstate(all="ignore"):
             theta, *memory = self.update(theta, *self.memory, gradient, *self.settings())
-        if not np.isfinite(theta).all():
+        if not np.isfinite([theta, *memory]).all():
+            self.steps -= 1
             raise FloatingPointError(
-                f"step {self.steps} would make a parameter inf or NaN, so none was changed. "
-                f"A gradient is infinite, or lr={self.lr:g} is too high."
+                f"step {self.steps + 1} would make a parameter or its memory inf or NaN, so none was changed. "
+                f"A gradient is huge or infinite, or lr={self.lr:g} is too high."
             )
         self.memory[:] = memory
         for parameter, number in zip(self.parameters, theta.tolist()):

@@ -19,6 +19,8 @@ class Stepping(Protocol):
 class Steps:
     """Steps by any object with a `step` method, which reads and writes the Values."""
 
+    runs_users_code = True
+
     def __init__(self, optimizer: Stepping, parameters: list[Value]) -> None:
         self.optimizer, self.parameters = optimizer, parameters
         self.theta = np.array([parameter.data for parameter in parameters])
@@ -29,6 +31,10 @@ class Steps:
             parameter.grad = slope
         self.optimizer.step()
         self.theta[:] = [parameter.data for parameter in self.parameters]
+
+    def is_finite(self) -> bool:
+        """Whether all that the steps have left is."""
+        return bool(np.isfinite(self.theta).all())
 
     def go_back_to(self, theta: np.ndarray) -> None:
         """Undo the steps since `theta`."""
@@ -45,6 +51,7 @@ class _FlatSteps(Steps):
     """Steps by SGD or Adam on flat arrays. The Values catch up at the end."""
 
     optimizer: Optimizer
+    runs_users_code = False
 
     def __init__(self, optimizer: Optimizer, parameters: list[Value]) -> None:
         super().__init__(optimizer, parameters)
@@ -54,6 +61,9 @@ class _FlatSteps(Steps):
     def step(self, gradient: np.ndarray) -> None:
         self.optimizer.steps += 1
         self._update.apply(gradient, self.optimizer.settings())
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self._update.arrays).all())  # an infinite mean square would freeze Adam for good
 
     def go_back_to(self, theta: np.ndarray) -> None:
         super().go_back_to(theta)

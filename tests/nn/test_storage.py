@@ -80,7 +80,7 @@ def edited(**changes):
         (lambda text: text[:-40], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: '{"weights": []}', "not a cleargrad model"),
-        (edited(version=2), "version 2.*upgrade"),
+        (edited(version=3), "version 3.*upgrade"),
         (edited(parameters=[1.0]), "damaged"),
         (edited(parameters=["1", 2, 3]), "damaged"),
         (edited(parameters=[math.nan, 2, 3]), "damaged"),

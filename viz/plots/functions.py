@@ -27,7 +27,14 @@ def plot_activations(
         function = _activation_named(activation) if isinstance(activation, str) else activation
         name, color = getattr(activation, "__name__", activation), colors.SERIES[index % len(colors.SERIES)]
         ax.plot(points, data([function(x) for x in array(points)]), color=color, label=name)
-        ax.plot(points, [grad(function)(x) for x in points], "--", color=color, linewidth=1.2, label=f"slope of {name}")
+        ax.plot(
+            points,
+            data([grad(function)(x) for x in points]),
+            "--",
+            color=color,
+            linewidth=1.2,
+            label=f"slope of {name}",
+        )
     ax.axhline(0, color=colors.FAINT, linewidth=0.6, zorder=0)
     ax.set(xlabel="x")
     ax.legend()

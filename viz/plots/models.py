@@ -4,7 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ...engine.numbers.tables import Table, as_finite, feature_matrix, require_same_rows
+from ...engine.numbers.array import unmasked
+from ...engine.numbers.tables import Table, as_finite, feature_matrix, require_same_order, require_same_rows
 from ...engine.ops.vectors import data
 from ...nn import History
 from .. import colors
@@ -48,6 +49,7 @@ def plot_fit(model: Predictor, X: Table, y: Table, ax: Axes = None) -> Axes:
     With one feature, that is the horizontal axis. With more, the prediction is.
     """
     rows, targets = as_finite(X, "X"), as_finite(y, "y")
+    require_same_order(X=X, y=y)
     require_same_rows(X=rows, y=targets)
     predictions = np.asarray(model.predict(X))
     if not targets.size == predictions.size == len(rows):
@@ -81,7 +83,8 @@ def plot_decision_boundary(
     or 0.5 if the outputs are not scores but estimates of labels 0 and 1, as after a sigmoid or least squares.
     """
     fitted_names = getattr(model, "feature_names", None)
-    rows, labels = feature_matrix(X, fitted_names), np.asarray(y).ravel()
+    rows, labels = feature_matrix(X, fitted_names), np.asarray(unmasked(y)).ravel()
+    require_same_order(X=X, y=y)
     if rows.shape[1:] != (2,):
         raise ValueError(f"a decision boundary needs X with 2 columns, not shape {rows.shape}")
     require_same_rows(X=rows, y=labels)

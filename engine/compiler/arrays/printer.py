@@ -37,14 +37,15 @@ _FUNCTIONS: dict[object, Callable[..., Code]] = {
     Primitive.MIN: xp.minimum,
     Primitive.GATE: lambda gate, factor: xp.where(gate.equals(0), 0.0, gate * factor),
     Primitive.FINITE: lambda x: xp.where(xp.isfinite(x), x, 0.0),
-    Primitive.SECH_SQUARED: lambda x: xp.cosh(xp.clip(x, min=-710.0, max=710.0)) ** -2.0,
+    Primitive.SECH_SQUARED: lambda x: xp.cosh(xp.minimum(xp.abs(x), variable("cosh_limit"))) ** -2.0,
 }
 _REDUCTIONS = {Primitive.SUM: xp.sum, Primitive.MAX: variable("largest"), Primitive.MIN: variable("smallest")}
 
 # Printed only if used. PyTorch predates the Array API, and `take`, `largest` and `smallest` bridge the gaps.
 _HELPERS = {
-    "floats": "lambda a: xp.asarray(a, dtype=theta.dtype)",
-    "take": "lambda a, i: xp.take(a, xp.asarray(i), axis=-1) if xp.__name__ != 'torch' else a[..., i]",
+    "floats": "lambda a: xp.asarray(a, dtype=theta.dtype, device=device)",
+    "cosh_limit": "xp.log(floats(xp.finfo(theta.dtype).max))",
+    "take": "lambda a, i: xp.take(a, xp.asarray(i, device=device), axis=-1) if xp.__name__ != 'torch' else a[..., i]",
     "largest": "getattr(xp, 'amax', xp.max)",
     "smallest": "getattr(xp, 'amin', xp.min)",
     "join": "lambda w, b: xp.reshape(xp.concat([w, b[:, None]], axis=1), (-1,))  # as theta holds a layer",
@@ -65,7 +66,7 @@ class _Printer:
 
     def __init__(self, program: Program, data_names: Sequence[str], captured: Sequence[float] | None) -> None:
         self.program, self.operations, self.is_for_people = program, program.operations, captured is not None
-        self.names = Names([*_HELPERS, "captured", "average"])
+        self.names = Names([*_HELPERS, "captured", "average", "device"])
         self.fetch = Gatherer(program)
         self.statements: list[Statement] = []
         self.section = "parameters"
@@ -94,18 +95,22 @@ class _Printer:
         data = [array.name for array in self.data]
         inputs = [floats(variable(name)) for name in data]
         expressions = [*inputs, result, *(statement.expression for statement in statements)]
-        used = {name for expression in expressions for name in variables_in(expression)}
+        used = {name for expression in expressions for name in variables_in(expression)} | {"floats"}
 
         summary = "The mean over the rows, and its gradient" if data else "The value and its gradient"
         body = [
             f'"""{summary}. For NumPy, JAX or PyTorch arrays."""',
             "xp = theta.__array_namespace__() if hasattr(theta, '__array_namespace__') else sys.modules['torch']",
+            "theta = theta if theta.dtype in (xp.float32, xp.float64) else xp.asarray(theta, dtype=xp.float64)",
+            "device = getattr(theta, 'device', None)",
             *(f"{name} = {helper}" for name, helper in _HELPERS.items() if name in used),
         ]
         if data:
             body.append(f"{', '.join(data)}, rows = {', '.join(map(str, inputs))}, {data[0]}.shape[0]")
         if "average" in used:
-            body.append("average = xp.full((rows,), 1 / rows, dtype=theta.dtype)  # average @ a: the mean of a's rows")
+            body.append(
+                "average = xp.full((rows,), 1 / rows, dtype=theta.dtype, device=device)  # average @ a: the mean of a"
+            )
         assert isinstance(result.tree, ast.Tuple)
         body += [*lines(statements), f"return {', '.join(map(ast.unparse, result.tree.elts))}"]
         arguments = ", ".join(["theta", *data, *([] if self.is_for_people else ["captured"])])
@@ -308,7 +313,9 @@ class _Printer:
         return xp.sum(factors(columns[:half]) * factors(columns[half:]), axis=-1)
 
     def _pick(self, index: int, options: list[Arguments]) -> Code:
-        chosen = self._array([index])[..., None].equals(xp.arange(len(options[0]), dtype=theta.dtype))
+        chosen = self._array([index])[..., None].equals(
+            xp.arange(len(options[0]), dtype=theta.dtype, device=variable("device"))
+        )
         if len(options) == 1:
             return xp.sum(xp.where(chosen, self.fetch.vector(options[0]), 0.0), axis=-1)
         if all(position < self.program.parameter_count for row in options for position in row):

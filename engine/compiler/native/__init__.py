@@ -10,5 +10,5 @@ while its numbers are still in the cache.
     kernels, matrix_kernels     the kernels, written with `emit`
     formulas, vector_math       the primitives on vectors
     jit         kernels -> machine code
-    runtime     memory, blocks of rows and `threads`
+    runtime     memory, blocks of rows and `threads`, one for each of the `cores`
 """

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -163,9 +162,11 @@ class Function:
 
     def constant(self, type: str, number: float) -> Var:
         """`number` in every lane."""
-        element = re.sub(r"<\d+ x |>", "", type)
+        constant = Var(self, type, "")
+        element = constant.element
         text = "0x" + struct.pack(">d", number).hex() if element == "double" else str(int(number))
-        return Var(self, type, f"splat ({element} {text})" if "<" in type else text)
+        constant.name = f"<{', '.join([f'{element} {text}'] * constant.lanes)}>" if "<" in type else text
+        return constant
 
     def gathered(self, scalars: Sequence[Var]) -> Var:
         """A vector with one of these in each lane."""

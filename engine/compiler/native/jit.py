@@ -17,6 +17,7 @@ from .layout import Target
 ENTRY_POINT = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 _MOST_KEPT = 128
+_MODERN = (16,)  # llvmlite 0.44, which Colab's numba needs, has LLVM 15
 
 
 class Code(NamedTuple):
@@ -27,7 +28,7 @@ class Code(NamedTuple):
 
 
 _recent: OrderedDict[tuple[Target, Spec], Code] = OrderedDict()
-_lock = threading.Lock()
+_lock = threading.Lock()  # over all use of LLVM, its import included, so that no fork happens in the middle
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
@@ -36,6 +37,8 @@ if hasattr(os, "register_at_fork"):
 def _llvm() -> ModuleType:
     """LLVM takes a tenth of a second to load, so it waits until it is needed."""
     llvm = importlib.import_module("llvmlite.binding")
+    if llvm.llvm_version_info < _MODERN:
+        llvm.initialize()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm
@@ -44,8 +47,9 @@ def _llvm() -> ModuleType:
 @functools.cache
 def find_target(vector_bits: int | None = None) -> Target:
     """This machine's processor, or one that has only the narrower vectors asked for."""
-    llvm = _llvm()
-    features = llvm.get_host_cpu_features()
+    with _lock:
+        llvm = _llvm()
+        cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features()
     widest = 512 if features.get("avx512f") else 256 if features.get("avx") else 128
     if vector_bits not in (None, 128, 256, 512) or (vector_bits or widest) > widest:
         raise ValueError(
@@ -56,7 +60,7 @@ def find_target(vector_bits: int | None = None) -> Target:
     for name in features:
         features[name] = features[name] and not name.startswith(switched_off)
     has_32_registers = bits == 512 or "sse2" not in features
-    return Target(llvm.get_host_cpu_name(), features.flatten(), bits // 64, 32 if has_32_registers else 16)
+    return Target(cpu, features.flatten(), bits // 64, 32 if has_32_registers else 16)
 
 
 def machine_code(target: Target, specs: Iterable[Spec]) -> dict[Spec, Code]:
@@ -78,7 +82,9 @@ class _Library:
 
     def __init__(self, target: Target, text: str) -> None:
         llvm = _llvm()
-        self.context = llvm.create_context()  # its own, because a context never frees its constants
+        # A context of its own, because one never frees its constants. LLVM 15 has to be asked for plain `ptr`s.
+        is_modern = llvm.llvm_version_info >= _MODERN
+        self.context = llvm.create_context() if is_modern else llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
         machine = llvm.Target.from_default_triple().create_target_machine(target.cpu, target.features, opt=1, jit=True)
         self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, self.context), machine)
         self.engine.finalize_object()

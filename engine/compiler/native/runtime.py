@@ -8,7 +8,7 @@ import numpy as np
 
 from ..interface import Outcome, Update
 from ..ir.program import Program
-from . import threads
+from . import cores, threads
 from .in_place import NativeInPlace
 from .jit import ENTRY_POINT, find_target
 from .layout import (
@@ -74,7 +74,7 @@ class NativeProgram:
     def __init__(self, program: Program, vector_bits: int | None, thread_count: int | None) -> None:
         tape = self._tape = Tape(program, find_target(vector_bits))
         self._enter = ENTRY_POINT(tape.entry_point)
-        self._thread_count = thread_count or threads.available()
+        self._thread_count = thread_count or cores.available()
         self._program = replace(program, operations=[], order=[])  # they are on the tape now
         self._captured = np.array(program.captured, dtype=int)
         self._per_row_count, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
@@ -89,7 +89,7 @@ class NativeProgram:
         self._quick_rows = min(2 * self._least_part - 1, self._slab)
 
     def run(
-        self, theta: np.ndarray, captured: list[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
+        self, theta: np.ndarray, captured: Sequence[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> Outcome:
         """See `Runner`."""
         count = len(rows) if rows is not None else len(arrays[0]) if arrays else 1

@@ -7,6 +7,7 @@ moment, watching a board in memory for the next job, and only then goes back to 
 import atexit
 import os
 import threading
+import timeit
 from collections.abc import Callable
 
 import numpy as np
@@ -16,8 +17,9 @@ from .jit import ENTRY_POINT, find_target, machine_code
 from .kernels import Kernel, Spec, run_tape
 
 # The board's fields. The caller fills in the job, then `lead` puts its parts on offer.
-_ON_OFFER, _UNFINISHED, _PARTS, _STRETCH, _SHARED, _OWN, _STRIDE = range(7)
-_IDLE_SPINS = 100_000  # a few milliseconds
+_IDLE_SPINS, _ON_OFFER, _UNFINISHED, _PARTS, _STRETCH, _SHARED, _OWN, _STRIDE = range(8)
+_IDLE_SECONDS = 0.002
+_TRIAL_SPINS = 2000
 
 
 def _atomic(k: Kernel, operation: str, field: int, operand: Var | int) -> Var:
@@ -59,7 +61,7 @@ def assist(k: Kernel) -> Var:
     """Take parts until there have been none for a while."""
     with k.repeat(k.constant("i64", 0)) as loop:
         idle = _take_part(k).select(0, loop.carried[0] + 1)
-        loop.carried, loop.index = [idle], idle < _IDLE_SPINS
+        loop.carried, loop.index = [idle], idle < k.table.load("i64", 8 * _IDLE_SPINS)
     return k.table
 
 
@@ -87,6 +89,10 @@ class _Team:
         self._lead, self._assist = (ENTRY_POINT(code.address) for code in self._code.values())
         board = np.zeros(16, dtype=np.int64)
         self._board, self._pointer = board.data, board.ctypes.data
+        # One turn of the spin takes from 1 to 100 ns, depending on the processor.
+        self._board[_IDLE_SPINS] = _TRIAL_SPINS
+        trial = min(timeit.repeat(lambda: self._assist(self._pointer, None, None), number=1, repeat=3))
+        self._board[_IDLE_SPINS] = int(_TRIAL_SPINS * _IDLE_SECONDS / max(trial, 1e-6))
         self._helpers: list[_Helper] = []
         self.in_use = threading.Lock()
         atexit.register(self._dismiss)  # none may still be running when its machine code is freed
@@ -109,11 +115,6 @@ class _Team:
 
 
 _teams: dict[int, _Team] = {}  # by process, because threads do not survive a fork
-
-
-def available() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_parts(parts: int, stretch: int, shared: int, own: int, stride: int, thread_count: int) -> bool:

@@ -10,10 +10,12 @@ from enum import Enum, auto
 
 from ... import rules
 from ...backward import forward_order
+from ...calculus.cuts import Cuts
 from ...calculus.pullback import pull_back
 from ...numbers.primitives import LOGICAL, Primitive
 from ...numbers.recorders import Number
 from ...ops import choices, sums
+from ...ops.op import Slopes
 from ...value import Value
 from ..ir.program import AFTER, ROW, Leaf, Matrix, Operation, Outputs, Program, Term, unpair
 from .symbols import Symbol, position_of
@@ -23,7 +25,7 @@ ADD, MUL, WHERE, MEAN = Primitive.ADD, Primitive.MUL, Primitive.WHERE, Matrix.ME
 
 
 class Guard(Enum):
-    """Which products are tested, so that a gradient of 0 sends nothing back even through a slope of inf or NaN.
+    """Which products are tested, so that a cut path sends nothing back even through a slope of inf or NaN.
 
     That hardly ever matters, so running code starts with NONE. If it did matter, the gradient comes out as NaN,
     and ALL takes over. Printed source has no second try, and guards the RISKY slopes.
@@ -40,7 +42,12 @@ def forward_program(trace: Trace) -> Program:
     """The program that gives the function's results."""
     builder = _Builder(trace, Guard.NONE)
     outputs, results = Outputs(builder.alarm(), builder.zero), tuple(trace.outputs)
-    return builder.program(outputs._replace(per_row=results) if trace.row_shapes else outputs._replace(vector=results))
+    return builder.program(outputs._replace(per_row=results) if trace.arguments else outputs._replace(vector=results))
+
+
+def not_one_number(count: int) -> ValueError:
+    """The error for the gradient of a function with several results."""
+    return ValueError(f"a gradient needs one number for each row, such as a loss, but the function gives {count}")
 
 
 def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
@@ -49,16 +56,14 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     If `padded`, the back end works on whole blocks of rows, and the padding must count for nothing.
     """
     if len(trace.results) != 1:
-        raise ValueError(
-            f"a gradient needs one number for each row, such as a loss, but the function gives {len(trace.results)}"
-        )
+        raise not_one_number(len(trace.results))
     builder = _Builder(trace, guard)
-    weight = trace.recording.leaf(Leaf.PRESENT, ROW) if padded and trace.row_shapes else builder.one
+    weight = trace.recording.leaf(Leaf.PRESENT, ROW) if padded and trace.arguments else builder.one
     mean = builder.averaged([(weight, trace.outputs[0])])
     alarm = builder.alarm()
     nodes = forward_order(trace.results[0])
     builder.survey(nodes)
-    gradient = pull_back(nodes, trace.parameters, weight, builder.inputs_of, builder.add_up)
+    gradient = pull_back(nodes, trace.parameters, weight, builder.slopes_of, builder.add_up)
     program = builder.program(Outputs(alarm, mean, tuple(gradient)))
     if guard is not Guard.RISKY:
         return program
@@ -83,6 +88,7 @@ class _Builder:
         self._factors: set[int] = set()
         self._risky: list[bool] = []
         self._masks_data = False
+        self._cuts: Cuts[Value] = Cuts([], [])
 
     def program(self, outputs: Outputs) -> Program:
         """Everything recorded so far, with these outputs."""
@@ -95,7 +101,7 @@ class _Builder:
             captured=[symbol.position for symbol in trace.captured.values()],
             constants=dict(self.constants),
             columns=self.recording.columns,
-            row_shapes=tuple(trace.row_shapes.values()),
+            row_shapes=tuple(argument.shape for argument in trace.arguments),
             zero=self.zero,
             one=self.one,
         )
@@ -112,20 +118,24 @@ class _Builder:
 
     def survey(self, nodes: list[Value]) -> None:
         """Note which nodes differ from row to row, and so have a gradient for each row."""
-        if self.trace.row_shapes:
+        if self.trace.arguments:
             for node in nodes:
                 number = node._data
                 is_row = type(number) is Symbol and self.operations[number.position].stage is ROW
                 if is_row or not self._per_row.isdisjoint(node.operands):
                     self._per_row.add(node)
+        if self.guards_all or self.guards_risky:
+            self._cuts = Cuts(nodes, self.trace.parameters, self.trace.inputs_of)
         self._masks_data = self.guards_risky and any(node.op is choices.WHERE for node in nodes)
 
-    def inputs_of(self, node: Value) -> tuple[Number, ...]:
-        """The symbols for the rule of `node`."""
+    def slopes_of(self, node: Value) -> Slopes:
+        """The rule of `node`, on symbols."""
+        assert node.op is not None
         inputs = self.trace.inputs_of(node)
         if (self.guards_all or self.guards_risky) and node.op in (rules.MULTIPLY, sums.DOT):
             self._factors.update(position_of(number, self.recording) for number in inputs)
-        return inputs
+        # A test on every datum would keep printed source from having matrix products, so there inf × 0 is NaN.
+        return self._cuts.slopes(node) if self.guards_all and node in self._cuts.steep else node.op.rule(*inputs)
 
     def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
         """The gradient of `node`, from the (gradient, slope) pairs that reached it."""
@@ -134,12 +144,19 @@ class _Builder:
         for gradient, slope in terms:
             if gradient != zero:
                 products.append(self._term(gradient, position_of(slope, self.recording), is_shared))
-        gradient = self.averaged(products) if is_shared and self.trace.row_shapes else self._sum(products)
+        gradient = self.averaged(products) if is_shared and self.trace.arguments else self._sum(products)
+        if (self.guards_all or self.guards_risky) and (doubt := self._cuts.doubt(node)) is not False:
+            gradient = self._unknown_if_zero(gradient, position_of(doubt, self.recording), is_shared)
         if self.guards_risky and isinstance(number := self.trace.number_of(node), Symbol):
             for position in gradient, *range(first_new, len(self.operations)):
                 if position == gradient or self.operations[position].kind is MEAN:
                     self.gradient_of.setdefault(position, number.position)
         return gradient
+
+    def _unknown_if_zero(self, gradient: int, doubt: int, is_shared: bool) -> int:
+        doubt = self.averaged([(doubt, self.one)]) if is_shared else doubt  # on any row
+        is_unknown = self.emit(Primitive.AND, (doubt, self.emit(Primitive.EQ, (gradient, self.zero))))
+        return self.emit(WHERE, (is_unknown, self.recording.constant(math.nan), gradient))
 
     def averaged(self, terms: list[Term]) -> int:
         """The mean over the rows of a sum of products."""

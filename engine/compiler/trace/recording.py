@@ -6,20 +6,9 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from ..ir.program import BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
+from .refusals import TooLarge, left_over
 
 MOST_OPERANDS = 2_000_000
-
-
-class NotCompilable(TypeError):
-    """The function may run on the eager engine, but its meaning cannot be recorded."""
-
-
-def left_over() -> NotCompilable:
-    """The error for a symbol that is used outside its recording."""
-    return NotCompilable(
-        "this Value was made while a function was being compiled, and holds no number. "
-        "A function that is compiled, as by predict or fit, must not keep Values from one call for the next."
-    )
 
 
 class Recording:
@@ -30,7 +19,7 @@ class Recording:
         self.constants: dict[int, float] = {}
         self.columns: dict[int, Column] = {}
         self.requirements: list[int] = []
-        self.switches: set[int] = set()  # the `where`s that have OFF as one branch
+        self.switches: dict[int, bool] = {}  # the `where`s that have OFF as one branch, and when it is not taken
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
         self._room, self._is_open = 0.0, False
         self._known: dict[object, int] = {}
@@ -73,7 +62,7 @@ class Recording:
         if self._room < 0:
             if not self._is_open:
                 raise left_over()
-            raise ValueError(
+            raise TooLarge(
                 f"the function is too large to compile: one row takes more than {MOST_OPERANDS // 2:,} operations, "
                 "counting each term of a dot. If it loops over the data, write it for one row and pass arrays."
             )

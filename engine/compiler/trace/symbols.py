@@ -5,23 +5,22 @@ Constants stay plain floats, so Python itself folds them.
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
-import numpy as np
-
-from ...numbers.conversion import each, is_number
+from ...numbers.conversion import is_number
 from ...numbers.primitives import LOGICAL, Primitive
 from ...numbers.recorders import OFF, PLAIN, Number, Unknown
+from ...ops.methods import MoreMethods
+from ...ops.numpy_names import ON_NUMBERS
 from ...ops.table import SPELLINGS
-from .recording import Recording, left_over
+from .recording import Recording
+from .refusals import NotCompilable, left_over
 
 ADD, SUM, MAX, MIN, GATE, PICK, WHERE, NEG, ABS = (
     Primitive[name] for name in ("ADD", "SUM", "MAX", "MIN", "GATE", "PICK", "WHERE", "NEG", "ABS")
 )
-_IN_PYTHON = {Primitive.POW: operator.pow, Primitive.AND: operator.and_, Primitive.OR: operator.or_}
 
 
 def position_of(number: Number, recording: Recording) -> int:
@@ -34,8 +33,6 @@ def position_of(number: Number, recording: Recording) -> int:
 
 
 def _operator(kind: Primitive, *, swap: bool = False, neutral: float | None = None) -> Callable[[Symbol, object], Any]:
-    python = _IN_PYTHON.get(kind, kind.on_floats)
-
     def method(self: Symbol, other: object) -> object:
         recording = self.recording
         if type(other) is Symbol and other.recording is recording:
@@ -44,8 +41,6 @@ def _operator(kind: Primitive, *, swap: bool = False, neutral: float | None = No
             if type(other) is not Symbol and other == neutral:
                 return self
             a, b = self.position, position_of(cast(Number, other), recording)
-        elif isinstance(other, np.ndarray):
-            return each(python, other, self) if swap else each(python, self, other)
         else:
             return NotImplemented
         return Symbol(recording, recording.emit(kind, (b, a) if swap else (a, b)))
@@ -97,12 +92,18 @@ class Symbol(_Number):
             if first._is_logical() and type(arguments[1]) is float and arguments[1] == 1:
                 return first  # as a slope, true or false is a switch already
             switch = self._emit(kind, *arguments)
-            recording.switches.add(switch.position)
+            recording.switches[switch.position] = arguments[2] is OFF
             return switch
         return self._emit(ADD if kind is SUM and len(arguments) == 2 else kind, *arguments)
 
     def _require(self) -> None:
         self.recording.requirements.append(self.position)
+
+    def _is_on(self) -> Number:
+        if self.position not in self.recording.switches:
+            return self if self._is_logical() else True
+        condition = Symbol(self.recording, self.recording.operations[self.position].arguments[0])
+        return condition != 0 if self.recording.switches[self.position] else condition == 0
 
     def _is_logical(self) -> bool:
         return self.recording.operations[self.position].kind in LOGICAL
@@ -119,19 +120,18 @@ class Symbol(_Number):
     __or__ = __ror__ = _operator(Primitive.OR)
     __xor__ = __rxor__ = _unequal
     __hash__ = None  # type: ignore[assignment]
-    __array_priority__ = 50
 
     def __pow__(self, exponent: object) -> Number:
         return 1.0 if _is_zero(exponent) else self._power(exponent)
 
     def __eq__(self, other: object) -> Symbol:  # type: ignore[override]
-        return ~self if _is_zero(other) and self._is_logical() else self._equal(other)
+        return self._emit(Primitive.NOT, self) if _is_zero(other) and self._is_logical() else self._equal(other)
 
     def __ne__(self, other: object) -> Symbol:  # type: ignore[override]
         return self if _is_zero(other) and self._is_logical() else self._unequal(other)
 
-    def __invert__(self) -> Symbol:
-        return self._emit(Primitive.NOT, self)
+    def __invert__(self) -> NoReturn:
+        raise NotCompilable("cannot compile `~` on a condition: in Python, ~True is -2. Write `condition == False`.")
 
     def __neg__(self) -> Symbol:
         return Symbol(self.recording, self.recording.emit(NEG, (self.position,)))
@@ -147,16 +147,16 @@ class Symbol(_Number):
 
     __bool__ = _refusal(
         "an `if`, `and`, `or`, `max` or `min` on",
-        "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |. "
-        "To compare a whole array, compare its entries one by one.",
+        "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |.",
     )
     __float__ = __round__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
         "`float`, `round` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
     )
     __int__ = __index__ = _refusal("`int` of, or indexing by,", "Use cg.pick(sequence, index).")
 
-    # NumPy calls number.exp() for np.exp(number), and so on.
-    vars().update({name: function for name, function in SPELLINGS.items() if hasattr(np, name)})
+    __array_ufunc__, __array_function__ = MoreMethods.__array_ufunc__, MoreMethods.__array_function__
+    # On a plain object array, NumPy calls number.exp() for np.exp, and so on.
+    vars().update({name: function for name, function in SPELLINGS.items() if name in ON_NUMBERS})
 
     def __format__(self, _spec: str) -> str:
         return repr(self)

@@ -8,10 +8,10 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from ...backward import forward_order
+from ...backward import age
 from ...numbers.recorders import Number, tracers
 from ...value import Value
-from .recording import NotCompilable
+from .refusals import NotCompilable
 
 
 class Substitution:
@@ -21,6 +21,8 @@ class Substitution:
         self.numbers = numbers
         self.outsider = outsider  # gives the number of a Value that no parameter affects
         self.inputs: dict[Value, tuple[Number, ...]] = {}  # of the Values that were computed again
+        self.computed_beforehand: dict[Value, None] = {}  # those of them that the function itself read
+        self.read_by_other_threads: set[Value] = set()
         self._unaffected: set[Value] = set()
         self._start = Value(0.0).serial
 
@@ -38,26 +40,38 @@ class Substitution:
         """The number that `value` seems to have."""
         if value.serial > self._start:
             return value._data
-        number = self.numbers.get(value)
-        if number is not None:
-            return number
-        if value.operands and value not in self._unaffected:
+        if value.operands and value not in self.numbers and value not in self._unaffected:
             self._recompute(value)
-        return self.numbers[value] if value in self.numbers else self.outsider(value)
+        number = self.numbers.get(value)
+        if number is None:
+            return self.outsider(value)
+        if value.operands and value in self.inputs:
+            self.computed_beforehand[value] = None
+        return number
 
     def before_writing(self, value: Value) -> None:
         """Only the function's own Values may change."""
         if value.serial < self._start:
             raise NotCompilable("cannot compile a function that assigns to the .data of a Value made outside it")
 
+    def seen_elsewhere(self, value: Value) -> None:
+        """Another thread has read the real number of `value`."""
+        if value.serial < self._start and not value.is_constant:
+            self.read_by_other_threads.add(value)
+
     def _recompute(self, value: Value) -> None:
-        for node in forward_order(value):
-            if node in self.numbers:
-                continue
+        """Whatever else went into it keeps the number that it had then, as it does in the eager graph."""
+        nodes, found = [value], {value}
+        for node in nodes:
+            for operand in node.operands:
+                if operand not in found and operand not in self.numbers and operand not in self._unaffected:
+                    found.add(operand)
+                    nodes.append(operand)
+        for node in sorted(nodes, key=age):
             if node.op is None or self.numbers.keys().isdisjoint(node.operands):
                 self._unaffected.add(node)
             else:
-                self.inputs[node] = tuple(map(self.read, node.operands))
+                self.inputs[node] = tuple(map(self.numbers.get, node.operands, node.inputs))
                 self.numbers[node] = node.op.forward(*self.inputs[node])
 
 

@@ -42,3 +42,37 @@ def test_ragged_rows_and_the_zero_vector():
         cg.unit([0, 0])
     with pytest.raises(ValueError, match="row 1: the zero vector"):
         cg.compile(cg.unit)([[1, 0], [0, 0]])
+
+
+@pytest.mark.parametrize("vector", [[1, 1, 1], [1, 1], [0.1, 0.2, 0.3], [3e200, 1e199, 7]])
+def test_parallel_vectors_have_a_cosine_of_exactly_1(vector):
+    a = np.array(vector, float)
+    assert (cg.cosine_similarity(a, 3 * a), cg.cosine_similarity(cg.array(a), -a).data) == (1, -1)
+    assert cg.compile(lambda x: cg.acos(cg.cosine_similarity(x, x)))([a]) == 0
+
+
+MASKED = np.ma.masked_array([1.0, 2.0, 3.0], [False, True, False])
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        *(cg.array, cg.softmax, cg.sum, cg.exp, cg.norm, cg.data, cg.grad(cg.sum), cg.compile(cg.sin), cg.nn.Neuron(3)),
+        lambda a: cg.array([a, a]),
+        lambda a: cg.dot(a, [1, 2, 3]),
+        lambda a: cg.Value(a[1]),
+        lambda a: cg.array([1, 2, 3]) * a,
+        lambda a: cg.nn.mse(cg.array([1, 2, 3]), a),
+        lambda a: cg.compile(cg.sum)([a, a]),
+        lambda a: next(cg.compile(cg.sin).batches(np.zeros(0), [a], 2, np.random.default_rng(0))),
+        lambda a: cg.nn.LogisticRegression().fit([1, 2, 3], a),
+        lambda a: cg.nn.fit(cg.nn.Neuron(1), [1, 2, 3], a),
+    ],
+)
+def test_a_masked_number_is_never_used(use):
+    with pytest.raises(ValueError, match=r"missing \(masked\)"):
+        use(MASKED)
+
+
+def test_a_mask_that_hides_nothing_is_fine():
+    assert cg.sum(cg.array(np.ma.masked_array([1, 2], False))).data == 3

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cleargrad as cg
-from cleargrad import nn
+from cleargrad import Value, nn
 
 
 def adam_as_published(theta, gradient_at, steps, lr, decay):
@@ -101,3 +101,30 @@ def test_a_long_fit_shows_a_bar_only_on_a_terminal(monkeypatch, is_terminal, X, 
     monkeypatch.setattr(nn.training.loop, "_SECONDS_BEFORE_THE_BAR", 0)
     assert len(nn.fit(nn.MLP(2, [1]), X, y, epochs=20).loss) == 20
     assert ("/20" in stream.getvalue()) == is_terminal
+
+
+@pytest.mark.parametrize("size", [1e160, -1e200, 1e308])
+def test_a_gradient_too_large_to_square_does_not_freeze_adam(size):
+    w = Value(0)
+    optimizer, w.grad = nn.Adam([w]), size
+    with pytest.raises(FloatingPointError, match="huge"):
+        optimizer.step()
+    w.grad = 1.0
+    optimizer.step()
+    assert w.data == pytest.approx(-0.01)
+    with pytest.raises(FloatingPointError, match="square of its gradient"):
+        nn.fit(nn.Neuron(1, nonlin=False, seed=0), [1.0], [0.0], lambda p, t: size * p, epochs=3)
+
+
+@pytest.mark.parametrize(
+    "model, loss, mistake",
+    [
+        (nn.MLP(2, [1], output_activation="sigmoid"), nn.binary_cross_entropy, "double sigmoid"),
+        (nn.Sequential(nn.MLP(2, [1]), cg.sigmoid), lambda p, t: 2 * nn.binary_cross_entropy(p, t), "double sigmoid"),
+        (nn.Sequential(nn.MLP(2, [3]), cg.softmax), nn.cross_entropy, "double softmax"),
+    ],
+)
+def test_probabilities_where_scores_belong_are_named(model, loss, mistake, X, y):
+    with pytest.warns(UserWarning, match=mistake) as said:
+        nn.fit(model, X, y > 0, loss, epochs=3)
+    assert len(said) == 1 and mistake in [finding.kind for finding in cg.diagnose(loss(model(X[0]), 1)).findings]

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 
+import array_api_strict
 import numpy as np
 import pytest
 
@@ -90,3 +91,15 @@ for source, *arrays in pickle.load(sys.stdin.buffer):
     results.append([numpy.asarray(part) for part in function(*map(xp.asarray, arrays))])
 pickle.dump(results, sys.stdout.buffer)
 """
+
+
+def test_theta_may_be_of_integers_or_float32_and_on_any_device(printed):
+    w = cg.array([3, 4])
+    fast = cg.compile(lambda x: cg.norm(w * x) + cg.tanh(200 * w[0]) + cg.pick(w, x[0] > 0) * 0.5, w)
+    function, X = printed(fast, [[0.5, 0.5]]), np.array([[0.5, 0.5], [-1.5, 2]])
+    value, gradient = fast.value_and_grad([3, 4], X)
+    for dtype in int, np.uint8, np.float32:
+        np.testing.assert_allclose(np.hstack(function(np.array([3, 4], dtype), X)), [value, *gradient], rtol=1e-6)
+    assert function(np.array([3e30, 4], np.float32), X)[0] == pytest.approx(3e30 + 1.5e30 / 2, rel=1e-6)
+    device = array_api_strict.Device("device1")
+    assert function(array_api_strict.asarray([3.0, 4.0], device=device), X)[1].device == device

@@ -11,7 +11,7 @@ from cleargrad.engine.compiler.ir.passes import PASSES, drop_dead_code, form_dot
 from cleargrad.engine.compiler.ir.program import AFTER, BEFORE, ROW, Matrix, Operation
 from cleargrad.engine.compiler.ir.verify import UnsoundProgram, verify
 from cleargrad.engine.compiler.trace.gradient import Guard, forward_program, gradient_program
-from cleargrad.engine.compiler.trace.tracing import Trace
+from cleargrad.engine.compiler.trace.tracing import Argument, Trace
 from cleargrad.engine.numbers.primitives import Primitive
 
 
@@ -70,7 +70,7 @@ def test_a_layers_gradient_is_one_outer_product():
 
 def test_each_pass_leaves_a_sound_program(expression, ours):
     p = cg.array([0.1, 0.2, 0.7])
-    trace = Trace(lambda x: expression(ours, x[0] + p[0], x[1] * p[1], p[2]), list(p), {"x": np.ones(2)})
+    trace = Trace(lambda x: expression(ours, x[0] + p[0], x[1] * p[1], p[2]), list(p), [Argument("x", (2,))])
     with trace.recording.open():
         gradients = [gradient_program(trace, guard, padded=padded) for guard in Guard for padded in (True, False)]
         for program in forward_program(trace), *gradients:
@@ -88,7 +88,7 @@ def test_each_pass_keeps_the_numbers(interpret, eagerly, draws):
         return cg.dot(hidden, W[:, 0]) ** 2 + cg.sum(W * W)
 
     mean, gradient = eagerly(row_loss, list(W.flat), X)
-    trace = Trace(row_loss, list(W.flat), {"x": X[0]})
+    trace = Trace(row_loss, list(W.flat), [Argument("x", (4,))])
     with trace.recording.open():
         program = gradient_program(trace, Guard.NONE, padded=False)
     for improve in *PASSES, one_term_to_a_mean:

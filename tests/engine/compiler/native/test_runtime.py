@@ -1,6 +1,9 @@
 import gc
+import math
 import multiprocessing
+import os
 import sys
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +12,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import nn
-from cleargrad.engine.compiler.native import jit, runtime
+from cleargrad.engine.compiler.native import cores, jit, runtime
 from cleargrad.engine.compiler.native.jit import find_target
 
 
@@ -88,3 +91,55 @@ def test_machine_code_is_freed_once_it_is_old_and_unused():
         compile_one(number)
     gc.collect()
     assert newest() is None and len(jit._recent) <= 128
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("stage", ["tracing", "differentiating"])
+def test_a_fork_while_another_thread_compiles(stage):
+    parent, has_begun, may_go_on = os.getpid(), threading.Event(), threading.Event()
+
+    def pause(x, now):
+        if now == stage and os.getpid() == parent:
+            has_begun.set()
+            may_go_on.wait(60)
+        return x
+
+    w, model = cg.Value(3), nn.Neuron(1, seed=0)
+    slow = cg.op(lambda x: pause(x * x, "tracing"), lambda x: pause(2 * x, "differentiating"))
+    fast = cg.compile(lambda x: slow(w * x), [w])
+    thread = threading.Thread(target=fast.backward, args=[[1.0]])
+    thread.start()
+    has_begun.wait(60)
+    context = multiprocessing.get_context("fork")
+    queue = context.Queue()
+    child = context.Process(target=lambda: queue.put((model.predict([0]).item(), fast.backward([2]), gc.isenabled())))
+    child.start()
+    may_go_on.set()
+    assert queue.get(timeout=60) == (0, 36, True)
+    child.join(), thread.join()
+    assert gc.isenabled()
+
+
+@pytest.mark.parametrize(
+    "groups, files, expected",
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 1.5),
+        ("0::/", {"cpu.max": "max 100000"}, math.inf),
+        ("0::/pod/box", {"pod/cpu.max": "200000 100000", "pod/box/cpu.max": "max 100000"}, 2),
+        (
+            "4:memory:/a\n3:cpu,cpuacct:/docker/1",
+            {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"},
+            0.5,
+        ),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, math.inf),
+    ],
+)
+def test_threads_follow_a_containers_quota(groups, files, expected, tmp_path, monkeypatch):
+    for name, text in {"proc/self/cgroup": groups, **{f"sys/fs/cgroup/{name}": files[name] for name in files}}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cores.quota(tmp_path) == expected
+    monkeypatch.setattr(cores, "quota", lambda: expected)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert cores.available() == {1.5: 1, 2: 2, 0.5: 1, math.inf: 64}[expected]

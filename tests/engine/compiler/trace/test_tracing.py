@@ -1,3 +1,4 @@
+import itertools
 import math
 import threading
 import traceback
@@ -7,7 +8,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value
-from cleargrad.engine.compiler.trace import recording
+from cleargrad.engine.compiler.trace import recording, tracer
 
 
 def test_calls_see_changes_without_tracing_again():
@@ -52,12 +53,12 @@ w = Value(1)
         (lambda x: x[0] if w > 0 else x[1], "cg.where"),
         (lambda x: x[0] if x[0] else x[1], "cg.where"),
         (lambda x: max(x[0], x[1]), "cg.max"),
-        (lambda x: np.maximum(x, 0), "cg.max"),
+        (lambda x: np.array(list(x)).max(), "cg.max"),
         (lambda x: math.exp(w.data), "cg.exp"),
         (lambda x: math.exp(x[0]), "cg.exp"),
         (lambda x: [1, 2][int(x[0].data)], "cg.pick"),
         (lambda x: [1, 2][int(x[0])], "cg.pick"),
-        (lambda x: x[x[0]], "cg.pick"),
+        (lambda x: np.ones(2)[x[0]], "cg.pick"),
     ],
 )
 def test_what_would_freeze_a_row_is_refused_at_the_users_line(function, advice):
@@ -135,3 +136,28 @@ def test_tracing_changes_no_class():
 def test_an_error_that_is_the_functions_own_is_left_as_it_is():
     with pytest.raises(TypeError, match="must be real number, not Value$"):
         cg.compile(lambda x: math.exp(w) * x, [w])([1])
+
+
+def test_a_value_computed_beforehand_is_refused_once_it_is_out_of_date():
+    w = Value(2)
+    penalty = w * w
+    fast = cg.compile(lambda x: x + penalty, [w])
+    assert fast([1]) == 5
+    w.data = 5
+    for call in fast, fast.backward:
+        with pytest.raises(ValueError, match="penalty was computed from a parameter beforehand"):
+            call([1])
+
+
+def test_a_chain_computed_beforehand_is_walked_once(monkeypatch):
+    w, walked = Value(1), []
+    chain = list(itertools.accumulate(range(3000), lambda total, _: total + w, initial=w))
+    monkeypatch.setattr(tracer, "age", lambda node: walked.append(node) or node.serial)
+    value, gradient = cg.compile(lambda x: x * cg.sum(chain), [w]).value_and_grad([2], [1])
+    assert (value, gradient.item(), len(walked)) == (3001 * 3002, 3001 * 3002 / 2, 3000)
+
+
+def test_too_wide_a_row_is_refused_before_the_function_runs():
+    for call in cg.compile(lambda x: 1 / 0), cg.nn.Neuron(2).predict:
+        with pytest.raises(ValueError, match="a row has 3,000,000 numbers, and the limit is 1,000,000"):
+            call(np.zeros((1, 3_000_000)))

@@ -1,0 +1,48 @@
+"""Objects that report when they change, so that a `Watch` need not look through a whole model at each call."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+
+class _Reports:
+    __slots__ = ("count",)
+
+    def __init__(self) -> None:
+        self.count = 0
+
+
+reports = _Reports()
+
+
+def _reported(change: Callable[..., Any]) -> Callable[..., Any]:
+    def method(*arguments: object, **named: object) -> object:
+        try:
+            return change(*arguments, **named)
+        finally:
+            reports.count += 1
+
+    return method
+
+
+class Reporting:
+    """Reports when an attribute is set."""
+
+    __slots__ = ()
+    __setattr__, __delattr__ = _reported(object.__setattr__), _reported(object.__delattr__)
+
+    def _attributes_read(self, called: Collection[str]) -> Iterable[str]:
+        """The attributes that cleargrad's own code reads, when this is called, or those of its methods are."""
+        return ()
+
+
+class ReportingList(list[Item]):
+    """A list that reports when it changes."""
+
+    __slots__ = ()
+    for _name in ("__setitem__", "__delitem__", "__iadd__", "__imul__"):
+        vars()[_name] = _reported(getattr(list, _name))
+    for _name in ("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"):
+        vars()[_name] = _reported(getattr(list, _name))
+    del _name

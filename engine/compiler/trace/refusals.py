@@ -1,0 +1,60 @@
+"""The errors for what cannot be compiled, and the line of the user's that they point to."""
+
+import sys
+import traceback
+from contextlib import suppress
+from itertools import dropwhile
+from types import FrameType
+from typing import NamedTuple, Self
+
+# Code that is taken to read nothing of the user's but what it is handed.
+NUMERICAL = frozenset({"cleargrad", "numpy", "scipy", "pandas", "torch", "jax", "sklearn", "mpmath", "sympy"})
+TRUSTED = NUMERICAL | sys.stdlib_module_names
+
+
+class Place(NamedTuple):
+    """A line of the user's code."""
+
+    file: str
+    line: int
+
+
+def is_users(frame: FrameType) -> bool:
+    """Whether it runs code other than ours, Python's and the numerical libraries'."""
+    return str(frame.f_globals.get("__name__")).partition(".")[0] not in TRUSTED
+
+
+def users_line(frame: FrameType) -> Place | None:
+    """The line of the user's that is running in `frame`, or that led to it."""
+    return next((Place(at.f_code.co_filename, line) for at, line in traceback.walk_stack(frame) if is_users(at)), None)
+
+
+class NotCompilable(TypeError):
+    """The function may run on the eager engine, but its meaning cannot be recorded."""
+
+    @property
+    def place(self) -> Place | None:
+        """The line at fault, if that is known."""
+        frames = traceback.walk_tb(self.__traceback__)
+        inside = dropwhile(lambda step: is_users(step[0]), frames)  # those before ours made the call
+        places = [Place(frame.f_code.co_filename, line) for frame, line in inside if is_users(frame)]
+        return places[-1] if places else None
+
+    def at(self, place: Place | None) -> Self:
+        """This error, with a traceback that ends at `place`."""
+        if place:
+            with suppress(NotCompilable):
+                exec(compile("\n" * (place.line - 1) + "raise error", place.file, "exec"), {"error": self})
+        return self
+
+
+class TooLarge(NotCompilable, ValueError):
+    """The function is past the limit on a program's size."""
+
+
+def left_over() -> NotCompilable:
+    """The error for a symbol that is used outside its recording."""
+    return NotCompilable(
+        "this Value was made while a function was being compiled, and holds no number. "
+        "A function that is compiled must not keep Values from one call for the next."
+    )

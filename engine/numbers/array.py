@@ -1,0 +1,142 @@
+"""`cg.Array`: an array of Values, on which NumPy's functions are ours."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from .recorders import Recorder
+
+# Our versions of NumPy's ufuncs, their `reduce`s and its other functions, by name. ops/numpy_names.py has them.
+UFUNCS: dict[str, Callable[..., Any]] = {}
+REDUCTIONS: dict[str, Callable[..., Any]] = {}
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+_get = np.ndarray.__getitem__
+
+
+class NamedRow(np.ndarray):
+    """A row that knows the names of its DataFrame's columns, so that a model can match them with its own."""
+
+    column_names: list[str] | None = None
+
+    def __array_wrap__(self, array: np.ndarray, context: object = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array  # what is computed from it is an ordinary array or number
+
+    @classmethod
+    def of(cls, row: np.ndarray, column_names: list[str]) -> Self:
+        """A view of `row`."""
+        named = row.view(cls)
+        named.column_names = column_names
+        return named
+
+
+class Array(NamedRow):
+    """An object array of Values. NumPy's functions work on it, and mean the same eagerly and compiled."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return apply_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(
+        self, function: Callable[..., Any], _types: Iterable[type], arguments: Iterable[Any], options: Mapping[str, Any]
+    ) -> Any:
+        return apply_function(function, arguments, options)
+
+    def __getitem__(self, index: Any) -> Any:
+        try:
+            return _get(self, index)
+        except IndexError:
+            if not _has_a_value(index):
+                raise
+        return FUNCTIONS["__getitem__"](self, index)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.view(np.ndarray)) if self.ndim == 1 else super().__iter__()  # the first skips __getitem__
+
+    def dot(self, other: Any) -> Any:  # type: ignore[override]
+        """`np.dot`."""
+        return np.dot(self, other)
+
+
+def _has_a_value(index: object) -> bool:
+    parts = index if isinstance(index, tuple) else (index,)
+    return any(isinstance(entry, Recorder) for part in parts for entry in np.asarray(part, dtype=object).flat)
+
+
+def as_ours(result: Any) -> Any:
+    """An object array as an Array, also in a tuple or a list. Anything else as it is."""
+    if isinstance(result, np.ndarray):
+        is_ours = result.dtype == object
+        return result if is_ours == isinstance(result, Array) else result.view(Array if is_ours else np.ndarray)
+    return type(result)(map(as_ours, result)) if type(result) in (tuple, list) else result
+
+
+def _bare(operand: object) -> Any:
+    """Something that NumPy will not hand back to us."""
+    if isinstance(operand, Recorder):
+        return np.array(operand, dtype=object)
+    return operand.view(np.ndarray) if isinstance(operand, Array) else unmasked(operand)
+
+
+def unmasked(numbers: Any) -> Any:
+    """`numbers`, unless it is a masked array that hides some: most of NumPy would use them all the same."""
+    if isinstance(numbers, np.ndarray) and hasattr(numbers, "mask"):
+        if np.ma.is_masked(numbers):
+            raise ValueError("a number is missing (masked). Drop the masked entries, or fill them in with .filled()")
+        return np.ma.getdata(numbers)
+    return numbers
+
+
+def lacking(name: str, detail: str = "") -> TypeError:
+    """The error for a function of NumPy's that does not work on Values."""
+    return TypeError(
+        f"cleargrad has no {name} for Values{detail}. Write it with other functions, or make it with cg.op. "
+        "If it needs no gradient, give it cg.data(...)."
+    )
+
+
+def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """`ufunc` or one of its methods, where an operand is a Value or an Array."""
+    operands, name = list(map(_bare, inputs)), ufunc.__name__
+    (out,) = options.pop("out", [None])[:1]
+    if method == "at":
+        operands[1] = inputs[1]
+    if not any(isinstance(operand, np.ndarray) and operand.dtype == object for operand in operands):
+        result = getattr(ufunc, method)(*operands, **options)  # such as the Array that `astype(bool)` leaves
+    elif name not in UFUNCS:
+        raise lacking(f"np.{name}")
+    elif any(map(np.iscomplexobj, operands)):
+        raise TypeError("Values are real numbers, and cannot be combined with a complex array")
+    else:
+        options.pop("dtype", None)
+        if options.get("where") is True:
+            del options["where"]
+        if method == "reduce" and name in REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
+            result = REDUCTIONS[name](*operands, **{"axis": 0} | options)
+        else:
+            if method == "__call__" and "where" in options and out is not None:
+                options["out"] = np.array(out, dtype=object)
+            with np.errstate(all="ignore"):  # our functions give inf and NaN on purpose
+                result = getattr(UFUNCS[name], method)(*operands, **options)
+            if isinstance(result, np.ndarray) and result.size and all(type(entry) is bool for entry in result.flat):
+                result = result.astype(bool)
+    if out is None:
+        return as_ours(result)
+    if out.dtype != object and np.asarray(result).dtype == object:
+        if out is inputs[0]:  # `floats += values` leaves the name with a new Array
+            return as_ours(result)
+        raise TypeError(f"an array of {out.dtype} cannot hold Values; make it with cg.array")
+    out[...] = result
+    return out
+
+
+def apply_function(function: Callable[..., Any], arguments: Iterable[Any], options: Mapping[str, Any]) -> Any:
+    """One of NumPy's other functions, where an argument is a Value or an Array."""
+    name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+    if name in FUNCTIONS:
+        return as_ours(FUNCTIONS[name](*arguments, **options))
+    try:
+        return as_ours(function.__wrapped__(*arguments, **options))  # type: ignore[attr-defined]
+    except (AttributeError, TypeError) as error:
+        if type(error).__module__.startswith("cleargrad"):  # the compiler's refusal says more
+            raise
+        raise lacking(f"np.{name}", f" ({error})") from error

@@ -1,0 +1,34 @@
+"""Keeps code that works on floats from cutting a derivative short without a word."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_variables: ContextVar[frozenset[Any]] = ContextVar("variables", default=frozenset())
+variables_in_play = _variables.get  # the Values that a `cg.grad` around this call differentiates by
+
+
+@contextmanager
+def differentiating(variables: Iterable[object]) -> Iterator[None]:
+    """Within this, these Values are in play too."""
+    token = _variables.set(_variables.get().union(variables))
+    try:
+        yield
+    finally:
+        _variables.reset(token)
+
+
+def refuse_to_cut(values: Iterable[Any]) -> None:
+    """Raise if one of these Values, whose numbers are about to be taken, depends on a variable in play."""
+    if variables := _variables.get():
+        nodes = list(values)
+        found = set(nodes)
+        for node in nodes:
+            nodes += (new := set(node.operands) - found)
+            found |= new
+        if not variables.isdisjoint(found):
+            raise TypeError(
+                "cannot differentiate through predict, fit or a compiled function, which work on plain numbers. "
+                "Call the model or the function itself, as in cg.grad(model), or pass x.data to hold it fixed."
+            )

@@ -1,0 +1,154 @@
+"""What NumPy's functions mean on a Value or an Array: the same as ours, with the same conventions."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..numbers import array
+from ..numbers.arithmetic import both, either
+from ..numbers.array import as_ours
+from ..numbers.conversion import Numbers, objects
+from . import choices, sums
+from .node import NodeShape
+from .spreading import evaluate, number_of, reduce_over
+from .table import SPELLINGS
+
+
+def _test(condition: Callable[..., object]) -> Callable[..., object]:
+    """A test on numbers, as a test on Values."""
+    return lambda *operands: condition(*map(number_of, operands))
+
+
+def _logic(connective: Callable[..., object]) -> Callable[..., object]:
+    return lambda *operands: connective(*(number_of(operand) != 0 for operand in operands))
+
+
+def _ignoring_nan(extreme: Callable[..., Numbers]) -> Callable[..., object]:
+    def choose(a: Numbers, b: Numbers) -> object:
+        x, y = number_of(a), number_of(b)
+        return choices.where(x != x, b, choices.where(y != y, a, extreme(a, b)))
+
+    return choose
+
+
+# On an object array, NumPy's own loops call these operators, and are quicker at it.
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "power": operator.pow,
+    "negative": operator.neg,
+    "positive": operator.pos,
+    "absolute": operator.abs,
+}
+ON_NUMBERS: dict[str, Callable[..., Any]] = {
+    **{name: function for name, function in SPELLINGS.items() if isinstance(getattr(np, name, None), np.ufunc)},
+    **_OPERATORS,
+    "conjugate": operator.pos,
+    "fabs": operator.abs,
+    "float_power": operator.pow,
+    "square": lambda x: x**2,
+    "reciprocal": lambda x: 1 / x,
+    "exp2": lambda x: 2**x,
+    **dict.fromkeys(["radians", "deg2rad"], lambda x: x * (math.pi / 180)),
+    **dict.fromkeys(["degrees", "rad2deg"], lambda x: x * (180 / math.pi)),
+    "maximum": partial(evaluate, choices.MAX),
+    "minimum": partial(evaluate, choices.MIN),
+    "fmax": _ignoring_nan(choices.max),
+    "fmin": _ignoring_nan(choices.min),
+    "clip": lambda x, low, high: choices.min(choices.max(x, low), high),
+    "less": _test(operator.lt),
+    "less_equal": _test(operator.le),
+    "greater": _test(operator.gt),
+    "greater_equal": _test(operator.ge),
+    "equal": _test(operator.eq),
+    "not_equal": _test(operator.ne),
+    "isnan": _test(lambda x: x != x),
+    "isinf": _test(lambda x: abs(x) == math.inf),
+    "isfinite": _test(lambda x: abs(x) < math.inf),
+    **dict.fromkeys(["logical_and", "bitwise_and"], _logic(both)),
+    **dict.fromkeys(["logical_or", "bitwise_or"], _logic(either)),
+    **dict.fromkeys(["logical_xor", "bitwise_xor"], _logic(operator.ne)),
+    **dict.fromkeys(["logical_not", "invert"], _test(lambda x: x == 0)),
+}
+
+
+def matmul(a: Numbers, b: Numbers) -> Any:
+    """`a @ b`, with one dot for each entry."""
+    left, right = objects(a), objects(b)
+    if not (left.ndim and right.ndim) or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
+        raise ValueError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
+    rows, columns = _vectors(left), _vectors(right.swapaxes(-1, -2) if right.ndim > 1 else right)
+    if left.ndim > 1 and right.ndim > 1:
+        rows, columns = rows[..., :, None], columns[..., None, :]
+    with np.errstate(all="ignore"):
+        return np.frompyfunc(lambda row, column: evaluate(sums.DOT, *row, *column), 2, 1)(rows, columns)
+
+
+def _vectors(table: np.ndarray) -> np.ndarray:
+    """An array that has a list in place of the last axis."""
+    lists = table.reshape(math.prod(table.shape[:-1]), table.shape[-1]).tolist()
+    return np.fromiter(lists, object, len(lists)).reshape(table.shape[:-1])
+
+
+def _dot(a: Numbers, b: Numbers) -> object:
+    left, right = objects(a), objects(b)
+    return matmul(left, right) if left.ndim and right.ndim in (1, 2) else np.dot(left, right)
+
+
+def _where(condition: Numbers, *branches: Numbers) -> object:
+    return choices.where(condition, *branches) if branches else np.nonzero(objects(condition))
+
+
+def _clip(a: Numbers, *bounds: Any, **options: Any) -> object:
+    clipped = np.clip.__wrapped__(as_ours(objects(a)), *bounds, **options)  # type: ignore[attr-defined]
+    return clipped if np.ndim(clipped) else objects(clipped).item()
+
+
+def _norm(x: Numbers, ord: object = None, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> object:
+    is_of_vectors = isinstance(axis, int) or (axis is None and objects(x).ndim == 1)
+    if ord in (None, "fro") or (ord == 2 and is_of_vectors):
+        return reduce_over(sums.norm, x, axis, keepdims)
+    return np.linalg.norm.__wrapped__(x, ord, axis, keepdims)  # type: ignore[attr-defined]
+
+
+def _look_up(table: np.ndarray, index: Any) -> object:
+    """`table[index]`, where parts of the index are Values."""
+    parts = list(index) if isinstance(index, tuple) else [index]
+    for axis, part in enumerate(parts):
+        if isinstance(part, slice | int | np.integer):
+            continue
+        others = [other for other in parts[:axis] + parts[axis + 1 :] if not isinstance(other, slice)]
+        if part is None or part is Ellipsis or (np.ndim(part) and others):
+            raise IndexError("with Values in an index, the rest may be only numbers and slices, or one array alone")
+        if np.ndim(part):
+            picked = [_look_up(table, (*parts[:axis], entry, *parts[axis + 1 :])) for entry in objects(part).flat]
+            stacked = objects(picked).reshape(np.shape(part) + objects(picked).shape[1:])
+            return as_ours(np.moveaxis(stacked, range(np.ndim(part)), range(axis, axis + np.ndim(part))))
+        if not isinstance(part, NodeShape) and getattr(part, "_is_logical", bool)():
+            raise IndexError("a mask that depends on the row would give each row another shape; use np.where")
+        chosen = choices.pick(np.moveaxis(table, axis, 0), part)
+        rest = (*parts[:axis], *parts[axis + 1 :])
+        return chosen[rest] if rest else chosen
+    return table[index]
+
+
+def _vectorised(name: str) -> Callable[..., Any]:
+    if name in _OPERATORS:
+        return getattr(np, name)
+    identity = {"logical_and": {"identity": True}, "logical_or": {"identity": False}}.get(name, {})
+    return np.frompyfunc(ON_NUMBERS[name], 3 if name == "clip" else getattr(np, name).nin, 1, **identity)
+
+
+array.UFUNCS.update({name: _vectorised(name) for name in ON_NUMBERS}, matmul=matmul)
+array.REDUCTIONS.update(
+    add=partial(reduce_over, sums.sum),
+    maximum=partial(reduce_over, choices.max),
+    minimum=partial(reduce_over, choices.min),
+)
+array.FUNCTIONS.update({"dot": _dot, "where": _where, "clip": _clip, "linalg.norm": _norm, "__getitem__": _look_up})

@@ -1,0 +1,146 @@
+"""What tracing cannot see is refused, at the user's line. A function that is fine is not."""
+
+import functools
+import itertools
+import math
+import random
+import secrets
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value
+
+w = Value(3)
+generator, legacy, own = np.random.default_rng(0), np.random.RandomState(0), random.Random(0)
+ticks = itertools.count()
+weights = pd.Series({0: 1.0, 2: 10.0})
+
+
+@functools.cache
+def cached(x):
+    return 1.0 if x == 2 else 0.0
+
+
+@pytest.mark.parametrize(
+    "function, cause",
+    [
+        (lambda x: x * (random.random() > 1e-9), "random draw"),
+        (lambda x: x + np.random.normal(), "random draw"),
+        (lambda x: x * (generator.random(3) < 2)[0], "random draw"),
+        (lambda x: x + legacy.randn() * 1e-30, "random draw"),
+        (lambda x: x * own.choice([1, 1, 1]), "random draw"),
+        (lambda x: x * (np.random.default_rng().random() > 1e-9), "random draw"),
+        (lambda x: x * (random.Random().random() > 1e-9), "random draw"),
+        (lambda x: x * (secrets.randbelow(10**9) > 0), "random draw"),
+        (lambda x: 1.0 if x in {7, 8} else 0.0, "dict or a set"),
+        (lambda x: {7: 10.0}.get(abs(2 * x - 1), 1.0) * w, "dict or a set"),
+        (lambda x: weights.get(x, 1.0) * x, "dict or a set"),
+        (lambda x: 0.0 if pd.isna(x) else x, "for x = nan it gives 0"),
+        (lambda x: x if isinstance(x, float) else -x, "for x = 2.0 it gives 2, but .* -2"),
+        (lambda x: x * np.isscalar(x), "it gives 2"),
+        (lambda x: x + next(ticks), "from call to call"),
+        (lambda x: (x > 0) * x + ~(x > 0) * 0.1 * x, "~True is -2"),
+        (lambda x: x * x.is_integer(), "are Values too"),
+    ],
+)
+def test_it_is_refused_at_its_line(function, cause):
+    for use in cg.compile(function, [w]), cg.compile(function, [w], backend="numpy").source:
+        with pytest.raises(TypeError, match=cause) as caught:
+            use([2.0])
+        assert caught.value.place == (__file__, function.__code__.co_firstlineno)
+        assert function.__code__.co_firstlineno in [frame.lineno for frame in traceback.extract_tb(caught.tb)]
+
+
+def test_the_line_of_a_draw_deep_in_a_helper():
+    def drop(h):
+        doubled = 2 * h
+        keep = random.random() > 0.5
+        return doubled * keep
+
+    random.seed(0)
+    with pytest.raises(TypeError) as caught:
+        cg.compile(lambda x: cg.tanh(drop(w * x)))([1.0])
+    assert caught.value.place.line == drop.__code__.co_firstlineno + 2
+    assert random.random() == random.Random(0).random()  # no draw was used up
+
+
+def test_a_cache_is_a_lookup_by_hash():
+    with pytest.raises(TypeError, match="dict or a set"):
+        cg.compile(lambda x: cached(x))([5.0])
+
+
+def test_state_that_matters_only_later_is_refused_and_put_back():
+    state = {"steps": 0}
+
+    def warming_up(x):
+        state["steps"] += 1
+        return x if state["steps"] < 1000 else 2 * x
+
+    with pytest.raises(TypeError, match="changes at each call"):
+        cg.compile(warming_up)([1.0])
+    assert state == {"steps": 0}
+
+
+def test_a_parameter_in_a_worker_thread_is_right_or_refused():
+    w = Value(3)
+    with ThreadPoolExecutor(1) as pool:
+        for work in lambda x: w * x, lambda x: w * 1.0 * x, lambda x: w.data * x + (w - w.data) * x:
+            fast = cg.compile(lambda x, work=work: pool.submit(work, x).result(), [w])
+            for w.data in 3, 5:
+                w.grad = 0
+                assert (fast.backward([2]), w.grad) == (2 * w.data, 2)
+            with pytest.raises(TypeError, match="another thread"):
+                fast.value_and_grad([7], [2])
+
+
+def seeds_itself(x):
+    random.seed(1)
+    return x * random.random() + np.random.default_rng(2).normal()
+
+
+def chaos(x):
+    x = 0.3 + np.sum(x * 0.01)
+    for _ in range(200):
+        x = 3.99 * x * (1 - x)
+    return x
+
+
+def counts_its_calls(x):
+    counts_its_calls.count = getattr(counts_its_calls, "count", 0) + 1
+    return x[0] * 2
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: seeds_itself(x[0]),
+        chaos,
+        counts_its_calls,
+        lambda x: np.sum(x * 0.1) - cg.sum(x[::-1] * 0.1),
+        lambda x: x[0].tanh() + (x[1].data == 1) + x[2].data,
+        lambda x: x[0].exp() if isinstance(x[0], Value) else math.exp(x[0]),
+        lambda x: {w: 2.0}[w] * x[0] / (x[1] - x[1]),
+        lambda x: cg.where(np.isnan(x), 0.0, x)[0] ** 0.5,
+        lambda x: np.where(~(x > 0), x, 0).sum(),
+    ],
+)
+def test_a_function_that_is_fine_is_not_refused(function, draws):
+    X = np.vstack([draws.normal(size=(20, 40)), np.ones(40)])
+    assert cg.compile(function, [w])(X).shape == (21,)
+
+
+def test_a_rehearsal_leaves_no_trace():
+    calls, scratch = [], np.zeros(1)
+
+    def row_loss(x):
+        calls.append(1)
+        scratch[0] += 1
+        return w * x
+
+    cg.compile(row_loss, [w])([1, 2, 3])
+    assert (calls, scratch.tolist()) == ([1], [1])
