@@ -27,11 +27,13 @@ __all__ = [
     "compile", "Compiled", "explain", "diagnose",
 ]  # fmt: skip
 
-globals().update(FUNCTIONS)  # exp, sin, relu and every other function of one number
+globals().update(FUNCTIONS)  # exp, sin, relu and the others that work number by number
 __all__ += FUNCTIONS
 if TYPE_CHECKING:  # editors do not run those two lines
     from .engine.ops.activations import *  # type: ignore[assignment]  # noqa: F403
+    from .engine.ops.exponentials import *  # type: ignore[assignment]  # noqa: F403
+    from .engine.ops.rounding import *  # type: ignore[assignment]  # noqa: F403
+    from .engine.ops.special import *  # type: ignore[assignment]  # noqa: F403
     from .engine.ops.trigonometry import *  # noqa: F403
-    from .engine.ops.exponentials import *  # type: ignore[assignment]  # noqa: F403  # isort: skip
 
 old_pickles.let_them_open()

@@ -15,18 +15,19 @@ from .. import rules
 from ..explain.debugging import which  # noqa: F401
 from ..numbers.arithmetic import both, either, is_on, where
 from ..numbers.recorders import OFF, Number
-from ..ops import activations, choices, exponentials, scores, sums, trigonometry
+from ..ops import activations, choices, exponentials, rounding, scores, special, sums, trigonometry
 from ..ops.node import Node, NodeShape
 from ..ops.op import Slopes
 
 _HUGE = 1e150  # a result beyond this has a slope that may overflow
 
-_EXPONENTIALS = {rules.EXP, exponentials.EXPM1}
+_EXPONENTIALS = {rules.EXP, exponentials.EXPM1, exponentials.SINH, exponentials.COSH}
 # This list only saves time and keeps printed source short. An op that is not on it is looked at.
 WITHOUT_POLES = {
     *(rules.ADD, rules.SUBTRACT, rules.NEGATE, rules.MULTIPLY, sums.SUM, sums.SAME, sums.DOT, sums.NORM),
     *(choices.ABS, choices.MAX, choices.MIN, choices.WHERE, choices.PICK, scores.LOGSUMEXP),
-    *(trigonometry.SIN, trigonometry.COS, trigonometry.TAN, trigonometry.ATAN),
+    *(trigonometry.SIN, trigonometry.COS, trigonometry.TAN, trigonometry.ATAN, trigonometry.HYPOT),
+    *(rounding.FLOOR, rounding.SIGN, rounding.ROUND, special.ERF),
     *(*_EXPONENTIALS, *activations.OPS, activations.SECH_SQUARED),
 }
 # In these, a 0 on one side makes the result flat toward its partner on the other.

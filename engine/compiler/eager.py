@@ -15,7 +15,7 @@ from ..value import Value, as_value
 from .trace.gradient import not_one_number
 from .trace.tracing import Argument, RowFunction, results_of
 
-_FAULTS = FloatingPointError, IndexError, ValueError
+_FAULTS = np.linalg.LinAlgError, FloatingPointError, IndexError, ValueError
 _ROWS_IN_A_PASS = 16
 IN_TRAINING = "would not follow it as it is trained"
 

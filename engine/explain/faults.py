@@ -27,7 +27,10 @@ def step_at_fault(node: NodeShape, index: int, gradient: float) -> str:
     """The step that sent inf or NaN from `node` to one of its operands."""
     assert node.op is not None
     if node.op is KINK:
-        return "abs and norm have no second derivative at 0. For a squared length, write cg.dot(v, v)"
+        return (
+            "abs and norm have no second derivative at 0; for a squared length, write cg.dot(v, v). "
+            "Nor is the slope of a large singular matrix's determinant known"
+        )
     slope, operand = node.op.rule(*node.inputs)[index], _named(node.operands[index], node.inputs[index])
     text = f"{_describe(node)} has slope {slope:g} with respect to {operand}, and its own gradient is {gradient:g}"
     return text + ". That is 0 × inf, which could be any number: simplify the formula, or avoid this point" * (

@@ -1,5 +1,6 @@
 """Reads a formula as people type or paste it. Nothing in it is ever evaluated as Python."""
 
+import inspect
 import math
 import re
 import unicodedata
@@ -9,7 +10,8 @@ from typing import NamedTuple
 from .. import rules
 from ..ops import choices
 from ..ops.exponentials import exp, sqrt
-from ..ops.spreading import evaluate
+from ..ops.rounding import round_to
+from ..ops.spreading import evaluate, number_of
 from ..ops.table import SPELLINGS
 from ..value import Value
 
@@ -17,8 +19,13 @@ LONGEST, DEEPEST = 2000, 50
 
 Term = Value | float
 
+
+def _round(x: Term, digits: Term = 0) -> object:
+    return round_to(x, int(number_of(digits)))
+
+
 _FUNCTIONS = SPELLINGS | {"ln": SPELLINGS["log"], "σ": SPELLINGS["sigmoid"], "max": choices.max, "min": choices.min}
-_FUNCTIONS["abs"] = abs
+_FUNCTIONS |= {"abs": abs, "round": _round}
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 _OPERATORS = {"+": rules.ADD, "-": rules.SUBTRACT, "*": rules.MULTIPLY, "/": rules.DIVIDE}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|"}
@@ -175,8 +182,11 @@ class _Parser:
             if self.next.text not in ("(", "["):
                 raise FormulaError(f"{name} needs brackets straight after it, as in {name}(x)")
             arguments = self._bracketed(self._take().text, most=math.inf)
-            if len(arguments) > 1 and name.lower() not in ("max", "min"):
-                raise FormulaError(f"{name} takes one argument, not {len(arguments)}")
+            try:
+                inspect.signature(function).bind(*arguments)
+            except TypeError:
+                wanted = "one argument" if len(inspect.signature(function).parameters) == 1 else "two arguments"
+                raise FormulaError(f"{name} takes {wanted}, not {len(arguments)}") from None
             return function(*arguments)
         pieces = re.findall("|".join(map(re.escape, sorted(self.variables, key=len, reverse=True))), name)
         if "".join(pieces) == name:

@@ -4,7 +4,7 @@ Each function computes on floats, by IEEE's conventions, and records itself on a
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -89,11 +89,12 @@ def _record(primitive: Primitive, *numbers: Number) -> Number:
     return primitive.on_floats(*numbers) if recorder is None else recorder._record(primitive, *numbers)
 
 
-def _of_many(primitive: Primitive) -> Callable[..., Number]:
+def of_many(primitive: Primitive) -> Callable[..., Number]:
+    """The function for a primitive of several numbers, which never raises on floats."""
     return lambda *numbers: _record(primitive, *numbers)
 
 
-total, maximum, minimum = map(_of_many, [Primitive.SUM, Primitive.MAX, Primitive.MIN])
+total, maximum, minimum = map(of_many, [Primitive.SUM, Primitive.MAX, Primitive.MIN])
 _dot_of_floats = Primitive.DOT.on_floats
 
 
@@ -109,6 +110,14 @@ def dot(*numbers: Number) -> Number:
 def pick(index: Number, *options: Number) -> Number:
     """`options[index]`, for an index that has been checked."""
     return _record(Primitive.PICK, index, *options) if isinstance(index, Recorder) else options[int(index)]
+
+
+def polynomial(x: Number, coefficients: Sequence[float]) -> Number:
+    """Σ coefficients[n] xⁿ."""
+    result = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        result = result * x + coefficient
+    return result
 
 
 def is_index(number: Number, count: int) -> Number:

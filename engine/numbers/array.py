@@ -52,6 +52,10 @@ class Array(NamedRow):
     def __iter__(self) -> Iterator[Any]:
         return iter(self.view(np.ndarray)) if self.ndim == 1 else super().__iter__()  # the first skips __getitem__
 
+    def round(self, decimals: int = 0) -> Any:  # type: ignore[override]
+        """`np.round`."""
+        return np.round(self, decimals)
+
     def dot(self, other: Any) -> Any:  # type: ignore[override]
         """`np.dot`."""
         return np.dot(self, other)

@@ -18,7 +18,7 @@ from .recorders import Number, Recorder
 Result = TypeVar("Result")
 
 MANY = 0  # any number of operands
-QUICK, SERIES, LIBRARY = 1, 26, 400  # roughly, the vector instructions that an operation is worth
+QUICK, SERIES = 1, 26  # roughly, the vector instructions that an operation is worth
 CAN_FAIL = True  # it can give inf or NaN for numbers of an ordinary size
 
 
@@ -49,24 +49,31 @@ class Primitive(Enum):
     SUB = operator.sub, 2
     MUL = operator.mul, 2
     DIV = operator.truediv, 2, SERIES, CAN_FAIL
-    POW = math.pow, 2, LIBRARY, CAN_FAIL
+    POW = math.pow, 2, 3 * SERIES, CAN_FAIL
     NEG = operator.neg, 1
     ABS = abs, 1
     FLOOR = (lambda x: float(math.floor(x))), 1
+    ROUND = (lambda x: float(round(x))), 1
 
     SQRT = math.sqrt, 1, QUICK, CAN_FAIL
     EXP = math.exp, 1, SERIES, CAN_FAIL
     EXPM1 = math.expm1, 1, SERIES, CAN_FAIL
     LOG = math.log, 1, SERIES, CAN_FAIL
     LOG1P = math.log1p, 1, SERIES, CAN_FAIL
+    LOG2 = math.log2, 1, 2 * SERIES, CAN_FAIL
+    LOG10 = math.log10, 1, 2 * SERIES, CAN_FAIL
+    SINH = math.sinh, 1, SERIES, CAN_FAIL
+    COSH = math.cosh, 1, SERIES, CAN_FAIL
+    ATANH = math.atanh, 1, SERIES, CAN_FAIL
     TANH = math.tanh, 1, SERIES
     SECH_SQUARED = _sech_squared, 1, SERIES
-    SIN = math.sin, 1, LIBRARY
-    COS = math.cos, 1, LIBRARY
-    TAN = math.tan, 1, LIBRARY
-    ASIN = math.asin, 1, LIBRARY, CAN_FAIL
-    ACOS = math.acos, 1, LIBRARY, CAN_FAIL
-    ATAN = math.atan, 1, LIBRARY
+    SIN = math.sin, 1, SERIES
+    COS = math.cos, 1, SERIES
+    TAN = math.tan, 1, SERIES
+    ASIN = math.asin, 1, SERIES, CAN_FAIL
+    ACOS = math.acos, 1, SERIES, CAN_FAIL
+    ATAN = math.atan, 1, SERIES
+    ATAN2 = math.atan2, 2, SERIES
 
     SUM = (lambda *terms: sum(terms, 0.0)), MANY
     DOT = _dot, MANY  # the first half of the operands times the second half, added up

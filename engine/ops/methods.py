@@ -19,6 +19,7 @@ from .choices import ABS
 from .copying import reduce_flat
 from .node import NodeShape
 from .numpy_names import ON_NUMBERS
+from .rounding import round_to
 from .spreading import number_of
 from .table import OPS, SPELLINGS
 
@@ -54,6 +55,7 @@ class MoreMethods(NodeShape):
     def __pos__(self) -> Self:
         return self
 
+    __round__ = round_to
     conjugate = __pos__  # np.var and np.std ask for it
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

@@ -6,7 +6,7 @@ Neither vector hardware nor the Array API has `erf`, so Φ is written here in pl
 import math
 
 from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import exp, floor, where
+from ..numbers.arithmetic import exp, floor, polynomial, where
 from ..numbers.recorders import Number
 from .node import NodeShape
 from .op import Op, Slopes
@@ -50,10 +50,7 @@ def normal_probability(x: Number) -> Number:
         return x._transform(NORMAL_PROBABILITY)
     a = _distance(x)
     t = (a - 4) / (a + 4)
-    polynomial = _TAIL[0]
-    for coefficient in _TAIL[1:]:
-        polynomial = polynomial * t + coefficient
-    tail = _bell(a) * (polynomial / (a + 4))
+    tail = _bell(a) * (polynomial(t, _TAIL[::-1]) / (a + 4))
     return where(x > 0, 1 - tail, tail)
 
 

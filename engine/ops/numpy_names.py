@@ -12,8 +12,9 @@ from ..numbers import array
 from ..numbers.arithmetic import both, either
 from ..numbers.array import as_ours
 from ..numbers.conversion import Numbers, objects
-from . import choices, sums
+from . import choices, linear_algebra, rounding, scores, sums
 from .node import NodeShape
+from .normal import normal_probability
 from .spreading import evaluate, number_of, reduce_over
 from .table import SPELLINGS
 
@@ -57,6 +58,14 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "exp2": lambda x: 2**x,
     **dict.fromkeys(["radians", "deg2rad"], lambda x: x * (math.pi / 180)),
     **dict.fromkeys(["degrees", "rad2deg"], lambda x: x * (180 / math.pi)),
+    "ceil": lambda x: -rounding.floor(-x),
+    "trunc": lambda x: rounding.sign(x) * rounding.floor(abs(x)),
+    "rint": rounding.round_to,
+    "logaddexp": lambda a, b: scores.logsumexp([a, b]),
+    "erf": SPELLINGS["erf"],  # these four are scipy.special's
+    "gammaln": SPELLINGS["lgamma"],
+    "expit": SPELLINGS["sigmoid"],
+    "ndtr": normal_probability,
     "maximum": partial(evaluate, choices.MAX),
     "minimum": partial(evaluate, choices.MIN),
     "fmax": _ignoring_nan(choices.max),
@@ -142,7 +151,7 @@ def _vectorised(name: str) -> Callable[..., Any]:
     if name in _OPERATORS:
         return getattr(np, name)
     identity = {"logical_and": {"identity": True}, "logical_or": {"identity": False}}.get(name, {})
-    return np.frompyfunc(ON_NUMBERS[name], 3 if name == "clip" else getattr(np, name).nin, 1, **identity)
+    return np.frompyfunc(ON_NUMBERS[name], 3 if name == "clip" else getattr(np, name, np.exp).nin, 1, **identity)
 
 
 array.UFUNCS.update({name: _vectorised(name) for name in ON_NUMBERS}, matmul=matmul)
@@ -151,4 +160,6 @@ array.REDUCTIONS.update(
     maximum=partial(reduce_over, choices.max),
     minimum=partial(reduce_over, choices.min),
 )
+array.FUNCTIONS.update({f"linalg.{name}": getattr(linear_algebra, name) for name in linear_algebra.__all__})
+array.FUNCTIONS.update(dict.fromkeys(["round", "around"], lambda a, decimals=0: rounding.round_to(a, decimals)))
 array.FUNCTIONS.update({"dot": _dot, "where": _where, "clip": _clip, "linalg.norm": _norm, "__getitem__": _look_up})

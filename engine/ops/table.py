@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from .. import rules
-from . import activations, choices, exponentials, normal, scores, sums, trigonometry
+from . import activations, choices, exponentials, normal, rounding, scores, special, sums, trigonometry
 from .op import Op
 
-_OF_ONE_NUMBER = exponentials, trigonometry, activations
-_FAMILIES = rules, *_OF_ONE_NUMBER, normal, choices, sums, scores
+_ELEMENTWISE = exponentials, trigonometry, activations, special, rounding
+_FAMILIES = rules, *_ELEMENTWISE, normal, choices, sums, scores
 
 OPS = {name: op for family in _FAMILIES for name, op in vars(family).items() if isinstance(op, Op)}
 RULES = {op.rule.__name__: op.rule for op in OPS.values()}
 
-# The functions of one number. Each is in `cg`, is a method of Value and can be used in a formula.
+# The functions that work number by number. Each is in `cg`, is a method of Value and can be used in a formula.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     op.name: vars(family)[op.name]
     for op in OPS.values()
-    for family in _OF_ONE_NUMBER
+    for family in _ELEMENTWISE
     if getattr(vars(family).get(op.name), "__module__", None) in ("cleargrad", family.__name__)
 }
 

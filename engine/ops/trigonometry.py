@@ -1,10 +1,14 @@
 """The functions of angles, and their inverses."""
 
+from typing import Any
+
 from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import divisor, sqrt
+from ..numbers.arithmetic import divisor, of_many, sqrt
+from ..numbers.conversion import Numbers
 from ..numbers.primitives import Primitive
 from .op import Op, Slopes
-from .spreading import function
+from .spreading import broadcast, function
+from .sums import NORM, norm_rule
 
 
 def sin_rule(x: float) -> Slopes:
@@ -59,3 +63,25 @@ def atan_rule(x: float) -> Slopes:
 
 ATAN = Op("atan", Primitive.ATAN.of, atan_rule, ["1 / (1 + {0}²)"])
 atan = function(ATAN, "The angle, from −π/2 to π/2, that has this tangent.")
+
+
+def atan2_rule(y: float, x: float) -> Slopes:
+    """x / r² and −y / r², where r is the distance from the origin. Dividing by r twice keeps r² from overflowing."""
+    r = divisor(hypot(y, x))
+    return x / r / r, -y / r / r
+
+
+ATAN2 = Op("atan2", of_many(Primitive.ATAN2), atan2_rule, ["{1} / ({0}² + {1}²)", "−{0} / ({0}² + {1}²)"])
+
+
+def atan2(y: Numbers, x: Numbers) -> Any:
+    """The angle of the point (x, y), from −π to π. Takes Values, numbers or arrays of either."""
+    return broadcast(ATAN2, y, x)
+
+
+HYPOT = Op("hypot", NORM.forward, norm_rule, ["{0} / {out}", "{1} / {out}"])
+
+
+def hypot(x: Numbers, y: Numbers) -> Any:
+    """√(x² + y²), without overflow. Takes Values, numbers or arrays of either."""
+    return broadcast(HYPOT, x, y)

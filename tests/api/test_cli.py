@@ -29,6 +29,7 @@ x, y = 3.0, 2.0
         ("f(x, y) = x²y⁻¹ ÷ [1 + y]", x**2 / y / (1 + y)),
         ("np.exp(𝑥) + 𝑦²", math.exp(x) + y**2),
         ("expm1(x) + arcsin(1/y)", math.expm1(x) + math.asin(1 / y)),
+        ("arctan2(y, x) + round(x / 7, 2) + log10(x)", math.atan2(y, x) + 0.43 + math.log10(x)),
         ("2πx", 2 * math.pi * x),
         ("1e-2x + 2e^x + .5", 0.01 * x + 2 * math.e**x + 0.5),
         ("√x + 2|y − |x||", math.sqrt(x) + 2 * abs(y - abs(x))),
@@ -45,7 +46,8 @@ def test_formulas_as_people_write_them(formula, expected):
     "arguments, cause",
     [
         (["x + z"], "the variable z is missing"),
-        (["sinh(x)"], "unknown function 'sinh'"),
+        (["zeta(x)"], "unknown function 'zeta'"),
+        (["atan2(x)"], "two arguments"),
         (["1/2x"], "ambiguous"),
         (["e^2x"], "ambiguous"),
         (["xx"], "write x*x"),

@@ -8,7 +8,7 @@ while its numbers are still in the cache.
     schedule    program -> steps: fused expressions, matrix tiles
     tape        steps -> tables of addresses
     kernels, matrix_kernels     the kernels, written with `emit`
-    formulas, vector_math       the primitives on vectors
+    formulas    the primitives on vectors, from `vector_math`, `vector_angles` and `vector_powers`
     jit         kernels -> machine code
     runtime     memory, blocks of rows and `threads`, one for each of the `cores`
 """

@@ -36,6 +36,7 @@ class Var:
         self.function, self.type, self.name = function, type, name
         self.lanes, self.element = (int(type[1:].split()[0]), type[:-1].split()[2]) if "<" in type else (1, type)
         self.is_float = self.element == "double"
+        self.memo: dict[str, tuple[Var, ...]] = {}  # work on it that several functions share
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}"
@@ -58,7 +59,7 @@ class Var:
         return self.function.let(self.type, f"fneg {self}")
 
     def __pow__(self, exponent: Var | float) -> Var:
-        return self.intrinsic("sqrt") if exponent == 0.5 else self.intrinsic("pow", exponent)
+        return self.intrinsic("sqrt") if exponent == 0.5 else self.library_call("pow", self.like(exponent))
 
     def __invert__(self) -> Var:
         return self ^ 1
@@ -71,11 +72,24 @@ class Var:
         suffix = f"v{self.lanes}f64" if self.lanes > 1 else "f64"
         return self.function.call(self.type, f"llvm.{name}.{suffix}", self, *map(self.like, others))
 
-    def library_call(self, name: str) -> Var:
-        """The C library's function of one number, which takes one lane at a time."""
-        return self.function.gathered(
-            [self.function.call("double", name, self.shuffle(self, [lane])) for lane in range(self.lanes)]
-        )
+    def library_call(self, name: str, *others: Var) -> Var:
+        """The C library's function, which takes one lane at a time."""
+        return self.unless(self.function.constant(vector(self.lanes, "i1"), 1), name, self, *others)
+
+    def unless(self, is_hard: Var, name: str, *arguments: Var) -> Var:
+        """This, but in each lane that `is_hard`, the C library's function of `arguments`."""
+        function = self.function
+        results = function.scratch(self)
+        with function.when(is_hard.any()):
+            flags, *sources = map(function.scratch, [is_hard.select(1.0, 0.0), *arguments])
+            with function.loop(8 * self.lanes, step=8) as lane, function.when(flags.load("double", lane.index) > 0.0):
+                numbers = (source.load("double", lane.index) for source in sources)
+                results.store(function.call("double", name, *numbers, attributes="cold"), lane.index)
+        return results.load(self.type)
+
+    def any(self) -> Var:
+        """Whether any lane is true."""
+        return self.function.let(f"i{self.lanes}", f"bitcast {self} to i{self.lanes}").differs(0)
 
     def times_plus(self, factor: Var | float, addend: Var | float) -> Var:
         """self × factor + addend, in one instruction where the processor has it."""
@@ -102,8 +116,6 @@ class Var:
 
     def shuffle(self, other: Var, lanes: Sequence[int]) -> Var:
         """The chosen lanes of this vector followed by `other`."""
-        if self.lanes == 1:
-            return self
         if len(lanes) == 1:
             return self.function.let(self.element, f"extractelement {self}, i32 {lanes[0]}")
         mask = f"<{len(lanes)} x i32> <{', '.join(f'i32 {lane}' for lane in lanes)}>"
@@ -148,11 +160,13 @@ class Loop:
 class Function:
     """One function, written line by line."""
 
+    has_fused_multiply_add = False
+
     def __init__(self, name: str, returns: str, parameters: Sequence[str]) -> None:
         self.parameters = [Var(self, "ptr", f"%{parameter}") for parameter in parameters]
         self.lines = [f"define {returns} @{name}({', '.join(map(str, self.parameters))}) nounwind {{", "entry:"]
         self.declarations: set[str] = set()
-        self._block = "entry"
+        self._block, self._scratch = "entry", list[str]()
 
     def let(self, type: str, instruction: str) -> Var:
         """Add an instruction that gives a value."""
@@ -170,17 +184,22 @@ class Function:
 
     def gathered(self, scalars: Sequence[Var]) -> Var:
         """A vector with one of these in each lane."""
-        if len(scalars) == 1:
-            return scalars[0]
         result = self.constant(vector(len(scalars)), 0.0)
         for lane, scalar in enumerate(scalars):
             result = self.let(result.type, f"insertelement {result}, {scalar}, i32 {lane}")
         return result
 
-    def call(self, returns: str, name: str, *arguments: Var) -> Var:
+    def scratch(self, value: Var) -> Var:
+        """A pointer to a copy of `value` on the stack."""
+        place = Var(self, "ptr", f"%s{len(self._scratch)}")
+        self._scratch.append(f"{place.name} = alloca [{value.lanes} x double], align 16")
+        place.store(value)
+        return place
+
+    def call(self, returns: str, name: str, *arguments: Var, attributes: str = "") -> Var:
         """Call a function that is declared outside this one."""
         self.declarations.add(f"declare {returns} @{name}({', '.join(argument.type for argument in arguments)})")
-        return self.let(returns, f"call {returns} @{name}({', '.join(map(str, arguments))})")
+        return self.let(returns, f"call {returns} @{name}({', '.join(map(str, arguments))}) {attributes}")
 
     @contextmanager
     def loop(self, count: Var | int, *carried: Var, step: int = 1) -> Iterator[Loop]:
@@ -217,4 +236,4 @@ class Function:
 
     def finish(self, result: Var) -> str:
         """The function's text."""
-        return "\n".join([*self.lines, f"ret {result}", "}"])
+        return "\n".join([*self.lines[:2], *self._scratch, *self.lines[2:], f"ret {result}", "}"])

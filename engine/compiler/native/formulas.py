@@ -7,8 +7,8 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from ...numbers.primitives import LIBRARY, Primitive
-from . import vector_math
+from ...numbers.primitives import Primitive
+from . import vector_angles, vector_math, vector_powers
 from .emit import Var
 
 
@@ -58,7 +58,6 @@ _ON_NUMBERS: dict[Primitive, Callable[..., Var]] = {
     Primitive.SUB: operator.sub,
     Primitive.MUL: operator.mul,
     Primitive.DIV: operator.truediv,
-    Primitive.POW: operator.pow,
     Primitive.NEG: operator.neg,
     Primitive.ABS: operator.abs,
     Primitive.LT: operator.lt,
@@ -71,22 +70,23 @@ _ON_NUMBERS: dict[Primitive, Callable[..., Var]] = {
     Primitive.FINITE: lambda x: (abs(x) < math.inf).select(x, 0.0),
     Primitive.FLOOR: lambda x: x.intrinsic("floor"),
     Primitive.SQRT: lambda x: x.intrinsic("sqrt"),
-    Primitive.SIN: lambda x: x.intrinsic("sin"),  # as intrinsics, LLVM gets both from one call
-    Primitive.COS: lambda x: x.intrinsic("cos"),
+    Primitive.ROUND: lambda x: x.intrinsic("rint"),
 }
 
 
 def compute(kind: Primitive | SmallPower, *arguments: Var) -> Var:
-    """One operation. A function that is not listed here is `vector_math`'s, or failing that the C library's."""
+    """One operation. A function that is not listed here is a `vector_` module's, or failing that the C library's."""
     if kind is Primitive.WHERE:
         return _as_truth(arguments[0]).select(*map(as_number, arguments[1:]))
     if kind in _ON_TRUTHS:
         return _ON_TRUTHS[kind](*map(_as_truth, arguments))
     x, *others = map(as_number, arguments)
     if isinstance(kind, SmallPower):
-        return vector_math.small_power(x, kind.exponent)
-    function = _ON_NUMBERS.get(kind) or getattr(vector_math, str(kind), None)
-    return function(x, *others) if function else x.library_call(str(kind))
+        return vector_powers.small_power(x, kind.exponent)
+    for module in vector_math, vector_angles, vector_powers:
+        if function := _ON_NUMBERS.get(kind) or getattr(module, str(kind), None):
+            return function(x, *others)
+    return x.library_call(str(kind), *others)
 
 
 def evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> list[Var]:
@@ -103,8 +103,3 @@ def evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> list[Var]:
 def cost(formula: Formula) -> int:
     """Roughly, its count of vector instructions."""
     return sum(kind.cost if isinstance(kind, Primitive) else 1 for kind, _ in formula)
-
-
-def calls_out(formula: Formula) -> bool:
-    """Whether it calls the C library, which takes one lane at a time."""
-    return any(isinstance(kind, Primitive) and kind.cost == LIBRARY for kind, _ in formula)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...numbers.primitives import Primitive
 from ..ir.program import ROW, Arguments, Matrix, Program
 from .formulas import Formula, Line, LineKind, SmallPower, Source
-from .vector_math import SMALL_POWERS
+from .vector_powers import SMALL_POWERS
 
 _MOST_OPERATIONS = 16
 _MOST_FORMULAS = 32  # each costs LLVM a millisecond or more

@@ -28,6 +28,7 @@ class Kernel(Function):
     def __init__(self, name: str, target: Target) -> None:
         super().__init__(name, "ptr", ["table", "shared", "own"])
         self.target = target
+        self.has_fused_multiply_add = "+fma" in target.features.split(",") or "sse2" not in target.features
         self.table, self.shared, self.own = self.parameters
         self.vector = vector(target.lanes)
         self.vector_bytes = target.lanes * 8
@@ -271,6 +272,5 @@ def store_totals(k: Kernel, lanes: int) -> Var:
         totals.store(numbers, entry.word(1))
         loop.carried = [entry.at(8), saw_nan | numbers.differs(numbers)]
     end, saw_nan = loop.carried
-    bits = k.let(f"i{lanes}", f"bitcast {saw_nan} to i{lanes}")
-    k.shared.store(k.job(layout.SAW_NAN) | bits.cast("zext", "i64"), layout.SAW_NAN * 8)
+    k.shared.store(k.job(layout.SAW_NAN) | saw_nan.any().cast("zext", "i64"), layout.SAW_NAN * 8)
     return end

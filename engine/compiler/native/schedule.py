@@ -10,7 +10,7 @@ from ...numbers.primitives import Primitive
 from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
 from ..ir.program import ROW, Leaf, Operation, Program, Stage, Term, pairs
 from . import kernels, matrix_kernels
-from .formulas import Source, calls_out, cost
+from .formulas import Source, cost
 from .fusion import expressions, find_reductions
 from .kernels import Spec
 from .layout import Target
@@ -88,7 +88,7 @@ class Schedule:
         steps: dict[int, Step] = {}
         for family in expressions(self.program):
             # A formula that is used only a few times is not worth the longer wait for its interleaved code.
-            interleave = family.per_row and len(family.tables) > 3 and not calls_out(family.formula)
+            interleave = family.per_row and len(family.tables) > 3
             kernel = Spec(kernels.expression, (family.per_row, family.formula, interleave, family.result_count))
             if family.result_count == 1:
                 steps.update({table[0]: (kernel, table, table[:1], table[1:]) for table in family.tables})

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from .emit import Var
 
 # ln 2 in two parts. The first ends in 21 zero bits, so its product with any exponent is exact.
-_LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
-_LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
-_ROUNDER = 1.5 * 2.0**52  # adding this rounds to a whole number, which is left in the low bits
+LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
+LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
+ROUNDER = 1.5 * 2.0**52  # adding this rounds to a whole number, which is left in the low bits
 
 # (eʳ − 1 − r) / r² for |r| ≤ ½ ln 2, by mpmath.chebyfit. Taylor's 1/2!, 1/3!, ... would need two terms more.
 _EXP_TAIL = (
@@ -33,7 +33,7 @@ _TANH_BELOW = 0.444432706483634, 0.015868321254482187
 _SMALL = 2.0**-128
 
 
-def _series(x: Var, coefficients: Sequence[float]) -> Var:
+def series(x: Var, coefficients: Sequence[float]) -> Var:
     """Σ coefficients[n] xⁿ. The even and the odd terms form two chains that the processor runs side by side."""
     square = x * x
     halves = []
@@ -53,15 +53,15 @@ def _clamp(x: Var, low: float, high: float) -> Var:
 
 def _split(x: Var, step: float) -> tuple[Var, Var]:
     """k and the smallest r such that x = k × step × ln 2 + r. k comes as the low bits of an integer."""
-    shifted = x.times_plus(1 / (step * math.log(2)), _ROUNDER)
-    k = shifted - _ROUNDER
-    return shifted.cast("bitcast", "i64"), k.times_plus(-step * _LN2_LOW, k.times_plus(-step * _LN2_HIGH, x))
+    shifted = x.times_plus(1 / (step * math.log(2)), ROUNDER)
+    k = shifted - ROUNDER
+    return shifted.cast("bitcast", "i64"), k.times_plus(-step * LN2_LOW, k.times_plus(-step * LN2_HIGH, x))
 
 
 def _reduce(x: Var) -> tuple[Var, Var]:
     """k and p such that eˣ = 2ᵏ (1 + p)."""
     k, r = _split(x, 1.0)
-    return k, (r * r).times_plus(_series(r, _EXP_TAIL), r)
+    return k, (r * r).times_plus(series(r, _EXP_TAIL), r)
 
 
 def _two_to_the(k: Var) -> Var:
@@ -92,8 +92,8 @@ def _tanh_fractions(x: Var) -> tuple[Var, Var, Var]:
     size = abs(x)
     k, y = _split((size > 375.0).select(375.0, size), -0.5)
     z = y * y
-    b = (y * z).times_plus(_series(z, _TANH_ABOVE), y)
-    m = 1 + z.times_plus(_series(z, _TANH_BELOW), -b)
+    b = (y * z).times_plus(series(z, _TANH_ABOVE), y)
+    m = 1 + z.times_plus(series(z, _TANH_BELOW), -b)
     scale = _two_to_the(k + 128)  # 2ᵏ itself would underflow before the slope does
     part, rest = scale.times_plus(-_SMALL / 2, 0.5).times_plus(m, b), scale * m
     return part, rest, rest.times_plus(_SMALL, part)
@@ -112,20 +112,45 @@ def sech_squared(x: Var) -> Var:
     return (u * -(_SMALL**2)).times_plus(u, u * (2 * _SMALL))
 
 
-def log(x: Var) -> Var:
-    """With x = 2ᵏ (1 + f) and s = f / (2 + f), ln x = k ln 2 + 2 (s + s³/3 + s⁵/5 + ...)."""
+def sinh(x: Var) -> Var:
+    """The hyperbolic sine."""
+    t = expm1(abs(x))
+    return (0.5 * (t + t / (t + 1))).intrinsic("copysign", x).unless(abs(x) > 709.0, "sinh", x)
+
+
+def cosh(x: Var) -> Var:
+    """The hyperbolic cosine."""
+    t = exp(abs(x))
+    return t.times_plus(0.5, 0.5 / t).unless(abs(x) > 709.0, "cosh", x)
+
+
+def atanh(x: Var) -> Var:
+    """½ ln((1 + x) / (1 − x))."""
+    return (0.5 * log1p(2 * abs(x) / (1 - abs(x)))).intrinsic("copysign", x).unless(abs(x) > 1.0, "atanh", x)
+
+
+def exponent_and_fraction(x: Var) -> tuple[Var, Var]:
+    """k and f such that x = 2ᵏ (1 + f), with 1 + f from √½ to √2."""
     is_subnormal = x < 2.0**-1022
     bits = is_subnormal.select(x * 2.0**54, x).cast("bitcast", "i64")
-    exponent = (bits + (0x3FF0000000000000 - 0x3FE6A09E667F3BCD)) >> 52  # so that 1 + f is from √½ to √2
+    exponent = (bits + (0x3FF0000000000000 - 0x3FE6A09E667F3BCD)) >> 52
     f = (bits - ((exponent - 1023) << 52)).cast("bitcast", "double") - 1
-    k = exponent.cast("trunc", "i32").cast("sitofp", "double") - is_subnormal.select(1023.0 + 54, 1023.0)
+    return exponent.cast("trunc", "i32").cast("sitofp", "double") - is_subnormal.select(1023.0 + 54, 1023.0), f
+
+
+def with_edges_of_log(x: Var, logarithm: Var) -> Var:
+    """`logarithm`, where x is finite and above 0."""
+    return (x <= 0.0).select(x.equals(0.0).select(-math.inf, math.nan), (x < math.inf).select(logarithm, x))
+
+
+def log(x: Var) -> Var:
+    """With x = 2ᵏ (1 + f) and s = f / (2 + f), ln x = k ln 2 + 2 (s + s³/3 + s⁵/5 + ...)."""
+    k, f = exponent_and_fraction(x)
     s = f / (2 + f)
     z = s * s
-    tail = z * _series(z, [2 / n for n in range(3, 23, 2)])
+    tail = z * series(z, [2 / n for n in range(3, 23, 2)])
     # 2s = f − s f, which keeps the exact f as the leading term.
-    result = k.times_plus(_LN2_HIGH, f + s.times_plus(tail - f, k * _LN2_LOW))
-    result = (x < math.inf).select(result, x)
-    return (x <= 0.0).select(x.equals(0.0).select(-math.inf, math.nan), result)
+    return with_edges_of_log(x, k.times_plus(LN2_HIGH, f + s.times_plus(tail - f, k * LN2_LOW)))
 
 
 def log1p(x: Var) -> Var:
@@ -133,24 +158,3 @@ def log1p(x: Var) -> Var:
     rounded = 1 + x
     lost = (x - (rounded - 1)) / rounded
     return rounded.equals(1.0).select(x, log(rounded) + (abs(lost) < 1.0).select(lost, 0.0))
-
-
-def small_power(x: Var, exponent: float) -> Var:
-    """x to one of SMALL_POWERS, without the C library."""
-    whole, half = divmod(abs(exponent), 1)
-    result = None
-    if half:
-        x = x.equals(-math.inf).select(math.inf, x + 0.0)  # pow, unlike sqrt, drops the sign of -inf and -0
-        result = x.intrinsic("sqrt")
-    if exponent < 0:
-        result = 1 / (x if result is None else result)
-        for _ in range(int(whole) - (not half)):
-            result = result / x
-        return result
-    for _ in range(int(whole)):
-        result = x if result is None else result * x
-    assert result is not None
-    return result
-
-
-SMALL_POWERS = frozenset({-3.0, -2.0, -1.5, -1.0, -0.5, 0.5, 1.5, 2.0, 3.0, 4.0})

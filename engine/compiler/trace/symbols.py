@@ -14,6 +14,7 @@ from ...numbers.primitives import LOGICAL, Primitive
 from ...numbers.recorders import OFF, PLAIN, Number, Unknown
 from ...ops.methods import MoreMethods
 from ...ops.numpy_names import ON_NUMBERS
+from ...ops.rounding import round_to
 from ...ops.table import SPELLINGS
 from .recording import Recording
 from .refusals import NotCompilable, left_over
@@ -149,8 +150,9 @@ class Symbol(_Number):
         "an `if`, `and`, `or`, `max` or `min` on",
         "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |.",
     )
-    __float__ = __round__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
-        "`float`, `round` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
+    __round__ = round_to
+    __float__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
+        "`float`, `%` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
     )
     __int__ = __index__ = _refusal("`int` of, or indexing by,", "Use cg.pick(sequence, index).")
 

@@ -61,8 +61,11 @@ IN_WORDS = [OPS["MAX"], OPS["MIN"], OPS["WHERE"], OPS["PICK"]]
 
 @pytest.mark.parametrize("op", [op for op in WITH_FORMULAS if op not in IN_WORDS], ids=str)
 def test_the_formulas_for_people_say_what_the_rules_compute(op, exact):
-    numbers = [-0.3 if op in (OPS["ELU"], OPS["LEAKY_RELU"]) else 0.3, 1.7][: len(op.slope_formulas)]
-    names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf}
+    numbers = [-0.3 if op in (OPS["ELU"], OPS["LEAKY_RELU"]) else 0.3, 2 if op.name in ("ψ", "round") else 1.7][
+        : len(op.slope_formulas)
+    ]
+    names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf, "π": mpmath.pi}
+    names["ψ"] = lambda x, order: mpmath.psi(int(order), x)
     for formula, slope in zip(op.slope_formulas, op.rule(*numbers)):
         python = formula.replace(", else", " else").format(*numbers, this=numbers[0], out=op.forward(*numbers))
         for written, meant in zip("×−²^[]", ["*", "-", "**2", "**", "(", ")"]):

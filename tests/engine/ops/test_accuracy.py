@@ -1,6 +1,7 @@
 """Values and slopes over the whole range of floats, tails included."""
 
 import math
+import operator
 
 import mpmath as mp
 import numpy as np
@@ -72,7 +73,26 @@ SPECIAL = np.array(
 
 
 @pytest.mark.parametrize(
-    "name", ["exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "tanh"]
+    "name",
+    [
+        "exp",
+        "expm1",
+        "log",
+        "log1p",
+        "sqrt",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "tanh",
+        "sinh",
+        "cosh",
+        "atanh",
+        "log2",
+        "log10",
+    ],
 )
 def test_special_numbers_behave_as_in_numpy(name, back_ends):
     with np.errstate(all="ignore"):
@@ -136,3 +156,90 @@ def test_norm_and_quotient_do_not_overflow_on_the_way(size):
 def test_a_tiny_angle():
     assert cg.angle([1, 0], [1, 1e-10]) == pytest.approx(1e-10, rel=1e-14, abs=0)
     assert cg.angle([1, 0], [-2, 0]) == math.pi
+
+
+def spread(generator, low, high, signs=(-1, 1)):
+    return 10.0 ** generator.uniform(low, high, 1500) * generator.choice(signs, 1500)
+
+
+def angles(generator):
+    quarter_turns = np.pi / 2 * np.floor(spread(generator, 0, 6.5))
+    return np.r_[generator.uniform(-10, 10, 1500), spread(generator, -20, 7), spread(generator, 5, 308), quarter_turns]
+
+
+def below_one(generator):
+    return np.r_[generator.uniform(-1, 1, 3000), spread(generator, -200, 0), 1 - spread(generator, -16, 0, [1])]
+
+
+WHERE_TO_LOOK = {
+    **dict.fromkeys(["sin", "cos", "tan", "atan"], angles),
+    **dict.fromkeys(["asin", "acos", "atanh"], below_one),
+    **dict.fromkeys(
+        ["sinh", "cosh", "erf"], lambda g: np.r_[g.uniform(-6, 6, 3000), spread(g, -200, 2.85), 709.9, -710.4]
+    ),
+    **dict.fromkeys(["log2", "log10"], lambda g: np.r_[g.uniform(0.5, 2, 1500), spread(g, -320, 308, [1])]),
+    "lgamma": lambda g: np.r_[g.uniform(0, 15, 3000), spread(g, -200, 300, [1]), 1 + spread(g, -15, -1)],
+}
+
+
+@pytest.mark.parametrize("name", WHERE_TO_LOOK)
+def test_vector_kernels_are_within_4_ulp(name, exact, native_back_ends, draws):
+    inputs = WHERE_TO_LOOK[name](draws)
+    expected = [getattr(exact, name)(mp.mpf(x)) for x in inputs.tolist()]
+    for options in native_back_ends:
+        assert ulps(cg.compile(getattr(cg, name), **options)(inputs), expected) <= (8 if name == "lgamma" else 4)
+
+
+def test_functions_of_two_numbers_are_within_4_ulp(native_back_ends, draws):
+    bases = np.r_[spread(draws, -300, 300, [1]), 1 + spread(draws, -15, -0.3), -draws.uniform(0.5, 9, 500)]
+    exponents = draws.uniform(-700, 700, len(bases)) / np.log(abs(bases))
+    exponents[-500:] = np.round(exponents[-500:] / 100)
+    points = [np.r_[draws.normal(size=3000), spread(draws, -150, 150)] for _ in "yx"]
+    for function, reference, pair in (
+        (operator.pow, mp.power, (bases, exponents)),
+        (cg.atan2, mp.atan2, points),
+        (cg.hypot, mp.hypot, points),
+    ):
+        expected = list(map(reference, *(side.tolist() for side in pair)))
+        for options in native_back_ends:
+            assert ulps(cg.compile(function, **options)(*pair), expected) <= 4
+
+
+def test_special_pairs_behave_as_in_c(back_ends):
+    a, b = (side.ravel() for side in np.meshgrid(SPECIAL, [*SPECIAL, 3, -3, 0.5]))
+    for function in np.power, np.arctan2:
+        with np.errstate(all="ignore"):
+            expected = function(a, b)
+        for options in back_ends:
+            actual = cg.compile(lambda a, b, function=function: function(a, b), **options)(a, b)
+            np.testing.assert_allclose(actual, expected, rtol=1e-15, atol=1e-323)
+            assert list(np.signbit(actual[expected == 0])) == list(np.signbit(expected[expected == 0]))
+
+
+def test_logarithms_of_exact_powers_are_exact(back_ends):
+    for options in back_ends:
+        assert cg.compile(cg.log10, **options)([float(10**n) for n in range(23)]).tolist() == list(range(23))
+        assert cg.compile(cg.log2, **options)(2.0 ** np.arange(-1074, 1024)).tolist() == list(range(-1074, 1024))
+
+
+def test_lgamma_and_its_slopes_below_zero_and_at_the_poles():
+    derivative = cg.lgamma
+    for order in range(4):
+        derivative = cg.grad(derivative)
+        for x in -7.3, -0.5001, 1e-5, 1.46, 33.0, 1e12:
+            assert derivative(x) == pytest.approx(float(mp.psi(order, x)), rel=1e-12)
+    assert cg.lgamma([0, -3, math.inf, 1, 2, -0.5]).tolist() == [
+        *[math.inf] * 3,
+        0,
+        0,
+        pytest.approx(math.lgamma(-0.5)),
+    ]
+
+
+@pytest.mark.parametrize("digits", [None, 0, 1, 2, 9, -1, -3])
+def test_round_is_pythons(digits, back_ends, draws):
+    inputs = np.r_[np.arange(-400, 400) * 0.005, np.arange(0, 4000, 25), draws.normal(size=100), 1e300, 2.675]
+    expected = [round(x, digits) for x in inputs.tolist()]
+    assert [round(Value(x), digits).data for x in inputs] == expected
+    for options in back_ends:
+        assert cg.compile(lambda x: round(x, digits), **options)(inputs).tolist() == expected

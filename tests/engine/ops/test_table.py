@@ -13,11 +13,11 @@ from cleargrad.engine.ops.table import FUNCTIONS, OPS
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_function_is_in_cg_on_value_in_formulas_and_in_numpy(name, exact):
-    x, function = Value(0.3), getattr(cg, name)
-    results = [function(x), getattr(x, name)(), read(f"{name}(x)", {"x": x})[1]]
-    results += [getattr(np, name)(x)] if hasattr(np, name) else []
-    for result in results:
-        assert (result.op.name, result.data) == (name, pytest.approx(float(getattr(exact, name)(0.3)), rel=1e-15))
+    x, function, more = Value(0.3), getattr(cg, name), [0.7] * (name in ("atan2", "hypot"))
+    results = [function(x, *more), getattr(x, name)(*more), read(f"{name}(x{', 0.7' * len(more)})", {"x": x})[1]]
+    results += [getattr(np, name)(x, *more)] if hasattr(np, name) else []
+    expected = pytest.approx(float(getattr(exact, name)(0.3, *more)), rel=1e-15)
+    assert [(result.op.name, result.data) for result in results] == [(name, expected)] * len(results)
     assert name in cg.__all__ and pickle.loads(pickle.dumps(function)) is function
 
 

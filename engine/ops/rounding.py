@@ -1,0 +1,56 @@
+"""Functions that are flat but for their jumps. Like a switch that is off, they send no gradient back."""
+
+import math
+import operator
+from typing import Any
+
+from ..explain.debugging import which  # noqa: F401
+from ..numbers.arithmetic import both, where
+from ..numbers.conversion import Numbers
+from ..numbers.primitives import Primitive
+from ..numbers.recorders import OFF, Number
+from .op import Op, Slopes
+from .spreading import broadcast, function
+
+
+def step_rule(*numbers: float) -> Slopes:
+    """A staircase is flat on every step."""
+    return (OFF,) * len(numbers)
+
+
+FLOOR = Op("floor", Primitive.FLOOR.of, step_rule, ["0"])
+floor = function(FLOOR, "The largest whole number that is not above x.")
+
+SIGN = Op("sign", lambda x: where(x > 0, 1.0, where(x < 0, -1.0, x + 0.0)), step_rule, ["0"])
+sign = function(SIGN, "−1, 0 or 1.")
+
+
+def _halves(x: Number) -> tuple[Number, Number]:
+    """Two parts of 26 bits each that add up to x, so that products of parts are exact (Veltkamp)."""
+    spread = x * (2.0**27 + 1)
+    high = spread - (spread - x)
+    return high, x - high
+
+
+def _rounded(x: Number, digits: float) -> Number:
+    """Python's `round`: a product that only rounding has made into a tie is not one."""
+    if digits == 0:
+        return Primitive.ROUND.of(x)
+    scale = 10.0 ** abs(digits)
+    scaled = x * scale if digits > 0 else x / scale
+    factor, product = (x, scaled) if digits > 0 else (scaled, x)
+    (a, b), (c, d) = _halves(factor), _halves(scale)
+    excess = (((a * c - product) + a * d + b * c) + b * d) * math.copysign(1, digits)  # of the true `scaled`
+    whole = Primitive.ROUND.of(scaled)
+    whole = where(both(abs(scaled - whole) == 0.5, excess != 0), scaled + where(excess > 0, 0.5, -0.5), whole)
+    return where(abs(scaled) < 2.0**52, whole / scale if digits > 0 else whole * scale, x)
+
+
+ROUND = Op("round", _rounded, step_rule, ["0", "0"])
+
+
+def round_to(x: Numbers, digits: int | None = None) -> Any:
+    """`round(x, digits)`: the nearest number with that many decimals. A tie goes to the even one."""
+    if abs(digits := operator.index(digits or 0)) > 22:
+        raise ValueError(f"round takes from -22 to 22 digits, not {digits}")
+    return broadcast(ROUND, x, digits)
