@@ -34,6 +34,6 @@ if TYPE_CHECKING:  # editors do not run those two lines
     from .engine.ops.exponentials import *  # type: ignore[assignment]  # noqa: F403
     from .engine.ops.rounding import *  # type: ignore[assignment]  # noqa: F403
     from .engine.ops.special import *  # type: ignore[assignment]  # noqa: F403
-    from .engine.ops.trigonometry import *  # noqa: F403
+    from .engine.ops.trigonometry import *  # type: ignore[assignment]  # noqa: F403
 
 old_pickles.let_them_open()

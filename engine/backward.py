@@ -18,8 +18,8 @@ def backward(result: Node) -> None:
     nodes, leaves = walk_back(result)  # 1. Order the graph, so that a node's gradient is complete by its turn.
     earlier_gradients = check_result(result, leaves)
 
-    for node in nodes:  # 2. Clear the last pass's gradients. Only the leaves add up over several passes.
-        node.grad = 0.0
+    for inner in nodes:  # 2. Clear the last pass's gradients. Only the leaves add up over several passes.
+        inner.grad = 0.0
 
     result.grad += 1.0  # 3. Seed: the result changes exactly as fast as itself.
 

@@ -20,7 +20,8 @@ from .storage import Saveable
 class Module(Reporting, Saveable):
     """Anything that has parameters. Subclass it, keep Values or Modules as attributes, and write `__call__`."""
 
-    __slots__ = ("_memory",)  # not among its attributes, so it is never copied or saved
+    __slots__ = ("_fit_and_predict_memory",)  # not among its attributes, so it is never copied or saved
+    __dict__ = vars(Reporting)["__dict__"]  # Python would put its own here, which does not report
     _numbered: tuple[str, ...] = ()  # lists whose items go by the singular: layers[0] is layer0
     _reads: tuple[str, ...] = ()  # the attributes that our own `__call__` reads
 
@@ -50,9 +51,11 @@ class Module(Reporting, Saveable):
 
     def predict(self, X: Table) -> np.ndarray:
         """The raw outputs for each row of `X`, as a float array. They come from compiled code if possible."""
-        rows, memory = feature_matrix(X, expected_columns(self, X)), memory_of(self)
-        if memory.predictor is None or memory.predictor.eager:  # what could not be compiled may have changed
-            memory.predictor = Running(self, (), memory)
+        names, memory = column_names(X) and (expected_columns(self, X) or column_names(X)), memory_of(self)
+        rows = feature_matrix(X, names)
+        # What could not be compiled may have changed.
+        if memory.predictor is None or memory.predictor.eager or memory.predictor.names != names:
+            memory.predictor = Running(self, (), memory, names)
         return memory.predictor(rows)
 
     def __getstate__(self) -> dict[str, object]:
@@ -101,9 +104,9 @@ class Module(Reporting, Saveable):
 
 def memory_of(model: object) -> Memory:
     """What `fit` and `predict` remember about a model."""
-    memory = getattr(model, "_memory", None) or Memory()
+    memory = getattr(model, "_fit_and_predict_memory", None) or Memory()
     if isinstance(model, Module):
-        object.__setattr__(model, "_memory", memory)
+        object.__setattr__(model, "_fit_and_predict_memory", memory)
     return memory
 
 
@@ -113,7 +116,9 @@ def _matching_names(call: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(call)
     def __call__(self: Module, *arguments: object, **options: object) -> object:
         if self.feature_names and arguments:
-            return call(self, in_fitted_order(arguments[0], self.feature_names), *arguments[1:], **options)
+            arguments = in_fitted_order(arguments[0], self.feature_names), *arguments[1:]
+        elif self.feature_names:
+            options = {name: in_fitted_order(option, self.feature_names) for name, option in options.items()}
         return call(self, *arguments, **options)
 
     return __call__

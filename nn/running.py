@@ -11,7 +11,7 @@ import numpy as np
 from ..engine.compiler.compiled import Compiled
 from ..engine.compiler.eager import IN_TRAINING, EagerVersion, out_of_date
 from ..engine.compiler.trace.refusals import NotCompilable, Place
-from ..engine.compiler.trace.tracing import RowFunction
+from ..engine.compiler.trace.tracing import Argument, RowFunction
 from ..engine.value import Value
 
 
@@ -31,9 +31,14 @@ class Memory:
 class Running(Compiled):
     """A function whose first argument is a model's row. It has an `eager` stand-in if it could not be compiled."""
 
-    def __init__(self, function: RowFunction, parameters: Iterable[Value], memory: Memory) -> None:
+    _warms_up = True
+
+    def __init__(
+        self, function: RowFunction, parameters: Iterable[Value], memory: Memory, names: list[str] | None
+    ) -> None:
+        """`names` are those of the row's columns."""
         super().__init__(function, parameters)
-        self._memory = memory
+        self._memory, self.names = memory, names
         self.eager: EagerVersion | None = None
 
     def _version(self, key: Any, arrays: Sequence[np.ndarray], theta: np.ndarray) -> Any:
@@ -49,6 +54,10 @@ class Running(Compiled):
                     raise out_of_date(version.computed_beforehand[0], IN_TRAINING)
                 return version
         return self.eager
+
+    def _arguments(self, key: Any) -> list[Argument]:
+        row, *others = super()._arguments(key)
+        return [row._replace(column_names=self.names if row.shape == (len(self.names or ()),) else None), *others]
 
     def _tell(self, refusal: NotCompilable) -> None:
         if (place := refusal.place) not in self._memory.lines_told_of:

@@ -5,6 +5,7 @@ reaches the caller as terms that are not yet multiplied or added, so that it can
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import TypeVar, cast
 
 from ..explain.debugging import which  # noqa: F401
@@ -44,3 +45,17 @@ def pull_back(
                 if slope is not OFF and operand in terms:
                     terms[operand].append((gradient, slope))
     return [add_up(source, terms[source]) for source in sources]
+
+
+def nodes_since(start: int, outputs: Iterable[Node]) -> tuple[list[Node], bool]:
+    """The outputs' graph from the serial number `start` on, in forward order, and whether an older Value goes in."""
+    nodes = list(dict.fromkeys(outputs))
+    found, meets_outside = set(nodes), any(node.serial < start and not node.is_constant for node in nodes)
+    for node in nodes:
+        for operand in node.operands:
+            if operand.serial < start:
+                meets_outside |= not operand.is_constant
+            elif operand not in found:
+                found.add(operand)
+                nodes.append(operand)
+    return sorted(nodes, key=attrgetter("serial")), meets_outside

@@ -51,6 +51,8 @@ def compile(
 class Compiled:
     """A compiled function. See `compile`."""
 
+    _warms_up = False  # see `Version`
+
     def __init__(
         self,
         function: RowFunction,
@@ -182,7 +184,7 @@ class Compiled:
     def _new_version(self, key: _Key, arrays: Sequence[np.ndarray]) -> Version:
         threads, backend, vector_bits = self._options
         backend_in_use = choose_backend(backend, threads, vector_bits)
-        return Version(self.function, self.parameters, self._arguments(key), arrays, backend_in_use)
+        return Version(self.function, self.parameters, self._arguments(key), arrays, backend_in_use, self._warms_up)
 
     def _arguments(self, key: _Key) -> list[Argument]:
         described = zip(self._names(len(key)), key)

@@ -23,6 +23,10 @@ from .trace.refusals import NotCompilable
 from .trace.tracer import Substitution, own_number
 from .trace.tracing import Argument, RowFunction, Trace, results_of
 
+_ADVANCES = (
+    "cannot compile taking the next item of an iterator, which changes from call to call. Pass the items as data."
+)
+
 
 class Version:
     """Its programs go by their guard. None is the forward program."""
@@ -34,20 +38,30 @@ class Version:
         arguments: Sequence[Argument],
         arrays: Sequence[np.ndarray],
         backend: Backend,
+        warms_up: bool = False,
     ) -> None:
+        """If it `warms_up`, what the function leaves behind, such as `self.hidden`, holds numbers and not symbols."""
         self._function, self._backend = function, backend
         self._guard = Guard.NONE  # what the gradient has needed so far
         self._runners: dict[Guard | None, Runner] = {}
         self._lock = threading.RLock()  # programs are built one at a time, as each adds to the trace's recording
         self._is_sound = True
         with building():
-            before = Outside(function)
+            before = start = after = Outside(function)
+            if before.advances:
+                raise NotCompilable(_ADVANCES).at(before.advances)
             try:
                 self.trace = _trace(function, parameters, arguments, arrays, before)
-                after = before if before.watch.is_unchanged() else Outside(function)
+                if not before.watch.is_unchanged():
+                    # Values that it builds on its first call have to be there beforehand, to count as inputs.
+                    if (warms_up or self.trace.makes_leaves()) and _runs_eagerly(function, arguments, arrays, before):
+                        start = after = Outside(function)
+                        self.trace = _trace(function, parameters, arguments, arrays, start)
+                        start.watch.restore()
+                    after = after if start is not before and start.watch.is_unchanged() else Outside(function)
                 self._pin_down(after)
                 if after.first_line and self.stale() is None:
-                    rehearse(function, self.trace, arrays, before, after)
+                    rehearse(function, self.trace, arrays, start, after)
             except NotCompilable:
                 before.restore()  # so that the function can run eagerly, as if this had never been tried
                 raise
@@ -166,6 +180,18 @@ class _Pinned:
 
     def have_moved(self) -> bool:
         return numbers_of(self.values) != self._numbers
+
+
+def _runs_eagerly(
+    function: RowFunction, arguments: Sequence[Argument], arrays: Sequence[np.ndarray], before: Outside
+) -> bool:
+    """Take back what tracing did, and run the function on the first row."""
+    before.restore()
+    try:
+        Player(function, arguments).play(arrays, 0)
+    except Exception:  # bad input, which the compiled code refuses in its turn
+        return False
+    return True
 
 
 def _trace(

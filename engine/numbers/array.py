@@ -22,6 +22,21 @@ class NamedRow(np.ndarray):
     def __array_wrap__(self, array: np.ndarray, context: object = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array  # what is computed from it is an ordinary array or number
 
+    def __getitem__(self, index: Any) -> Any:
+        try:
+            return _get(self, index)
+        except IndexError:
+            if self.column_names and isinstance(index, str):
+                return _get(self, {name: at for at, name in enumerate(self.column_names)}[index])
+            if self.column_names and isinstance(index, list) and all(isinstance(name, str) for name in index):
+                return _get(self, list(map(self.column_names.index, index)))
+            if not _has_a_value(index):
+                raise
+        return FUNCTIONS["__getitem__"](self, index)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.view(np.ndarray)) if self.ndim == 1 else super().__iter__()  # the first skips __getitem__
+
     @classmethod
     def of(cls, row: np.ndarray, column_names: list[str]) -> Self:
         """A view of `row`."""
@@ -40,17 +55,6 @@ class Array(NamedRow):
         self, function: Callable[..., Any], _types: Iterable[type], arguments: Iterable[Any], options: Mapping[str, Any]
     ) -> Any:
         return apply_function(function, arguments, options)
-
-    def __getitem__(self, index: Any) -> Any:
-        try:
-            return _get(self, index)
-        except IndexError:
-            if not _has_a_value(index):
-                raise
-        return FUNCTIONS["__getitem__"](self, index)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.view(np.ndarray)) if self.ndim == 1 else super().__iter__()  # the first skips __getitem__
 
     def round(self, decimals: int = 0) -> Any:  # type: ignore[override]
         """`np.round`."""
@@ -106,6 +110,8 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: 
         operands[1] = inputs[1]
     if not any(isinstance(operand, np.ndarray) and operand.dtype == object for operand in operands):
         result = getattr(ufunc, method)(*operands, **options)  # such as the Array that `astype(bool)` leaves
+    elif name.endswith("(vectorized)"):  # a Python function, from np.vectorize or np.frompyfunc
+        result = getattr(ufunc, method)(*operands, **options)
     elif name not in UFUNCS:
         raise lacking(f"np.{name}")
     elif any(map(np.iscomplexobj, operands)):
@@ -143,4 +149,4 @@ def apply_function(function: Callable[..., Any], arguments: Iterable[Any], optio
     except (AttributeError, TypeError) as error:
         if type(error).__module__.startswith("cleargrad"):  # the compiler's refusal says more
             raise
-        raise lacking(f"np.{name}", f" ({error})") from error
+        raise lacking(f"np.{name}", f" ({str(error).partition('. ')[0]})") from error

@@ -3,12 +3,14 @@
 import datetime
 import math
 import re
+from collections import namedtuple
 from collections.abc import Iterable, Iterator, Sized
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .array import NamedRow
 from .dependence import refuse_to_cut, variables_in_play
 from .recorders import Recorder
 
@@ -96,11 +98,15 @@ def in_fitted_order(row: Any, fitted_names: list[str] | None) -> Any:
     if not fitted_names:
         return row
     names = list(map(str, row.index)) if hasattr(row, "to_frame") else getattr(row, "column_names", None)
+    names = list(row._fields) if isinstance(row, tuple) and hasattr(row, "_fields") else names
     if names is None or set(fitted_names).isdisjoint(names):
         return row
     if hasattr(row, "to_frame"):
-        return feature_matrix(row.to_frame().T, fitted_names, "the row")[0]
-    return row[_positions(names, fitted_names, "the row")]
+        return NamedRow.of(feature_matrix(row.to_frame().T, fitted_names, "the row")[0], fitted_names)
+    if isinstance(row, tuple):  # from itertuples, which renames a column whose name has a space
+        is_in_order = tuple(names) == namedtuple("Row", fitted_names, rename=True)._fields  # type: ignore[attr-defined]
+        return row if is_in_order else [row[at] for at in _positions(names, fitted_names, "the row")]
+    return row if names == fitted_names else type(row).of(row[_positions(names, fitted_names, "the row")], fitted_names)
 
 
 def _positions(names: list[str], fitted_names: list[str], name: str) -> list[int]:

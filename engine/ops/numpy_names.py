@@ -105,7 +105,10 @@ def _vectors(table: np.ndarray) -> np.ndarray:
     return np.fromiter(lists, object, len(lists)).reshape(table.shape[:-1])
 
 
-def _dot(a: Numbers, b: Numbers) -> object:
+def _dot(a: Numbers, b: Numbers, out: np.ndarray | None = None) -> object:
+    if out is not None:
+        out[...] = _dot(a, b)
+        return out
     left, right = objects(a), objects(b)
     return matmul(left, right) if left.ndim and right.ndim in (1, 2) else np.dot(left, right)
 
@@ -150,8 +153,8 @@ def _look_up(table: np.ndarray, index: Any) -> object:
 def _vectorised(name: str) -> Callable[..., Any]:
     if name in _OPERATORS:
         return getattr(np, name)
-    identity = {"logical_and": {"identity": True}, "logical_or": {"identity": False}}.get(name, {})
-    return np.frompyfunc(ON_NUMBERS[name], 3 if name == "clip" else getattr(np, name, np.exp).nin, 1, **identity)
+    identity = {"logical_and": True, "logical_or": False}.get(name)
+    return np.frompyfunc(ON_NUMBERS[name], 3 if name == "clip" else getattr(np, name, np.exp).nin, 1, identity=identity)
 
 
 array.UFUNCS.update({name: _vectorised(name) for name in ON_NUMBERS}, matmul=matmul)

@@ -1,7 +1,9 @@
 """A model as JSON. Each of our own kinds describes itself; anything of a user's is described by its attributes."""
 
 import base64
+import importlib
 import math
+from enum import Enum
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -119,6 +121,12 @@ class Writer:
         if isinstance(thing, np.ndarray | np.generic) and not hasattr(thing, "mask") and thing.dtype.kind != "V":
             content = base64.b64encode(thing.tobytes()).decode()
             return {"type": "array", "shape": list(thing.shape), "dtype": thing.dtype.str, "base64": content}
+        if isinstance(thing, Enum):
+            return {"type": "member", "name": type(thing).__name__, "value": self.describe(thing.value)}
+        if type(thing).__module__.startswith("pandas") and hasattr(thing, "axes"):
+            cells = [column for _, column in thing.items()] if thing.ndim == 2 else [thing]
+            items = [self.describe(part.to_numpy()) for part in (*thing.axes, *cells)]
+            return {"type": "table" if thing.ndim == 2 else "column", "items": items}
         if isinstance(thing, dict):
             return {"type": "dict", "items": [[self.describe(key), self.describe(item)] for key, item in thing.items()]}
         for name, kind in COLLECTIONS.items():
@@ -159,7 +167,7 @@ class Reader:
         if not isinstance(entry, dict):
             return entry
         match entry["type"]:
-            case "custom" | "value":
+            case "custom" | "value" | "member":
                 raise NeedsCode(entry.get("name", "a Value"))
             case "function":
                 return _FUNCTIONS[entry["name"]]
@@ -173,6 +181,14 @@ class Reader:
                 )
             case "objects":
                 return np.fromiter(map(self.build, entry["items"]), object).reshape(entry["shape"])
+            case "column":
+                index, cells = map(self.build, entry["items"])
+                return importlib.import_module("pandas").Series(cells, index)
+            case "table":
+                index, names, *columns = map(self.build, entry["items"])
+                return (
+                    importlib.import_module("pandas").DataFrame(dict(enumerate(columns)), index).set_axis(names, axis=1)
+                )
             case "dict":
                 return {self.build(key): self.build(item) for key, item in entry["items"]}
             case kind if kind in COLLECTIONS:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...engine.compiler.checks.outside import Outside
 from ...engine.value import Value
 from .describing import Entry, Reader, Storable, Writer, attributes_of, feature_names_in, is_ours
 
 _ABSENT = object()
-_DATA = {"float", "array", "objects", "dict", "list", "tuple", "set", "frozenset"}
+_DATA = {"float", "array", "objects", "dict", "list", "tuple", "set", "frozenset", "column", "table"}
 
 
 class BuiltDifferently(Exception):
@@ -48,7 +50,7 @@ class Filling:
 
     def _set(self, owner: object, name: str, new: object) -> None:
         old = owner.data if isinstance(owner, Value) else vars(owner).get(name, _ABSENT)
-        put = setattr if isinstance(owner, Storable | Value) else object.__setattr__  # a dataclass may be frozen
+        put = setattr if isinstance(owner, Value) else _put
         put(owner, name, new)
         self._undo.append(
             partial(object.__delattr__, owner, name) if old is _ABSENT else partial(put, owner, name, old)
@@ -67,10 +69,12 @@ class Filling:
         if kind == "value" and isinstance(own, dict) and own["type"] == "value" and entry["number"] is not None:
             self._set(thing, "data", self._reader.build(entry["number"]))
             return thing
+        if kind == "member" and isinstance(thing, Enum) and type(thing).__name__ == entry["name"]:
+            return type(thing)(self._reader.build(entry["value"]))
         types = _types_in(entry) | _types_in(own)
-        if types <= _DATA or (own is None and not types & {"custom", "value", "parameter"}):
+        if types <= _DATA or (own is None and not types & {"custom", "value", "member", "parameter"}):
             return _like(thing, self._reader.build(entry))
-        if kind in _DATA and isinstance(own, dict) and _outline(own) == _outline(entry):
+        if kind in _DATA - {"column", "table"} and isinstance(own, dict) and _outline(own) == _outline(entry):
             return self._fill_items(thing, entry, place)
         if types <= _DATA | {"value"}:  # Values that the last call left behind
             return thing
@@ -111,6 +115,10 @@ class Filling:
         self._set(model, "feature_names", feature_names_in(entry))
         return model
 
+    def _matters(self, name: str, types: set[str]) -> bool:
+        """An object that only one side has, such as `model.history`, does not, unless the model's code reads it."""
+        return "custom" not in types or name in Outside(self._model).attributes
+
     def _fill_custom(self, thing: Any, entry: Entry, place: str) -> object:
         if thing is _ABSENT or is_ours(thing) or self._writer.name_of(thing) != entry["name"]:
             raise _differs(place, entry, None if thing is _ABSENT else {"type": type(thing).__name__})
@@ -121,16 +129,24 @@ class Filling:
                 self._fill(part, part_entry, place)
         own = attributes_of(thing) if "attributes" in entry else {}
         for name in own.keys() - entry.get("attributes", {}).keys():
-            if "value" not in _types_in(self._writer.describe(own[name])):
+            if "value" not in (types := _types_in(self._writer.describe(own[name]))) and self._matters(name, types):
                 raise BuiltDifferently(f"the file has no {place}.{name}")
         for name, held in entry.get("attributes", {}).items():
             if name.startswith("__") or (name not in own and callable(getattr(thing, name, None))):
                 raise BuiltDifferently(f"{place}.{name} is an attribute in the file, and a method here")
+            if (own.get(name) is None or held is None) and not self._matters(
+                name, _types_in(held) or _types_in(self._writer.describe(own.get(name)))
+            ):
+                continue
             if (filled := self._fill(own.get(name, _ABSENT), held, f"{place}.{name}")) is not own.get(name, _ABSENT):
                 self._set(thing, name, filled)
         if isinstance(thing, Storable):
             self._set(thing, "feature_names", feature_names_in(entry))
         return thing
+
+
+def _put(owner: object, name: str, held: object) -> None:
+    vars(owner)[name] = held  # a dataclass may be frozen
 
 
 def _outline(entry: Entry) -> object:

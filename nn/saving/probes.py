@@ -13,15 +13,16 @@ from ...engine.ops.spreading import number_of
 from .describing import Entry
 from .filling import BuiltDifferently
 
+_SCALES = [1, 1, 1, 0.03, 30, 1000]  # code may differ only for small numbers or large ones
 
-def _outputs(model: Any, rows: np.ndarray, runs: int) -> list[list[float]]:
-    """From each of several runs, which leave the model and any random generator as they were."""
-    outside, player = Outside(model), Player(model, [Argument("x", rows.shape[1:])])
+
+def _outputs(model: Any, rows: np.ndarray) -> tuple[list[float], bool]:
+    """And whether it drew random numbers. The model and any generator are left as they were."""
+    names = model.feature_names if rows.shape[1:] == (len(model.feature_names or ()),) else None
+    outside, player = Outside(model), Player(model, [Argument("x", rows.shape[1:], names)])
     try:
-        return [
-            [number_of(output) for index in range(len(rows)) for output in player.play([rows], index).flat]
-            for _ in range(runs)
-        ]
+        outputs = [number_of(output) for index in range(len(rows)) for output in player.play([rows], index).flat]
+        return outputs, outside.generators.have_moved()
     finally:
         outside.restore()
 
@@ -30,13 +31,14 @@ def take_probe(model: object, shapes: Iterable[tuple[int, ...]]) -> Entry | None
     """For the first of these shapes of row that the model takes, if its outputs are repeatable."""
     draws = np.random.default_rng(0)
     for shape in dict.fromkeys(shapes):
-        for rows in draws.normal(size=(3, *shape)), draws.random((3, *shape)), draws.integers(2, size=(3, *shape)):
+        wide = np.array([scale * draws.normal(size=shape) for scale in _SCALES])
+        for rows in wide, abs(wide), wide[:3], draws.random((3, *shape)), draws.integers(2, size=(3, *shape)):
             try:
-                first, second = _outputs(model, rows.round(2), 2)
+                (first, is_random), (second, _) = (_outputs(model, rows.round(4)) for _ in range(2))
             except Exception:  # the user's code does not take such rows
                 continue
-            if first == second and all(map(math.isfinite, first)):
-                return {"rows": rows.round(2).tolist(), "outputs": first}
+            if first == second and not is_random and all(map(math.isfinite, first)):
+                return {"rows": rows.round(4).tolist(), "outputs": first}
     return None
 
 
@@ -44,8 +46,9 @@ def check_probe(model: object, probe: Entry) -> None:
     """Raise unless the model gives what the saved one did."""
     rows, saved = np.array(probe["rows"], float), np.array(probe["outputs"], float)
     try:
-        (outputs,) = _outputs(model, rows, 1)
+        outputs, _ = _outputs(model, rows)
     except Exception as error:
         raise BuiltDifferently(f"it fails on a row that the saved one took ({error})") from error
-    if len(outputs) != len(saved) or not np.allclose(outputs, saved, rtol=1e-7, atol=1e-9 * max(abs(saved), default=0)):
+    typical = np.median(abs(saved)) if len(saved) else 0.0
+    if len(outputs) != len(saved) or not np.allclose(outputs, saved, rtol=1e-7, atol=1e-9 * typical):
         raise BuiltDifferently("with the same numbers it gives other outputs, so its code, or what that reads, differs")

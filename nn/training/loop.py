@@ -97,7 +97,7 @@ def fit(
         mistake = squashed_twice_near(result) if mistake is None else mistake
         return result
 
-    fast = Running(row_loss, parameters, memory_of(model))
+    fast = Running(row_loss, parameters, memory_of(model), column_names(X) and names)
     stepper = steps_of(optimizer, fast.parameters)
     size, shuffler = batch_size or len(data[0]), np.random.default_rng(seed)
     batches = partial(fast._epoch, stepper.theta, data, size, shuffler, not stepper.runs_users_code)

@@ -1,6 +1,7 @@
 """`fit` and `predict` run any model that runs eagerly, and give the eager result."""
 
 import copy
+import functools
 import math
 import random
 import warnings
@@ -12,6 +13,7 @@ import pytest
 import cleargrad as cg
 from cleargrad import Value, nn
 from cleargrad.engine.compiler.trace import recording
+from cleargrad.nn.module import memory_of
 
 
 class Net(nn.Module):
@@ -98,7 +100,7 @@ def test_dropout_that_is_switched_off_compiles_again(X):
         model.predict(X)
     mode["training"] = False
     np.testing.assert_allclose(model.predict(X), Net().predict(X))
-    assert model._memory.predictor.eager is None and not hasattr(copy.deepcopy(model), "_memory")
+    assert memory_of(model).predictor.eager is None and memory_of(copy.deepcopy(model)).predictor is None
 
 
 @pytest.mark.parametrize("branches", [False, True])
@@ -140,3 +142,68 @@ def test_deeply_nested_sequentials_visit_each_module_once(monkeypatch):
     monkeypatch.setattr(nn.Sequential, "_members", lambda self: visits.append(self) or members(self))
     assert len(dict(model.named_parameters())) == 102 and len(visits) == 50
     assert model.predict([1]) == pytest.approx(model(1).data)
+
+
+class Lazy(nn.Module):
+    layer = None
+
+    def __call__(self, x):
+        self.layer = self.layer or nn.Layer(len(x), 1, nonlin=False, seed=0)
+        self.hidden = self.layer(x) * self.gain
+        return self.hidden
+
+    @functools.cached_property
+    def gain(self):
+        return Value(2.0)
+
+
+def test_what_a_model_builds_or_keeps_in_its_first_call_is_real():
+    model, X = Lazy(), np.array([[1.0, 2.0], [3.0, -1.0]])
+    model.predict(X)
+    assert model.hidden.data == model(X[0]).data
+    for parameter in model.parameters():
+        parameter.data += 1
+    assert model.predict(X) == pytest.approx([model(row).data for row in X])
+    assert memory_of(model).predictor.eager is None
+
+
+def test_attributes_set_through_the_dict():
+    class Scaled(nn.Module):
+        def __call__(self, x):
+            return self.scale * x
+
+    model = Scaled()
+    for scale, put in enumerate([lambda new: vars(model).update(new), lambda new: setattr(model, "__dict__", new)] * 2):
+        put({"scale": scale})
+        assert model.predict([1.0]) == scale
+
+
+def test_a_model_that_reads_columns_by_name():
+    class ByName(nn.Module):
+        def __init__(self):
+            self.w = Value(0.0)
+
+        def __call__(self, x):
+            return self.w * x["b"] + x[["a", "b"]].sum()
+
+    table, model = pd.DataFrame({"a": [1.0, 2.0], "b": [1.0, -1.0]}), ByName()
+    assert model.predict(table[["b", "a"]]).tolist() == [2, 1]
+    nn.fit(model, table, 4 * table["b"] + table["a"], optimizer=nn.SGD(model.parameters(), 0.5), epochs=2)
+    assert model.w.data == 3 and model(x=table[["b", "a"]].iloc[1]).data == -2
+    assert memory_of(model).predictor.eager is None
+
+
+def test_rows_by_keyword_and_from_itertuples_are_matched_by_name():
+    table, model = pd.DataFrame({"a": [1.0, 2.0], "b": [5.0, -1.0]}), Net()
+    nn.fit(model, table, [0, 1], epochs=1)
+    swapped = table[["b", "a"]]
+    for result in model(x=swapped.iloc[0]), model(next(swapped.itertuples())):
+        assert result.data == model([1.0, 5.0]).data
+
+
+def test_a_model_that_plots_and_vectorises():
+    from matplotlib.figure import Figure
+
+    axes = Figure().add_subplot()
+    model = Net(lambda x, h: np.vectorize(lambda z: 2 * z, otypes=[object])(cg.array([h]))[0] if axes.plot([0]) else h)
+    assert model.predict([[1.0, 2.0]]) == pytest.approx(model([1.0, 2.0]).data)

@@ -48,9 +48,13 @@ class Generators:
             put = getattr(generator, "setstate", None) or getattr(generator, "set_state", None)
             put(state) if put else setattr(generator.bit_generator, "state", state)  # type: ignore[attr-defined]
 
+    def have_moved(self) -> bool:
+        """Whether one has been drawn from."""
+        return self._now() != list(self._states.values())
+
     def refuse_draws(self, run: Callable[[], object]) -> None:
         """After the function has run once: raise, at the line, if it draws other numbers each time."""
-        if self._now() != list(self._states.values()):
+        if self.have_moved():
             after_one = self._now()
             run()
             if self._now() != after_one:  # otherwise it seeds the generator itself, and always draws the same

@@ -4,18 +4,20 @@ Tracing sees what happens to Values. A plain number leaves no such trace, so thi
 side of finding too much: that costs only a needless recompilation.
 """
 
+import io
 import sys
 import threading
+from array import array
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView
 from contextvars import ContextVar
 from functools import partial
-from types import BuiltinMethodType, CellType, FunctionType, ModuleType
+from types import BuiltinMethodType, CellType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from ...numbers.recorders import Recorder
+from ...numbers.recorders import PLAIN, Recorder
 from ...value import Value
 from ..trace.refusals import NUMERICAL, TRUSTED, Place
 from .draws import Generators, is_generator
@@ -27,8 +29,9 @@ _ATOMS = frozenset({float, int, bool, str, bytes, complex, range, type(None), np
 _SIZES = ("shape", "ndim", "size", "dtype", "columns", "__len__")
 _MACHINERY = "cleargrad.engine.compiler.compiled", "cleargrad.nn.running", "cleargrad.engine.numbers.primitives"
 _THREADING = {"threading", "concurrent", "multiprocessing", "queue", "_queue", "asyncio", "joblib"}
-_SEE_TYPES = {"isinstance", "type", "hasattr", "callable", "id", "str", "repr"}
+_SEE_TYPES = {"isinstance", "type", "hasattr", "callable", "id", "str", "repr", "isscalar", "issubdtype"}
 _SEE_ANY_NAME = {"getattr", "vars", "__dict__", "attrgetter", "asdict", "astuple"}
+ASK_IF_MISSING = {"isna", "notna", "isnull", "notnull"}
 _DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _WRAPPED = ("__self__", "__func__", "__wrapped__", "func", "args", "keywords", "fget")
 _NOT_IN_A_CALL = {"__init__", "__new__", "__post_init__", "__repr__", "__doc__", "__module__", "__annotations__"}
@@ -54,6 +57,9 @@ class Outside:
         self.attributes: set[str] = set()  # every name that the user's code may look up on some object
         self.first_line: Place | None = None  # of the user's code; None if it is all cleargrad's
         self.suspects: list[Place] = []  # lines that can tell a Value from a plain number
+        self.numbers: set[float] = set()  # those written in the user's code
+        self.advances: Place | None = None  # a line that may take the next item of an outside iterator
+        self._holds_an_iterator = False
         self._stored: set[str] = set()
         self._found: dict[int, object] = {}
         self._pending: list[object] = [function]
@@ -79,6 +85,8 @@ class Outside:
         if "grad" in self.attributes:
             for value in self._found.values():
                 self._watch_gradients(value)
+        self.advances = self.advances if self._holds_an_iterator else None
+        self.watch.begin()
         del self._found, self._owners, self._taken, self._names_taken, self._classes
 
     @property
@@ -102,24 +110,30 @@ class Outside:
             return self._visit_function(thing)
         if is_generator(thing):
             return self.generators.add(thing)
+        self._holds_an_iterator |= issubclass(kind, Iterator) and not issubclass(kind, io.IOBase)
         if issubclass(kind, np.ndarray):
-            places.array(thing)
+            places.array(bare := np.asarray(thing))
             if hasattr(thing, "mask"):
                 places.reading(lambda: np.ma.getmaskarray(thing).tobytes())
-            return self._visit_items(thing.ravel().tolist() if thing.dtype == object else ())
+            return self._visit_items(bare.ravel().tolist() if bare.dtype == object else ())
         if package == "pandas" and hasattr(kind, "to_numpy"):
-            places.reading(partial(_contents_of_table, thing))
-            return self._visit_items(thing.to_numpy().ravel().tolist())
+            return self._visit_table(lambda: thing)
+        if issubclass(kind, array | memoryview | MappingView | MappingProxyType):
+            places.reading(partial(_items, thing))
+            return self._visit_items(_items(thing))
+        if package == "functools" and hasattr(kind, "cache_info"):
+            places.reading(lambda: thing.cache_info()[1:])  # all but its hits
         if issubclass(kind, list | dict | set | deque | bytearray):
             places.container(thing)
         if issubclass(kind, list | dict | set | deque | tuple | frozenset):
-            self._visit_items(thing.values() if issubclass(kind, dict) else thing)
+            self._visit_items(_items(thing) if issubclass(kind, dict) else thing)
             if package == "builtins" or kind is ReportingList:
                 return
         elif kind is ContextVar:
             return places.reading(partial(thing.get, None))
         elif package in TRUSTED and not issubclass(kind, ModuleType | type | Reporting):
-            self._pending += [getattr(thing, name, None) for name in _WRAPPED if callable(thing) or kind is property]
+            is_wrapper = callable(thing) or hasattr(kind, "__get__")
+            self._pending += [getattr(thing, name, None) for name in _WRAPPED if is_wrapper]
             if kind is BuiltinMethodType:
                 return
         self._owners.append(thing)
@@ -128,6 +142,11 @@ class Outside:
 
     def _places_for(self, owner: object) -> Places:
         return self.watch.reporting if issubclass(type(owner), Reporting | ReportingList) else self.watch.others
+
+    def _visit_table(self, table: Callable[[], Any]) -> None:
+        self.watch.others.reading(lambda: _contents_of_table(table()))
+        if (cells := table().to_numpy()).dtype == object:
+            self._visit_items(cells.ravel().tolist())
 
     def _visit_items(self, items: Collection[object]) -> None:
         if not set(map(type, items)) <= _ATOMS | {Value}:
@@ -143,6 +162,8 @@ class Outside:
         self.first_line = self.first_line or Place(code.co_filename, code.co_firstlineno)
         self.attributes |= reads.attributes | reads.strings
         self._stored |= reads.stored
+        self.numbers |= reads.numbers
+        self.suspects += [Place(code.co_filename, line) for line in reads.handlers]  # floats raise, and Values do not
         self._pending += [function.__defaults__, function.__kwdefaults__, *map(sys.modules.get, reads.imports)]
         self._owners.append(function)
         paths = reads.paths
@@ -150,22 +171,26 @@ class Outside:
             paths = paths + [Path(name, True, (), code.co_firstlineno) for name in reads.strings]
         for path in paths:
             if path.is_global and path.variable not in function.__globals__:  # a builtin
+                self._take(function.__globals__, path.variable)  # a global may come to hide it
                 self.attributes.update({path.variable} & _SEE_ANY_NAME)
-                is_suspect = path.variable in _SEE_TYPES
+                self.advances = Place(code.co_filename, path.line) if path.variable == "next" else self.advances
+                is_suspect = False
             elif path.is_global or _is_filled(cells[path.variable]):
                 place = (function.__globals__, path.variable) if path.is_global else (cells[path.variable], None)
                 start = self._take(*place)
                 is_suspect = self._follow(start, path.steps) in ("pandas", "numbers")
             else:
                 continue
-            self.suspects += [Place(code.co_filename, path.line)] * is_suspect
+            names = {path.variable, *_names(path.steps)}
+            self.attributes |= names & ASK_IF_MISSING
+            self.suspects += [Place(code.co_filename, path.line)] * (is_suspect or bool(names & _SEE_TYPES))
 
     def _take(self, owner: Any, key: object, places: Places | None = None) -> object:
-        """Watch an entry of a mapping, or a cell, once. A name for a module is taken to stay as it is."""
+        """Watch an entry of a mapping, or a cell, once. A name for a library is taken to stay as it is."""
         if (id(owner), key) not in self._taken:
             places = places or self.watch.others
             held = owner.cell_contents if type(owner) is CellType else owner.get(key, ABSENT)
-            if not isinstance(held, ModuleType):
+            if not (isinstance(held, ModuleType) and _package(held) in TRUSTED):
                 places.attribute(owner, "cell_contents") if type(owner) is CellType else places.entry(owner, key)
             self._taken[id(owner), key] = held
         return self._taken[id(owner), key]
@@ -181,13 +206,18 @@ class Outside:
                 if _package(thing) not in TRUSTED:
                     self._take(vars(thing), step)
                 thing = getattr(thing, step, None)
-            elif step in _SIZES and (issubclass(kind, np.ndarray) or _package(thing) == "pandas"):
+            elif step in _SIZES and (issubclass(kind, np.ndarray) or _is_table(thing)):
+                self.watch.others.reading(partial(_outline, thing))
                 return ""
+            elif isinstance(step, Key) and _is_table(thing) and thing.ndim == 2 and step.key in thing.columns:
+                self._visit_table(partial(thing.get, step.key))
+                self.attributes.update(_names(steps[index:]))
+                return "pandas"
             elif step == "__len__" and kind in (list, tuple, dict):
                 self.watch.others.reading(thing.__len__)
                 return ""
             else:
-                self.attributes.update(step for step in steps[index:] if isinstance(step, str))
+                self.attributes.update(_names(steps[index:]))
                 break
         self._pending.append(thing)
         return _package(thing)
@@ -200,7 +230,10 @@ class Outside:
             for name, held in vars(base).items():
                 is_special = name.startswith("__") and name not in _NOT_IN_A_CALL and callable(held)
                 if (is_special or name in self.attributes) and self._is_new(base, name):
-                    self._pending.append(self.watch.others.entry(vars(base), name))
+                    others = self.watch.others  # only through the class can a number be put back
+                    self._pending.append(
+                        others.attribute(base, name) if type(held) in PLAIN else others.entry(vars(base), name)
+                    )
         if issubclass(kind, type):
             return
 
@@ -257,8 +290,26 @@ def _is_filled(cell: CellType) -> bool:
         return False
 
 
-def _contents_of_table(table: Any) -> object:
+def _names(steps: tuple[str | Key, ...]) -> list[str]:
+    return [step if isinstance(step, str) else step.method for step in steps]
+
+
+def _items(collection: Any) -> list[object]:
+    return [*collection, *(collection.values() if isinstance(collection, Mapping) else ())]
+
+
+def _is_table(thing: object) -> bool:
+    return _package(thing) == "pandas" and hasattr(type(thing), "to_numpy")
+
+
+def _outline(table: Any) -> object:
+    return table.shape, getattr(table, "columns", None)
+
+
+def _contents_of_table(table: Any) -> list[object]:
     cells = table.to_numpy()
-    return repr(cells.tolist()) if cells.dtype == object else cells.tobytes(), list(
-        map(list, getattr(table, "axes", ()))
-    )
+    # As objects, a mixed table's floats would be made anew each time, and no NaN among them would equal the last.
+    is_mixed = cells.ndim == 2 and cells.dtype == object
+    arrays = [column.to_numpy() for _, column in table.items()] if is_mixed else [cells]
+    arrays += [axis.to_numpy() for axis in getattr(table, "axes", ())]
+    return [part.tolist() if part.dtype == object else part.tobytes() for part in arrays]

@@ -13,11 +13,13 @@ from ..ir.interpreter import interpret
 from ..ir.program import ROW
 from ..trace.refusals import NotCompilable
 from ..trace.tracing import RowFunction, Trace
-from .outside import Outside
+from .outside import ASK_IF_MISSING, Outside
 
 _MOST_ROWS = 6
 _FIRST_ROWS = 64
 _MOST_GAPS = 32
+_MOST_TURNS = 6
+_MANY = 720_720_000  # most small numbers and round ones divide it
 _TOLERANCE = 1e-9
 
 Row = list[np.ndarray]  # one row of each data array, each as a table
@@ -56,10 +58,20 @@ def rehearse(
         with before.generators.refusing_entropy():
             expected = eagerly(rows[0])
         compare(rows[0], expected, _CAUSES)
-        for row in *rows[1:], *(_with_gaps(rows[0]) if "pandas" in after.packages else ()):
+        counters = None if after.watch.is_unchanged() else after.watch.counters()
+        for row in rows[1:]:
             compare(row, eagerly(row), _CAUSES)
-        if not after.watch.is_unchanged() and after.watch.leap():
+        for row in _invented(rows[0], after) if after.suspects else ():
+            compare(row, eagerly(row), f"That row is made up, but a later call may have one like it. {_CAUSES}")
+        if counters is not None:
             compare(rows[0], eagerly(rows[0]), _COUNTS)
+        # A count matters when it reaches a number in the code, or a multiple of one.
+        turns = sorted(int(number) for number in after.numbers if 2 < number < _MANY and number % 1 == 0)
+        for turn in [*turns[-_MOST_TURNS:], _MANY] if counters else ():
+            for set_counter in counters or ():
+                set_counter(turn - 1)
+            for _ in range(2):
+                compare(rows[0], eagerly(rows[0]), _COUNTS)
     finally:
         if not after.watch.is_unchanged():
             after.watch.restore()
@@ -81,9 +93,12 @@ def _unlike_rows(arrays: Sequence[np.ndarray]) -> list[Row]:
     return [[np.array(array[index : index + 1], float) for array in arrays] for index in chosen]
 
 
-def _with_gaps(row: Row) -> Iterator[Row]:
-    """The row with some of its numbers missing, as one in a later call may have."""
-    for index, entry in enumerate(row):
+def _invented(row: Row, outside: Outside) -> Iterator[Row]:
+    """Rows at and beyond the numbers in the code, and if it asks about them, rows with some numbers missing."""
+    turns = sorted(outside.numbers - {0, 1}, key=abs)[-_MOST_TURNS:]
+    for number in 0, 1, -1, *turns, 2 * max(map(abs, turns), default=500):
+        yield [np.full_like(entry, number) for entry in row] if abs(number) < 1e300 else row
+    for index, entry in enumerate(row if outside.attributes & ASK_IF_MISSING else ()):
         for offset in range(min(entry.size, _MOST_GAPS)):
             gapped = entry.copy()
             gapped.reshape(-1)[offset::_MOST_GAPS] = math.nan

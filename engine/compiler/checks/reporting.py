@@ -32,6 +32,17 @@ class Reporting:
     __slots__ = ()
     __setattr__, __delattr__ = _reported(object.__setattr__), _reported(object.__delattr__)
 
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        reports.count += 1  # whoever asks for it may write to it
+        return super().__dict__
+
+    @__dict__.setter
+    def __dict__(self, attributes: dict[str, Any]) -> None:
+        attributes = dict(attributes)
+        vars(self).clear()
+        vars(self).update(attributes)
+
     def _attributes_read(self, called: Collection[str]) -> Iterable[str]:
         """The attributes that cleargrad's own code reads, when this is called, or those of its methods are."""
         return ()

@@ -3,17 +3,16 @@
 import copy
 import operator
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...numbers.recorders import PLAIN
 from ...ops.methods import equality_tests
 from .reporting import reports
 
 ABSENT = object()
+_LONGEST_LOG = 10_000
 _BY_VALUE = (float, int, str, np.generic)
 
 
@@ -69,11 +68,11 @@ class Places:
             for owner, name, was in self._attributes:
                 if getattr(owner, name, ABSENT) is not was and not _are_alike(getattr(owner, name), was):
                     return False
+            # Lists compare their items by identity first, so a test of a Value's number means that it was replaced.
+            tests = equality_tests[0]
             for read, was in self._readings:
                 if read() != was:
                     return False
-            # Lists compare their items by identity first, so a test of a Value's number means that it was replaced.
-            tests = equality_tests[0]
             return self._copies == self._containers and tests == equality_tests[0]
         except (AttributeError, TypeError, ValueError):  # such as an array where a number was
             return False
@@ -94,24 +93,33 @@ class Places:
             if array.flags.writeable and array.tobytes() != numbers.tobytes():
                 array[...] = numbers
 
-    def leap(self) -> bool:
-        """Move each plain number that has changed much further the same way. Says whether there was one."""
-        changes: list[tuple[Callable[[object], None], Any, Any]] = [
-            *((partial(operator.setitem, mapping, key), mapping.get(key), was) for mapping, key, was in self._entries),
-            *(
-                (partial(setattr, owner, name), getattr(owner, name, None), was)
-                for owner, name, was in self._attributes
-            ),
-        ]
+    def counters(self) -> list[Callable[[int], object]]:
+        """For each number that has moved and list that has grown, what sets it as after some count of such steps."""
+        changes: list[tuple[Callable[[object], None], Any, Any]] = []
+        setters: list[Callable[[int], object]] = []
+        for mapping, key, was in self._entries:
+            changes += [(partial(operator.setitem, mapping, key), mapping.get(key), was)] * isinstance(mapping, dict)
+        for owner, name, was in self._attributes:
+            changes.append((partial(setattr, owner, name), getattr(owner, name, None), was))
+        for array, numbers in self._arrays:
+            for index in np.flatnonzero(array != numbers)[:8].tolist() if array.dtype.kind in "fi" else ():
+                changes.append((partial(array.put, index), array.item(index), numbers.item(index)))
         for container, items in zip(self._containers, self._copies):
-            if isinstance(container, list | dict) and len(container) == len(items):
+            if isinstance(container, list) and len(container) > len(items):
+                setters.append(partial(_lengthen, container, container[len(items) :]))
+            elif isinstance(container, list | dict) and len(container) == len(items):
                 keys = container.keys() & items if isinstance(container, dict) else range(len(items))
                 changes += [(partial(operator.setitem, container, key), container[key], items[key]) for key in keys]
-        counters = [(put, now, was) for put, now, was in changes if {type(now), type(was)} <= PLAIN and now != was]
-        for put, now, was in counters:
-            with suppress(TypeError):  # a class's attributes cannot be set through its __dict__
-                put(now if type(now) is bool else now + (now - was) * 1_000_000)
-        return bool(counters)
+        moved = [(put, now, was) for put, now, was in changes if {type(now), type(was)} <= {int, float} and now != was]
+        return setters + [partial(_count_on, put, now - was) for put, now, was in moved]
+
+
+def _count_on(put: Callable[[object], None], step: float, count: int) -> None:
+    put(step * count)
+
+
+def _lengthen(log: list[object], added: list[object], count: int) -> None:
+    log[:] = added * min(count, _LONGEST_LOG)
 
 
 def _identities(container: Any) -> list[int]:
@@ -123,6 +131,10 @@ class Watch:
 
     def __init__(self) -> None:
         self.reporting, self.others = Places(), Places()
+        self._count = -1
+
+    def begin(self) -> None:
+        """Call this once the places have been added."""
         self._count = reports.count
 
     def is_unchanged(self) -> bool:
@@ -138,6 +150,6 @@ class Watch:
         self.reporting.restore()
         self.others.restore()
 
-    def leap(self) -> bool:
-        """See `Places.leap`."""
-        return self.reporting.leap() | self.others.leap()
+    def counters(self) -> list[Callable[[int], object]]:
+        """See `Places.counters`."""
+        return self.reporting.counters() + self.others.counters()

@@ -75,3 +75,6 @@ class Datum(Value):
         vars()[f"__{_name}__"] = _operator(getattr(Value, f"__{_name}__"))
         vars()[f"__r{_name}__"] = _operator(getattr(Value, f"__r{_name}__"), is_reflected=True)
     __neg__, _transform = _operator(Value.__neg__), _operator(Value._transform)
+
+
+Datum.__name__ = "Value"  # which is what Python's own messages should call it

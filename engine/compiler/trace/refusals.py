@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 
 # Code that is taken to read nothing of the user's but what it is handed.
 NUMERICAL = frozenset({"cleargrad", "numpy", "scipy", "pandas", "torch", "jax", "sklearn", "mpmath", "sympy"})
-TRUSTED = NUMERICAL | sys.stdlib_module_names
+_SHOWING = {"matplotlib", "seaborn", "plotly", "PIL", "IPython", "ipykernel", "tqdm", "rich", "wandb", "_pytest"}
+TRUSTED = NUMERICAL | _SHOWING | sys.stdlib_module_names
 
 
 class Place(NamedTuple):
@@ -20,7 +21,7 @@ class Place(NamedTuple):
 
 
 def is_users(frame: FrameType) -> bool:
-    """Whether it runs code other than ours, Python's and the numerical libraries'."""
+    """Whether it runs code other than ours, Python's and the trusted libraries'."""
     return str(frame.f_globals.get("__name__")).partition(".")[0] not in TRUSTED
 
 

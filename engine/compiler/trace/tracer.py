@@ -24,7 +24,7 @@ class Substitution:
         self.computed_beforehand: dict[Value, None] = {}  # those of them that the function itself read
         self.read_by_other_threads: set[Value] = set()
         self._unaffected: set[Value] = set()
-        self._start = Value(0.0).serial
+        self.start = Value(0.0).serial
 
     def __enter__(self) -> Self:
         if tracers.setdefault(threading.get_ident(), self) is not self:
@@ -38,7 +38,7 @@ class Substitution:
 
     def read(self, value: Value) -> Number:
         """The number that `value` seems to have."""
-        if value.serial > self._start:
+        if value.serial > self.start:
             return value._data
         if value.operands and value not in self.numbers and value not in self._unaffected:
             self._recompute(value)
@@ -51,12 +51,12 @@ class Substitution:
 
     def before_writing(self, value: Value) -> None:
         """Only the function's own Values may change."""
-        if value.serial < self._start:
+        if value.serial < self.start:
             raise NotCompilable("cannot compile a function that assigns to the .data of a Value made outside it")
 
     def seen_elsewhere(self, value: Value) -> None:
         """Another thread has read the real number of `value`."""
-        if value.serial < self._start and not value.is_constant:
+        if value.serial < self.start and not value.is_constant:
             self.read_by_other_threads.add(value)
 
     def _recompute(self, value: Value) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from ...calculus.pullback import nodes_since
 from ...numbers.array import Array
 from ...numbers.conversion import Numbers, objects
 from ...numbers.recorders import Number
@@ -92,6 +93,11 @@ class Trace:
     def number_of(self, node: Value) -> Number:
         """The symbol, or the constant, that `node` had."""
         return self.substitution.numbers.get(node, own_number(node))
+
+    def makes_leaves(self) -> bool:
+        """Whether the results depend on a Value that the function made from a plain number."""
+        nodes, _ = nodes_since(self.substitution.start, self.results)
+        return any(node.op is None and not node.is_constant for node in nodes)
 
     def _run(self, function: RowFunction) -> None:
         recording = self.recording = Recording(self._undecidable)

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import enum
 import json
 import math
 import random
@@ -136,3 +137,53 @@ def test_any_damaged_field_fails_on_loading_or_never(name, root, path):
                 model.predict(np.ones((2, 2 if name == "network" else 1)))
                 model.save(path), repr(model), str(getattr(model, "summary", str)())
     assert refused > 100
+
+
+class Mode(enum.Enum):
+    PLAIN, DOUBLE = 1, 2
+
+
+def test_tables_members_and_a_history(path):
+    table = pd.DataFrame({"n": [1, 2], "text": ["a", "b"]}, index=[5, 6])
+    saved = Own(mode=Mode.DOUBLE, means=pd.Series({"a": 1.5}), table=table, _memory=[1.0])
+    saved.history = nn.fit(saved, [[0, 1]], [1], epochs=1)
+    saved.save(path)
+    loaded = nn.load(path, into=Own(mode=Mode.PLAIN, means=pd.Series({"a": 0.0}), table=None, _memory=[]))
+    assert loaded.mode is Mode.DOUBLE and Mode.PLAIN.value == 1 and loaded._memory == [1.0]
+    assert loaded.means.to_dict() == {"a": 1.5} and loaded.table.equals(table)
+
+
+def test_code_that_differs_only_for_large_inputs(path):
+    class Capped(nn.Module):
+        def __init__(self, cap):
+            self.inner, self.finish = nn.Neuron(2, nonlin=False), lambda z: cg.clip(z, -cap, cap)
+
+        def __call__(self, x):
+            return self.finish(self.inner(x))
+
+    Capped(20).save(path)
+    with pytest.raises(ValueError, match="other outputs"):
+        nn.load(path, into=Capped(50))
+
+
+def test_light_dropout_is_no_reason_to_refuse(path):
+    def drop(z):
+        return z * (random.random() > 0.02)
+
+    Own(finish=drop).save(path)
+    for seed in range(30):
+        random.seed(seed)
+        nn.load(path, into=Own(finish=drop))
+
+
+def test_a_frozen_dataclass_as_a_module(path):
+    @dataclasses.dataclass(frozen=True, eq=False)
+    class Frozen(nn.Module):
+        w: Value
+        shift: float
+
+        def __call__(self, x):
+            return self.w * x + self.shift
+
+    Frozen(Value(2), 1.0).save(path)
+    assert nn.load(path, into=Frozen(Value(0), 0.0))(3).data == 7

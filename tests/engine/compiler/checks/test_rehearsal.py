@@ -144,3 +144,70 @@ def test_a_rehearsal_leaves_no_trace():
 
     cg.compile(row_loss, [w])([1, 2, 3])
     assert (calls, scratch.tolist()) == ([1], [1])
+
+
+def safe_reciprocal(x):
+    try:
+        return 1 / x
+    except ZeroDivisionError:
+        return 0.0
+
+
+def capped(x):
+    return 50.0 if isinstance(x, float) and x > 50 else x
+
+
+@pytest.mark.parametrize("function", [safe_reciprocal, capped, lambda x: abs(x) if np.isscalar(x) else x])
+def test_a_difference_on_other_rows_than_the_first_call_has(function):
+    with pytest.raises(TypeError, match="That row is made up"):
+        cg.compile(function)([2.0, 3.0])
+
+
+class Counting:
+    calls = 0
+
+    def __init__(self):
+        self.log, self.array, self.steps, self.every = [], np.zeros(1), 0, 250
+
+    def in_the_class(self, x):
+        Counting.calls += 1
+        return x * (1 if Counting.calls < 40 else 2)
+
+    def in_a_list(self, x):
+        self.log.append(1)
+        return x * (1 if len(self.log) < 500 else 2)
+
+    def in_an_array(self, x):
+        self.array[0] += 1
+        return x * (1 if self.array[0] < 1e4 else 2)
+
+    def now_and_then(self, x):
+        self.steps += 1
+        return x * (1 if self.steps % self.every else 2)
+
+    def once(self, x):
+        self.steps += 1
+        return x * (2 if self.steps == 37 else 1)
+
+
+@pytest.mark.parametrize("method", ["in_the_class", "in_a_list", "in_an_array", "now_and_then", "once"])
+def test_counts_of_calls(method):
+    counting = Counting()
+    with pytest.raises(TypeError, match="changes at each call"):
+        cg.compile(getattr(counting, method))([1.0])
+    assert (Counting.calls, counting.log, counting.array[0], counting.steps) == (0, [], 0, 0)
+
+
+def test_an_iterator_loses_no_item():
+    masks = iter([1.0, 1.0, 1.0, 0.0])
+    with pytest.raises(TypeError, match="next item of an iterator"):
+        cg.compile(lambda x: x * next(masks))([1.0])
+    assert len(list(masks)) == 4
+
+
+def test_a_value_that_the_first_call_makes_is_an_input():
+    made = {}
+    fast = cg.compile(lambda x: made.setdefault("w", Value(2.0)) * x)
+    assert fast([3.0]) == 6
+    made["w"].data = 5.0
+    assert fast([3.0]) == 15

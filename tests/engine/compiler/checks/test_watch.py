@@ -1,7 +1,9 @@
 """A number or an array from outside takes its new value, wherever it is kept."""
 
+import array
 import dataclasses
 import functools
+import math
 import os
 import random
 import types
@@ -193,3 +195,56 @@ def test_random_programs_with_hazards_agree_or_are_refused(seed, monkeypatch, ea
             assert_close(result, eagerly(function, [w], X))
         choose.choice(kept)[1](choose.uniform(0, 2))
         w.data += 0.1
+
+
+def test_rarer_places():
+    table, steps, scales = pd.DataFrame({"a": [1.0, 2.0]}), array.array("d", [1.0]), {"a": 1.0}
+    view, config, settings = scales.values(), types.ModuleType("config"), {"rate": 1.0}
+    config.rate = 1.0
+
+    @functools.cache
+    def cached():
+        return settings["rate"]
+
+    def rebind():
+        nonlocal config
+        config = types.ModuleType("config")
+        config.rate = 7.0
+
+    for function, change in [
+        (lambda x: x * len(table), lambda: table.drop(index=0, inplace=True)),
+        (lambda x: x * table.shape[1], lambda: table.insert(0, "b", 5.0)),
+        (lambda x: x * table["a"].sum(), lambda: table.__setitem__("a", 9.0)),
+        (lambda x: x * steps[0], lambda: steps.__setitem__(0, 3.0)),
+        (lambda x: x * sum(view), lambda: scales.update(b=2.0)),
+        (lambda x: x * config.rate, rebind),
+        (lambda x: x * settings.get("gain", 1), lambda: settings.update(gain=4)),
+        (lambda x: x * cached(), lambda: settings.update(rate=2.0)),
+        (lambda x: x * cached(), cached.cache_clear),
+    ]:
+        fast = cg.compile(function)
+        assert fast([2.0]) == function(2.0)
+        change()
+        assert fast([2.0]) == function(2.0)
+
+
+def test_a_global_that_comes_to_hide_a_builtin():
+    namespace = {"__name__": "notebook"}
+    fast = cg.compile(eval("lambda x: abs(x)", namespace))
+    assert fast([-2.0]) == 2
+    namespace["abs"] = lambda x: 5 * x
+    assert fast([-2.0]) == -10
+
+
+def test_what_is_not_read_may_change_freely():
+    settings, table = {"rate": 2.0, "step": 0}, pd.DataFrame({"a": [1.0, math.nan], "b": ["x", None], "c": 0.0})
+    mixed, holder = table.copy(), types.SimpleNamespace(rate=1.0, step=0)
+
+    def function(x, holder=holder):
+        return x * settings.get("rate") * table["a"].sum() * getattr(holder, "rate", 1) * mixed.iloc[0, 0]
+
+    fast = cg.compile(function)
+    assert fast([1.0]) == 2
+    versions = list(fast._versions.values())
+    settings["step"] = holder.step = table["c"] = 1
+    assert fast([1.0]) == 2 and list(fast._versions.values()) == versions
