@@ -134,13 +134,13 @@ def noise(sizes: list[int], count: int, activation: str = "relu") -> Problem:
 def results() -> Iterator[Result]:
     """The rows of the table."""
     yield moons(100).against_peers("2-16-16-1, 100 rows", 3, 5)
-    yield moons(10_000).against_peers("2-16-16-1, 10,000 rows", 4, 8)
+    yield moons(10_000).against_peers("2-16-16-1, 10,000 rows", 3, 4)
     yield moons(10_000, "tanh").against_peers("the same with tanh", 2, 4)
     X, y = load_digits(return_X_y=True)
     yield Problem([64, 32, 10], X / 16, y).against_peers("64-32-10, the 1,797 digits", 1.3, 2)
-    yield noise([784, 128, 10], 256).against_peers("784-128-10, 256 rows", 0.8, 1.2)
+    yield noise([784, 128, 10], 256).against_peers("784-128-10, 256 rows", 1, 1.2)
     yield noise([13, 37, 21, 3], 777, "tanh").against_peers("13-37-21-3, tanh, 777 rows", None, None)
-    yield noise([256, 512, 256, 10], 1024).against_peers("256-512-256-10, 1,024 rows", None, None)
+    yield noise([256, 512, 256, 10], 1024).against_peers("256-512-256-10, 1,024 rows", 1, 1.2)
 
     problem = moons(10_000)
     figures = race([problem.ours(problem.written_by_hand), problem.ours(name="our own MLP")])

@@ -1,5 +1,6 @@
 """The peers at their best: float64, compiled where they can be, with one thread and with all."""
 
+import importlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from timing import Contender
 
 jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_cpu_enable_async_dispatch", False)  # handing a call to another thread is most of a small one
 THREAD_COUNTS = sorted({1, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1})
 
 Answer = Callable[[Any], Any]
@@ -62,6 +64,13 @@ def torch_contenders(
 @contextmanager
 def _torch_threads(count: int) -> Iterator[None]:
     torch.set_num_threads(count)
+    yield
+
+
+@contextmanager
+def drjit_threads(count: int) -> Iterator[None]:
+    """A contender's `setting`."""
+    importlib.import_module("drjit").set_thread_count(count)
     yield
 
 

@@ -14,8 +14,12 @@ from pathlib import Path
 
 from timing import Result
 
-SUITES = ["eager", "networks", "pendulum", "cold", "gpt", "regression"]
-PROCESSES = {"networks": 3, "gpt": 3}  # in some processes JAX runs these at half its speed, from start to end
+SUITES = ["eager", "networks", "pendulum", "calculus", "cold", "gpt", "regression"]
+PROCESSES = {
+    "networks": 3,
+    "calculus": 2,
+    "gpt": 3,
+}  # in some processes JAX runs these at half its speed, from start to end
 OUT = Path(__file__).parent.parent / "out"
 
 
@@ -62,6 +66,15 @@ def variants_table(results: list[Result]) -> list[str]:
     return lines
 
 
+def first_results_table(results: list[Result]) -> list[str]:
+    """The first call of each, which compiles."""
+    lines = ["", "| Workload | Time to the first result |", "|---|---|"]
+    for result in results:
+        cells = ", ".join(f"{name} {shown(seconds, 's')}" for name, seconds in result.first.items())
+        lines += [f"| {result.workload} | {cells} |"] * bool(cells)
+    return lines if len(lines) > 3 else []
+
+
 def chart(results: list[Result], path: Path) -> None:
     """A bar for each ratio, from the line where the two sides tie."""
     from matplotlib.figure import Figure
@@ -89,7 +102,9 @@ def measure(suite: str) -> list[Result]:
     results, *reruns = (pickle.loads(subprocess.check_output(command)) for _ in range(PROCESSES.get(suite, 1)))
     for rerun in reruns:
         for result, again in zip(results, rerun):
-            for best, figures in (result.figures, again.figures), (result.also, again.also):
+            for best, figures in zip(
+                (result.figures, result.also, result.first), (again.figures, again.also, again.first)
+            ):
                 best.update({name: min(best[name], figure) for name, figure in figures.items()})
     return results
 
@@ -104,7 +119,7 @@ def main() -> None:
         sys.stdout.buffer.write(pickle.dumps(list(importlib.import_module(arguments.suites[0]).results())))
         return
 
-    packages = ["numpy", "llvmlite", "jax", "torch", "casadi", "scikit-learn", "micrograd"]
+    packages = ["numpy", "llvmlite", "jax", "torch", "casadi", "drjit", "autograd", "scikit-learn", "micrograd"]
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
     lines = [f"Python {platform.python_version()} on {platform.machine()}; {versions}", ""]
     lines += ["| Workload | cleargrad | Peers | Ratio |", "|---|---|---|---|"]
@@ -115,10 +130,11 @@ def main() -> None:
             results.append(result)
             lines.append(table_row(result))
             print(lines[-1], flush=True)
-    print("\n".join([*variants_table(results), "", *shortfalls(results)]))
+    more = variants_table(results) + first_results_table(results)
+    print("\n".join([*more, "", *shortfalls(results)]))
 
     OUT.mkdir(exist_ok=True)
-    (OUT / "benchmark.md").write_text("\n".join(lines + variants_table(results)) + "\n", encoding="utf-8")
+    (OUT / "benchmark.md").write_text("\n".join(lines + more) + "\n", encoding="utf-8")
     chart(results, OUT / "benchmark.png")
 
 

@@ -34,6 +34,7 @@ class Result:
     aim: float | None
     unit: str = "s"
     also: dict[str, float] = field(default_factory=dict)  # shown, but not what the ratio is against
+    first: dict[str, float] = field(default_factory=dict)  # the seconds to the first result
 
     @property
     def rival(self) -> str:

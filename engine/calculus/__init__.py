@@ -1,7 +1,9 @@
 """Derivatives of functions.
 
-derivatives    grad, jacobian and hessian
-pullback       the backward pass on other numbers than floats, for those and for the compiler
+derivatives    calls the function, and gives its derivative a shape
+as_numbers     a Jacobian of floats
+as_graphs      a Jacobian of Values, which can be differentiated again
+passes         forward and reverse mode, for those two and for the compiler
 cuts           what goes back when 0 meets inf
 checks         applies that to the eager pass
 gradcheck      the rules' answer against measured slopes

@@ -10,7 +10,7 @@ from ..numbers.arithmetic import gated_product
 from ..numbers.recorders import OFF
 from ..ops.node import Node
 from .cuts import WITHOUT_POLES, Cuts, may_have_a_pole
-from .pullback import pull_back
+from .passes import pull_back
 
 
 def check_result(result: Node, leaves: Sequence[Node]) -> dict[Node, float]:
@@ -48,8 +48,8 @@ def _go_again(nodes: Sequence[Node], earlier_gradients: dict[Node, float]) -> No
         leaf.grad += gradients[leaf]
 
 
-def careful_gradients(nodes: Sequence[Node], sources: Sequence[Node]) -> dict[Node, float]:
-    """The gradients of the last of `nodes`, by the conventions in `cuts`. Raises if that of a source is NaN."""
+def careful_gradients(nodes: Sequence[Node], sources: Sequence[Node], strict: bool = True) -> dict[Node, float]:
+    """The gradients of the last of `nodes`, by the conventions in `cuts`. If `strict`, a source's is not NaN."""
     cuts, gradients = Cuts(nodes, sources), dict[Node, float]()
     culprits: dict[Node, tuple[Node, int, float]] = {}  # for a gradient that is not finite, the step that began it
 
@@ -64,7 +64,7 @@ def careful_gradients(nodes: Sequence[Node], sources: Sequence[Node]) -> dict[No
                 culprits.setdefault(operand, culprits.get(node, (node, index, gradient)))
         return slopes
 
-    for source, gradient in zip(sources, pull_back(nodes, sources, 1.0, slopes_of, add_up)):
-        if math.isnan(gradient):
+    for source, gradient in zip(sources, pull_back(nodes, sources, [(nodes[-1], 1.0)], slopes_of, add_up)):
+        if math.isnan(gradient) and strict:
             raise gradient_is_nan(source, step_at_fault(*culprits[source]))
     return gradients

@@ -7,7 +7,8 @@
     arrays/     prints it as Array API source, which NumPy can run
 
 `compiled` is the object that users call, with a `version` for each shape of row. `eager` runs rows without it.
- `backends` chooses between the last two, which share an `interface`.
+`jacobians` runs its Jacobians and Hessians, and `derivatives` is `compiled=True`.
+`backends` chooses between the last two, which share an `interface`.
 """
 
 from .compiled import Compiled, compile

@@ -14,8 +14,9 @@ from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend
 from .ir.program import Program
+from .jacobians import Jacobians, with_its_gradient
 from .process import building
-from .trace.gradient import Guard
+from .trace.builder import Guard
 from .trace.refusals import NotCompilable
 from .trace.tracing import Argument, RowFunction
 from .version import Version
@@ -30,6 +31,7 @@ def compile(
     threads: int | None = None,
     backend: BackendName | None = None,
     vector_bits: int | None = None,
+    strict: bool = True,
 ) -> "Compiled":
     """Turn scalar code for one row of data into a fast function of whole arrays.
 
@@ -39,13 +41,14 @@ def compile(
 
     `threads` limits the cores used; results do not depend on it. `backend` is "native", the default where
     llvmlite is installed, or "numpy". `vector_bits` asks for narrower vectors than the processor's widest.
+    With `strict=False`, a derivative gives inf and NaN as they are, where it would raise FloatingPointError.
 
     >>> w = Value(3.0)
     >>> fast = compile(lambda x, y: (w * x - y) ** 2, [w])
     >>> fast.backward([1, 2], [2, 4]), w.grad
     (2.5, 5.0)
     """
-    return Compiled(function, parameters, threads=threads, backend=backend, vector_bits=vector_bits)
+    return Compiled(function, parameters, threads=threads, backend=backend, vector_bits=vector_bits, strict=strict)
 
 
 class Compiled:
@@ -61,13 +64,17 @@ class Compiled:
         threads: int | None = None,
         backend: BackendName | None = None,
         vector_bits: int | None = None,
+        strict: bool = True,
     ) -> None:
         if not callable(function):
             raise TypeError(f"cg.compile takes a function of one row of data, not {type(function).__name__}")
         choose_backend(backend, threads, vector_bits)  # so that a bad option is refused now
         self.function = function
         self.parameters = checked_parameters(parameters)
+        self.strict = strict
         self._options = threads, backend, vector_bits
+        self._jacobians: dict[_Key, Jacobians] = {}
+        self._gradient: Compiled | None = None  # the function's, for its Hessian
         self._versions: dict[_Key, Version] = {}
         self._signature: list[str] | None = None
 
@@ -84,15 +91,28 @@ class Compiled:
     def backward(self, *arrays: Table) -> float:
         """Return the mean over the rows, and add its gradient to each parameter's `.grad`."""
         version, theta, numbers = self._prepare(None, arrays)
-        mean, gradient = version.gradient(theta, numbers, None)
+        mean, gradient = version.gradient(theta, numbers, None, self.strict)
         for parameter, slope in zip(self.parameters, gradient.tolist()):
             parameter.grad += slope
         return mean
 
-    def value_and_grad(self, theta: ArrayLike, *arrays: Table) -> tuple[float, np.ndarray]:
+    def value_and_grad(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient, if the parameters had the numbers `theta`."""
         version, theta, numbers = self._prepare(theta, arrays)
-        return version.gradient(theta, numbers, None)
+        return version.gradient(theta, numbers, None, self.strict if strict is None else strict)
+
+    def jacobian(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> np.ndarray:
+        """The slope of each row's result by each parameter, shaped `(rows, *result, parameters)`."""
+        slopes, result_shape = self._slopes(theta, arrays, self.strict if strict is None else strict, averaged=False)
+        return slopes.reshape(*slopes.shape[:-2], *result_shape, len(self.parameters))
+
+    def hessian(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> np.ndarray:
+        """The second derivatives of the mean over the rows, by each pair of parameters."""
+        if self._gradient is None:
+            gradient = Compiled(with_its_gradient(self.function, self.parameters), self.parameters)
+            gradient._options, gradient._signature = self._options, self._names(len(arrays))
+            self._gradient = gradient
+        return self._gradient._slopes(theta, arrays, self.strict if strict is None else strict, averaged=True)[0][1:]
 
     def source(self, *arrays: Table) -> str:
         """The text of a stand-alone module that defines `value_and_grad(theta, *arrays)` in array code."""
@@ -113,7 +133,7 @@ class Compiled:
 
     def __reduce__(self) -> tuple[object, ...]:
         # Machine code cannot be copied, so a copy compiles again.
-        return Compiled, (self.function, self.parameters), {"_options": self._options}
+        return Compiled, (self.function, self.parameters), {"_options": self._options, "strict": self.strict}
 
     def _prepare(
         self, theta: ArrayLike | None, tables: Sequence[Table]
@@ -125,6 +145,15 @@ class Compiled:
         if theta is None and (error := version.stale()):
             raise error
         return version, numbers, arrays
+
+    def _slopes(
+        self, theta: ArrayLike, tables: Sequence[Table], strict: bool, averaged: bool
+    ) -> tuple[np.ndarray, tuple[int, ...]]:
+        theta, (key, arrays) = self._checked(theta), self._numbers(tables)
+        version, jacobians = self._version(key, arrays, theta), self._jacobians.get(key)
+        if jacobians is None or jacobians.version is not version:
+            jacobians = self._jacobians[key] = Jacobians(version, averaged)
+        return jacobians(theta, arrays, strict), version.trace.result_shape
 
     def _epoch(
         self, theta: np.ndarray, arrays: Sequence[Table], size: int, shuffler: np.random.Generator, is_undisturbed: bool
@@ -139,7 +168,7 @@ class Compiled:
             if version is None or version.fixed_theta or not is_undisturbed:
                 version = self._version(key, numbers, now := self._checked(theta))
             rows = None if order is None else order[start : start + size]
-            yield *version.gradient(now, numbers, rows), min(size, count - start)
+            yield *version.gradient(now, numbers, rows, self.strict), min(size, count - start)
 
     def _for_any_theta(self, tables: Sequence[Table]) -> Version:
         return self._prepare(np.full(len(self.parameters), np.nan), tables)[0]

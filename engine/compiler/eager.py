@@ -97,14 +97,14 @@ class EagerVersion:
         return np.array([np.reshape([number_of(entry) for entry in row.flat], row.shape) for row in rows], float)
 
     def gradient(
-        self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None
+        self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None, _strict: bool
     ) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient. No `.grad` changes."""
         self._take(theta)
         chosen = list(range(len(arrays[0]))) if rows is None else rows.tolist()
         total, gradient = 0.0, np.zeros(len(theta))
         for start in range(0, len(chosen), _ROWS_IN_A_PASS):  # so that the graph does not grow with the batch
-            losses = {row: _only(self._play(arrays, row)) for row in chosen[start : start + _ROWS_IN_A_PASS]}
+            losses = {row: only(self._play(arrays, row)) for row in chosen[start : start + _ROWS_IN_A_PASS]}
             loss = sums.sum(losses.values())
             try:
                 gradient += self._gradient_of(loss)
@@ -138,7 +138,8 @@ class EagerVersion:
             return [parameter.grad for parameter in self._parameters]
 
 
-def _only(results: np.ndarray) -> Value:
+def only(results: np.ndarray) -> Value:
+    """The one result that a gradient needs."""
     if results.size != 1:
         raise not_one_number(results.size)
     return as_value(results.item())

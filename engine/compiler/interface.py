@@ -9,6 +9,7 @@ from .ir.program import Program
 
 # An optimiser's formula for one parameter: (*arrays, extra, *settings) -> arrays. It may use + - * / and ** 0.5.
 Update = Callable[..., Sequence[Any]]
+Captured = Sequence[float] | np.ndarray  # the numbers at `Program.captured`
 
 
 class Outcome:
@@ -41,7 +42,7 @@ class Runner(Protocol):
     """A program that is ready to run. It can be run from several threads at once."""
 
     def run(
-        self, theta: np.ndarray, captured: Sequence[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
+        self, theta: np.ndarray, captured: Captured, arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> Outcome:
         """`rows`, an int64 array, chooses among the rows of `arrays`, which must then be row-major float64."""
 

@@ -3,22 +3,25 @@
 import copy
 import math
 import threading
-from collections.abc import Iterable, Sequence
-from typing import NoReturn
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ..numbers.dependence import refuse_to_cut, variables_in_play
 from ..ops.node import numbers_of
+from ..ops.sums import SUM
 from ..value import Value, as_value
 from .checks.outside import Outside
 from .checks.rehearsal import rehearse
 from .eager import Player, at_row, out_of_date
-from .interface import Backend, Outcome, Runner
+from .interface import Backend, Captured, Outcome, Runner
 from .ir.passes import optimize
 from .ir.program import Program
 from .process import building
-from .trace.gradient import Guard, forward_program, gradient_program
+from .trace.builder import Guard
+from .trace.gradient import forward_program, gradient_program
 from .trace.refusals import NotCompilable
 from .trace.tracer import Substitution, own_number
 from .trace.tracing import Argument, RowFunction, Trace, results_of
@@ -39,9 +42,10 @@ class Version:
         arrays: Sequence[np.ndarray],
         backend: Backend,
         warms_up: bool = False,
+        has_rows: bool = True,
     ) -> None:
         """If it `warms_up`, what the function leaves behind, such as `self.hidden`, holds numbers and not symbols."""
-        self._function, self._backend = function, backend
+        self._function, self.backend = function, backend
         self._guard = Guard.NONE  # what the gradient has needed so far
         self._runners: dict[Guard | None, Runner] = {}
         self._lock = threading.RLock()  # programs are built one at a time, as each adds to the trace's recording
@@ -51,12 +55,12 @@ class Version:
             if before.advances:
                 raise NotCompilable(_ADVANCES).at(before.advances)
             try:
-                self.trace = _trace(function, parameters, arguments, arrays, before)
+                self.trace = _trace(function, parameters, arguments, arrays, before, has_rows)
                 if not before.watch.is_unchanged():
                     # Values that it builds on its first call have to be there beforehand, to count as inputs.
                     if (warms_up or self.trace.makes_leaves()) and _runs_eagerly(function, arguments, arrays, before):
                         start = after = Outside(function)
-                        self.trace = _trace(function, parameters, arguments, arrays, start)
+                        self.trace = _trace(function, parameters, arguments, arrays, start, has_rows)
                         start.watch.restore()
                     after = after if start is not before and start.watch.is_unchanged() else Outside(function)
                 self._pin_down(after)
@@ -66,6 +70,7 @@ class Version:
                 before.restore()  # so that the function can run eagerly, as if this had never been tried
                 raise
         self._watch, self._captured = after.watch, tuple(self.trace.captured)
+        self.outside_values = *self._captured, *self._assumed.values
 
     def _pin_down(self, outside: Outside) -> None:
         """Note the Values whose numbers are built into the program, so that it holds only while they stay."""
@@ -108,37 +113,63 @@ class Version:
         return np.empty(shape) if outcome.per_row is None else outcome.per_row.reshape(shape)
 
     def gradient(
-        self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None
+        self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None, strict: bool = True
     ) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient."""
         guard = self._guard
         outcome = self._run(guard, theta, arrays, rows)
         mean = outcome.mean
         if outcome.saw_nan or not math.isfinite(mean):
-            if guard is Guard.ALL or outcome.is_alarmed or not math.isfinite(mean):
+            if guard is Guard.NONE and not outcome.is_alarmed and math.isfinite(mean):
+                self._guard = Guard.ALL  # the NaN may be only a 0 × inf
+                return self.gradient(theta, arrays, rows, strict)
+            if strict or outcome.is_alarmed:
                 self._blame(guard, theta, arrays, rows)
-            self._guard = Guard.ALL  # the NaN may be only a 0 × inf
-            return self.gradient(theta, arrays, rows)
         return mean, outcome.vector
 
     def program(self, guard: Guard | None, *, padded: bool = False) -> Program:
         """A new, optimised program."""
-        with building(self._spoil), self._lock, self.trace.recording.open():
+        with self.adding():
             trace = self.trace
             return optimize(forward_program(trace) if guard is None else gradient_program(trace, guard, padded=padded))
+
+    @contextmanager
+    def adding(self) -> Iterator[None]:
+        """Within this, a program can be built from the trace."""
+        with building(self._spoil), self._lock, self.trace.recording.open():
+            yield
+
+    def inputs(self, arrays: Sequence[np.ndarray]) -> tuple[Captured, Sequence[np.ndarray]]:
+        """A `Runner`'s `captured` and `arrays`."""
+        if variables_in_play():
+            refuse_to_cut([*self.trace.parameters, *self.outside_values])
+        captured = numbers_of(self._captured) if self._captured else ()
+        if arrays and not self.trace.has_rows:
+            return np.concatenate([captured, *arrays], axis=None), ()
+        return captured, arrays
+
+    def on_values(self, theta: np.ndarray, arrays: Sequence[np.ndarray], row: int) -> tuple[list[Value], list[Value]]:
+        """The parameters and one row's results, from the eager engine, as a graph that nothing else shares."""
+        parameters, copies = self.trace.parameters, dict[int, Any]()
+        with Substitution(dict(zip(parameters, theta.tolist())), own_number) as substitution:
+            entries = (np.ravel(array[row]).astype(float).tolist() for array in arrays)
+            results = results_of(self._function, list(map(Argument.of_values, self.trace.arguments, entries)))
+            whole = copy.deepcopy(as_value(0.0)._apply(SUM, (*parameters, *results.flat)), copies)
+        for node, inputs in substitution.inputs.items():  # those that were computed beforehand, from other numbers
+            if id(node) in copies:
+                copies[id(node)].inputs = inputs
+        return list(whole.operands[: len(theta)]), list(whole.operands[len(theta) :])
 
     def _run(
         self, guard: Guard | None, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
     ) -> Outcome:
-        if variables_in_play():
-            refuse_to_cut([*self.trace.parameters, *self._captured, *self._assumed.values])
-        runner = self._runners.get(guard) or self._load(guard)
-        return runner.run(theta, numbers_of(self._captured) if self._captured else (), arrays, rows)
+        captured, arrays = self.inputs(arrays)
+        return (self._runners.get(guard) or self._load(guard)).run(theta, captured, arrays, rows)
 
     def _load(self, guard: Guard | None) -> Runner:
         with building(self._spoil), self._lock:
             if guard not in self._runners:
-                self._runners[guard] = self._backend.load(self.program(guard, padded=self._backend.pads_rows))
+                self._runners[guard] = self.backend.load(self.program(guard, padded=self.backend.pads_rows))
             return self._runners[guard]
 
     def _spoil(self) -> None:
@@ -163,12 +194,8 @@ class Version:
             middle = (start + end) // 2
             start, end = (start, middle) if fault(start, middle) >= worst else (middle, end)
 
-        with at_row((start if rows is None else rows[start]) if arrays else None):
-            with Substitution(dict(zip(self.trace.parameters, theta.tolist())), own_number):
-                entries = (np.ravel(array[start]).astype(float).tolist() for array in arrays)
-                row = list(map(Argument.of_values, self.trace.arguments, entries))
-                private = copy.deepcopy(as_value(results_of(self._function, row).flat[0]))
-            private.backward()
+        with at_row((start if rows is None else rows[start]) if self.trace.has_rows else None):
+            self.on_values(theta, arrays, start)[1][0].backward()
         raise FloatingPointError("no single row is at fault, but adding the rows up overflows or gives inf − inf")
 
 
@@ -200,10 +227,11 @@ def _trace(
     arguments: Sequence[Argument],
     arrays: Sequence[np.ndarray],
     before: Outside,
+    has_rows: bool,
 ) -> Trace:
     """An error that a row of plain numbers does not cause is a limit of tracing, and no fault of the function's."""
     try:
-        return Trace(function, parameters, arguments, before.restore)
+        return Trace(function, parameters, arguments, before.restore, has_rows)
     except NotCompilable:
         raise
     except Exception as error:

@@ -91,6 +91,10 @@ class Tracers(dict[int, Tracer]):
         if tracer := self.get(get_ident()):
             tracer.before_writing(value)
 
+    def has_one_here(self) -> bool:
+        """Whether this thread is tracing."""
+        return get_ident() in self
+
     def forget_other_threads(self) -> None:
         """They do not survive a fork."""
         for thread in self.keys() - {get_ident()}:

@@ -12,6 +12,7 @@ import nbformat
 import numpy as np
 import pytest
 from nbclient import NotebookClient
+from scipy import optimize
 
 import cleargrad as cg
 
@@ -160,3 +161,12 @@ def test_the_notebook(demos):
     shown = [output.data for cell in notebook.cells for output in cell.get("outputs", []) if "data" in output]
     assert "∂L</mtext><mtext>∂w" in shown[0]["text/html"] and "∂L/∂w = 12" in shown[1]["image/svg+xml"]
     assert all("<iframe" in data["text/html"] for data in shown[2:4])
+
+
+def test_curve_fitting(run):
+    lesson = run("14")
+    best, covariance = optimize.curve_fit(
+        lambda t, a, b, c: a * np.exp(-b * t) * np.cos(c * t), lesson.times, lesson.readings, lesson.TRUTH
+    )
+    assert lesson.best == pytest.approx(best, rel=1e-5)
+    assert lesson.standard_errors == pytest.approx(np.sqrt(np.diag(covariance)), rel=0.1)  # SciPy's are from JᵀJ

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ...engine.calculus.derivatives import grad
+from ...engine.calculus.derivatives import jacobian
 from ...engine.compiler import compile
 from ...engine.numbers.conversion import Numbers
 from ...engine.ops.table import FUNCTIONS
@@ -29,7 +29,7 @@ def plot_activations(
         ax.plot(points, data([function(x) for x in array(points)]), color=color, label=name)
         ax.plot(
             points,
-            data([grad(function)(x) for x in points]),
+            data([jacobian(function)(x) for x in points]),
             "--",
             color=color,
             linewidth=1.2,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..interface import Outcome, Update
+from ..interface import Captured, Outcome, Update
 from ..ir.program import Program
 from .printer import print_module
 
@@ -22,7 +22,7 @@ class NumPyProgram:
         self._slab = max(_MOST_NUMBERS_AT_ONCE // len(program.order), 256)
 
     def run(
-        self, theta: np.ndarray, captured: Sequence[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
+        self, theta: np.ndarray, captured: Captured, arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> Outcome:
         """See `Runner`."""
         count = len(rows) if rows is not None else len(arrays[0]) if arrays else 1

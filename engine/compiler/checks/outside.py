@@ -27,7 +27,10 @@ from .watch import ABSENT, Places, Watch
 
 _ATOMS = frozenset({float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64, np.ufunc, object})
 _SIZES = ("shape", "ndim", "size", "dtype", "columns", "__len__")
-_MACHINERY = "cleargrad.engine.compiler.compiled", "cleargrad.nn.running", "cleargrad.engine.numbers.primitives"
+_MACHINERY = tuple(
+    f"cleargrad.{module}"
+    for module in ("engine.compiler.compiled", "engine.compiler.derivatives", "nn.running", "engine.numbers.primitives")
+)
 _THREADING = {"threading", "concurrent", "multiprocessing", "queue", "_queue", "asyncio", "joblib"}
 _SEE_TYPES = {"isinstance", "type", "hasattr", "callable", "id", "str", "repr", "isscalar", "issubdtype"}
 _SEE_ANY_NAME = {"getattr", "vars", "__dict__", "attrgetter", "asdict", "astuple"}
@@ -103,8 +106,10 @@ class Outside:
     def _visit(self, thing: Any) -> None:
         kind, places = type(thing), self._places_for(thing)
         self.packages.add(package := _package(thing))
-        if issubclass(kind, Recorder) or str(kind.__module__).startswith(_MACHINERY):
+        if issubclass(kind, Recorder):
             return
+        if str(kind.__module__).startswith(_MACHINERY):
+            return self._pending.append(getattr(thing, "__wrapped__", None))
         self.generators.notice(thing)
         if kind is FunctionType:
             return self._visit_function(thing)
@@ -118,7 +123,7 @@ class Outside:
             return self._visit_items(bare.ravel().tolist() if bare.dtype == object else ())
         if package == "pandas" and hasattr(kind, "to_numpy"):
             return self._visit_table(lambda: thing)
-        if issubclass(kind, array | memoryview | MappingView | MappingProxyType):
+        if issubclass(kind, array | MappingView | MappingProxyType):
             places.reading(partial(_items, thing))
             return self._visit_items(_items(thing))
         if package == "functools" and hasattr(kind, "cache_info"):

@@ -125,7 +125,7 @@ class _Recorded:
         for position, column in self._trace.recording.columns.items():
             self._numbers[position] = entries[column.array][column.offset]
         interpret(self._operations, self._pending, self._numbers)
-        self._pending = self._per_row
+        self._pending = self._per_row if self._trace.has_rows else self._computed
         if not all(self._numbers[requirement] for requirement in self._trace.recording.requirements):
             return None
         if len(expected) != len(self._trace.outputs):

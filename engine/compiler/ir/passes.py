@@ -28,7 +28,7 @@ def drop_dead_code(program: Program) -> Program:
     return replace(program, order=order[::-1])
 
 
-def _count_uses(program: Program) -> list[int]:
+def count_uses(program: Program) -> list[int]:
     """How often each number is an argument or an output."""
     operations = program.operations
     arguments = chain.from_iterable([operations[position].arguments for position in program.order])
@@ -39,7 +39,7 @@ def _count_uses(program: Program) -> list[int]:
 def form_dots(program: Program) -> Program:
     """Turn chains such as `0 + w0*x0 + w1*x1 + b` into one dot each, with the terms in the same order."""
     operations, one = program.operations[:], program.one
-    uses = _count_uses(program)
+    uses = count_uses(program)
     absorbed: set[int] = set()
     examined: set[int] = set()
 

@@ -79,13 +79,14 @@ class Var:
     def unless(self, is_hard: Var, name: str, *arguments: Var) -> Var:
         """This, but in each lane that `is_hard`, the C library's function of `arguments`."""
         function = self.function
-        results = function.scratch(self)
+        usual = function.block
         with function.when(is_hard.any()):
-            flags, *sources = map(function.scratch, [is_hard.select(1.0, 0.0), *arguments])
+            results, flags, *sources = map(function.scratch, [self, is_hard.select(1.0, 0.0), *arguments])
             with function.loop(8 * self.lanes, step=8) as lane, function.when(flags.load("double", lane.index) > 0.0):
                 numbers = (source.load("double", lane.index) for source in sources)
                 results.store(function.call("double", name, *numbers, attributes="cold"), lane.index)
-        return results.load(self.type)
+            mended, rare = results.load(self.type), function.block
+        return function.let(self.type, f"phi {self.type} [{self.name}, %{usual}], [{mended.name}, %{rare}]")
 
     def any(self) -> Var:
         """Whether any lane is true."""
@@ -166,7 +167,7 @@ class Function:
         self.parameters = [Var(self, "ptr", f"%{parameter}") for parameter in parameters]
         self.lines = [f"define {returns} @{name}({', '.join(map(str, self.parameters))}) nounwind {{", "entry:"]
         self.declarations: set[str] = set()
-        self._block, self._scratch = "entry", list[str]()
+        self.block, self._scratch = "entry", list[str]()
 
     def let(self, type: str, instruction: str) -> Var:
         """Add an instruction that gives a value."""
@@ -181,6 +182,10 @@ class Function:
         text = "0x" + struct.pack(">d", number).hex() if element == "double" else str(int(number))
         constant.name = f"<{', '.join([f'{element} {text}'] * constant.lanes)}>" if "<" in type else text
         return constant
+
+    def counting(self, lanes: int) -> Var:
+        """The integers 0, 1, 2 and so on."""
+        return Var(self, vector(lanes, "i64"), f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>")
 
     def gathered(self, scalars: Sequence[Var]) -> Var:
         """A vector with one of these in each lane."""
@@ -213,12 +218,12 @@ class Function:
     @contextmanager
     def repeat(self, *carried: Var) -> Iterator[Loop]:
         """Repeat the body while the condition that it assigns to `index` holds."""
-        before, head = self._block, self._start_block("br label %{}")
+        before, head = self.block, self._start_block("br label %{}")
         first_line = len(self.lines)
         loop = Loop(carried[0], [self.let(value.type, "") for value in carried])
         yield loop
         for line, (first, following) in enumerate(zip(carried, loop.carried), first_line):
-            self.lines[line] += f"phi {first.type} [{first.name}, %{before}], [{following.name}, %{self._block}]"
+            self.lines[line] += f"phi {first.type} [{first.name}, %{before}], [{following.name}, %{self.block}]"
         self._start_block(f"br {loop.index}, label %{head}, label %{{}}")
 
     @contextmanager
@@ -230,9 +235,9 @@ class Function:
         self.lines[branch] += self._start_block("br label %{}")
 
     def _start_block(self, jump: str) -> str:
-        self._block = f"b{len(self.lines)}"
-        self.lines += [jump.format(self._block), f"{self._block}:"]
-        return self._block
+        self.block = f"b{len(self.lines)}"
+        self.lines += [jump.format(self.block), f"{self.block}:"]
+        return self.block
 
     def finish(self, result: Var) -> str:
         """The function's text."""

@@ -81,6 +81,8 @@ def compute(kind: Primitive | SmallPower, *arguments: Var) -> Var:
     if kind in _ON_TRUTHS:
         return _ON_TRUTHS[kind](*map(_as_truth, arguments))
     x, *others = map(as_number, arguments)
+    if kind is Primitive.DOT:  # one term of it, and the sum so far
+        return x.times_plus(*others)
     if isinstance(kind, SmallPower):
         return vector_powers.small_power(x, kind.exponent)
     for module in vector_math, vector_angles, vector_powers:

@@ -90,23 +90,21 @@ def each_block(k: Kernel) -> Var:
     row_numbers, present = k.own.at(k.table.word(0)), k.own.at(k.table.word(1))
     body = k.table.at(12)
     body_end = body.at(k.table.word(2))
-    order = k.job(layout.ORDER, "ptr")
-    is_ordered = order.cast("ptrtoint", "i64").differs(0)
-    # Without an order, these loads go to a harmless place and their results are not used.
-    listed_rows = is_ordered.select(is_ordered.select(order, k.own).load("ptr", object.__basicsize__), k.own)
-    with k.when(first < end), k.loop(end - first, step=k.target.block) as block:
+    is_ordered = k.job(layout.ORDER).differs(0)
+    with k.when(first < end), k.loop(end - first, step=size) as block:
         start = first + block.index
         left = end - start
-        count = (left < k.target.block).select(left, k.target.block)
+        count = (left < size).select(left, size)
         k.own.store(start, layout.BLOCK_START * 8)
         k.own.store(count, layout.BLOCK_ROWS * 8)
-        with k.loop(k.target.block) as lane:
-            is_present = lane.index < count
-            row = start + is_present.select(lane.index, count - 1)  # padding repeats the last row
-            listed = listed_rows.load("i64", is_ordered.select(row * 8, 0))
-            row_numbers.store(is_ordered.select(listed, row), lane.index * 8)
-            present.store(is_present.cast("uitofp", "double"), lane.index * 8)
+        k.own.store((~is_ordered & count.equals(size)).cast("zext", "i64"), layout.BLOCK_IS_PLAIN * 8)
+        lanes, last = k.counting(size), (count - 1).spread(size)
+        row_numbers.store(start.spread(size) + (lanes < last).select(lanes, last))  # padding repeats the last row
+        present.store((lanes <= last).select(1.0, 0.0))
+        with k.when(is_ordered), k.loop(size * 8, step=8) as lane:
+            row_numbers.store(k.array(layout.ORDER).load("i64", row_numbers.load("i64", lane.index) * 8), lane.index)
         run_tape(k, body, body_end, k.shared, k.own)
+        k.own.store(k.constant("i64", 1), layout.HAS_SUMS * 8)
     return body_end
 
 
@@ -197,9 +195,10 @@ def pick(k: Kernel, per_row: bool, options_per_row: bool) -> Var:
 
 
 def clear(k: Kernel) -> Var:
-    """Table: the start and the size of the sums."""
+    """Table: the start and the size of the sums that are kept lane by lane. The first block writes over the others."""
     sums = k.own.at(k.table.word(0))
-    with k.loop(k.table.word(1), step=k.vector_bytes) as loop:
+    k.own.store(k.constant("i64", 0), layout.HAS_SUMS * 8)
+    with k.when(k.table.word(1) > 0), k.loop(k.table.word(1), step=k.vector_bytes) as loop:
         sums.store(k.constant(k.vector, 0.0), loop.index)
     return k.table.at(8)
 
@@ -249,18 +248,6 @@ def average(k: Kernel, across_lanes: bool) -> Var:
 
 
 # ---- Results ----
-
-
-def store_column(k: Kernel) -> Var:
-    """Entries: a slot, its offset in a row of the results, the size of such a row."""
-    results, start, count = k.array(layout.PER_ROW), k.header(layout.BLOCK_START), k.header(layout.BLOCK_ROWS)
-    with k.entries() as loop:
-        (entry,) = loop.carried
-        slot, column, row_bytes = k.own.at(entry.word(0)), results.at(entry.word(1)), entry.word(2)
-        with k.loop(count) as lane:
-            column.store(slot.load("double", lane.index * 8), (start + lane.index) * row_bytes)
-        loop.carried = [entry.at(12)]
-    return loop.carried[0]
 
 
 def store_totals(k: Kernel, lanes: int) -> Var:

@@ -26,7 +26,8 @@ import numpy as np
 ) = range(-1, -10, -1)
 
 # The header's: which part this is, where the running block starts, and how many of its rows are not padding.
-PART, BLOCK_START, BLOCK_ROWS = range(3)
+# A plain block has no padding, and its rows lie one after another. HAS_SUMS is 0 during a part's first block.
+PART, BLOCK_START, BLOCK_ROWS, BLOCK_IS_PLAIN, HAS_SUMS = range(5)
 
 VECTORS_PER_BLOCK = 4
 ALIGNMENT = 64

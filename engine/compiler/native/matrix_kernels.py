@@ -2,9 +2,10 @@
 
 import functools
 
-from .emit import Var
+from .emit import Var, vector
+from .formulas import Formula, Source, as_number, evaluate
 from .kernels import Kernel
-from .layout import BLOCK_ROWS, FIRST_DATA, VECTORS_PER_BLOCK
+from .layout import BLOCK_IS_PLAIN, BLOCK_ROWS, BLOCK_START, FIRST_DATA, HAS_SUMS, PER_ROW, VECTORS_PER_BLOCK
 
 
 def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], vectors: Var, width: int) -> list[Var]:
@@ -19,7 +20,7 @@ def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], ve
         return pointer.load("double", offset).spread(k.target.lanes)
 
     @functools.cache
-    def vector(column: int) -> Var:
+    def loaded(column: int) -> Var:
         return vectors.load(k.vector, column * k.vector_bytes)
 
     cells = [(row, column) for row in range(len(scalars)) for column in range(width)]
@@ -27,29 +28,47 @@ def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], ve
         cells.sort(key=lambda cell: cell[1])
     sums = sums[:]
     for row, column in cells:
-        sums[row * width + column] = scalar(row).times_plus(vector(column), sums[row * width + column])
+        sums[row * width + column] = scalar(row).times_plus(loaded(column), sums[row * width + column])
     return sums
 
 
-def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool) -> Var:
+def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool, formula: Formula = (), leaf: int = 0) -> Var:
     """outputs = weights @ inputs + biases, `height` outputs at a time, which stay in registers.
 
     Table: the counts of inputs and of tiles; for each input its slot and its weight's offset in a row of
     weights; for each output its slot, its row of weights and its bias. To `resume` is to add to the outputs.
-    A matrix too large for the nearest cache should `prefetch` the next tile's weights.
+    A matrix too large for the nearest cache should `prefetch` the next tile's weights. What is stored is
+    `formula` of the sum, which is its `leaf`-th leaf; the places of the others follow each output's bias.
     """
+    kinds = [kind for kind, _ in formula if kind in (Source.OWN, Source.SHARED)]
+    words = 2 + max(len(kinds), 1)  # for each output
+
+    def finished(total: Var, others: Var, offset: int) -> Var:
+        places = (others.word(index - (index > leaf)) for index in range(len(kinds)) if index != leaf)
+        leaves = (
+            total
+            if index == leaf
+            else k.own.at(next(places)).load(k.vector, offset)
+            if kind is Source.OWN
+            else k.shared.load("double", next(places)).spread(k.target.lanes)
+            for index, kind in enumerate(kinds)
+        )
+        return as_number(evaluate(formula, leaves, total.like(0.0))[-1]) if formula else total
+
     input_count, inputs = k.table.word(0), k.table.at(8)
     with k.loop(k.table.word(1), inputs.at(input_count * 8)) as tile:
         (entry,) = tile.carried
-        rows = [k.shared.at(entry.word(3 * output + 1)) for output in range(height)]
-        following = (tile.index + 1 < k.table.word(1)).select(entry.at(12 * height), entry)
-        next_rows = [k.shared.at(following.word(3 * output + 1)) for output in range(height if prefetch else 0)]
+        rows = [k.shared.at(entry.word(words * output + 1)) for output in range(height)]
+        following = (tile.index + 1 < k.table.word(1)).select(entry.at(4 * words * height), entry)
+        next_rows = [k.shared.at(following.word(words * output + 1)) for output in range(height if prefetch else 0)]
         sums = []
         for output in range(height):
             if resume:
-                sums += k.slot(entry.word(3 * output))
+                sums += k.slot(entry.word(words * output))
             else:
-                sums += [k.shared.load("double", entry.word(3 * output + 2)).spread(k.target.lanes)] * VECTORS_PER_BLOCK
+                sums += [
+                    k.shared.load("double", entry.word(words * output + 2)).spread(k.target.lanes)
+                ] * VECTORS_PER_BLOCK
         with k.loop(input_count * 2, *sums, step=2) as term:
             slot, column = k.own.at(inputs.word(term.index)), inputs.word(term.index + 1)
             for row in next_rows:
@@ -57,8 +76,10 @@ def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool) -> Var:
             weights = [(row, column) for row in rows]
             term.carried = _add_products(k, term.carried, weights, slot, VECTORS_PER_BLOCK)
         for output in range(height):
-            k.fill(entry.word(3 * output), term.carried[output * VECTORS_PER_BLOCK : (output + 1) * VECTORS_PER_BLOCK])
-        tile.carried = [entry.at(12 * height)]
+            totals = zip(term.carried[output * VECTORS_PER_BLOCK :], k.vector_offsets)
+            others = entry.at(4 * (words * output + 3))
+            k.fill(entry.word(words * output), [finished(total, others, offset) for total, offset in totals])
+        tile.carried = [entry.at(4 * words * height)]
     return tile.carried[0]
 
 
@@ -66,10 +87,12 @@ def outer_product(k: Kernel, height: int, width: int) -> Var:
     """sums[i][j] += Σ lefts[i] × rights[j] over the block's rows, for `width` vectors of rights.
 
     Here the lanes run across the rights, so a weight's sum takes one cell and not a whole vector.
-    Table: where `flip` left the rights, where the sums start, the count of tiles, each left's slot.
+    Table: where `flip` left the rights, where the sums start, the count of tiles, whether an earlier step has added
+    to these sums, each left's slot.
     """
     rights, row_count = k.own.at(k.table.word(0)), k.header(BLOCK_ROWS)
-    with k.loop(k.table.word(2), k.table.at(12), k.own.at(k.table.word(1))) as tile:
+    has_sums = (k.header(HAS_SUMS) | k.table.word(3)).differs(0)
+    with k.loop(k.table.word(2), k.table.at(16), k.own.at(k.table.word(1))) as tile:
         entry, sums = tile.carried
         lefts = [k.own.at(entry.word(index)) for index in range(height)]
         offsets = [index * k.vector_bytes for index in range(height * width)]
@@ -78,8 +101,12 @@ def outer_product(k: Kernel, height: int, width: int) -> Var:
         with k.loop(row_count * 8, *[k.constant(k.vector, 0.0)] * len(offsets), step=8) as row:
             flipped = rights.at(row.index * (width * k.target.lanes))
             row.carried = _add_products(k, row.carried, [(left, row.index) for left in lefts], flipped, width)
-        for offset, total in zip(offsets, row.carried):
-            sums.store(sums.load(k.vector, offset) + total, offset)
+        with k.when(has_sums):
+            for offset, total in zip(offsets, row.carried):
+                sums.store(sums.load(k.vector, offset) + total, offset)
+        with k.when(~has_sums):
+            for offset, total in zip(offsets, row.carried):
+                sums.store(total, offset)
         tile.carried = [entry.at(4 * height), sums.at(len(offsets) * k.vector_bytes)]
     return tile.carried[0]
 
@@ -130,5 +157,32 @@ def load_columns(k: Kernel, width: int) -> Var:
                 columns = _transposed(k, [row.at(column) for row in rows])
             for index, values in enumerate(columns, 1):
                 start.store(values, entry.word(index))
+            loop.carried = [entry.at(4 * (1 + width))]
+    return loop.carried[0]
+
+
+def load_flat(k: Kernel) -> Var:
+    """`load_columns`, for an array with one number in each row. In a plain block that is a slot already."""
+    is_plain = k.header(BLOCK_IS_PLAIN).differs(0)
+    with k.when(is_plain):
+        numbers = k.array(FIRST_DATA - k.table.word(0)).load(vector(k.target.block), k.header(BLOCK_START) * 8)
+        k.own.store(numbers, k.table.word(5))
+    with k.when(~is_plain):
+        load_columns(k, 1)
+    return k.table.at(24)
+
+
+def store_columns(k: Kernel, width: int) -> Var:
+    """`load_columns` in reverse, to the results for each row. Padding writes the last row's numbers once more."""
+    results, row_bytes, row_numbers = k.array(PER_ROW), k.table.word(0), k.own.at(k.table.word(1))
+    with k.loop(k.header(BLOCK_ROWS) * 8, step=k.vector_bytes) as part:
+        numbers, start = row_numbers.at(part.index), k.own.at(part.index)
+        rows = [results.at(numbers.load("i64", lane * 8) * row_bytes) for lane in range(k.target.lanes)]
+        with k.loop(k.table.word(2), k.table.at(12)) as loop:
+            (entry,) = loop.carried
+            column, slots = entry.word(), [start.at(entry.word(1 + index)) for index in range(width)]
+            pieces = _transposed(k, slots) if width > 1 else [slots[0].load("double", 8 * n) for n in range(len(rows))]
+            for row, piece in zip(rows, pieces):
+                row.store(piece, column)
             loop.carried = [entry.at(4 * (1 + width))]
     return loop.carried[0]

@@ -1,12 +1,14 @@
 """Runs a tape: its memory, and the rows in slabs, parts and blocks."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
-from ..interface import Outcome, Update
+from ..interface import Captured, Outcome, Update
 from ..ir.program import Program
 from . import cores, threads
 from .in_place import NativeInPlace
@@ -31,7 +33,10 @@ from .tape import Tape
 _LEAST_WORK_FOR_A_THREAD = 60_000
 _MOST_WORK_IN_A_SLAB = 100_000_000  # Python sees a Ctrl-C only between slabs
 _MOST_NUMBERS_IN_A_SLAB = 2**19  # a slab of data that is not row-major float64 has to be copied
+_WORK_BEFORE_MERGING = 50_000_000  # takes about as long as merging does
+_MOST_OPERATIONS_TO_MERGE = 5000
 _MOST_PARTS = 16
+_CORES = os.cpu_count() or 1
 _MOST_OWN_BYTES = 2**28
 
 
@@ -71,8 +76,10 @@ class _Memory:
 class NativeProgram:
     """A program as machine code."""
 
-    def __init__(self, program: Program, vector_bits: int | None, thread_count: int | None) -> None:
-        tape = self._tape = Tape(program, find_target(vector_bits))
+    def __init__(
+        self, program: Program, vector_bits: int | None, thread_count: int | None, merges: bool = False
+    ) -> None:
+        tape = self._tape = Tape(program, find_target(vector_bits), merges)
         self._enter = ENTRY_POINT(tape.entry_point)
         self._thread_count = thread_count or cores.available()
         self._program = replace(program, operations=[], order=[])  # they are on the tape now
@@ -88,11 +95,20 @@ class NativeProgram:
         self._slab = max(int(min(_MOST_WORK_IN_A_SLAB / work, _MOST_NUMBERS_IN_A_SLAB / width)) // block, 4) * block
         self._quick_rows = min(2 * self._least_part - 1, self._slab)
 
+        may_merge = not merges and program.row_shapes and len(program.order) < _MOST_OPERATIONS_TO_MERGE
+        self._rows_before_merging = _WORK_BEFORE_MERGING / work if may_merge else math.inf
+        self._merged = cache(
+            partial(NativeProgram, program if may_merge else self._program, vector_bits, thread_count, True)
+        )
+
     def run(
-        self, theta: np.ndarray, captured: Sequence[float], arrays: Sequence[np.ndarray], rows: np.ndarray | None
+        self, theta: np.ndarray, captured: Captured, arrays: Sequence[np.ndarray], rows: np.ndarray | None
     ) -> Outcome:
         """See `Runner`."""
         count = len(rows) if rows is not None else len(arrays[0]) if arrays else 1
+        self._rows_before_merging -= count
+        if self._rows_before_merging < 0:
+            return self._merged().run(theta, captured, arrays, rows)
         parts = 1 if count <= self._quick_rows else self._part_count(count)
         try:
             memory = self._idle_memory.pop()
@@ -101,7 +117,7 @@ class NativeProgram:
         if memory is None or memory.parts < parts:
             memory = _Memory(self._tape, self._program, parts)
         memory.theta[:] = theta
-        if captured:
+        if len(captured):
             memory.shared[self._captured] = captured
         per_row = np.empty((count, self._per_row_count)) if self._per_row_count else None
         totals = np.empty(self._total_count)
@@ -120,10 +136,10 @@ class NativeProgram:
         return Outcome(per_row, totals, saw_nan)
 
     def _part_count(self, count: int) -> int:
-        """It depends on the job alone, never on the threads at hand, so that the sums' rounding does not."""
+        """It depends on the job and the processor, never on the threads at hand, so that rounding does not."""
         affordable = min(count, self._slab) // self._least_part
-        # Past two parts, those that no thread is free for are only a cost, so they must be larger.
-        parts = min(max(min(affordable, 2), affordable // 2, 1), self._most_parts)
+        # Parts that no core is free for only even out the load, so they must be far larger.
+        parts = min(max(min(affordable, 2), min(affordable // 2, _CORES), affordable // 8, 1), self._most_parts)
         return 1 << (parts.bit_length() - 1)
 
     def _run_in_parts(

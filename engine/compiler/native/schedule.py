@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from typing import TypeVar
 
@@ -10,10 +10,12 @@ from ...numbers.primitives import Primitive
 from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
 from ..ir.program import ROW, Leaf, Operation, Program, Stage, Term, pairs
 from . import kernels, matrix_kernels
+from .finishing import Finish, finishes, with_masks_from_results
 from .formulas import Source, cost
 from .fusion import expressions, find_reductions
 from .kernels import Spec
-from .layout import Target
+from .layout import VECTORS_PER_BLOCK, Target
+from .steps import Step, literal, step
 
 Item = TypeVar("Item")
 
@@ -22,26 +24,11 @@ _MOST_COMMON_FACTORS = 3  # their twelve vectors leave just enough of AVX2's reg
 _WIDEST_PRODUCT = 128  # inputs at a time, so that their slots stay in the first-level cache
 
 
-# One kernel's work: the kernel, its table, and the positions that it writes and that it reads. The table
-# holds positions, which become addresses later, and `literal` numbers. There can be a million: hence a tuple.
-Step = tuple[Spec, Sequence[int], Sequence[int], Sequence[int]]
-
-
-def step(kernel: Spec, table: Sequence[int], writes: Sequence[int] = (), reads: Sequence[int] = ()) -> Step:
-    """A step, by default one that touches no slot."""
-    return kernel, table, writes, reads
-
-
-def literal(number: int) -> int:
-    """Marks a table entry as a plain number. Positions are never negative."""
-    return ~number
-
-
 class Schedule:
     """The steps of each stage. It adds positions of its own, for places that are no operation's."""
 
     def __init__(self, program: Program, target: Target) -> None:
-        self.program, self.target = program, target
+        self.program, self.target = with_masks_from_results(program), target
         self.stages: list[Stage | None] = [*program.stages]
         self.steps: dict[Stage, list[Step]] = {stage: [] for stage in Stage}
         self.work = 0  # roughly the vector instructions that a block takes for each of its vectors
@@ -56,10 +43,7 @@ class Schedule:
 
         self._load_columns()
         self._compute()
-        for column, position in enumerate(program.outputs.per_row):
-            slot = self._per_row(position)
-            table = slot, literal(8 * column), literal(8 * len(program.outputs.per_row))
-            self.steps[ROW].append(step(Spec(kernels.store_column), table, (), (slot,)))
+        self._store_columns()
 
     def place(self) -> int:
         """A new position, with no stage so that it gets no slot."""
@@ -70,13 +54,14 @@ class Schedule:
         program, stages = self.program, self.program.stages
         ready = self._expression_steps()
         product_of = {product.outputs[0]: product for product in matrix_products(program)}
+        finish_of = finishes(program, list(product_of.values()), ready)
         reductions, ready_after = set(find_reductions(program)), self._plan_means()
 
         for position in program.order:
             if position in ready:
                 self.steps[stages[position]].append(ready[position])
             elif position in product_of:
-                self._multiply(product_of[position])
+                self._multiply(product_of[position], finish_of.get(position))
             elif position in reductions:
                 self._reduce(position, program.operations[position])
             if position in ready_after:
@@ -105,7 +90,7 @@ class Schedule:
             slot = self._spread[position] = self.place()
             self.stages[slot] = ROW
             copy = Spec(kernels.expression, (True, ((Source.SHARED, ()),), True))
-            self.steps[ROW].append(step(copy, (slot, position), (slot,)))
+            self.steps[ROW].append(step(copy, (slot, position), (slot,), (position,)))
         return self._spread[position]
 
     def _reduce(self, position: int, operation: Operation) -> None:
@@ -135,39 +120,66 @@ class Schedule:
             table = [literal(array), literal(8 * size), self.row_numbers, literal(len(starts))]
             for start in starts:
                 table += [literal(8 * start), *(slots.get(start + lane, self.spare) for lane in range(width))]
-            self.steps[ROW].append(step(Spec(matrix_kernels.load_columns, (width,)), table, list(slots.values())))
+            kernel = Spec(matrix_kernels.load_columns, (width,)) if size > 1 else Spec(matrix_kernels.load_flat)
+            self.steps[ROW].append(step(kernel, table, list(slots.values())))
             self.work += 6 * len(slots)
+
+    def _store_columns(self) -> None:
+        if slots := list(map(self._per_row, self.program.outputs.per_row)):
+            width = self.target.lanes if len(slots) >= self.target.lanes else 1
+            starts = [min(start, len(slots) - width) for start in range(0, len(slots), width)]
+            table = [literal(8 * len(slots)), self.row_numbers, literal(len(starts))]
+            for start in starts:
+                table += literal(8 * start), *slots[start : start + width]
+            self.steps[ROW].append(step(Spec(matrix_kernels.store_columns, (width,)), table, (), slots))
+            self.work += 3 * len(slots)
 
     # ---- Matrix products ----
 
+    def _tallest(self, width: int) -> int:
+        """How many outputs of `width` vectors fit in the registers."""
+        return min((12 if self.target.registers == 16 else 24) // width, 8)
+
     def _tile_height(self, count: int, width: int) -> int:
-        """Outputs at a time: as many as fit in the registers, unless fewer divide `count` better."""
-        tallest = min((self.target.registers - 4) // width if self.target.registers == 16 else 24 // width, 8)
+        """Outputs at a time: as many as fit, unless fewer divide `count` better."""
+        tallest = self._tallest(width)
         # A tile of under 8 vectors waits for its own sums, and every tile pays for loading its inputs.
         return min(range(1, tallest + 1), key=lambda height: -(-count // height) * (max(height * width, 8) + 1))
 
-    def _multiply(self, product: MatrixProduct) -> None:
+    def _multiply(self, product: MatrixProduct, finish: Finish | None) -> None:
         self._flush_sums()
+        endings = finish.tables if finish else [(output,) for output in product.outputs]
         # The kernel finds a weight at its row's start plus its column's offset, so rows must be laid out alike.
         alike = defaultdict(list)
-        for output, weights, bias in zip(product.outputs, product.weights, product.biases):
+        for (output, *leaves), weights, bias in zip(endings, product.weights, product.biases):
             first = min(weights)
-            alike[tuple([weight - first for weight in weights])].append((output, first, bias))
-        for columns, rows in alike.items():
-            height = self._tile_height(len(rows), 4)
-            outputs = [output for output, _, _ in rows]
-            rows += [(self.spare, *rows[-1][1:])] * (-len(rows) % height)
-            size = _even_share(len(columns), _WIDEST_PRODUCT) if len(rows) > height else len(columns)
-            for start in range(0, len(columns), size):
-                inputs = product.inputs[start : start + size]
-                table = [literal(len(inputs)), literal(len(rows) // height)]
-                for slot, column in zip(inputs, columns[start:]):
-                    table += slot, literal(8 * column)
-                table += chain.from_iterable(rows)
-                prefetch = len(rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE
-                kernel = Spec(matrix_kernels.matrix_product, (height, start > 0, prefetch))
-                self.steps[ROW].append(step(kernel, table, () if start else outputs, [*inputs, *outputs]))
-            self.work += len(rows) * len(columns)
+            alike[tuple([weight - first for weight in weights])].append((output, first, bias, *leaves))
+        for columns, all_rows in alike.items():
+            is_large = len(all_rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE
+            for height, rows in self._tiles(all_rows):
+                outputs = [row[0] for row in rows]
+                size = _even_share(len(columns), _WIDEST_PRODUCT) if len(rows) > height else len(columns)
+                for start in range(0, len(columns), size):
+                    inputs, ending = (
+                        product.inputs[start : start + size],
+                        finish if start + size >= len(columns) else None,
+                    )
+                    table = [literal(len(inputs)), literal(len(rows) // height)]
+                    for slot, column in zip(inputs, columns[start:]):
+                        table += slot, literal(8 * column)
+                    table += chain.from_iterable(row if ending else row[:3] for row in rows)
+                    settings = height, start > 0, is_large, *((ending.formula, ending.leaf) if ending else ())
+                    reads = [*inputs, *outputs, *(leaf for row in rows if ending for leaf in row[3:])]
+                    kernel = Spec(matrix_kernels.matrix_product, settings)
+                    self.steps[ROW].append(step(kernel, table, () if start else outputs, reads))
+            self.work += len(all_rows) * len(columns)
+
+    def _tiles(self, rows: list[Item]) -> list[tuple[int, list[Item]]]:
+        """The outputs in tall tiles, and then in tiles that are one shorter, so that none is left over."""
+        count = -(-len(rows) // self._tallest(VECTORS_PER_BLOCK))
+        height, taller = divmod(len(rows), count)
+        split = taller * (height + 1)
+        return [tiles for tiles in ((height + 1, rows[:split]), (height, rows[split:])) if tiles[1]]
 
     # ---- Means over the rows ----
 
@@ -214,10 +226,10 @@ class Schedule:
             rights = _padded(product.rights[strip], width * lanes, product.rights[-1])
             means = tuple(_padded(row[strip], len(rights), -1) for row in product.targets)
             means = _padded(means, height, (-1,) * len(rights))
-            if means not in self.dense_sums:  # a matrix that is used at several places has one set of sums
+            if not (is_repeated := means in self.dense_sums):  # a matrix that is used twice has one set of sums
                 self.dense_sums[means] = self.place()
             yield step(Spec(matrix_kernels.flip), (self.flipped, literal(len(rights)), *rights), (), rights)
-            table = self.flipped, self.dense_sums[means], literal(len(lefts) // height), *lefts
+            table = self.flipped, self.dense_sums[means], literal(len(lefts) // height), literal(is_repeated), *lefts
             yield step(Spec(matrix_kernels.outer_product, (height, width)), table, (), lefts)
             self.work += len(rights) * (6 + len(lefts))
 

@@ -11,7 +11,9 @@ from . import kernels
 from .jit import machine_code
 from .kernels import Spec
 from .layout import ALIGNMENT, Target, aligned
-from .schedule import Schedule, Step, literal, step
+from .merging import merged
+from .schedule import Schedule
+from .steps import Step, literal, step
 
 # The kernels whose table is a count of entries. They read all of an entry before they write its results.
 _COUNTED = frozenset(
@@ -20,7 +22,6 @@ _COUNTED = frozenset(
         kernels.reduction,
         kernels.pick,
         kernels.accumulate,
-        kernels.store_column,
         kernels.store_totals,
     }
 )
@@ -31,9 +32,11 @@ _COUNTED_CALL = *_CALL, literal(1)
 class Tape:
     """A program ready to run, with the sizes of the memory that it needs."""
 
-    def __init__(self, program: Program, target: Target) -> None:
+    def __init__(self, program: Program, target: Target, merges: bool = False) -> None:
         self.target = target
         schedule = Schedule(program, target)
+        if merges:
+            schedule.steps[ROW] = merged(schedule.steps[ROW])
         self.work_per_row = schedule.work / target.lanes
 
         # A number's shared cell is simply at its position, so the parameters are one stretch at the start.
@@ -88,7 +91,8 @@ class Tape:
             terms = mean, literal(1 + len(others)), mean, *map(literal, others)
             averaging.append(step(Spec(kernels.reduction, (False, Primitive.SUM)), terms))
         self.sums_size = self.own_size - first
-        return [step(Spec(kernels.clear), (literal(first), literal(self.sums_size)))] if averaging else [], averaging
+        clearing = step(Spec(kernels.clear), (literal(start), literal(size)))
+        return [clearing] if averaging else [], averaging
 
     def _place_slots(self, schedule: Schedule) -> None:
         """Give each of a row's numbers a slot, from its last use back to where it is written.

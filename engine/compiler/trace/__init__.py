@@ -6,5 +6,7 @@ tracer      makes Values answer with symbols
 datum       a row's number, which must not be looked up by hash
 tracing     runs the function
 refusals    what cannot be compiled
-gradient    adds the backward pass, by running the engine's own rules on the symbols
+builder     runs the engine's own rules on the symbols
+gradient    uses that to add the backward pass
+jacobian    or the passes for a Jacobian
 """

@@ -1,48 +1,20 @@
-"""Finishes a trace into a program: its results for each row, or their mean and its gradient.
+"""Finishes a trace into a program: its results for each row, or their mean and its gradient."""
 
-There is no calculus here. The engine's rules run on symbols, and this module only decides how each gradient's
-terms are multiplied and added.
-"""
-
-import math
 from dataclasses import replace
-from enum import Enum, auto
 
-from ... import rules
 from ...backward import forward_order
-from ...calculus.cuts import Cuts
-from ...calculus.pullback import pull_back
-from ...numbers.primitives import LOGICAL, Primitive
-from ...numbers.recorders import Number
-from ...ops import choices, sums
-from ...ops.op import Slopes
-from ...value import Value
-from ..ir.program import AFTER, ROW, Leaf, Matrix, Operation, Outputs, Program, Term, unpair
-from .symbols import Symbol, position_of
+from ...calculus.passes import pull_back
+from ..ir.program import Outputs, Program
+from .builder import Builder, Guard
+from .symbols import Symbol
 from .tracing import Trace
-
-ADD, MUL, WHERE, MEAN = Primitive.ADD, Primitive.MUL, Primitive.WHERE, Matrix.MEAN
-
-
-class Guard(Enum):
-    """Which products are tested, so that a cut path sends nothing back even through a slope of inf or NaN.
-
-    That hardly ever matters, so running code starts with NONE. If it did matter, the gradient comes out as NaN,
-    and ALL takes over. Printed source has no second try, and guards the RISKY slopes.
-    """
-
-    NONE = auto()
-    ALL = auto()
-    RISKY = auto()
-
-    __hash__ = object.__hash__
 
 
 def forward_program(trace: Trace) -> Program:
     """The program that gives the function's results."""
-    builder = _Builder(trace, Guard.NONE)
+    builder = Builder(trace, Guard.NONE)
     outputs, results = Outputs(builder.alarm(), builder.zero), tuple(trace.outputs)
-    return builder.program(outputs._replace(per_row=results) if trace.arguments else outputs._replace(vector=results))
+    return builder.program(outputs._replace(per_row=results) if trace.has_rows else outputs._replace(vector=results))
 
 
 def not_one_number(count: int) -> ValueError:
@@ -57,13 +29,13 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     """
     if len(trace.results) != 1:
         raise not_one_number(len(trace.results))
-    builder = _Builder(trace, guard)
-    weight = trace.recording.leaf(Leaf.PRESENT, ROW) if padded and trace.arguments else builder.one
+    builder = Builder(trace, guard)
+    weight = builder.weight(padded)
     mean = builder.averaged([(weight, trace.outputs[0])])
     alarm = builder.alarm()
     nodes = forward_order(trace.results[0])
     builder.survey(nodes)
-    gradient = pull_back(nodes, trace.parameters, weight, builder.slopes_of, builder.add_up)
+    gradient = pull_back(nodes, trace.parameters, [(nodes[-1], weight)], builder.slopes_of, builder.add_up)
     program = builder.program(Outputs(alarm, mean, tuple(gradient)))
     if guard is not Guard.RISKY:
         return program
@@ -72,168 +44,3 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     labels.update((position, value.label) for position, value in enumerate(trace.parameters) if value.label)
     labels.update((symbol.position, value.label) for value, symbol in trace.captured.items() if value.label)
     return replace(program, labels=labels, gradient_of=builder.gradient_of)
-
-
-class _Builder:
-    """Gradients are held as bare positions."""
-
-    def __init__(self, trace: Trace, guard: Guard) -> None:
-        self.trace, self.recording = trace, trace.recording
-        self.guards_all, self.guards_risky = guard is Guard.ALL, guard is Guard.RISKY
-        self.zero, self.one = trace.zero, trace.one
-        self.operations, self.constants = self.recording.operations, self.recording.constants
-        self.emit = self.recording.emit
-        self.gradient_of: dict[int, int] = {}
-        self._per_row: set[Value] = set()
-        self._factors: set[int] = set()
-        self._risky: list[bool] = []
-        self._masks_data = False
-        self._cuts: Cuts[Value] = Cuts([], [])
-
-    def program(self, outputs: Outputs) -> Program:
-        """Everything recorded so far, with these outputs."""
-        trace = self.trace
-        return Program(
-            operations=self.operations[:],
-            order=list(range(len(self.operations))),
-            outputs=outputs,
-            parameter_count=len(trace.parameters),
-            captured=[symbol.position for symbol in trace.captured.values()],
-            constants=dict(self.constants),
-            columns=self.recording.columns,
-            row_shapes=tuple(argument.shape for argument in trace.arguments),
-            zero=self.zero,
-            one=self.one,
-        )
-
-    def alarm(self) -> int:
-        """A number that is 0 if every row passes the function's checks on its input, otherwise NaN."""
-        if not self.recording.requirements:
-            return self.zero
-        passed, *others = dict.fromkeys(self.recording.requirements)
-        for requirement in others:
-            passed = self.emit(Primitive.AND, (passed, requirement))
-        alarm = self.emit(WHERE, (passed, self.zero, self.recording.constant(math.nan)))
-        return self.averaged([(alarm, self.one)])
-
-    def survey(self, nodes: list[Value]) -> None:
-        """Note which nodes differ from row to row, and so have a gradient for each row."""
-        if self.trace.arguments:
-            for node in nodes:
-                number = node._data
-                is_row = type(number) is Symbol and self.operations[number.position].stage is ROW
-                if is_row or not self._per_row.isdisjoint(node.operands):
-                    self._per_row.add(node)
-        if self.guards_all or self.guards_risky:
-            self._cuts = Cuts(nodes, self.trace.parameters, self.trace.inputs_of)
-        self._masks_data = self.guards_risky and any(node.op is choices.WHERE for node in nodes)
-
-    def slopes_of(self, node: Value) -> Slopes:
-        """The rule of `node`, on symbols."""
-        assert node.op is not None
-        inputs = self.trace.inputs_of(node)
-        if (self.guards_all or self.guards_risky) and node.op in (rules.MULTIPLY, sums.DOT):
-            self._factors.update(position_of(number, self.recording) for number in inputs)
-        # A test on every datum would keep printed source from having matrix products, so there inf × 0 is NaN.
-        return self._cuts.slopes(node) if self.guards_all and node in self._cuts.steep else node.op.rule(*inputs)
-
-    def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
-        """The gradient of `node`, from the (gradient, slope) pairs that reached it."""
-        is_shared, first_new, zero = node not in self._per_row, len(self.operations), self.zero
-        products = []
-        for gradient, slope in terms:
-            if gradient != zero:
-                products.append(self._term(gradient, position_of(slope, self.recording), is_shared))
-        gradient = self.averaged(products) if is_shared and self.trace.arguments else self._sum(products)
-        if (self.guards_all or self.guards_risky) and (doubt := self._cuts.doubt(node)) is not False:
-            gradient = self._unknown_if_zero(gradient, position_of(doubt, self.recording), is_shared)
-        if self.guards_risky and isinstance(number := self.trace.number_of(node), Symbol):
-            for position in gradient, *range(first_new, len(self.operations)):
-                if position == gradient or self.operations[position].kind is MEAN:
-                    self.gradient_of.setdefault(position, number.position)
-        return gradient
-
-    def _unknown_if_zero(self, gradient: int, doubt: int, is_shared: bool) -> int:
-        doubt = self.averaged([(doubt, self.one)]) if is_shared else doubt  # on any row
-        is_unknown = self.emit(Primitive.AND, (doubt, self.emit(Primitive.EQ, (gradient, self.zero))))
-        return self.emit(WHERE, (is_unknown, self.recording.constant(math.nan), gradient))
-
-    def averaged(self, terms: list[Term]) -> int:
-        """The mean over the rows of a sum of products."""
-        operations, one = self.operations, self.one
-        per_row, others = [], []
-        for a, b in terms:
-            if operations[a].stage is not ROW:
-                a, b = b, a
-            if operations[a].stage is not ROW:
-                others.append((a, b))
-            elif operations[b].stage is ROW or b == one:
-                per_row.append((a, b))
-            elif b != self.zero:
-                others.append((self.emit(MEAN, (a, one), AFTER), b))
-        if per_row:
-            mean = self.emit(MEAN, unpair(per_row), AFTER)
-            if not others:
-                return mean
-            others.insert(0, (mean, one))
-        return self._sum(others)
-
-    def _term(self, gradient: int, slope: int, is_shared: bool) -> Term:
-        """gradient × slope as two factors, left unmultiplied so that it can join a matrix product."""
-        operation = self.operations[slope]
-        if slope in self.constants and math.isfinite(self.constants[slope]):
-            return gradient, slope
-        if operation.kind in LOGICAL:
-            if operation.kind is Primitive.EQ and is_shared and not self.guards_all:
-                return gradient, slope  # a lookup in a table: its gradient is a one-hot matrix product
-            if self.guards_risky and not self._is_risky(gradient):
-                return self._sum([(gradient, slope)]), self.one  # in NumPy, far quicker than `where`
-            return self.emit(WHERE, (slope, gradient, self.zero)), self.one
-        if slope in self.recording.switches:  # a switch cuts even an infinite gradient
-            condition, *branches = operation.arguments
-            products = [self._sum([self._term(gradient, branch, False)]) for branch in branches]
-            return self.emit(WHERE, (condition, *products)), self.one
-        if gradient == self.one or not (self.guards_all or (self.guards_risky and self._is_risky(slope))):
-            return gradient, slope
-        if slope in self._factors:
-            # A product with such a factor is not finite, so if the result is, the gradient here must be 0.
-            return gradient, self.emit(Primitive.FINITE, (slope,))
-        return self.emit(Primitive.GATE, (gradient, slope)), self.one
-
-    def _sum(self, terms: list[Term]) -> int:
-        zero, one = self.zero, self.one
-        if len(terms) > 3 and len(terms := [term for term in terms if zero not in term]) > 3:
-            return self.emit(Primitive.DOT, unpair(terms))
-        total = zero
-        for a, b in terms:
-            if a != zero != b:
-                product = a if b == one else b if a == one else self._fold(MUL, a, b)
-                total = product if total == zero else self._fold(ADD, total, product)
-        return total
-
-    def _fold(self, kind: Primitive, a: int, b: int) -> int:
-        if a in self.constants and b in self.constants:
-            return self.recording.constant(kind.on_floats(self.constants[a], self.constants[b]))
-        return self.emit(kind, (a, b))
-
-    def _is_risky(self, position: int) -> bool:
-        """Whether the number there can be inf or NaN, short of a sum or a product overflowing."""
-        risky = self._risky
-        for operation in self.operations[len(risky) : position + 1]:
-            if operation.kind is Leaf.CONSTANT:
-                risky.append(not math.isfinite(self.constants[len(risky)]))
-            elif operation.kind in LOGICAL:
-                risky.append(False)
-            elif operation.kind is Leaf.COLUMN:
-                risky.append(self._masks_data)  # cg.where may be there to step round missing data
-            else:
-                risky.append(self._can_fail(operation) or any(risky[argument] for argument in operation.arguments))
-        return risky[position]
-
-    def _can_fail(self, operation: Operation) -> bool:
-        kind = operation.kind
-        if kind in (Primitive.DIV, Primitive.POW):
-            constant = self.constants.get(operation.arguments[1], math.nan)
-            if math.isfinite(constant):
-                return constant == 0 if kind is Primitive.DIV else not (constant > 0 and constant.is_integer())
-        return isinstance(kind, Primitive) and kind.can_fail

@@ -6,12 +6,12 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ...calculus.pullback import nodes_since
+from ...calculus.passes import nodes_since
 from ...numbers.array import Array
 from ...numbers.conversion import Numbers, objects
 from ...numbers.recorders import Number
 from ...value import Value, as_value
-from ..ir.program import ROW, Column, Leaf
+from ..ir.program import BEFORE, ROW, Column, Leaf
 from . import recording as recordings
 from .datum import as_datum, marking_data
 from .recording import Recording
@@ -60,7 +60,8 @@ def _refuse(_position: int, refusal: str) -> NoReturn:
 class Trace:
     """What `function` computes from `parameters` and one row of each data array.
 
-    `undo` takes back what the function has done to the world, when it has to start again.
+    `undo` takes back what the function has done to the world, when it has to start again. Unless it `has_rows`,
+    each array is one row, which is an input like any Value that the function closes over.
     """
 
     def __init__(
@@ -69,8 +70,9 @@ class Trace:
         parameters: Sequence[Value],
         arguments: Sequence[Argument],
         undo: Callable[[], None] = lambda: None,
+        has_rows: bool = True,
     ) -> None:
-        self.parameters, self.arguments = parameters, arguments
+        self.parameters, self.arguments, self.has_rows = parameters, arguments, has_rows and bool(arguments)
         if (width := sum(math.prod(argument.shape) for argument in arguments)) > recordings.MOST_OPERANDS // 2:
             raise ValueError(
                 f"a row has {width:,} numbers, and the limit is {recordings.MOST_OPERANDS // 2:,}. "
@@ -114,7 +116,8 @@ class Trace:
         recording.undecidable, self.substitution.outsider = _refuse, own_number
 
     def _row(self, array: int, argument: Argument) -> Array | Value:
-        positions = [self.recording.leaf(Leaf.COLUMN, ROW) for _ in range(math.prod(argument.shape))]
+        leaf = (Leaf.COLUMN, ROW) if self.has_rows else (Leaf.CAPTURED, BEFORE)
+        positions = [self.recording.leaf(*leaf) for _ in range(math.prod(argument.shape))]
         self.recording.columns.update((position, Column(array, offset)) for offset, position in enumerate(positions))
         return argument.of_values([Symbol(self.recording, position) for position in positions])
 
@@ -134,7 +137,7 @@ class Trace:
         sources, found = [position], {position}
         for source in sources:
             operation = self.recording.operations[source]
-            if operation.kind in (Leaf.PARAMETER, Leaf.COLUMN):
+            if operation.kind is Leaf.PARAMETER or source in self.recording.columns:
                 raise NotCompilable(refusal)
             sources.extend(set(operation.arguments) - found)
             found.update(operation.arguments)

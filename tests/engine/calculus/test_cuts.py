@@ -115,7 +115,8 @@ def test_there_is_no_second_derivative_through_a_kink(f):
     assert cg.grad(f)([0, 0]).tolist() == [0, 0]
     with pytest.raises(FloatingPointError, match="no second derivative at 0"):
         cg.hessian(f)([0, 0])
-    assert np.isnan(cg.compile(cg.hessian(f))([[0, 0]])).any()
+    with pytest.raises(FloatingPointError, match="row 0.*no second derivative at 0"):
+        cg.compile(cg.hessian(f))([[0, 0]])
 
 
 def test_beside_the_kink_there_is_one():

@@ -46,15 +46,17 @@ NIST_MODELS = {
     "name, model",
     [pytest.param(name, model, id=name) for names, model in NIST_MODELS.items() for name in names.split()],
 )
-def test_nist_nonlinear_least_squares(shared_data, name, model, nist):
+@pytest.mark.parametrize("way", ["cg.jacobian", "fast.jacobian"])
+def test_nist_nonlinear_least_squares(shared_data, name, model, nist, way):
     parameters, table = nist.read(shared_data / "nist-nonlinear" / f"{name}.dat")
     y = np.log(table[:, 0]) if name == "Nelson" else table[:, 0]
 
     def residuals(b):
         return model(b, *table[:, 1:].T) - y
 
+    b = cg.array(parameters[:, 1])
+    fast = cg.compile(lambda *x: model(b, *x), b)
+    slopes = cg.jacobian(residuals) if way == "cg.jacobian" else lambda b: fast.jacobian(b, *table[:, 1:].T)
     tight = dict.fromkeys(["ftol", "xtol", "gtol"], 1e-15)
-    found = optimize.least_squares(
-        residuals, parameters[:, 1], cg.jacobian(residuals), method="lm", max_nfev=10_000, **tight
-    )
+    found = optimize.least_squares(residuals, parameters[:, 1], slopes, method="lm", max_nfev=10_000, **tight)
     assert nist.correct_digits(found.x, parameters[:, 2]) >= 6

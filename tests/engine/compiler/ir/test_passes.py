@@ -10,7 +10,8 @@ from cleargrad.engine.compiler.ir.matrices import matrix_products, outer_product
 from cleargrad.engine.compiler.ir.passes import PASSES, drop_dead_code, form_dots, optimize
 from cleargrad.engine.compiler.ir.program import AFTER, BEFORE, ROW, Matrix, Operation
 from cleargrad.engine.compiler.ir.verify import UnsoundProgram, verify
-from cleargrad.engine.compiler.trace.gradient import Guard, forward_program, gradient_program
+from cleargrad.engine.compiler.trace.builder import Guard
+from cleargrad.engine.compiler.trace.gradient import forward_program, gradient_program
 from cleargrad.engine.compiler.trace.tracing import Argument, Trace
 from cleargrad.engine.numbers.primitives import Primitive
 

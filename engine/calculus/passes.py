@@ -1,6 +1,6 @@
-"""The backward pass on numbers of the caller's choosing: Values for higher derivatives, symbols for the compiler.
+"""The chain rule in either direction, on numbers of the caller's choosing: arrays, Values or the compiler's symbols.
 
-It uses the same rules as `backward`, but keeps the gradients to itself, so no `.grad` changes. Each gradient
+Both passes use the same rules as `backward`, but keep their results to themselves, so no `.grad` changes. Each result
 reaches the caller as terms that are not yet multiplied or added, so that it can choose how to.
 """
 
@@ -19,24 +19,24 @@ Slope = TypeVar("Slope")
 def pull_back(
     nodes: Sequence[Node],
     sources: Sequence[Node],
-    seed: Gradient,
+    seeds: Iterable[tuple[Node, Gradient]],
     slopes_of: Callable[[Node], Iterable[Slope]],
     add_up: Callable[[Node, list[tuple[Gradient, Slope]]], Gradient],
 ) -> list[Gradient]:
-    """The gradient of the last of `nodes`, which are in forward order, for each of `sources`.
+    """Reverse mode: the gradient of each of `sources`. The `nodes` are in forward order.
 
-    `seed` is the last node's own gradient. `slopes_of(node)` applies its rule, and
+    `seeds` are the results, each with its own gradient. `slopes_of(node)` applies its rule, and
     `add_up(node, terms)` turns the (gradient, slope) pairs that reached it into one gradient.
     """
-    result = nodes[-1]
     terms: dict[Node, list[tuple[Gradient, Slope]]] = {source: [] for source in sources}
     affected = []  # by a source; no other node needs a gradient
     for node in nodes:
         if node.op and node not in terms and not terms.keys().isdisjoint(node.operands):
             terms[node] = []
             affected.append(node)
-    if result in terms:
-        terms[result].append((seed, cast(Slope, 1.0)))
+    for result, seed in seeds:
+        if result in terms:
+            terms[result].append((seed, cast(Slope, 1.0)))
 
     for node in reversed(affected):
         if arrived := terms.pop(node):
@@ -45,6 +45,28 @@ def pull_back(
                 if slope is not OFF and operand in terms:
                     terms[operand].append((gradient, slope))
     return [add_up(source, terms[source]) for source in sources]
+
+
+def push_forward(
+    nodes: Sequence[Node],
+    seeds: dict[Node, Gradient],
+    slopes_of: Callable[[Node], Iterable[Slope]],
+    add_up: Callable[[Node, list[tuple[Gradient, Slope]]], Gradient],
+) -> dict[Node, Gradient]:
+    """Forward mode: how fast each node moves, if the sources move as fast as their `seeds`. Still ones are left out.
+
+    This is `pull_back` in a mirror: a node's tangent is the sum of its operands' tangents times the slopes.
+    """
+    tangents = dict(seeds)
+    moving = tangents.keys()
+    for node in nodes:
+        if not moving.isdisjoint(node.operands) and node not in seeds:
+            paths = zip(node.operands, slopes_of(node))
+            if terms := [
+                (tangents[operand], slope) for operand, slope in paths if operand in moving and slope is not OFF
+            ]:
+                tangents[node] = add_up(node, terms)
+    return tangents
 
 
 def nodes_since(start: int, outputs: Iterable[Node]) -> tuple[list[Node], bool]:

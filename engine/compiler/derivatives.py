@@ -1,0 +1,131 @@
+"""`compiled=True`: a derivative of a function of one point, from native code."""
+
+from collections.abc import Hashable
+from types import MethodType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..calculus.derivatives import Derivative, Function, shaped
+from ..numbers.array import Array
+from ..numbers.conversion import Numbers, objects
+from ..numbers.dependence import variables_in_play
+from ..numbers.recorders import Recorder, tracers
+from ..ops.node import numbers_of
+from ..ops.op import Op
+from ..ops.vectors import array, data
+from ..value import new_node
+from .backends import choose_backend
+from .jacobians import Jacobians, with_its_gradient
+from .trace.refusals import NotCompilable
+from .trace.tracing import Argument
+from .version import Version
+
+_MOST_KEPT = 32
+_FLOAT = np.dtype(float)
+
+Arguments = dict[int | str, Any]  # by position or by name
+
+
+def _refuse(*_: float) -> NoReturn:
+    raise TypeError("cannot differentiate a derivative from compiled=True any further; leave that option out")
+
+
+_COMPILED = Op("compiled derivative", _refuse, _refuse)
+
+
+class CompiledDerivative:
+    """What `eager` gives. `kind` is "grad", "value_and_grad", "jacobian" or "hessian"."""
+
+    def __init__(self, f: Function, eager: Derivative, kind: str, strict: bool) -> None:
+        self.__wrapped__, self._eager, self._kind, self._strict = f, eager, kind, strict
+        self._built: dict[Hashable, Jacobians] = {}
+        self._input_kinds = "fiu"  # of the arguments that are inputs of the program
+
+    def __call__(self, at: Numbers, *args: object, **kwargs: object) -> Any:
+        if type(at) is not np.ndarray or at.dtype is not _FLOAT:
+            at = objects(at)
+            if _has_values(at):
+                return self._eager(at, *args, **kwargs)
+            at = data(at)
+        if variables_in_play() or (tracers and tracers.has_one_here()):  # the result has to be a graph
+            return self._eager(at, *args, **kwargs)
+
+        key: Hashable = at.shape
+        arguments: Arguments = {}
+        inputs: Arguments = {}
+        if args or kwargs:
+            arguments = dict(enumerate(args)) | kwargs  # type: ignore[assignment]
+            if any(_has_values(given) for given in arguments.values() if isinstance(given, Recorder | Array)):
+                return self._eager(at, *args, **kwargs)
+            inputs = {name: np.asarray(given)[None] for name, given in arguments.items() if self._is_input(given)}
+            key = key, *((name, inputs[name].shape if name in inputs else _key(arguments[name])) for name in arguments)
+        theta, rows, built = at.ravel(), [*inputs.values()], self._built.get(key)
+        if built is None or not built.version.is_current():
+            try:
+                built = self._build(key, at, arguments, inputs)
+            except NotCompilable:
+                if self._input_kinds == "f" or not inputs:
+                    raise
+                self._input_kinds = "f"  # the others may be indices or a setting
+                return self(at, *args, **kwargs)
+
+        version, kind = built.version, self._kind
+        if kind in ("jacobian", "hessian"):
+            slopes = built(theta, rows, self._strict)
+            shape = at.shape if kind == "hessian" else version.trace.result_shape
+            return _finished(slopes[1:] if kind == "hessian" else slopes, shape + at.shape, version)
+        value, slopes = version.gradient(theta, rows, None, self._strict)
+        if at.ndim != 1 or version.outside_values:
+            value, slopes = _finished(np.array(value), (), version), _finished(slopes, at.shape, version)
+        return slopes if kind == "grad" else (value, slopes)
+
+    def _is_input(self, given: object) -> bool:
+        if isinstance(given, float):
+            return self._input_kinds != "f"
+        return type(given) is np.ndarray and given.dtype.kind in self._input_kinds
+
+    def _build(self, key: Hashable, at: np.ndarray, arguments: Arguments, inputs: Arguments) -> Jacobians:
+        f, point, names = self.__wrapped__, array(at, label="x"), list(inputs)
+        fixed = {name: None if name in inputs else given for name, given in arguments.items()}
+
+        def function(*rows: object) -> Numbers:
+            given = fixed | dict(zip(names, rows))
+            by_name = {name: given.pop(name) for name in fixed if isinstance(name, str)}
+            return f(point.copy() if point.ndim else point.item(), *given.values(), **by_name)
+
+        parameters = list(point.flat)
+        traced = with_its_gradient(function, parameters) if self._kind == "hessian" else function
+        described = [Argument(f"argument {name}", rows.shape[1:]) for name, rows in inputs.items()]
+        version = Version(traced, parameters, described, list(inputs.values()), choose_backend(), has_rows=False)
+        if version.fixed_theta:
+            raise NotCompilable("cannot compile a function that reads its point in another thread")
+        built = self._built[key] = Jacobians(version, averaged=False)
+        for old in list(self._built)[:-_MOST_KEPT]:
+            self._built.pop(old, None)
+        return built
+
+
+def _has_values(numbers: object) -> bool:
+    return any(isinstance(entry, Recorder) for entry in objects(numbers).flat)
+
+
+def _key(given: Any) -> Hashable:
+    """Equal for arguments that the same program serves. That program keeps the first of them alive, and watches it."""
+    if isinstance(given, list | tuple | dict):
+        return type(given), *map(_key, given.items() if isinstance(given, dict) else given)
+    if type(given) is np.ndarray:
+        return given.shape, given.dtype, given.tobytes()
+    if type(given) is MethodType:  # which is made anew each time that it is looked up
+        return given
+    return repr(given) if isinstance(given, int | float | str | np.generic) else id(given)
+
+
+def _finished(numbers: np.ndarray, shape: tuple[int, ...], version: Version) -> Any:
+    """If other Values went into them, they are Values, so that no gradient is lost through them without a word."""
+    if operands := version.outside_values:
+        inputs = numbers_of(operands)
+        numbers = np.array(
+            [new_node(number, _COMPILED, operands, inputs) for number in numbers.ravel().tolist()], object
+        )
+    return shaped(numbers, shape)
