@@ -10,7 +10,7 @@ import numpy as np
 
 from ..backward import chain_rule
 from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import where
+from ..numbers.arithmetic import either, where
 from ..numbers.array import apply_function, apply_ufunc
 from ..numbers.conversion import as_number, is_number
 from ..numbers.primitives import Primitive
@@ -110,6 +110,7 @@ class MoreMethods(NodeShape):
     def _record(self, primitive: Enum, *arguments: Number) -> Any:
         if primitive is Primitive.GATE:
             gate, factor = arguments
-            is_safe = (number_of(gate) != 0) | (abs(number_of(factor)) < math.inf)
+            is_safe = abs(number_of(factor)) < math.inf
+            is_safe = is_safe is True or either(number_of(gate) != 0, is_safe)
             return self._apply(OPS["MULTIPLY"], (gate, where(is_safe, factor, 0.0)))
         return self._apply(OPS[primitive.name], arguments)

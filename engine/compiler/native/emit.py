@@ -90,7 +90,9 @@ class Var:
 
     def any(self) -> Var:
         """Whether any lane is true."""
-        return self.function.let(f"i{self.lanes}", f"bitcast {self} to i{self.lanes}").differs(0)
+        if "any" not in self.memo:
+            self.memo["any"] = (self.function.let(f"i{self.lanes}", f"bitcast {self} to i{self.lanes}").differs(0),)
+        return self.memo["any"][0]
 
     def times_plus(self, factor: Var | float, addend: Var | float) -> Var:
         """self × factor + addend, in one instruction where the processor has it."""

@@ -35,7 +35,7 @@ _ASIN = (
 
 
 def _reduced(x: Var) -> tuple[Var, ...]:
-    """With x = k π/2 + r: sin r, cos r, and k as the low bits of an integer. sin x and cos x share these."""
+    """With x = k π/2 + r: sin r, cos r, k as an integer's low bits, and whether x is far. sin and cos share these."""
     if "reduced" not in x.memo:
         shifted = x.times_plus(2 / math.pi, ROUNDER)
         k, r = shifted - ROUNDER, x
@@ -43,7 +43,8 @@ def _reduced(x: Var) -> tuple[Var, ...]:
             r = k.times_plus(-part, r)
         z = r * r
         sine, cosine = (r * z).times_plus(series(z, _SIN), r), z.times_plus(z.times_plus(series(z, _COS), -0.5), 1.0)
-        x.memo["reduced"] = x.equals(0.0).select(x, sine), cosine, shifted.cast("bitcast", "i64")  # sin −0 is −0
+        sine = x.equals(0.0).select(x, sine)  # sin −0 is −0
+        x.memo["reduced"] = sine, cosine, shifted.cast("bitcast", "i64"), abs(x) > _FAR
     return x.memo["reduced"]
 
 
@@ -57,20 +58,20 @@ def _negated_by_bit_1(x: Var, k: Var) -> Var:
 
 def sin(x: Var) -> Var:
     """The sine."""
-    sine, cosine, k = _reduced(x)
-    return _negated_by_bit_1(_is_odd(k).select(cosine, sine), k).unless(abs(x) > _FAR, "sin", x)
+    sine, cosine, k, is_far = _reduced(x)
+    return _negated_by_bit_1(_is_odd(k).select(cosine, sine), k).unless(is_far, "sin", x)
 
 
 def cos(x: Var) -> Var:
     """The cosine."""
-    sine, cosine, k = _reduced(x)
-    return _negated_by_bit_1(_is_odd(k).select(sine, cosine), k + 1).unless(abs(x) > _FAR, "cos", x)
+    sine, cosine, k, is_far = _reduced(x)
+    return _negated_by_bit_1(_is_odd(k).select(sine, cosine), k + 1).unless(is_far, "cos", x)
 
 
 def tan(x: Var) -> Var:
     """The tangent."""
-    sine, cosine, k = _reduced(x)
-    return (_is_odd(k).select(-cosine, sine) / _is_odd(k).select(sine, cosine)).unless(abs(x) > _FAR, "tan", x)
+    sine, cosine, k, is_far = _reduced(x)
+    return (_is_odd(k).select(-cosine, sine) / _is_odd(k).select(sine, cosine)).unless(is_far, "tan", x)
 
 
 def _odd_series(t: Var, coefficients: tuple[float, ...], low: Var | float = 0.0) -> Var:
