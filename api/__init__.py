@@ -8,6 +8,7 @@ from .engine.calculus.gradcheck import gradcheck
 from .engine.compiler import Compiled, compile
 from .engine.explain.steps import explain
 from .engine.numbers.array import Array
+from .engine.ops.chance import normal, seed, uniform
 from .engine.ops.choices import clip, max, min, pick, where
 from .engine.ops.custom import op
 from .engine.ops.scores import log_softmax, logsumexp, softmax
@@ -24,6 +25,7 @@ __all__ = [
     "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",
     "Array", "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "value_and_grad", "jacobian", "hessian", "gradcheck",
+    "uniform", "normal", "seed",
     "compile", "Compiled", "explain", "diagnose",
 ]  # fmt: skip
 

@@ -21,13 +21,12 @@ def train(activation: str, seed: int) -> nn.MLP:
     return model
 
 
-# W₂(W₁x + b₁) + b₂ is (W₂W₁)x + a constant: two linear layers are one.
+# W₂(W₁x + b₁) + b₂ is W′x + a constant, where W′ = W₂W₁: two linear layers are one.
 linear = nn.MLP(2, [8, 1], activation="linear", seed=0)
-W1 = cg.data([neuron.w for neuron in linear.layers[0].neurons])
-W2 = cg.data([neuron.w for neuron in linear.layers[1].neurons])
-collapsed = W2 @ W1
+first, second = linear.layers
+collapsed = cg.data(second.weights @ first.weights)
 slopes = cg.data(cg.grad(linear)([0.3, 0.7]))
-print(f"two linear layers have slopes {slopes.round(4)} everywhere, which is W₂W₁ = {collapsed[0].round(4)}")
+print(f"two linear layers have slopes {slopes.round(4)} everywhere, which is W′ = W₂W₁ = {collapsed[0].round(4)}")
 
 linear_probabilities = cg.sigmoid(train("linear", seed=0).predict(X))
 print(f"for the targets {y}, the best that they can learn is a shrug: {linear_probabilities.round(2)}")

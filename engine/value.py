@@ -10,7 +10,7 @@ from .backward import backward
 from .explain.debugging import which  # noqa: F401  (for a debugger's prompt: `p which()`)
 from .numbers.arithmetic import divisor, exp, log, power, relu, sigmoid, tanh
 from .numbers.conversion import as_number
-from .numbers.recorders import PLAIN, tracers
+from .numbers.recorders import PLAIN, snapshots, tracers
 from .ops.methods import MoreMethods
 from .ops.node import Operand, numbers_of, serials
 from .ops.op import Op
@@ -55,6 +55,8 @@ class Value(MoreMethods):
         if tracers:
             tracers.before_writing(self)
         self._data = number if type(number) is float else as_number(number)
+        if snapshots:  # compiled code keeps copies of the numbers, and these are now out of date
+            snapshots.clear()
 
     backward = backward  # in backward.py
 

@@ -1,6 +1,7 @@
 """Neural networks and regression, built on the engine."""
 
 from .activations import ACTIVATIONS
+from .dropout import Dropout
 from .layers import MLP, Layer, Neuron
 from .module import Module
 from .regression.base import ConvergenceWarning
@@ -14,7 +15,7 @@ from .training.losses import binary_cross_entropy, cross_entropy, hinge, mse, ss
 from .training.optimizers import SGD, Adam
 
 __all__ = [
-    "Module", "Neuron", "Layer", "MLP", "Sequential", "Standardize", "ACTIVATIONS", "load",
+    "Module", "Neuron", "Layer", "MLP", "Sequential", "Standardize", "Dropout", "ACTIVATIONS", "load",
     "sse", "mse", "binary_cross_entropy", "hinge", "cross_entropy",
     "SGD", "Adam", "fit", "History", "NotCompiledWarning",
     "LinearRegression", "LogisticRegression", "ConvergenceWarning",

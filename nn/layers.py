@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import operator
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..engine.compiler.checks.reporting import ReportingList
-from ..engine.numbers.array import unmasked
+from ..engine.compiler.process import building
+from ..engine.numbers.array import Array, unmasked
 from ..engine.numbers.conversion import Numbers, is_collection
 from ..engine.numbers.tables import in_fitted_order
 from ..engine.ops.sums import dot
@@ -18,6 +22,18 @@ from ..engine.value import Value, as_value
 from .activations import ACTIVATIONS, Activation, activation_name, checked_activation, weight_limit
 from .module import Module
 from .saving.describing import Entry, NeedsCode, Reader, Writer, storable
+
+_is_a_part: ContextVar[bool] = ContextVar("is_a_part", default=False)
+
+
+class _unless_set:
+    """A property that gives way to an attribute, as a subclass may have one of the same name."""
+
+    def __init__(self, get: Callable[[Any], Array]) -> None:
+        self._get, self.__doc__ = get, get.__doc__
+
+    def __get__(self, owner: object, _kind: type) -> Any:
+        return self if owner is None else self._get(owner)
 
 
 @storable
@@ -44,8 +60,10 @@ class Neuron(Module):
         self.activation = checked_activation(activation if nonlin else "linear")
         limit = weight_limit(init, _count("nin", nin), self.activation)
         draw = _generator(seed).uniform
-        self.w = ReportingList([Value(draw(-limit, limit), label=f"w{index}") for index in range(nin)])
-        self.b = Value(0.0, label="b")
+        self.w = ReportingList([Value(draw(-limit, limit)) for _ in range(nin)])
+        self.b = Value(0.0)
+        if not _is_a_part.get():
+            self._label("")
 
     def __call__(self, x: Numbers) -> Value:
         x = as_row(x, self)
@@ -59,6 +77,11 @@ class Neuron(Module):
     def nonlin(self) -> bool:
         """Whether there is an activation."""
         return self.activation != "linear"
+
+    def _label(self, prefix: str) -> None:
+        for weight, name in zip(self.w, _weight_names(len(self.w))):
+            weight.label = prefix + name
+        self.b.label = prefix + "b"
 
     def _input_count(self) -> int:
         return len(self.w)
@@ -97,15 +120,26 @@ class Layer(Module):
         init: str = "scaled",
     ) -> None:
         generator = _generator(seed)
-        self.neurons = ReportingList(
-            Neuron(nin, nonlin, activation=activation, seed=generator, init=init) for _ in range(_count("nout", nout))
-        )
-        self._label_parameters()
+        with _making_parts(self):
+            self.neurons = ReportingList(
+                Neuron(nin, nonlin, activation=activation, seed=generator, init=init)
+                for _ in range(_count("nout", nout))
+            )
 
     def __call__(self, x: Numbers) -> Any:
         x = as_row(x, self)
         outputs = [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
+
+    @_unless_set
+    def weights(self) -> Array:
+        """W, with a row for each neuron. It holds the neurons' own Values, so `weights @ x + biases` is W x + b."""
+        return _read_only([neuron.w for neuron in self.neurons])
+
+    @_unless_set
+    def biases(self) -> Array:
+        """b, with an entry for each neuron."""
+        return _read_only([neuron.b for neuron in self.neurons])
 
     def __repr__(self) -> str:
         first = self.neurons[0]
@@ -144,11 +178,11 @@ class MLP(Module):
         elif len(activations) != len(nouts) or output_activation is not None:
             raise ValueError(f"there are {len(nouts) - 1} hidden layers, but {len(activations)} activations for them")
         generator = _generator(seed)
-        self.layers = ReportingList(
-            Layer(inputs, outputs, activation=activation, seed=generator, init=init)
-            for inputs, outputs, activation in zip([nin, *nouts], nouts, activations)
-        )
-        self._label_parameters()
+        with _making_parts(self):
+            self.layers = ReportingList(
+                Layer(inputs, outputs, activation=activation, seed=generator, init=init)
+                for inputs, outputs, activation in zip([nin, *nouts], nouts, activations)
+            )
 
     def __call__(self, x: Numbers) -> Any:
         x = in_fitted_order(x, self.feature_names)
@@ -179,6 +213,38 @@ def as_row(x: object, module: Module) -> Row:
             raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
         x = unmasked(x).tolist()
     return Row(map(as_value, x if isinstance(x, Iterable) else [x]))
+
+
+@contextmanager
+def _making_parts(whole: Module) -> Iterator[None]:
+    """Only the outermost module labels the parameters, since a label has the names of all the parts on the way."""
+    token = _is_a_part.set(True)
+    try:
+        with building():  # the collector would search the new Values again and again
+            yield
+    finally:
+        _is_a_part.reset(token)
+    if not _is_a_part.get():
+        _label_neurons(whole, "")
+
+
+def _label_neurons(module: Any, prefix: str) -> None:
+    if isinstance(module, Neuron):
+        return module._label(prefix)
+    for index, part in enumerate(getattr(module, module._parts)):
+        _label_neurons(part, f"{prefix}{module._parts.removesuffix('s')}{index}.")
+
+
+@lru_cache(1)
+def _weight_names(count: int) -> list[str]:
+    return [f"w{index}" for index in range(count)]
+
+
+def _read_only(values: Numbers) -> Array:
+    """Putting something into a new array would not reach the neurons."""
+    table = np.array(values, object).view(Array)
+    table.flags.writeable = False
+    return table
 
 
 def _generator(seed: int | random.Random | None) -> Any:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..engine.backward import forward_order
-from ..engine.compiler.checks.reporting import Reporting
+from ..engine.compiler.checks.reporting import Reporting, ReportingList, reports
 from ..engine.numbers.tables import Table, column_names, feature_matrix, in_fitted_order
 from ..engine.value import Value
+from .modes import is_predicting, predicting, times_asked
 from .running import Memory, Running
 from .saving.describing import Storable
 from .storage import Saveable
@@ -20,7 +21,7 @@ from .storage import Saveable
 class Module(Reporting, Saveable):
     """Anything that has parameters. Subclass it, keep Values or Modules as attributes, and write `__call__`."""
 
-    __slots__ = ("_fit_and_predict_memory",)  # not among its attributes, so it is never copied or saved
+    __slots__ = "_fit_and_predict_memory", "_known_parameters"  # not attributes, so they are never copied or saved
     __dict__ = vars(Reporting)["__dict__"]  # Python would put its own here, which does not report
     _numbered: tuple[str, ...] = ()  # lists whose items go by the singular: layers[0] is layer0
     _reads: tuple[str, ...] = ()  # the attributes that our own `__call__` reads
@@ -35,8 +36,17 @@ class Module(Reporting, Saveable):
 
     def parameters(self) -> list[Value]:
         """The Values that training changes, each once."""
-        found = dict.fromkeys(_values_in(vars(self)))
-        return [value for value in found if value.op is None or _is_a_starting_weight(value, found)]
+        if (known := self._parameters_if_known()) is not None:
+            return list(known)
+        count, attributes = (
+            reports.count,
+            [held for name, held in self._attributes().items() if name != "feature_names"],
+        )
+        found = dict.fromkeys(_values_in(attributes))
+        parameters = [value for value in found if value.op is None or _is_a_starting_weight(value, found)]
+        if _would_report_a_change(attributes):
+            object.__setattr__(self, "_known_parameters", (count, parameters[:]))
+        return parameters
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each of `parameters()` with a name of its own, such as `layer1.neuron0.w2`."""
@@ -49,21 +59,46 @@ class Module(Reporting, Saveable):
         for parameter in self.parameters():
             parameter.grad = 0.0
 
+    @property
+    def training(self) -> Any:
+        """Whether it is in training mode, as it is at first. Never so inside `predict` or validation."""
+        times_asked[0] += 1
+        mode = self._attributes().get("training", True)
+        return False if mode is True and is_predicting.get() else mode
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        vars(self)["training"] = mode
+
+    def train(self, mode: bool = True) -> Self:
+        """Put this Module and those in it into training mode, in which `Dropout` drops. Returns itself."""
+        for module in modules_in(self):
+            vars(module)["training"] = bool(mode)
+        return self
+
+    def eval(self) -> Self:
+        """The opposite of `train`."""
+        return Module.train(self, False)
+
     def predict(self, X: Table) -> np.ndarray:
         """The raw outputs for each row of `X`, as a float array. They come from compiled code if possible."""
         names, memory = column_names(X) and (expected_columns(self, X) or column_names(X)), memory_of(self)
         rows = feature_matrix(X, names)
         # What could not be compiled may have changed.
         if memory.predictor is None or memory.predictor.eager or memory.predictor.names != names:
-            memory.predictor = Running(self, (), memory, names)
+            memory.predictor = Running(predicting(self), (), memory, names)
         return memory.predictor(rows)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self).copy()
 
+    def _parameters_if_known(self) -> list[Value] | None:
+        count, parameters = getattr(self, "_known_parameters", (-1, None))
+        return parameters if count == reports.count else None
+
     def _attributes_read(self, called: Collection[str]) -> Iterable[str]:
         lists_parameters = "parameters" in called or "named_parameters" in called
-        holders = [name for name, held in vars(self).items() if lists_parameters and _values_in([held])]
+        holders = [name for name, held in self._attributes().items() if lists_parameters and _values_in([held])]
         return "feature_names", *self._reads, *holders
 
     def _input_count(self) -> int | None:
@@ -82,7 +117,7 @@ class Module(Reporting, Saveable):
         return [module for module in modules_in(self) if module._is_learnt_from_data]
 
     def _members(self) -> Iterator[tuple[str, object]]:
-        for name, attribute in vars(self).items():
+        for name, attribute in self._attributes().items():
             if name in self._numbered:
                 stem = name.removesuffix("s")
                 yield from ((f"{stem}{index}", item) for index, item in enumerate(attribute))
@@ -143,6 +178,20 @@ def _values_in(container: object) -> list[Value]:
     return found
 
 
+def _would_report_a_change(items: Collection[object]) -> bool:
+    """Whether the parameters among `items` are sure to stay the same for as long as nothing is reported."""
+    for item in () if set(map(type, items)) == {Value} else items:
+        if isinstance(item, Module):
+            is_sure = type(item).parameters is Module.parameters and item._parameters_if_known() is not None
+        elif isinstance(item, ReportingList | tuple):
+            is_sure = _would_report_a_change(item)
+        else:
+            is_sure = not isinstance(item, list | dict) and getattr(item, "dtype", None) != np.dtype(object)
+        if not is_sure:
+            return False
+    return True
+
+
 def _name_values_in(member: object, name: str, names: dict[Value, str]) -> None:
     if isinstance(member, Value):
         names.setdefault(member, name)
@@ -167,7 +216,7 @@ def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool
 
 def modules_in(model: object) -> list[Module]:
     """`model` and every Module inside it, in the order of their attributes."""
-    itself, attributes = ([model], vars(model)) if isinstance(model, Module) else ([], model)
+    itself, attributes = ([model], model._attributes()) if isinstance(model, Module) else ([], model)
     inner = [item for item in _contents(attributes) if not isinstance(item, Value)]
     return itself + [module for item in inner for module in modules_in(item)]
 

@@ -13,6 +13,7 @@ from ..engine.compiler.eager import IN_TRAINING, EagerVersion, out_of_date
 from ..engine.compiler.trace.refusals import NotCompilable, Place
 from ..engine.compiler.trace.tracing import Argument, RowFunction
 from ..engine.value import Value
+from .modes import times_asked
 
 
 class NotCompiledWarning(UserWarning):
@@ -24,6 +25,7 @@ class Memory:
     """What is remembered about one model."""
 
     predictor: "Running | None" = None
+    trainer: object = None  # what the last `fit` compiled
     lines_told_of: set[Place | None] = field(default_factory=set)
     row_shapes: dict[tuple[int, ...], None] = field(default_factory=dict)
 
@@ -40,6 +42,7 @@ class Running(Compiled):
         super().__init__(function, parameters)
         self._memory, self.names = memory, names
         self.eager: EagerVersion | None = None
+        self.depends_on_the_mode = False
 
     def _version(self, key: Any, arrays: Sequence[np.ndarray], theta: np.ndarray) -> Any:
         self._memory.row_shapes[arrays[0].shape[1:]] = None
@@ -54,6 +57,12 @@ class Running(Compiled):
                     raise out_of_date(version.computed_beforehand[0], IN_TRAINING)
                 return version
         return self.eager
+
+    def _new_version(self, key: Any, arrays: Sequence[np.ndarray]) -> Any:
+        count = times_asked[0]
+        version = super()._new_version(key, arrays)
+        self.depends_on_the_mode = times_asked[0] != count
+        return version
 
     def _arguments(self, key: Any) -> list[Argument]:
         row, *others = super()._arguments(key)

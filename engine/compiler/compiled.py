@@ -10,6 +10,7 @@ from ..numbers.array import unmasked
 from ..numbers.conversion import flatten
 from ..numbers.tables import Table, as_numbers, column_names, require_same_order, require_same_rows
 from ..ops.node import numbers_of
+from ..ops.snapshots import Snapshot
 from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend
@@ -73,6 +74,7 @@ class Compiled:
         self.parameters = checked_parameters(parameters)
         self.strict = strict
         self._options = threads, backend, vector_bits
+        self._snapshot: Snapshot | None = None
         self._jacobians: dict[_Key, Jacobians] = {}
         self._gradient: Compiled | None = None  # the function's, for its Hessian
         self._versions: dict[_Key, Version] = {}
@@ -118,8 +120,10 @@ class Compiled:
         """The text of a stand-alone module that defines `value_and_grad(theta, *arrays)` in array code."""
         version = self._for_any_theta(arrays)
         names, captured = [argument.name for argument in version.trace.arguments], tuple(version.trace.captured)
+        if version.trace.draw_count and not arrays:
+            raise NotCompilable("cannot print a function that draws random numbers and has no rows; give it an array")
         with building():
-            return print_module(version.program(Guard.RISKY), names, numbers_of(captured))
+            return print_module(version.program(Guard.RISKY), [*names, "draws"], numbers_of(captured))
 
     def program(self, *arrays: Table) -> Program:
         """The forward and backward pass as the back ends receive it. Print it to see what was compiled."""
@@ -139,12 +143,17 @@ class Compiled:
         self, theta: ArrayLike | None, tables: Sequence[Table]
     ) -> tuple[Version, np.ndarray, list[np.ndarray]]:
         """With None for `theta`, it is the parameters' own numbers."""
-        numbers = np.array(numbers_of(tuple(self.parameters)), float) if theta is None else self._checked(theta)
+        numbers = self._own_numbers() if theta is None else self._checked(theta)
         key, arrays = self._numbers(tables)
         version = self._version(key, arrays, numbers)
         if theta is None and (error := version.stale()):
             raise error
         return version, numbers, arrays
+
+    def _own_numbers(self) -> np.ndarray:
+        if self._snapshot is None or not self._snapshot.is_of(self.parameters):
+            self._snapshot = Snapshot.of(self.parameters)
+        return self._snapshot.numbers()
 
     def _slopes(
         self, theta: ArrayLike, tables: Sequence[Table], strict: bool, averaged: bool

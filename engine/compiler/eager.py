@@ -1,7 +1,7 @@
 """Runs a function of one row on the eager engine, which defines what it means."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..explain.naming import variable_names
 from ..explain.steps import clean_slate
 from ..numbers.array import NamedRow
 from ..ops import sums
+from ..ops.chance import replaying
 from ..ops.spreading import number_of
 from ..value import Value, as_value
 from .trace.gradient import not_one_number
@@ -29,12 +30,12 @@ class Player:
         self._forms = [self._floats, self._whole_numbers, self._values]
 
     def play(self, arrays: Sequence[np.ndarray], index: int) -> np.ndarray:
-        """The function's results for one row."""
-        errors = []
+        """The function's results for one row. An array past the function's arguments holds its draws."""
+        errors, draws = [], arrays[len(self._arguments) :]
         for form in self._forms:
             row = [form(argument, np.array(array[index], float)) for argument, array in zip(self._arguments, arrays)]
             try:
-                with np.errstate(all="ignore"):
+                with np.errstate(all="ignore"), replaying(draws[0][index].tolist()) if draws else nullcontext():
                     results = results_of(self._function, row)
                 for result in results.flat:
                     number_of(result)  # refuses a complex one

@@ -9,7 +9,7 @@ from .ir.program import Program
 
 # An optimiser's formula for one parameter: (*arrays, extra, *settings) -> arrays. It may use + - * / and ** 0.5.
 Update = Callable[..., Sequence[Any]]
-Captured = Sequence[float] | np.ndarray  # the numbers at `Program.captured`
+Captured = Sequence[float] | np.ndarray  # the numbers at `Program.captured`. Nothing may change them.
 
 
 class Outcome:

@@ -10,7 +10,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..numbers.dependence import refuse_to_cut, variables_in_play
+from ..ops.chance import replaying, stream
 from ..ops.node import numbers_of
+from ..ops.snapshots import Snapshot
 from ..ops.sums import SUM
 from ..value import Value, as_value
 from .checks.outside import Outside
@@ -50,7 +52,7 @@ class Version:
         self._runners: dict[Guard | None, Runner] = {}
         self._lock = threading.RLock()  # programs are built one at a time, as each adds to the trace's recording
         self._is_sound = True
-        with building():
+        with building(), replaying(()):
             before = start = after = Outside(function)
             if before.advances:
                 raise NotCompilable(_ADVANCES).at(before.advances)
@@ -69,8 +71,8 @@ class Version:
             except NotCompilable:
                 before.restore()  # so that the function can run eagerly, as if this had never been tried
                 raise
-        self._watch, self._captured = after.watch, tuple(self.trace.captured)
-        self.outside_values = *self._captured, *self._assumed.values
+        self._watch, self._captured = after.watch, Snapshot.of(self.trace.captured)
+        self.outside_values = *self._captured.values, *self._assumed.values
 
     def _pin_down(self, outside: Outside) -> None:
         """Note the Values whose numbers are built into the program, so that it holds only while they stay."""
@@ -104,10 +106,11 @@ class Version:
 
     def evaluate(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """The results for each row."""
+        arrays = self.with_draws(arrays)
         outcome, shape = self._run(None, theta, arrays), self.trace.result_shape
         if outcome.is_alarmed:
             self._blame(None, theta, arrays)
-        if not arrays:
+        if not self.trace.has_rows:
             return outcome.vector.reshape(shape)[()]
         shape = len(arrays[0]), *shape
         return np.empty(shape) if outcome.per_row is None else outcome.per_row.reshape(shape)
@@ -116,6 +119,8 @@ class Version:
         self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None, strict: bool = True
     ) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient."""
+        if self.trace.draw_count and len(arrays) == len(self.trace.arguments):
+            arrays, rows = self.with_draws(arrays if rows is None else [array[rows] for array in arrays]), None
         guard = self._guard
         outcome = self._run(guard, theta, arrays, rows)
         mean = outcome.mean
@@ -139,11 +144,16 @@ class Version:
         with building(self._spoil), self._lock, self.trace.recording.open():
             yield
 
+    def with_draws(self, arrays: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        """The data, and the random numbers that the eager engine would draw for it."""
+        count = self.trace.draw_count
+        return [*arrays, stream()((len(arrays[0]) if arrays else 1, count))] if count else arrays
+
     def inputs(self, arrays: Sequence[np.ndarray]) -> tuple[Captured, Sequence[np.ndarray]]:
         """A `Runner`'s `captured` and `arrays`."""
         if variables_in_play():
             refuse_to_cut([*self.trace.parameters, *self.outside_values])
-        captured = numbers_of(self._captured) if self._captured else ()
+        captured = self._captured.numbers() if self._captured.values else ()
         if arrays and not self.trace.has_rows:
             return np.concatenate([captured, *arrays], axis=None), ()
         return captured, arrays
@@ -152,8 +162,9 @@ class Version:
         """The parameters and one row's results, from the eager engine, as a graph that nothing else shares."""
         parameters, copies = self.trace.parameters, dict[int, Any]()
         with Substitution(dict(zip(parameters, theta.tolist())), own_number) as substitution:
-            entries = (np.ravel(array[row]).astype(float).tolist() for array in arrays)
-            results = results_of(self._function, list(map(Argument.of_values, self.trace.arguments, entries)))
+            entries = [np.ravel(array[row]).astype(float).tolist() for array in arrays]
+            with replaying(entries[-1] if self.trace.draw_count else ()):
+                results = results_of(self._function, list(map(Argument.of_values, self.trace.arguments, entries)))
             whole = copy.deepcopy(as_value(0.0)._apply(SUM, (*parameters, *results.flat)), copies)
         for node, inputs in substitution.inputs.items():  # those that were computed beforehand, from other numbers
             if id(node) in copies:

@@ -62,7 +62,10 @@ def recorder_among(numbers: Sequence[Number]) -> Recorder | None:
 
 
 class Tracer(Protocol):
-    """Answers for `Value.data` in one thread, while `cg.compile` runs a function there."""
+    """Answers for `Value.data` in one thread, while `cg.compile` runs a function there, or `nn.fit` a callback."""
+
+    def step_aside(self) -> None:
+        """Leave, if it is only waiting for the first use of a number."""
 
     def read(self, value: Any) -> Number:
         """What the Value's number seems to be."""
@@ -92,7 +95,9 @@ class Tracers(dict[int, Tracer]):
             tracer.before_writing(value)
 
     def has_one_here(self) -> bool:
-        """Whether this thread is tracing."""
+        """Whether this thread is tracing. Unless it is, each Value's own number is right after this."""
+        for tracer in list(self.values()):
+            tracer.step_aside()
         return get_ident() in self
 
     def forget_other_threads(self) -> None:
@@ -102,5 +107,6 @@ class Tracers(dict[int, Tracer]):
 
 
 tracers = Tracers()
+snapshots: dict[str, object] = {}  # see ops/snapshots.py
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=tracers.forget_other_threads)

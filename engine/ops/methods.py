@@ -14,7 +14,7 @@ from ..numbers.arithmetic import either, where
 from ..numbers.array import apply_function, apply_ufunc
 from ..numbers.conversion import as_number, is_number
 from ..numbers.primitives import Primitive
-from ..numbers.recorders import Number
+from ..numbers.recorders import Number, tracers
 from .choices import ABS
 from .copying import reduce_flat
 from .node import NodeShape
@@ -84,6 +84,7 @@ class MoreMethods(NodeShape):
         return format(self.data, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
+        tracers.has_one_here()  # which brings a fit's weights up to date
         # A debugger prints Values that are only half built, so nothing here assumes a slot is filled.
         text = f"data={getattr(self, '_data', '?')}, grad={getattr(self, 'grad', '?')}"
         text += "".join(f", {slot}={part!r}" for slot in ("label", "op") if (part := getattr(self, slot, None)))
@@ -110,7 +111,7 @@ class MoreMethods(NodeShape):
     def _record(self, primitive: Enum, *arguments: Number) -> Any:
         if primitive is Primitive.GATE:
             gate, factor = arguments
-            is_safe = abs(number_of(factor)) < math.inf
+            is_safe: Number = abs(number_of(factor)) < math.inf
             is_safe = is_safe is True or either(number_of(gate) != 0, is_safe)
             return self._apply(OPS["MULTIPLY"], (gate, where(is_safe, factor, 0.0)))
         return self._apply(OPS[primitive.name], arguments)

@@ -5,17 +5,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...engine.compiler import compile
+from ...engine.compiler import Compiled, compile
 from ...engine.numbers.conversion import Numbers
 from ...engine.numbers.tables import Table, feature_matrix, in_fitted_order
 from ...engine.ops.vectors import data
 from ...engine.value import Value
 from ..layers import Layer
 from ..saving.describing import Entry, Reader, Writer
-from ..storage import Saveable
 from ..training import History
 from ..training.losses import Loss
 from .descent import Descent, descend
+from .estimator import Estimator
 from .summary import Summary
 
 
@@ -23,7 +23,7 @@ class ConvergenceWarning(UserWarning):
     """Gradient descent stopped before the gradient vanished."""
 
 
-class Regression(Saveable):
+class Regression(Estimator):
     """The fitted numbers live in `layer`, so that the model can be drawn and stepped through."""
 
     _is_learnt_from_data = True
@@ -106,6 +106,12 @@ class Regression(Saveable):
         centre = table.mean(axis=0) if self.fit_intercept else np.zeros(table.shape[1])
         return table - centre, centre
 
+    def _mean_loss(self, inputs: int, outputs: int, loss: Loss) -> Compiled:
+        """Of a linear layer. Its parameters are each output's weights, and then its bias if there is one."""
+        layer = Layer(inputs, outputs, activation="linear", seed=0)
+        parameters = layer.parameters() if self.fit_intercept else [w for neuron in layer.neurons for w in neuron.w]
+        return compile(lambda x, y: loss(layer(x), y), parameters)
+
     def _descend(
         self,
         X: np.ndarray,
@@ -123,9 +129,7 @@ class Regression(Saveable):
         centred, centre = self._centred(X)
         rows = centred @ to_weights
 
-        layer = Layer(X.shape[1], outputs, activation="linear", seed=0)
-        parameters = layer.parameters() if self.fit_intercept else [w for neuron in layer.neurons for w in neuron.w]
-        mean_loss = compile(lambda x, y: loss(layer(x), y), parameters)
+        mean_loss = self._mean_loss(X.shape[1], outputs, loss)
 
         def objective(theta: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient = mean_loss.value_and_grad(theta, rows, y)
@@ -133,7 +137,7 @@ class Regression(Saveable):
             gradient.reshape(outputs, -1)[:, : X.shape[1]] += penalty * weights @ to_weights
             return value + penalty / 2 * np.vdot(weights, weights), gradient
 
-        descent = descend(objective, np.zeros(len(parameters)), 1e-13, self.max_iter)
+        descent = descend(objective, np.zeros(len(mean_loss.parameters)), 1e-13, self.max_iter)
         table = descent.theta.reshape(outputs, -1)
         weights = table[:, : X.shape[1]] @ to_weights.T
         return weights, table[:, -1] - weights @ centre if self.fit_intercept else np.zeros(outputs), descent

@@ -1,4 +1,4 @@
-"""Gradient descent that chooses its own step sizes, for the regressions."""
+"""Gradient descent for the regressions: with step sizes of its own choosing, or with a learning rate."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -60,3 +60,21 @@ def _bent(gradient: np.ndarray, recent: list[tuple[np.ndarray, np.ndarray]]) -> 
     for (step, change), share in zip(recent, reversed(shares)):
         direction = direction + (share - change @ direction / (step @ change)) * step
     return direction
+
+
+def descend_plainly(
+    objective: Objective, theta: np.ndarray, lr: float, most_steps: int
+) -> tuple[np.ndarray, list[float]]:
+    """Step by `lr` times the gradient, until that no longer moves anything. Gives each point, and its loss."""
+    path, losses = [theta], list[float]()
+    while True:
+        loss, gradient = objective(path[-1])
+        losses.append(loss)
+        if not loss <= 1e6 * losses[0]:  # on a bowl, a step that is short enough never goes up
+            raise FloatingPointError(
+                f"gradient descent diverged: the loss grew from {losses[0]:.3g} to {loss:.3g} in {len(path) - 1} "
+                f"steps. Lower lr={lr:g}, or scale the columns."
+            )
+        if len(path) > most_steps or np.all(abs(lr * gradient) <= 1e-15 * abs(path[-1]).max()):
+            return np.array(path), losses
+        path.append(path[-1] - lr * gradient)

@@ -13,10 +13,11 @@ from ...engine.numbers.tables import (
     require_same_order,
     require_same_rows,
 )
-from ..saving.describing import Entry, Writer, storable
+from ..saving.describing import Entry, Reader, Writer, storable
 from ..training.losses import mse
 from . import least_squares
 from .base import Regression, as_columns
+from .descent import descend_plainly
 from .summary import Summary, linear_summary
 
 
@@ -24,24 +25,37 @@ from .summary import Summary, linear_summary
 class LinearRegression(Regression):
     """Least squares: ŷ = Xw + b, for one target or several.
 
-    `solver="exact"` solves for the weights. `solver="gradient_descent"` reaches them by the engine's
-    gradients, keeps its losses in `history.loss`, and warns if `max_iter` steps were not enough.
+    `solver="exact"` solves for the weights. The others reach them by the engine's gradients, keep their losses in
+    `history.loss`, and warn if `max_iter` steps were not enough. `"gradient_descent"` starts from 0, steps by `lr`
+    times the gradient of the mean squared error, and keeps each point in `path_`. With no `lr` it is `"lbfgs"`, which
+    rescales the columns and chooses its own steps.
     """
 
-    def __init__(self, solver: str = "exact", fit_intercept: bool = True, *, max_iter: int = 10_000) -> None:
-        if solver not in ("exact", "gradient_descent"):
-            raise ValueError(f"unknown solver {solver!r}: choose 'exact' or 'gradient_descent'")
+    _estimator_type = "regressor"
+    lr: float | None = None
+    path_: np.ndarray | None = None
+
+    def __init__(
+        self, solver: str = "exact", fit_intercept: bool = True, *, max_iter: int = 10_000, lr: float | None = None
+    ) -> None:
+        if solver not in ("exact", "gradient_descent", "lbfgs"):
+            raise ValueError(f"unknown solver {solver!r}: choose 'exact', 'gradient_descent' or 'lbfgs'")
+        if lr is not None and not 0 < lr < np.inf:
+            raise ValueError(f"lr must be above 0 and finite, not {lr}")
         super().__init__(fit_intercept, max_iter)
-        self.solver = solver
+        self.solver, self.lr = solver, lr
 
     def fit(self, X: Table, y: Table) -> Self:
         """Fit to the rows of `X` and `y`, and return the model."""
+        if self.lr is not None and self.solver != "gradient_descent":
+            raise ValueError(f"solver={self.solver!r} has no use for lr; pass solver='gradient_descent'")
         rows, targets = as_columns(feature_matrix(X, None)), as_finite(y, "y")
         require_same_order(X=X, y=y)
         require_same_rows(X=rows, y=targets)
         Y = as_columns(targets, "y")
         A, described = self._design(rows, column_names(X))
 
+        path = None
         if self.solver == "exact":
             solution, residuals, variances = least_squares.solve(A, Y, described)
             weights = solution[self.fit_intercept :].T
@@ -50,22 +64,31 @@ class LinearRegression(Regression):
         else:
             Q, variances = least_squares.basis(A, described)
             centred, offset = self._centred(Y)
-            unit = np.sqrt((centred**2).mean()) or 1.0
-            to_weights = np.diag(1 / np.sqrt((self._centred(rows)[0] ** 2).mean(axis=0)))
-            weights, biases, descent = self._descend(rows, centred / unit, Y.shape[1], mse, to_weights)
-            weights, biases = weights * unit, biases * unit + offset
+            if self.lr is None:
+                unit = np.sqrt((centred**2).mean()) or 1.0
+                to_weights = np.diag(1 / np.sqrt((self._centred(rows)[0] ** 2).mean(axis=0)))
+                weights, biases, descent = self._descend(rows, centred / unit, Y.shape[1], mse, to_weights)
+                weights, biases = weights * unit, biases * unit + offset
+                losses = [loss * unit**2 for loss in descent.losses]
+            else:
+                fast, start = self._mean_loss(rows.shape[1], Y.shape[1], mse), np.zeros(Y.shape[1] * A.shape[1])
+                path, losses = descend_plainly(
+                    lambda theta: fast.value_and_grad(theta, rows, Y, strict=False), start, self.lr, self.max_iter
+                )
+                table = path[-1].reshape(Y.shape[1], -1).copy()
+                weights, biases = table[:, : rows.shape[1]], table[:, -1] * self.fit_intercept
             residuals = Y - rows @ weights.T - biases
             # In a flat valley the gradient is tiny long before the bottom. This asks what is left to explain.
             left_over, rounding = np.linalg.norm(Q.T @ residuals, axis=0), 1e-14 * np.linalg.norm(Y, axis=0)
             converged = bool(np.all(left_over <= 1e-7 * np.linalg.norm(centred, axis=0) + rounding))
-            self._note([loss * unit**2 for loss in descent.losses], converged)
+            self._note(losses, converged)
 
         is_constant = are_constant(Y)
         if self.fit_intercept:  # all that the solvers can find in such a target is rounding
             weights[is_constant], residuals[:, is_constant] = 0.0, 0.0
             biases = np.where(is_constant, np.median(Y, axis=0), biases) if is_constant.any() else biases
         self._set_table(weights, biases)
-        self.feature_names = column_names(X)
+        self.feature_names, self.path_ = column_names(X), path
         self.statistics = {
             "rows": len(rows),
             "targets": column_names(y) or (None if (name := getattr(y, "name", None)) is None else [str(name)]),
@@ -112,7 +135,13 @@ class LinearRegression(Regression):
     def _to_dict(self, writer: Writer) -> Entry:
         entry = super()._to_dict(writer)
         entry["settings"]["solver"] = self.solver
-        return entry
+        if self.lr is not None or self.solver == "lbfgs":
+            writer.version, entry["settings"]["lr"] = 2, self.lr and float(self.lr)
+        return entry if self.path_ is None else entry | {"path": self.path_.tolist()}
+
+    def _from_dict(self, entry: Entry, reader: Reader) -> None:
+        super()._from_dict(entry, reader)
+        self.path_ = np.array(entry["path"], float) if "path" in entry else None
 
     def __repr__(self) -> str:
         return f"LinearRegression(solver={self.solver!r}, fit_intercept={self.fit_intercept})"

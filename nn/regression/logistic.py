@@ -11,7 +11,7 @@ from ..saving.describing import Entry, Reader, Writer, storable
 from ..training.losses import binary_cross_entropy, cross_entropy
 from . import least_squares
 from .base import Regression, as_columns
-from .newton import probabilities, settle
+from .newton import probabilities, settle, standard_errors
 from .summary import Summary, logistic_summary
 
 _MOST_CLASSES = 1000
@@ -24,6 +24,8 @@ class LogisticRegression(Regression):
     It minimises C × the summed cross-entropy + half the squared weights, so a smaller `C` gives smaller
     weights, and `C=math.inf` no penalty.
     """
+
+    _estimator_type = "classifier"
 
     def __init__(self, C: float = 1.0, *, fit_intercept: bool = True, max_iter: int = 10_000) -> None:
         if not C > 0:
@@ -56,6 +58,9 @@ class LogisticRegression(Regression):
         self._set_table(weights, biases)
         self.classes_, self.feature_names = classes, column_names(X)
         self.statistics = {"rows": len(rows), "feature_deviations": rows.std(axis=0).tolist()}
+        if math.isinf(self.C):  # a penalty biases the weights, and then their spread alone would mislead
+            errors = standard_errors(rows, self.predict_proba(rows), self.fit_intercept)
+            self.statistics["standard_errors"] = errors.tolist()
         self.statistics["accuracy"] = float(np.mean(self.predict_proba(rows).argmax(axis=1) == indices))
         return self
 
@@ -68,6 +73,11 @@ class LogisticRegression(Regression):
     def intercept_(self) -> np.ndarray:
         """The biases, one for each row of `coef_`."""
         return self._table()[:, -1]
+
+    def decision_function(self, X: Table) -> np.ndarray:
+        """The raw scores: for two classes, one for each row."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_proba(self, X: Table) -> np.ndarray:
         """For each row, the probability of each of `classes_`."""

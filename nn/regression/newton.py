@@ -50,6 +50,18 @@ def settle(
     return weights, biases, False
 
 
+def standard_errors(X: np.ndarray, chances: np.ndarray, has_bias: bool) -> np.ndarray:
+    """For each class against the first: those of its weights, then of its bias if it has one."""
+    doubts = 1 - chances.max(axis=1) + _CERTAIN**2
+    centre = np.average(X, axis=0, weights=doubts) if has_bias else np.zeros(X.shape[1])
+    A = _design(X, centre, has_bias)
+    to_weights = np.linalg.inv(np.linalg.qr(A * np.sqrt(doubts)[:, None], mode="r"))
+    covariance = np.linalg.inv(_curvature(A @ to_weights, chances))  # of the scaled weights
+    back = np.vstack([to_weights[1:], to_weights[0] - centre @ to_weights[1:]]) if has_bias else to_weights
+    blocks = (covariance[at : at + len(back), at : at + len(back)] for at in range(0, len(covariance), len(back)))
+    return np.sqrt([np.sum(back @ block * back, axis=1) for block in blocks])
+
+
 def _design(X: np.ndarray, centre: np.ndarray, has_bias: bool) -> np.ndarray:
     return np.column_stack([np.ones(len(X)), X - centre]) if has_bias else X
 

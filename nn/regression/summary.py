@@ -99,9 +99,10 @@ def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[o
     """A softmax's weights mean something only as differences, so each class is set against the first."""
     names = _feature_names(names, table)
     tables, differences = [], table if len(table) == 1 else table[1:] - table[0]
-    for label, (*weights, intercept) in zip(classes[1:], differences.tolist(), strict=True):
+    all_errors = statistics.get("standard_errors") or [[]] * len(differences)
+    for label, (*weights, intercept), errors in zip(classes[1:], differences.tolist(), all_errors, strict=True):
         odds = f"the odds of {label} against {classes[0]}"
-        rows, sentences = [], []
+        rows, sentences = list[tuple[str, tuple[float, ...]]](), []
         for name, weight, deviation in zip(names, weights, statistics["feature_deviations"]):
             rows.append((name, (weight, _exp(weight), weight * deviation)))
             sentences.append(
@@ -110,7 +111,11 @@ def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[o
         rows.append(("intercept", (intercept, math.nan, math.nan)))
         sentences.append("Standardised: the change in the log of the odds for one standard deviation of a feature.")
         title = f"Logistic regression: {label} against {classes[0]}, on {statistics['rows']:,} rows"
-        columns = "coefficient", "odds ratio", "standardised"
+        columns: tuple[str, ...] = "coefficient", "odds ratio", "standardised"
+        if errors:
+            columns += ("standard error",)
+            rows = [(name, (*numbers, error)) for (name, numbers), error in zip(rows, [*errors, math.nan])]
+            sentences.append("The standard errors are of the coefficients.")
         tables.append(Table(title, columns, rows, sentences, {"training accuracy": statistics["accuracy"]}))
     return Summary(tables)
 

@@ -87,6 +87,7 @@ class Writer:
     def __init__(self, parameters: list[Value]) -> None:
         self.parameters = {parameter: index for index, parameter in enumerate(dict.fromkeys(parameters))}
         self.has_users_code = False
+        self.version = 1  # the oldest that can hold it, so that the file stays open to older readers
         self._open: set[int] = set()  # the objects being described, to which an attribute may lead back
 
     def index(self, parameter: Value) -> int:
@@ -153,7 +154,8 @@ class Writer:
 def attributes_of(thing: object) -> dict[str, object]:
     """Those that an entry's "attributes" cover."""
     is_model = isinstance(thing, Storable)
-    return {name: held for name, held in vars(thing).items() if not (is_model and name == "feature_names")}
+    attributes = ({"training": True} if is_model and hasattr(thing, "train") else {}) | vars(thing)
+    return {name: held for name, held in attributes.items() if not (is_model and name == "feature_names")}
 
 
 class Reader:

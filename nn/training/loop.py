@@ -4,13 +4,12 @@ import importlib
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
-from ...engine.numbers.conversion import Numbers
 from ...engine.numbers.tables import (
     Table,
     as_finite,
@@ -19,12 +18,12 @@ from ...engine.numbers.tables import (
     require_same_order,
     require_same_rows,
 )
-from ..module import Module, expected_columns, memory_of
-from ..running import Running
-from .diagnosis import squashed_twice_near
+from ...engine.ops.chance import drawing_from
+from ..module import Module, expected_columns
 from .losses import Loss, mse
-from .optimizers import Adam
+from .optimizers import Adam, Optimizer
 from .steps import Stepping, Steps, steps_of
+from .trainer import trainer_for
 
 _SECONDS_BEFORE_THE_BAR = 1.0
 _RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
@@ -53,6 +52,7 @@ def fit(
     seed: int | None = None,
     validation: tuple[Table, Table] | None = None,
     *,
+    callback: Callable[[History], object] | None = None,
     progress: bool = True,
 ) -> History:
     """Train `model` on the rows of `X` and `y`, and return the loss of each epoch.
@@ -61,6 +61,9 @@ def fit(
     repeatably if there is a `seed`, and takes a step for each batch; without, a step uses all the rows.
     `optimizer` defaults to Adam with lr=0.01, and only its parameters are trained. `validation` is a pair
     `(X, y)` to measure after each epoch. A long fit shows a progress bar, unless `progress` is false.
+
+    `callback(history)` runs after each epoch. It may read or set the weights, change `optimizer.lr`, or return True
+    to stop. Another fit with the same optimiser and seed goes on exactly where this one ends.
 
     The model is compiled if it can be. Otherwise it runs on the eager engine, with a NotCompiledWarning.
     On Ctrl-C the model keeps what it has learnt. If training diverges, the model goes back to its best epoch
@@ -89,32 +92,45 @@ def fit(
     if set(parameters).isdisjoint(model.parameters()):
         raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
 
-    mistake: object = None
+    if not (callback is None or callable(callback)):
+        raise TypeError(f"callback must be a function of the history, not {callback!r}")
 
-    def row_loss(x: Numbers, y: Numbers) -> Numbers:
-        nonlocal mistake
-        result = loss(model(x), y)
-        mistake = squashed_twice_near(result) if mistake is None else mistake
-        return result
-
-    fast = Running(row_loss, parameters, memory_of(model), column_names(X) and names)
-    stepper = steps_of(optimizer, fast.parameters)
-    size, shuffler = batch_size or len(data[0]), np.random.default_rng(seed)
-    batches = partial(fast._epoch, stepper.theta, data, size, shuffler, not stepper.runs_users_code)
-    run = _Run(batches, stepper, len(data[0]))
+    trainer = trainer_for(model, loss, parameters, column_names(X) and names)
+    stepper, (shuffler, drawer) = steps_of(optimizer, trainer.running.parameters), _streams(optimizer, seed)
+    size, stream = batch_size or len(data[0]), None if seed is None else drawer.random
+    batches = partial(trainer.running._epoch, stepper.theta, data, size, shuffler, not stepper.runs_users_code)
+    run, earlier_names = _Run(batches, stepper, len(data[0])), getattr(model, "feature_names", None)
+    if is_renamed := names not in (None, earlier_names):
+        model.feature_names = names
     try:
-        for _ in _with_progress_bar(range(epochs), run.history) if progress else range(epochs):
-            run.epoch()
-            if mistake:
-                warnings.warn(str(mistake), stacklevel=2)
-                mistake = False
-            if validation is not None:
-                run.history.validation_loss.append(float(fast.evaluate(stepper.theta, *validation).mean()))
+        for epoch in _with_progress_bar(range(epochs), run.history) if progress else range(epochs):
+            with drawing_from(stream):
+                run.epoch()
+                if validation is not None:
+                    run.history.validation_loss.append(trainer.validation_loss(stepper.theta, *validation))
+            if not epoch and trainer.mistake():
+                warnings.warn(str(trainer.mistake()), stacklevel=2)
+            if callback is not None:
+                with stepper.paused():
+                    answer = callback(run.history)
+                if answer is True or answer is np.True_:
+                    break
     finally:
         stepper.finish()
-        if names is not None and run.history.loss:
-            model.feature_names = names
+        if is_renamed and not run.history.loss:
+            model.feature_names = earlier_names
     return run.history
+
+
+def _streams(optimizer: object, seed: int | None) -> Sequence["np.random.Generator"]:
+    """For shuffling and for draws. They go on from where the optimiser's last fit with this seed left them."""
+    if isinstance(optimizer, Optimizer) and optimizer._streams and optimizer.steps and optimizer._streams[0] == seed:
+        return optimizer._streams[1:]
+    shuffler = np.random.default_rng(seed)
+    streams = shuffler, shuffler.spawn(1)[0]
+    if isinstance(optimizer, Optimizer) and isinstance(seed, int | np.integer):
+        optimizer._streams = seed, *streams
+    return streams
 
 
 def _checked(X: Table, y: Table, names: list[str] | None, kind: str) -> tuple[np.ndarray, np.ndarray]:

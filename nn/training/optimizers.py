@@ -1,12 +1,14 @@
 """Optimisers: how to move the parameters, given their gradients."""
 
 import math
+import struct
 from collections.abc import Iterable
 
 import numpy as np
 
 from ...engine.compiler.compiled import checked_parameters
 from ...engine.compiler.interface import Update
+from ...engine.ops.snapshots import Snapshot
 from ...engine.value import Value
 
 
@@ -15,6 +17,11 @@ class Optimizer:
 
     `update` is plain arithmetic for one parameter. `step` applies it to arrays, and `nn.fit` compiles it.
     """
+
+    _snapshot: Snapshot | None = None
+    _streams: "tuple[object, np.random.Generator, np.random.Generator] | None" = (
+        None  # a fit's seed, and how far it got
+    )
 
     def __init__(self, parameters: Iterable[Value], lr: float, weight_decay: float, memories: int) -> None:
         listed = parameters if callable(parameters) else dict.fromkeys(np.array(list(parameters), dtype=object).flat)
@@ -28,19 +35,21 @@ class Optimizer:
 
     def step(self) -> None:
         """Move each parameter's `.data`, using its `.grad`."""
-        theta, gradient = np.array([(parameter.data, parameter.grad) for parameter in self.parameters]).T
+        if self._snapshot is None or not self._snapshot.is_of(self.parameters):
+            self._snapshot = Snapshot.of(self.parameters)
+        theta = self._snapshot.numbers()
+        gradient = np.frombuffer(struct.pack(f"{len(theta)}d", *[parameter.grad for parameter in self.parameters]))
         self.steps += 1
         with np.errstate(all="ignore"):
-            theta, *memory = self.update(theta, *self.memory, gradient, *self.settings())
-        if not np.isfinite([theta, *memory]).all():
+            moved = np.array(self.update(theta, *self.memory, gradient, *self.settings()))
+        if not np.isfinite(moved).all():
             self.steps -= 1
             raise FloatingPointError(
                 f"step {self.steps + 1} would make a parameter or its memory inf or NaN, so none was changed. "
                 f"A gradient is huge or infinite, or lr={self.lr:g} is too high."
             )
-        self.memory[:] = memory
-        for parameter, number in zip(self.parameters, theta.tolist()):
-            parameter.data = number
+        self.memory[:] = moved[1:]
+        self._snapshot.write(moved[0])
 
     def zero_grad(self) -> None:
         """Forget the gradients so far. Without this, each backward pass adds to the last one's."""

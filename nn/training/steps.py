@@ -1,10 +1,15 @@
 """Takes an optimiser's steps on a flat array of the parameters' numbers, `theta`."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
 
 from ...engine.compiler.backends import choose_backend
+from ...engine.numbers.recorders import tracers
+from ...engine.ops.snapshots import Snapshot
 from ...engine.value import Value
 from .optimizers import Optimizer
 
@@ -23,14 +28,15 @@ class Steps:
 
     def __init__(self, optimizer: Stepping, parameters: list[Value]) -> None:
         self.optimizer, self.parameters = optimizer, parameters
-        self.theta = np.array([parameter.data for parameter in parameters])
+        self._snapshot = Snapshot.of(parameters)
+        self.theta = self._snapshot.numbers().copy()
 
     def step(self, gradient: np.ndarray) -> None:
         """Move `theta`."""
         for parameter, slope in zip(self.parameters, gradient.tolist()):
             parameter.grad = slope
         self.optimizer.step()
-        self.theta[:] = [parameter.data for parameter in self.parameters]
+        self.theta[:] = self._snapshot.numbers()
 
     def is_finite(self) -> bool:
         """Whether all that the steps have left is."""
@@ -43,8 +49,41 @@ class Steps:
     def finish(self) -> None:
         """Leave the numbers in the Values."""
         if np.isfinite(self.theta).all():
-            for parameter, number in zip(self.parameters, self.theta.tolist()):
-                parameter.data = number
+            self._snapshot.write(self.theta)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Within this, the Values seem up to date, and may be changed. That costs nothing unless a Value is used."""
+        catching_up = tracers[threading.get_ident()] = _CatchingUp(self)
+        try:
+            yield
+        finally:
+            if not catching_up.leave():
+                self.theta[:] = self._snapshot.numbers()
+
+
+class _CatchingUp:
+    """A `Tracer` that waits for the first use of any Value's number."""
+
+    def __init__(self, steps: Steps) -> None:
+        self._steps, self._thread, self._is_waiting = steps, threading.get_ident(), True
+
+    def leave(self) -> bool:
+        """Says whether it was still waiting."""
+        was_waiting, self._is_waiting = self._is_waiting, False
+        if was_waiting:
+            tracers.pop(self._thread, None)
+        return was_waiting
+
+    def step_aside(self, _value: object = None) -> None:
+        if self.leave():
+            self._steps.finish()
+
+    seen_elsewhere = before_writing = step_aside
+
+    def read(self, value: Value) -> float:
+        self.step_aside()
+        return value.data
 
 
 class _FlatSteps(Steps):
@@ -56,7 +95,7 @@ class _FlatSteps(Steps):
     def __init__(self, optimizer: Optimizer, parameters: list[Value]) -> None:
         super().__init__(optimizer, parameters)
         self._update = choose_backend().in_place(optimizer.update, np.array([self.theta, *optimizer.memory]))
-        self.theta = self._update.arrays[0]
+        self.theta, optimizer.memory = self._update.arrays[0], self._update.arrays[1:]
 
     def step(self, gradient: np.ndarray) -> None:
         self.optimizer.steps += 1
@@ -68,10 +107,6 @@ class _FlatSteps(Steps):
     def go_back_to(self, theta: np.ndarray) -> None:
         super().go_back_to(theta)
         self._update.arrays[1:] = self.optimizer.steps = 0  # its memory is of the divergence
-
-    def finish(self) -> None:
-        super().finish()
-        self.optimizer.memory[:] = self._update.arrays[1:]
 
 
 def steps_of(optimizer: Stepping, parameters: list[Value]) -> Steps:

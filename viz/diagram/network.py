@@ -1,7 +1,9 @@
 """Draws a model as the familiar network of circles, with an edge for each weight."""
 
+from collections.abc import Iterator
+
 from ...engine.explain.wording import Wording
-from ...nn import MLP, Layer, LinearRegression, LogisticRegression, Module, Neuron, Sequential, Standardize
+from ...nn import MLP, Dropout, Layer, LinearRegression, LogisticRegression, Module, Neuron, Sequential, Standardize
 from .. import colors
 from .dot import label, new_graph, side_to_side
 from .picture import printable
@@ -20,6 +22,7 @@ def network_dot(model: object, direction: str, precision: int) -> str:
     if len(layers) > _MOST_LAYERS:
         raise ValueError(f"cannot draw {len(layers)} layers legibly; the limit is {_MOST_LAYERS}. Draw some of them.")
     words, brief = Wording([], precision), Wording([], 2)
+    dropouts = list(_dropouts(model, 0))
     sizes = [len(layers[0][0].w), *map(len, layers)]
     most = _MOST_CIRCLES if len(layers) <= 6 else _MOST_CIRCLES // 2
     shown = [size if size <= most else most - 1 for size in sizes]
@@ -44,7 +47,8 @@ def network_dot(model: object, direction: str, precision: int) -> str:
                 *(f"n{depth}_{index}" for index in range(count)),
                 *[f"more{depth}"] * (count < size),
             ]
-            column.node(order[0], label((printable(heading), colors.INK, True)), shape="plain", style="")
+            notes = [(f"dropout {words.number(p)}", colors.MUTED, False) for at, p in dropouts if at == depth]
+            column.node(order[0], label((printable(heading), colors.INK, True), *notes), shape="plain", style="")
             for index in range(count):
                 if depth:
                     bias = label((brief.number(layers[depth - 1][index].b.data), colors.INK, False))
@@ -82,6 +86,16 @@ def network_dot(model: object, direction: str, precision: int) -> str:
     return graph.source
 
 
+def _dropouts(model: object, depth: int) -> Iterator[tuple[int, float]]:
+    """For each Dropout, the column that it drops from and its probability."""
+    for part in model.modules if isinstance(model, Sequential) else ():
+        if isinstance(part, Dropout):
+            yield depth, part.p
+        elif isinstance(part, Module) and not isinstance(part, Standardize):
+            yield from _dropouts(part, depth)
+            depth += len(_layers(part))
+
+
 def _layers(model: object) -> list[list[Neuron]]:
     """The neurons of each layer."""
     if isinstance(model, Neuron):
@@ -92,8 +106,10 @@ def _layers(model: object) -> list[list[Neuron]]:
         return _layers(model.layer)
     if isinstance(model, MLP | Sequential):
         parts = model.layers if isinstance(model, MLP) else model.modules
-        weighted = [part for part in parts if isinstance(part, Module) and not isinstance(part, Standardize)]
+        weighted = [part for part in parts if isinstance(part, Module) and not isinstance(part, Standardize | Dropout)]
         return [layer for part in weighted for layer in _layers(part)]
+    if isinstance(model, Dropout):
+        return []
     if isinstance(model, Module):
         raise TypeError(f"how a {type(model).__name__} is wired shows only when it runs: draw(model(x)) for some row x")
     raise TypeError(f"draw takes one Value or a model, not {type(model).__name__}")

@@ -109,5 +109,5 @@ def _line_at_which(has_happened: Callable[[], bool], run: Callable[[], object]) 
 def _refusal(place: Place | None) -> NotCompilable:
     return NotCompilable(
         "cannot compile a random draw: it would be drawn once and reused for every row and call. "
-        "Draw the numbers beforehand, and pass them as data."
+        "Use cg.uniform(), cg.normal() or nn.Dropout, or draw the numbers beforehand and pass them as data."
     ).at(place)

@@ -34,17 +34,18 @@ def rehearse(
     """
     player = Player(function, trace.arguments, as_objects="data" in after.attributes)
     recorded = _Recorded(trace)
+    draws = [np.random.default_rng(0).random((1, trace.draw_count))] if trace.draw_count else []
 
     def eagerly(row: Row) -> list[float] | None:
         try:
-            return [number_of(result) for result in player.play(row, 0).flat]
+            return [number_of(result) for result in player.play(row + draws, 0).flat]
         except NotCompilable:
             raise
         except Exception:  # bad input, which the compiled code refuses in its turn
             return None
 
     def compare(row: Row, expected: list[float] | None, cause: str) -> None:
-        if expected is not None and (difference := recorded.differs_from(expected, row)):
+        if expected is not None and (difference := recorded.differs_from(expected, row + draws)):
             shown = ", ".join(f"{name} = {entry[0].tolist()!s:.60}" for (name, *_), entry in zip(trace.arguments, row))
             raise NotCompilable(
                 f"cannot compile this function: {f'for {shown} ' if row else ''}it gives {difference[0]:.10g}, "

@@ -1,6 +1,6 @@
 """Objects that report when they change, so that a `Watch` need not look through a whole model at each call."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -42,6 +42,10 @@ class Reporting:
         attributes = dict(attributes)
         vars(self).clear()
         vars(self).update(attributes)
+
+    def _attributes(self) -> Mapping[str, Any]:
+        """`vars(self)`, only to read."""
+        return super().__dict__
 
     def _attributes_read(self, called: Collection[str]) -> Iterable[str]:
         """The attributes that cleargrad's own code reads, when this is called, or those of its methods are."""

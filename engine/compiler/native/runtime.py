@@ -66,6 +66,7 @@ class _Memory:
         self.job = memory[:job_size].view(np.int64).data  # a memoryview is far quicker to assign to than an array
         self.job[PART_STRIDE] = tape.own_size
         self.shared = memory[job_size:].view(float)
+        self.captured: Captured = ()
         self.theta = self.shared[: program.parameter_count]
         self.own = aligned_zeros(parts * tape.own_size).view(np.int64).reshape(parts, -1)
         self.own[:, PART] = range(parts)
@@ -117,8 +118,8 @@ class NativeProgram:
         if memory is None or memory.parts < parts:
             memory = _Memory(self._tape, self._program, parts)
         memory.theta[:] = theta
-        if len(captured):
-            memory.shared[self._captured] = captured
+        if captured is not memory.captured and len(captured):  # the same array is the same numbers
+            memory.shared[self._captured] = memory.captured = captured
         per_row = np.empty((count, self._per_row_count)) if self._per_row_count else None
         totals = np.empty(self._total_count)
 

@@ -51,6 +51,7 @@ class Builder:
         """Everything recorded so far, with these outputs."""
         trace = self.trace
         inputs = [] if trace.has_rows else list(self.recording.columns)
+        shapes = [argument.shape for argument in trace.arguments] + [(trace.draw_count,)] * bool(trace.draw_count)
         return Program(
             operations=self.operations[:],
             order=list(range(len(self.operations))),
@@ -59,7 +60,7 @@ class Builder:
             captured=[symbol.position for symbol in trace.captured.values()] + inputs,
             constants=dict(self.constants),
             columns=self.recording.columns if trace.has_rows else {},
-            row_shapes=tuple(argument.shape for argument in trace.arguments if trace.has_rows),
+            row_shapes=tuple(shapes) if trace.has_rows else (),
             zero=self.zero,
             one=self.one,
         )

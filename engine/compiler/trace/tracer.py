@@ -27,14 +27,18 @@ class Substitution:
         self.start = Value(0.0).serial
 
     def __enter__(self) -> Self:
-        if tracers.setdefault(threading.get_ident(), self) is not self:
+        if tracers.has_one_here():
             raise NotCompilable(
                 "cannot compile a function that calls a compiled one, or predict; call the model itself"
             )
+        tracers[threading.get_ident()] = self
         return self
 
     def __exit__(self, *_: object) -> None:
         del tracers[threading.get_ident()]
+
+    def step_aside(self) -> None:
+        """It stays."""
 
     def read(self, value: Value) -> Number:
         """The number that `value` seems to have."""

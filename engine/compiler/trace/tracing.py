@@ -10,8 +10,9 @@ from ...calculus.passes import nodes_since
 from ...numbers.array import Array
 from ...numbers.conversion import Numbers, objects
 from ...numbers.recorders import Number
+from ...ops.chance import drawing_from
 from ...value import Value, as_value
-from ..ir.program import BEFORE, ROW, Column, Leaf
+from ..ir.program import ROW, Column, Leaf
 from . import recording as recordings
 from .datum import as_datum, marking_data
 from .recording import Recording
@@ -103,11 +104,12 @@ class Trace:
 
     def _run(self, function: RowFunction) -> None:
         recording = self.recording = Recording(self._undecidable)
+        self.draw_count = 0  # the draws are one more array, after those of the data
         self.captured: dict[Value, Symbol] = {}
         symbols: list[Number] = [Symbol(recording, recording.leaf(Leaf.PARAMETER)) for _ in self.parameters]
         self.zero, self.one = recording.constant(0.0), recording.constant(1.0)  # early, as passes use them anywhere
         self.substitution = Substitution(dict(zip(self.parameters, symbols)), self._capture)
-        with recording.open(is_limited=True), self.substitution, marking_data():
+        with recording.open(is_limited=True), self.substitution, marking_data(), drawing_from(self._draw):
             results = results_of(function, [self._row(*numbered) for numbered in enumerate(self.arguments)])
             self.result_shape = results.shape
             self.results = [as_value(result) for result in results.flat]
@@ -116,10 +118,16 @@ class Trace:
         recording.undecidable, self.substitution.outsider = _refuse, own_number
 
     def _row(self, array: int, argument: Argument) -> Array | Value:
-        leaf = (Leaf.COLUMN, ROW) if self.has_rows else (Leaf.CAPTURED, BEFORE)
-        positions = [self.recording.leaf(*leaf) for _ in range(math.prod(argument.shape))]
-        self.recording.columns.update((position, Column(array, offset)) for offset, position in enumerate(positions))
-        return argument.of_values([Symbol(self.recording, position) for position in positions])
+        return argument.of_values([self._input(Column(array, offset)) for offset in range(math.prod(argument.shape))])
+
+    def _draw(self) -> Value:
+        self.draw_count += 1
+        return as_datum(as_value(self._input(Column(len(self.arguments), self.draw_count - 1))))
+
+    def _input(self, column: Column) -> Symbol:
+        position = self.recording.leaf(Leaf.COLUMN, ROW) if self.has_rows else self.recording.leaf(Leaf.CAPTURED)
+        self.recording.columns[position] = column
+        return Symbol(self.recording, position)
 
     def _capture(self, value: Value) -> Number:
         if value not in self.captured:

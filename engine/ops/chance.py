@@ -1,0 +1,55 @@
+"""Random draws that compile. They all come from one stream of uniform numbers, row after row, eager or compiled."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from .exponentials import log1p, sqrt
+from .trigonometry import cos
+
+Stream = Callable[..., Any]  # gives one number, or an array of the shape that it is given
+
+_own: list[Stream] = []  # made at the first draw, since NumPy's generators are slow to import
+_borrowed: ContextVar[Stream | None] = ContextVar("stream", default=None)
+
+
+def seed(n: int | None = None) -> None:
+    """Make the draws of `cg.uniform`, `cg.normal` and `nn.Dropout` repeatable from here on."""
+    _own[:] = [np.random.default_rng(n).random]
+
+
+def stream() -> Stream:
+    """Where draws come from now."""
+    if not _own:
+        seed()
+    return _borrowed.get() or _own[0]
+
+
+def uniform() -> float:
+    """A number from 0 to just below 1, all equally likely. In compiled code it is fresh for each row and call."""
+    return stream()()
+
+
+def normal() -> float:
+    """A number from the bell curve with mean 0 and standard deviation 1, by Box and Muller's method."""
+    return sqrt(-2 * log1p(-uniform())) * cos(2 * math.pi * uniform())
+
+
+@contextmanager
+def drawing_from(other: Stream | None) -> Iterator[None]:
+    """Within this, draws come from `other`, if there is one."""
+    token = _borrowed.set(other or _borrowed.get())
+    try:
+        yield
+    finally:
+        _borrowed.reset(token)
+
+
+def replaying(draws: Iterable[float]) -> AbstractContextManager[None]:
+    """Within this, the draws are these, and the stream does not move."""
+    return drawing_from(itertools.chain(draws, itertools.repeat(0.5)).__next__)

@@ -1,0 +1,47 @@
+"""`Dropout`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..engine.numbers.conversion import Numbers, each, is_collection
+from ..engine.ops.chance import uniform
+from .module import Module
+from .saving.describing import Entry, Reader, Writer, storable
+
+
+@storable
+class Dropout(Module):
+    """In training mode, sets each input to 0 with probability `p`, so that no unit can lean on any other.
+
+    The rest are divided by 1 − p, which keeps the average. After `.eval()`, and in `predict`, it changes nothing.
+    """
+
+    _reads, _is_learnt_from_data = ("p", "training"), True
+
+    def __init__(self, p: float = 0.5) -> None:
+        if not 0 <= p <= 1:
+            raise ValueError(f"p is the probability of dropping an input, from 0 to 1, not {p}")
+        self.p, self.training = float(p), True
+
+    def __call__(self, x: Numbers) -> Any:
+        if not (self.training and self.p):
+            return x
+        gain = 1 / (1 - self.p) if self.p < 1 else 0.0
+
+        def drop(inputs: Any) -> object:
+            if hasattr(inputs, "shape") and is_collection(inputs):
+                return each(drop, inputs)
+            return list(map(drop, inputs)) if isinstance(inputs, Iterable) else inputs * ((uniform() >= self.p) * gain)
+
+        return drop(x)
+
+    def _to_dict(self, writer: Writer) -> Entry:
+        writer.version = 2
+        return {"p": float(self.p), "training": bool(self.training)}
+
+    def _from_dict(self, entry: Entry, reader: Reader) -> None:
+        Dropout.__init__(self, entry["p"])
+        self.training = bool(entry["training"])
+
+    def __repr__(self) -> str:
+        return f"Dropout({self.p:g})"
