@@ -23,14 +23,23 @@ def _digits() -> Any:
     return X / 16, y
 
 
-def fit_cleargrad() -> Any:
+def wide_problem() -> Any:
+    """6,000 noisy copies of ten patterns of 784 pixels."""
+    import numpy as np
+
+    draws = np.random.default_rng(0)
+    y = draws.integers(10, size=6000)
+    return draws.random((10, 784))[y] + draws.normal(size=(6000, 784)), y
+
+
+def fit_cleargrad(problem: Any = _digits, hidden: int = 32, epochs: int = EPOCHS) -> Any:
     """The clock starts after the imports and the data, and covers loading LLVM and compiling."""
     from cleargrad import nn
 
-    X, y = _digits()
+    X, y = problem()
     started = time.perf_counter()
-    model = nn.MLP(64, [32, 10], seed=0)
-    nn.fit(model, X, y, nn.cross_entropy, EPOCHS, BATCH, nn.Adam(model.parameters(), LR), seed=0)
+    model = nn.MLP(X.shape[1], [hidden, 10], seed=0)
+    nn.fit(model, X, y, nn.cross_entropy, epochs, BATCH, nn.Adam(model.parameters(), LR), seed=0)
     return time.perf_counter() - started, (model.predict(X).argmax(axis=1) == y).mean()
 
 
@@ -48,22 +57,33 @@ def fit_sklearn() -> Any:
     return time.perf_counter() - started, model.score(X, y)
 
 
-def fit_torch() -> Any:
+def fit_torch(problem: Any = _digits, hidden: int = 32, epochs: int = EPOCHS) -> Any:
     """Fused Adam, and batches cut straight from the tensors."""
     import torch
 
-    X, y = map(torch.tensor, _digits())
+    X, y = map(torch.tensor, problem())
     torch.manual_seed(0)
-    model = torch.nn.Sequential(torch.nn.Linear(64, 32), torch.nn.ReLU(), torch.nn.Linear(32, 10)).double()
+    layers = torch.nn.Linear(X.shape[1], hidden), torch.nn.ReLU(), torch.nn.Linear(hidden, 10)
+    model = torch.nn.Sequential(*layers).double()
     optimizer = torch.optim.Adam(model.parameters(), LR, fused=True)  # off the clock: it imports a great deal
     started = time.perf_counter()
-    for _ in range(EPOCHS):
+    for _ in range(epochs):
         order = torch.randperm(len(X))
         for rows, labels in zip(X[order].split(BATCH), y[order].split(BATCH)):
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(rows), labels).backward()
             optimizer.step()
     return time.perf_counter() - started, (model(X).argmax(dim=1) == y).double().mean().item()
+
+
+def wide_cleargrad() -> Any:
+    """Where compiling is most of the time."""
+    return fit_cleargrad(wide_problem, 128, 3)
+
+
+def wide_torch() -> Any:
+    """The same."""
+    return fit_torch(wide_problem, 128, 3)
 
 
 def _first_problem() -> Any:
@@ -131,6 +151,8 @@ def results() -> Iterator[Any]:
     ]
     # The three start from different random weights, so their accuracies are compared and not their bits.
     yield Result("a whole fit, 64-32-10, 50 epochs", _race(jobs, 0.03), 2, 5)
+    jobs = [("cleargrad", wide_cleargrad, None), *(("PyTorch", wide_torch, threads) for threads in (1, None))]
+    yield Result("a whole fit, 784-128-10, 3 epochs", _race(jobs, 0.03), 1, 2)
     jobs = [("cleargrad", first_cleargrad, None), ("JAX", first_jax, None)]
     yield Result("time to the first gradient", _race(jobs, 1e-9), 1, 2)
 

@@ -58,11 +58,12 @@ def torch_contenders(
     def answer(result: Any) -> Any:
         return result[0].item(), flat(jax.tree.unflatten(structure, [tensor.numpy() for tensor in result[1]]))
 
-    return [Contender("PyTorch", run, answer, partial(_torch_threads, count)) for count in THREAD_COUNTS]
+    return [Contender("PyTorch", run, answer, partial(torch_threads, count)) for count in THREAD_COUNTS]
 
 
 @contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
+def torch_threads(count: int) -> Iterator[None]:
+    """A contender's `setting`."""
     torch.set_num_threads(count)
     yield
 

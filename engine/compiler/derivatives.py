@@ -40,7 +40,7 @@ class CompiledDerivative:
     def __init__(self, f: Function, eager: Derivative, kind: str, strict: bool) -> None:
         self.__wrapped__, self._eager, self._kind, self._strict = f, eager, kind, strict
         self._built: dict[Hashable, Jacobians] = {}
-        self._input_kinds = "fiu"  # of the arguments that are inputs of the program
+        self._fussiness = 0  # at 1, floats and arrays of ints are built in, and at 2 arrays of floats too
 
     def __call__(self, at: Numbers, *args: object, **kwargs: object) -> Any:
         if type(at) is not np.ndarray or at.dtype is not _FLOAT:
@@ -59,31 +59,43 @@ class CompiledDerivative:
             if any(_has_values(given) for given in arguments.values() if isinstance(given, Recorder | Array)):
                 return self._eager(at, *args, **kwargs)
             inputs = {name: np.asarray(given)[None] for name, given in arguments.items() if self._is_input(given)}
-            key = key, *((name, inputs[name].shape if name in inputs else _key(arguments[name])) for name in arguments)
-        theta, rows, built = at.ravel(), [*inputs.values()], self._built.get(key)
-        if built is None or not built.version.is_current():
-            try:
+            key = (
+                key,
+                *((name, _outline(inputs[name]) if name in inputs else _key(arguments[name])) for name in arguments),
+            )
+        try:
+            built = self._built.get(key)
+            if built is None or not built.version.is_current():
                 built = self._build(key, at, arguments, inputs)
-            except NotCompilable:
-                if self._input_kinds == "f" or not inputs:
-                    raise
-                self._input_kinds = "f"  # the others may be indices or a setting
-                return self(at, *args, **kwargs)
+            return self._run(built, at, [*inputs.values()])
+        except (NotCompilable, IndexError):
+            if not inputs:
+                raise
+        # The function needs the numbers of an argument, so more kinds of argument have to be built in.
+        self._fussiness += 1
+        try:
+            return self(at, *args, **kwargs)
+        except Exception:
+            self._fussiness -= 1
+            raise
 
+    def _run(self, built: Jacobians, at: np.ndarray, rows: list[np.ndarray]) -> object:
         version, kind = built.version, self._kind
         if kind in ("jacobian", "hessian"):
-            slopes = built(theta, rows, self._strict)
+            slopes = built(at.ravel(), rows, self._strict)
             shape = at.shape if kind == "hessian" else version.trace.result_shape
             return _finished(slopes[1:] if kind == "hessian" else slopes, shape + at.shape, version)
-        value, slopes = version.gradient(theta, rows, None, self._strict)
+        value, slopes = version.gradient(at.ravel(), rows, None, self._strict)
         if at.ndim != 1 or version.outside_values:
             value, slopes = _finished(np.array(value), (), version), _finished(slopes, at.shape, version)
         return slopes if kind == "grad" else (value, slopes)
 
     def _is_input(self, given: object) -> bool:
-        if isinstance(given, float):
-            return self._input_kinds != "f"
-        return type(given) is np.ndarray and given.dtype.kind in self._input_kinds
+        if type(given) is np.ndarray and given.dtype.kind == "f":
+            return self._fussiness < 2
+        if type(given) is np.ndarray and given.dtype in (np.int32, np.int64):  # small ones do what floats do
+            return not self._fussiness and given.size > 0 and given.min() > -(2**15) and given.max() < 2**15
+        return isinstance(given, float) and not self._fussiness
 
     def _build(self, key: Hashable, at: np.ndarray, arguments: Arguments, inputs: Arguments) -> Jacobians:
         f, point, names = self.__wrapped__, array(at, label="x"), list(inputs)
@@ -96,7 +108,10 @@ class CompiledDerivative:
 
         parameters = list(point.flat)
         traced = with_its_gradient(function, parameters) if self._kind == "hessian" else function
-        described = [Argument(f"argument {name}", rows.shape[1:]) for name, rows in inputs.items()]
+        described = [
+            Argument(f"argument {name}", rows.shape[1:], is_of_ints=rows.dtype.kind == "i")
+            for name, rows in inputs.items()
+        ]
         version = Version(traced, parameters, described, list(inputs.values()), choose_backend(), has_rows=False)
         if version.fixed_theta:
             raise NotCompilable("cannot compile a function that reads its point in another thread")
@@ -108,6 +123,10 @@ class CompiledDerivative:
 
 def _has_values(numbers: object) -> bool:
     return any(isinstance(entry, Recorder) for entry in objects(numbers).flat)
+
+
+def _outline(rows: np.ndarray) -> Hashable:
+    return rows.shape, rows.dtype.kind
 
 
 def _key(given: Any) -> Hashable:

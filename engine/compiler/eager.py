@@ -47,6 +47,7 @@ class Player:
         raise errors[0]
 
     def _floats(self, argument: Argument, row: np.ndarray) -> object:
+        row = row.astype(np.int64) if argument.is_of_ints else row
         if not row.ndim:
             return row.item()
         row = row.astype(object) if self._as_objects else row

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .recorders import Recorder
+from .recorders import Recorder, Unknown
 
 # Our versions of NumPy's ufuncs, their `reduce`s and its other functions, by name. ops/numpy_names.py has them.
 UFUNCS: dict[str, Callable[..., Any]] = {}
@@ -60,6 +60,12 @@ class Array(NamedRow):
         """`np.round`."""
         return np.round(self, decimals)
 
+    def astype(self, dtype: Any, *others: Any, **options: Any) -> Any:  # type: ignore[override]
+        """As in NumPy. While tracing, a mask becomes numbers that are not known yet."""
+        if self.dtype == object and self.size and _is_a_mask(self) and np.dtype(dtype).kind in "fiu":
+            return np.where(self, 1.0, 0.0)
+        return super().astype(dtype, *others, **options)
+
     def dot(self, other: Any) -> Any:  # type: ignore[override]
         """`np.dot`."""
         return np.dot(self, other)
@@ -83,6 +89,15 @@ def _bare(operand: object) -> Any:
     if isinstance(operand, Recorder):
         return np.array(operand, dtype=object)
     return operand.view(np.ndarray) if isinstance(operand, Array) else unmasked(operand)
+
+
+def _is_a_mask(operand: object) -> bool:
+    """While tracing, a comparison gives an array of symbols where it would give booleans."""
+    if not isinstance(operand, np.ndarray) or not operand.ndim:
+        return False
+    if operand.dtype != object:
+        return operand.dtype == bool
+    return all(type(entry) is bool or (isinstance(entry, Unknown) and entry._is_logical()) for entry in operand.flat)
 
 
 def unmasked(numbers: Any) -> Any:
@@ -113,18 +128,22 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: 
     elif name.endswith("(vectorized)"):  # a Python function, from np.vectorize or np.frompyfunc
         result = getattr(ufunc, method)(*operands, **options)
     elif name not in UFUNCS:
-        raise lacking(f"np.{name}")
+        raise lacking(f"np.{name}" if hasattr(np, name) else name)
     elif any(map(np.iscomplexobj, operands)):
         raise TypeError("Values are real numbers, and cannot be combined with a complex array")
     else:
         options.pop("dtype", None)
         if options.get("where") is True:
             del options["where"]
-        if method == "reduce" and name in REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
+        if method == "__call__" and name in ("add", "matmul") and all(map(_is_a_mask, operands)):  # as in NumPy
+            result = UFUNCS["not_equal"](UFUNCS[name](*operands), 0)
+        elif method == "__call__" and "where" in options and out is not None:
+            result = FUNCTIONS["where"](options["where"], UFUNCS[name](*operands), out)
+        elif method == "reduce" and name == "add" and "where" in options:
+            result = np.add.reduce(FUNCTIONS["where"](options.pop("where"), *operands, 0.0), **options)
+        elif method == "reduce" and name in REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
             result = REDUCTIONS[name](*operands, **{"axis": 0} | options)
         else:
-            if method == "__call__" and "where" in options and out is not None:
-                options["out"] = np.array(out, dtype=object)
             with np.errstate(all="ignore"):  # our functions give inf and NaN on purpose
                 result = getattr(UFUNCS[name], method)(*operands, **options)
             if isinstance(result, np.ndarray) and result.size and all(type(entry) is bool for entry in result.flat):

@@ -46,6 +46,10 @@ class Unknown(Recorder):
         """Note that this must turn out to be true."""
         raise NotImplementedError
 
+    def _is_logical(self) -> bool:
+        """Whether it will turn out to be true or false."""
+        raise NotImplementedError
+
     def _is_on(self) -> Number:
         """Whether this slope will turn out to be other than OFF."""
         raise NotImplementedError

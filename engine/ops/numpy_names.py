@@ -12,7 +12,7 @@ from ..numbers import array
 from ..numbers.arithmetic import both, either
 from ..numbers.array import as_ours
 from ..numbers.conversion import Numbers, objects
-from . import choices, linear_algebra, rounding, scores, sums
+from . import choices, linear_algebra, numpy_recipes, rounding, scores, sums
 from .node import NodeShape
 from .normal import normal_probability
 from .spreading import evaluate, number_of, reduce_over
@@ -122,13 +122,6 @@ def _clip(a: Numbers, *bounds: Any, **options: Any) -> object:
     return clipped if np.ndim(clipped) else objects(clipped).item()
 
 
-def _norm(x: Numbers, ord: object = None, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> object:
-    is_of_vectors = isinstance(axis, int) or (axis is None and objects(x).ndim == 1)
-    if ord in (None, "fro") or (ord == 2 and is_of_vectors):
-        return reduce_over(sums.norm, x, axis, keepdims)
-    return np.linalg.norm.__wrapped__(x, ord, axis, keepdims)  # type: ignore[attr-defined]
-
-
 def _look_up(table: np.ndarray, index: Any) -> object:
     """`table[index]`, where parts of the index are Values."""
     parts = list(index) if isinstance(index, tuple) else [index]
@@ -157,12 +150,14 @@ def _vectorised(name: str) -> Callable[..., Any]:
     return np.frompyfunc(ON_NUMBERS[name], 3 if name == "clip" else getattr(np, name, np.exp).nin, 1, identity=identity)
 
 
-array.UFUNCS.update({name: _vectorised(name) for name in ON_NUMBERS}, matmul=matmul)
+array.UFUNCS.update(
+    {name: _vectorised(name) for name in ON_NUMBERS}, matmul=matmul, vecdot=lambda a, b: np.sum(as_ours(a * b), axis=-1)
+)
 array.REDUCTIONS.update(
     add=partial(reduce_over, sums.sum),
     maximum=partial(reduce_over, choices.max),
     minimum=partial(reduce_over, choices.min),
 )
 array.FUNCTIONS.update({f"linalg.{name}": getattr(linear_algebra, name) for name in linear_algebra.__all__})
-array.FUNCTIONS.update(dict.fromkeys(["round", "around"], lambda a, decimals=0: rounding.round_to(a, decimals)))
-array.FUNCTIONS.update({"dot": _dot, "where": _where, "clip": _clip, "linalg.norm": _norm, "__getitem__": _look_up})
+array.FUNCTIONS.update(numpy_recipes.RECIPES)
+array.FUNCTIONS.update({"dot": _dot, "where": _where, "clip": _clip, "__getitem__": _look_up})

@@ -191,3 +191,24 @@ def test_a_kalman_filter(compiled, draws):
     value, gradient = cg.value_and_grad(log_likelihood, compiled=compiled)(noise, readings)
     close(value, on_floats(noise))
     close(gradient, [(on_floats(noise + h) - on_floats(noise - h)) / 2e-6 for h in 1e-6 * np.eye(3)], rtol=1e-7)
+
+
+def halves(w, t):
+    rounded = np.zeros_like(t)
+    rounded[:] = t / 2
+    return w @ rounded
+
+
+@pytest.mark.parametrize(
+    "f, argument, expected",
+    [
+        (lambda w, t: w @ (t - t[0]), np.array([0, 100]) + 2**60, [0, 100]),
+        (lambda w, t: w @ np.full_like(t, 0.5), np.array([1, 2]), [0, 0]),
+        (halves, np.array([1, 3]), [0, 1]),
+        (lambda w, t: w @ np.diff(t), np.array([5, 3, 9], np.uint8), [254, 6]),
+        (lambda w, index: w[index].sum(), np.array([-1, -1]), [0, 2]),
+        (lambda w, y: (w * y)[~np.isnan(y)].sum() * np.median(np.asarray(y[:1], float)), np.array([3, np.nan]), [9, 0]),
+    ],
+)
+def test_arrays_mean_what_they_do_in_numpy(compiled, f, argument, expected):
+    assert cg.grad(f, compiled=compiled)([1, 1], argument).tolist() == expected

@@ -45,7 +45,8 @@ def rehearse(
             return None
 
     def compare(row: Row, expected: list[float] | None, cause: str) -> None:
-        if expected is not None and (difference := recorded.differs_from(expected, row + draws)):
+        is_possible = all(not given.is_of_ints or not np.any(entry % 1) for given, entry in zip(trace.arguments, row))
+        if is_possible and expected is not None and (difference := recorded.differs_from(expected, row + draws)):
             shown = ", ".join(f"{name} = {entry[0].tolist()!s:.60}" for (name, *_), entry in zip(trace.arguments, row))
             raise NotCompilable(
                 f"cannot compile this function: {f'for {shown} ' if row else ''}it gives {difference[0]:.10g}, "

@@ -54,7 +54,7 @@ class NativeBackend:
 
     def in_place(self, update: Update, arrays: np.ndarray) -> NativeInPlace:
         """See `Backend`."""
-        return NativeInPlace(update, arrays)
+        return NativeInPlace(update, arrays, self.thread_count or cores.available())
 
 
 class _Memory:
@@ -89,8 +89,8 @@ class NativeProgram:
         self._idle_memory: list[_Memory] = []
 
         work, block = max(tape.work_per_row, 1), tape.target.block
-        # A part has to pay for handing it to a thread, and for clearing and collecting its own sums.
-        self._least_part = max(int(max(_LEAST_WORK_FOR_A_THREAD, 2 * tape.sums_size) / work), block)
+        # A part has to pay for handing it to a thread, and for collecting its own sums.
+        self._least_part = max(int(max(_LEAST_WORK_FOR_A_THREAD, tape.sums_size) / work), block)
         self._most_parts = min(_MOST_PARTS, max(_MOST_OWN_BYTES // tape.own_size, 1))
         width = max(sum(map(math.prod, program.row_shapes)), 1)
         self._slab = max(int(min(_MOST_WORK_IN_A_SLAB / work, _MOST_NUMBERS_IN_A_SLAB / width)) // block, 4) * block

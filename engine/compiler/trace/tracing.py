@@ -31,6 +31,7 @@ class Argument(NamedTuple):
     name: str
     shape: tuple[int, ...]
     column_names: list[str] | None = None
+    is_of_ints: bool = False  # eagerly; otherwise a row is of floats, whatever the table's dtype
 
     def of_values(self, numbers: Sequence[Number]) -> Array | Value:
         """One row, as constants."""

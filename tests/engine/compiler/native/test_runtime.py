@@ -12,6 +12,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import nn
+from cleargrad.engine.compiler.backends import choose_backend
 from cleargrad.engine.compiler.native import cores, jit, runtime
 from cleargrad.engine.compiler.native.jit import find_target
 
@@ -143,3 +144,13 @@ def test_threads_follow_a_containers_quota(groups, files, expected, tmp_path, mo
     monkeypatch.setattr(cores, "quota", lambda: expected)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     assert cores.available() == {1.5: 1, 2: 2, 0.5: 1, math.inf: 64}[expected]
+
+
+@pytest.mark.parametrize("length", [5, 40_003, 65_536])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_update_in_place(length, threads, draws):
+    arrays, gradient = draws.normal(size=(2, length)), draws.normal(size=length)
+    in_place = choose_backend("native", threads).in_place(nn.SGD.update, arrays)
+    in_place.apply(gradient, (0.1, 0.5, 0.0))
+    velocity = 0.5 * arrays[1] + gradient
+    np.testing.assert_array_equal(in_place.arrays, [arrays[0] - 0.1 * velocity, velocity])

@@ -1,0 +1,105 @@
+"""Functions whose code in NumPy would look at the dtype of Values, or branch on them. Here they do neither."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..numbers.arithmetic import divisor, fails, polynomial
+from ..numbers.array import as_ours, lacking
+from ..numbers.conversion import Numbers, objects
+from . import rounding, sums
+from .choices import where
+from .spreading import Axis, number_of, reduce_over
+
+_LARGEST = sys.float_info.max
+
+
+def _array(numbers: Numbers) -> Any:
+    return as_ours(objects(numbers))
+
+
+def _round(a: Numbers, decimals: int = 0) -> object:
+    """NumPy scales and then rounds, so that 0.15 goes up, where Python's `round` sees that it is below the tie."""
+    scale = 10.0 ** abs(decimals)
+    return (
+        rounding.round_to(_array(a) * scale) / scale if decimals > 0 else rounding.round_to(_array(a) / scale) * scale
+    )
+
+
+def _nan_to_num(x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> object:
+    ends = where(x > 0, _LARGEST if posinf is None else posinf, -_LARGEST if neginf is None else neginf)
+    mended = where(np.isfinite(x), x, where(np.isnan(x), nan, ends))
+    if not copy:
+        x[...] = mended
+    return mended
+
+
+def _nan_extreme(extreme: np.ufunc) -> Callable[..., object]:
+    return lambda a, axis=None, *, keepdims=False: extreme.reduce(_array(a), axis, keepdims=keepdims)
+
+
+def _nansum(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+    return reduce_over(sums.sum, where(np.isnan(a), 0.0, a), axis, keepdims)
+
+
+def _count_nonzero(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+    return np.sum(_array(a) != 0, axis, keepdims=keepdims)
+
+
+def _nanmean(a: Any, axis: Axis = None, *, keepdims: bool = False) -> object:
+    return _nansum(a, axis, keepdims=keepdims) / divisor(np.sum(~np.isnan(a), axis, keepdims=keepdims))
+
+
+def _average(a: Any, axis: int | None = None, weights: Any = None, returned: bool = False, **options: Any) -> object:
+    a = _array(a)
+    weights = np.ones(a.shape) if weights is None else _array(weights)
+    if weights.shape != a.shape:
+        if axis is None or weights.shape != (a.shape[axis],):
+            raise ValueError(f"weights of shape {weights.shape} do not go with shape {a.shape} and axis={axis}")
+        weights = np.moveaxis(weights * np.ones(np.moveaxis(a, axis, -1).shape), -1, axis)
+    total = reduce_over(sums.sum, weights, axis, **options)
+    if any([fails(number_of(entry) != 0) for entry in objects(total).flat]):
+        raise ZeroDivisionError("the weights add up to 0")
+    mean = reduce_over(sums.sum, a * weights, axis, **options) / total
+    return (mean, total) if returned else mean
+
+
+def _select(condlist: Sequence[Numbers], choicelist: Sequence[Numbers], default: Numbers = 0.0) -> object:
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = where(condition, choice, default)
+    return default
+
+
+def _sinc(x: Any) -> object:
+    """Near 0 the quotient's derivatives cancel to nothing, and the series' do not."""
+    angle = math.pi * x
+    is_small = abs(angle) < 0.5
+    series = polynomial(where(is_small, angle, 0.0) ** 2, [(-1) ** n / math.factorial(2 * n + 1) for n in range(10)])
+    return where(is_small, series, np.sin(angle) / where(is_small, 1.0, angle))
+
+
+def _norm(x: Numbers, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> object:
+    x = _array(x)
+    axes = tuple(range(x.ndim)) if axis is None else (axis,) if isinstance(axis, int) else axis
+    if ord in (None, "fro") or (ord == 2 and len(axes) == 1):
+        return reduce_over(sums.norm, x, axis, keepdims)
+    extreme = np.max if ord != "nuc" and ord > 0 else np.min
+    if len(axes) == 1 and abs(ord) == math.inf:
+        return extreme(abs(x), axis, keepdims=keepdims)
+    if len(axes) == 1:
+        powers = np.sum(abs(x) ** ord if ord else x != 0, axis, keepdims=keepdims)
+        return powers ** (1 / ord) if ord else powers
+    if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
+        return extreme(np.sum(abs(x), axes[abs(ord) != 1], keepdims=True), axes, keepdims=keepdims)
+    raise lacking(f"np.linalg.norm of a matrix with ord={ord!r}")
+
+
+RECIPES: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["round", "around"], _round),
+    **{"nanmax": _nan_extreme(np.fmax), "nanmin": _nan_extreme(np.fmin), "linalg.norm": _norm},
+    **{recipe.__name__[1:]: recipe for recipe in (_nan_to_num, _nansum, _nanmean, _count_nonzero)},
+    **{recipe.__name__[1:]: recipe for recipe in (_average, _select, _sinc)},
+}
