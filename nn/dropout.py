@@ -19,12 +19,10 @@ class Dropout(Module):
     _reads, _is_learnt_from_data = ("p", "training"), True
 
     def __init__(self, p: float = 0.5) -> None:
-        if not 0 <= p <= 1:
-            raise ValueError(f"p is the probability of dropping an input, from 0 to 1, not {p}")
-        self.p, self.training = float(p), True
+        self.p, self.training = float(_checked(p)), True
 
     def __call__(self, x: Numbers) -> Any:
-        if not (self.training and self.p):
+        if not (self.training and _checked(self.p)):
             return x
         gain = 1 / (1 - self.p) if self.p < 1 else 0.0
 
@@ -45,3 +43,9 @@ class Dropout(Module):
 
     def __repr__(self) -> str:
         return f"Dropout({self.p:g})"
+
+
+def _checked(p: float) -> float:
+    if not 0 <= p <= 1:
+        raise ValueError(f"p is the probability of dropping an input, from 0 to 1, not {p}")
+    return p

@@ -27,13 +27,21 @@ _is_a_part: ContextVar[bool] = ContextVar("is_a_part", default=False)
 
 
 class _unless_set:
-    """A property that gives way to an attribute, as a subclass may have one of the same name."""
+    """A read-only property, except in a subclass, which may have an attribute of the same name."""
 
     def __init__(self, get: Callable[[Any], Array]) -> None:
         self._get, self.__doc__ = get, get.__doc__
 
-    def __get__(self, owner: object, _kind: type) -> Any:
-        return self if owner is None else self._get(owner)
+    def __get__(self, owner: Module | None, _kind: type) -> Any:
+        if owner is None:
+            return self
+        attributes = owner._attributes()
+        return attributes[self._get.__name__] if self._get.__name__ in attributes else self._get(owner)
+
+    def __set__(self, owner: Module, held: object) -> None:
+        if type(owner) is Layer:
+            raise AttributeError(f"a Layer's {self._get.__name__} are its neurons' Values; set the .data of each")
+        vars(owner)[self._get.__name__] = held
 
 
 @storable

@@ -26,6 +26,7 @@ class Memory:
 
     predictor: "Running | None" = None
     trainer: object = None  # what the last `fit` compiled
+    streams: tuple[Any, ...] = ()  # as in `Optimizer`, for an optimiser of the user's
     lines_told_of: set[Place | None] = field(default_factory=set)
     row_shapes: dict[tuple[int, ...], None] = field(default_factory=dict)
 

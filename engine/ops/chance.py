@@ -20,12 +20,15 @@ _borrowed: ContextVar[Stream | None] = ContextVar("stream", default=None)
 
 def seed(n: int | None = None) -> None:
     """Make the draws of `cg.uniform`, `cg.normal` and `nn.Dropout` repeatable from here on."""
-    _own[:] = [np.random.default_rng(n).random]
+    if _borrowed.get():  # as in a function that is being compiled, whose draws are then the same for every row
+        _borrowed.set(np.random.default_rng(n).random)
+    else:
+        _own[:] = [np.random.default_rng(n).random]
 
 
 def stream() -> Stream:
     """Where draws come from now."""
-    if not _own:
+    if not (_own or _borrowed.get()):
         seed()
     return _borrowed.get() or _own[0]
 

@@ -142,6 +142,7 @@ class Writer:
         if isinstance(thing, Storable) and thing.feature_names is not None:
             entry["feature_names"] = thing.feature_names
         if is_ours(thing):
+            entry |= {} if getattr(thing, "training", True) else {"training": False}
             return entry | thing._to_dict(self)
         entry |= {"type": "custom", "name": self.name_of(thing)}
         if hasattr(thing, "named_parameters") and isinstance(thing, Storable):
@@ -198,6 +199,8 @@ class Reader:
         model = object.__new__(_KINDS[entry["type"]])
         model._from_dict(entry, self)
         model.feature_names = feature_names_in(entry)
+        if entry.get("training") is False:
+            vars(model)["training"] = False
         return model
 
 

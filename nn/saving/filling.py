@@ -112,6 +112,8 @@ class Filling:
             for name, own in model._to_dict(self._writer).items():
                 if own != entry[name]:
                     raise _differs(f"{place}.{name}", entry[name], own)
+        if getattr(model, "training", True) != (training := entry.get("training") is not False):
+            self._set(model, "training", training)
         self._set(model, "feature_names", feature_names_in(entry))
         return model
 

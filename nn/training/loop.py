@@ -19,7 +19,7 @@ from ...engine.numbers.tables import (
     require_same_rows,
 )
 from ...engine.ops.chance import drawing_from
-from ..module import Module, expected_columns
+from ..module import Module, expected_columns, memory_of
 from .losses import Loss, mse
 from .optimizers import Adam, Optimizer
 from .steps import Stepping, Steps, steps_of
@@ -96,7 +96,7 @@ def fit(
         raise TypeError(f"callback must be a function of the history, not {callback!r}")
 
     trainer = trainer_for(model, loss, parameters, column_names(X) and names)
-    stepper, (shuffler, drawer) = steps_of(optimizer, trainer.running.parameters), _streams(optimizer, seed)
+    stepper, (shuffler, drawer) = steps_of(optimizer, trainer.running.parameters), _streams(model, optimizer, seed)
     size, stream = batch_size or len(data[0]), None if seed is None else drawer.random
     batches = partial(trainer.running._epoch, stepper.theta, data, size, shuffler, not stepper.runs_users_code)
     run, earlier_names = _Run(batches, stepper, len(data[0])), getattr(model, "feature_names", None)
@@ -122,14 +122,16 @@ def fit(
     return run.history
 
 
-def _streams(optimizer: object, seed: int | None) -> Sequence["np.random.Generator"]:
+def _streams(model: Module, optimizer: object, seed: int | None) -> Sequence["np.random.Generator"]:
     """For shuffling and for draws. They go on from where the optimiser's last fit with this seed left them."""
-    if isinstance(optimizer, Optimizer) and optimizer._streams and optimizer.steps and optimizer._streams[0] == seed:
-        return optimizer._streams[1:]
+    # Our own optimisers keep them, so that a copy resumes too. A user's object is not ours to write to.
+    keeper = optimizer if isinstance(optimizer, Optimizer) else memory_of(model)
+    if keeper.streams and keeper.streams[0] is optimizer and keeper.streams[1] == seed:
+        return keeper.streams[2:]
     shuffler = np.random.default_rng(seed)
     streams = shuffler, shuffler.spawn(1)[0]
-    if isinstance(optimizer, Optimizer) and isinstance(seed, int | np.integer):
-        optimizer._streams = seed, *streams
+    if isinstance(seed, int | np.integer):
+        keeper.streams = optimizer, seed, *streams
     return streams
 
 

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +20,7 @@ class Optimizer:
     """
 
     _snapshot: Snapshot | None = None
-    _streams: "tuple[object, np.random.Generator, np.random.Generator] | None" = (
-        None  # a fit's seed, and how far it got
-    )
+    streams: tuple[Any, ...] = ()  # how far `fit` has got with its random numbers
 
     def __init__(self, parameters: Iterable[Value], lr: float, weight_decay: float, memories: int) -> None:
         listed = parameters if callable(parameters) else dict.fromkeys(np.array(list(parameters), dtype=object).flat)
@@ -75,7 +74,7 @@ class SGD(Optimizer):
         self.momentum = _within("momentum", momentum, 1)
 
     def settings(self) -> tuple[float, ...]:
-        return self.lr, self.momentum, self.weight_decay
+        return _within("lr", self.lr, math.inf), self.momentum, self.weight_decay
 
     @staticmethod
     def update(
@@ -109,7 +108,7 @@ class Adam(Optimizer):
         beta1, beta2 = self.betas
         # Both means start at 0, and are too small by these factors. Folding them into lr and eps mends that.
         first, second = 1 - beta1**self.steps, math.sqrt(1 - beta2**self.steps)
-        return self.lr * second / first, self.eps * second, beta1, beta2, self.weight_decay
+        return _within("lr", self.lr, math.inf) * second / first, self.eps * second, beta1, beta2, self.weight_decay
 
     @staticmethod
     def update(

@@ -111,6 +111,6 @@ class _FlatSteps(Steps):
 
 def steps_of(optimizer: Stepping, parameters: list[Value]) -> Steps:
     """The quickest way to step that does what `optimizer.step` does."""
-    if isinstance(optimizer, Optimizer) and type(optimizer).step is Optimizer.step:
+    if isinstance(optimizer, Optimizer) and getattr(optimizer.step, "__func__", None) is Optimizer.step:
         return _FlatSteps(optimizer, parameters)
     return Steps(optimizer, parameters)

@@ -66,3 +66,12 @@ def test_a_fault_is_explained_with_the_draw_that_caused_it():
 def test_printed_source_takes_the_draws_as_data():
     exec(cg.compile(lambda x: w * x * cg.uniform(), [w]).source([1.0]), module := {})
     assert module["value_and_grad"](np.array([2.0]), np.array([3.0]), np.array([[0.25]])) == (1.5, 0.75)
+
+
+def test_a_function_that_seeds_itself():
+    def seeded(x):
+        cg.seed(1)
+        return x + cg.normal()
+
+    fast = cg.compile(seeded)
+    assert [*fast([0, 0]), *fast([0])] == [seeded(0)] * 3

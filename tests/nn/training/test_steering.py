@@ -155,7 +155,7 @@ def test_a_module_of_ones_own_can_ask_for_the_mode(tmp_path):
 def test_dropout_is_saved_and_drawn(tmp_path):
     network(0.2).eval().save(path := tmp_path / "model.json")
     for loaded in nn.load(path), nn.load(path, into=network(0.5)):
-        assert (loaded.modules[1].p, loaded.modules[1].training) == (0.2, False)
+        assert (loaded.modules[1].p, loaded.modules[1].training, loaded.training) == (0.2, False, False)
     assert "dropout 0.2" in viz.draw(loaded).source
 
 
@@ -166,6 +166,11 @@ def test_a_layers_weights_and_biases():
     assert cg.data(layer.weights @ [1, 2, 3] + layer.biases).tolist() == cg.data(layer([1, 2, 3])).tolist()
     with pytest.raises(ValueError, match="read-only"):
         layer.weights[0, 0] = Value(1)
+    with pytest.raises(AttributeError, match="set the .data"):
+        layer.weights = np.ones((2, 3))
+    own = type("Own", (nn.Layer,), {})(3, 2)
+    own.weights = "mine"
+    assert own.weights == "mine"
 
 
 def test_kept_parameters_and_numbers_are_never_stale():
@@ -180,3 +185,30 @@ def test_kept_parameters_and_numbers_are_never_stale():
     assert len(model.parameters()) == 2
     model.extra.append(Value(1))
     assert len(model.parameters()) == 3
+
+
+def test_an_optimiser_of_ones_own_resumes_too():
+    class Plain:
+        def __init__(self, model):
+            self.step = nn.SGD(model.parameters(), 0.05).step
+
+    whole, pieces = network(), network()
+    expected, optimizer = (
+        nn.fit(whole, X, y, epochs=4, batch_size=16, optimizer=Plain(whole), seed=0).loss,
+        Plain(pieces),
+    )
+    halves = [nn.fit(pieces, X, y, epochs=2, batch_size=16, optimizer=optimizer, seed=0).loss for _ in range(2)]
+    assert halves[0] + halves[1] == expected
+
+
+def test_settings_that_are_changed_later_are_checked_and_used():
+    with pytest.raises(ValueError, match="lr must be"):
+        steer(lambda _, optimizer: setattr(optimizer, "lr", -0.1))
+    model = network()
+    optimizer = nn.SGD(model.parameters(), 0.1)
+    optimizer.step, before = lambda: None, model.predict(X)
+    nn.fit(model, X, y, epochs=2, optimizer=optimizer)
+    assert (model.predict(X) == before).all()
+    model.modules[1].p = 1.5
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        nn.fit(model, X, y)
