@@ -212,7 +212,7 @@ def test_rarer_places():
         config.rate = 7.0
 
     for function, change in [
-        (lambda x: x * len(table), lambda: table.drop(index=0, inplace=True)),
+        (lambda x: x * len(table), lambda: table.loc.__setitem__(2, 3.0)),
         (lambda x: x * table.shape[1], lambda: table.insert(0, "b", 5.0)),
         (lambda x: x * table["a"].sum(), lambda: table.__setitem__("a", 9.0)),
         (lambda x: x * steps[0], lambda: steps.__setitem__(0, 3.0)),
