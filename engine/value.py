@@ -48,7 +48,7 @@ class Value(MoreMethods):
     @property
     def data(self) -> float:
         """The number, as a Python float."""
-        return tracers.read(self) if tracers else self._data  # there are tracers only while cg.compile is at work
+        return tracers.read(self) if tracers else self._data  # only cg.compile and nn.fit set up tracers
 
     @data.setter
     def data(self, number: float) -> None:

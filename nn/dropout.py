@@ -35,11 +35,10 @@ class Dropout(Module):
 
     def _to_dict(self, writer: Writer) -> Entry:
         writer.version = 2
-        return {"p": float(self.p), "training": bool(self.training)}
+        return {"p": float(self.p)}
 
     def _from_dict(self, entry: Entry, reader: Reader) -> None:
         Dropout.__init__(self, entry["p"])
-        self.training = bool(entry["training"])
 
     def __repr__(self) -> str:
         return f"Dropout({self.p:g})"

@@ -38,10 +38,8 @@ class Module(Reporting, Saveable):
         """The Values that training changes, each once."""
         if (known := self._parameters_if_known()) is not None:
             return list(known)
-        count, attributes = (
-            reports.count,
-            [held for name, held in self._attributes().items() if name != "feature_names"],
-        )
+        count = reports.count
+        attributes = [held for name, held in self._attributes().items() if name != "feature_names"]
         found = dict.fromkeys(_values_in(attributes))
         parameters = [value for value in found if value.op is None or _is_a_starting_weight(value, found)]
         if _would_report_a_change(attributes):

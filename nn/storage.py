@@ -24,13 +24,13 @@ class Saveable(Storable):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a JSON file that `nn.load` reads back exactly."""
         writer = Writer(self.parameters())
-        document = {"format": FORMAT, "version": 1, "model": writer.describe(self)}
-        document["version"] = writer.version
+        model = writer.describe(self)
+        document = {"format": FORMAT, "version": writer.version, "model": model}
         for parameter, index in writer.parameters.items():
             if not math.isfinite(parameter.data):
                 raise ValueError(f"cannot save: parameter {parameter.label or index} is {parameter.data}")
         if writer.has_users_code:
-            document |= {"version": 2, "probe": take_probe(self, self._likely_row_shapes())}
+            document["probe"] = take_probe(self, self._likely_row_shapes())
         document["labels"] = [parameter.label for parameter in writer.parameters]
         document["parameters"] = [parameter.data for parameter in writer.parameters]
         _write(document, path)

@@ -151,8 +151,7 @@ class Compiled:
         return version, numbers, arrays
 
     def _own_numbers(self) -> np.ndarray:
-        if self._snapshot is None or not self._snapshot.is_of(self.parameters):
-            self._snapshot = Snapshot.of(self.parameters)
+        self._snapshot = Snapshot.of(self.parameters, self._snapshot)
         return self._snapshot.numbers()
 
     def _slopes(

@@ -42,8 +42,7 @@ class Jacobians:
 
     def __call__(self, theta: np.ndarray, arrays: Sequence[np.ndarray], strict: bool) -> np.ndarray:
         """A matrix, or one for each row."""
-        if self.version.trace.draw_count and len(arrays) == len(self.version.trace.arguments):
-            arrays = self.version.with_draws(arrays)
+        arrays, _ = self.version.with_draws(arrays)
         outcome, slopes = self._run(theta, arrays)
         if not outcome.saw_nan:
             return slopes

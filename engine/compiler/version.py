@@ -53,18 +53,21 @@ class Version:
         self._lock = threading.RLock()  # programs are built one at a time, as each adds to the trace's recording
         self._is_sound = True
         with building(), replaying(()):
-            before = start = after = Outside(function)
+            before = Outside(function)
             if before.advances:
                 raise NotCompilable(_ADVANCES).at(before.advances)
             try:
                 self.trace = _trace(function, parameters, arguments, arrays, before, has_rows)
-                if not before.watch.is_unchanged():
-                    # Values that it builds on its first call have to be there beforehand, to count as inputs.
-                    if (warms_up or self.trace.makes_leaves()) and _runs_eagerly(function, arguments, arrays, before):
-                        start = after = Outside(function)
-                        self.trace = _trace(function, parameters, arguments, arrays, start, has_rows)
-                        start.watch.restore()
-                    after = after if start is not before and start.watch.is_unchanged() else Outside(function)
+                if before.watch.is_unchanged():
+                    start = after = before
+                # Values that it builds on its first call have to be there beforehand, to count as inputs.
+                elif (warms_up or self.trace.makes_leaves()) and _runs_eagerly(function, arguments, arrays, before):
+                    start = Outside(function)
+                    self.trace = _trace(function, parameters, arguments, arrays, start, has_rows)
+                    start.watch.restore()
+                    after = start if start.watch.is_unchanged() else Outside(function)
+                else:
+                    start, after = before, Outside(function)
                 self._pin_down(after)
                 if after.first_line and self.stale() is None:
                     rehearse(function, self.trace, arrays, start, after)
@@ -106,7 +109,7 @@ class Version:
 
     def evaluate(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """The results for each row."""
-        arrays = self.with_draws(arrays)
+        arrays, _ = self.with_draws(arrays)
         outcome, shape = self._run(None, theta, arrays), self.trace.result_shape
         if outcome.is_alarmed:
             self._blame(None, theta, arrays)
@@ -119,8 +122,7 @@ class Version:
         self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None, strict: bool = True
     ) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient."""
-        if self.trace.draw_count and len(arrays) == len(self.trace.arguments):
-            arrays, rows = self.with_draws(arrays if rows is None else [array[rows] for array in arrays]), None
+        arrays, rows = self.with_draws(arrays, rows)
         guard = self._guard
         outcome = self._run(guard, theta, arrays, rows)
         mean = outcome.mean
@@ -144,10 +146,14 @@ class Version:
         with building(self._spoil), self._lock, self.trace.recording.open():
             yield
 
-    def with_draws(self, arrays: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
-        """The data, and the random numbers that the eager engine would draw for it."""
-        count = self.trace.draw_count
-        return [*arrays, stream()((len(arrays[0]) if arrays else 1, count))] if count else arrays
+    def with_draws(
+        self, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None
+    ) -> tuple[Sequence[np.ndarray], np.ndarray | None]:
+        """The data, with the random numbers that the eager engine would draw for it. A second try keeps its draws."""
+        if not self.trace.draw_count or len(arrays) > len(self.trace.arguments):
+            return arrays, rows
+        chosen = arrays if rows is None else [array[rows] for array in arrays]
+        return [*chosen, stream()((len(chosen[0]) if chosen else 1, self.trace.draw_count))], None
 
     def inputs(self, arrays: Sequence[np.ndarray]) -> tuple[Captured, Sequence[np.ndarray]]:
         """A `Runner`'s `captured` and `arrays`."""

@@ -98,10 +98,14 @@ class Tracers(dict[int, Tracer]):
         if tracer := self.get(get_ident()):
             tracer.before_writing(value)
 
-    def has_one_here(self) -> bool:
-        """Whether this thread is tracing. Unless it is, each Value's own number is right after this."""
+    def catch_up(self) -> None:
+        """Let a fit that is in a callback copy its weights into the Values."""
         for tracer in list(self.values()):
             tracer.step_aside()
+
+    def has_one_here(self) -> bool:
+        """Whether this thread is tracing. Unless it is, each Value's own number is right after this."""
+        self.catch_up()
         return get_ident() in self
 
     def forget_other_threads(self) -> None:

@@ -84,7 +84,7 @@ class MoreMethods(NodeShape):
         return format(self.data, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        tracers.has_one_here()  # which brings a fit's weights up to date
+        tracers.catch_up()
         # A debugger prints Values that are only half built, so nothing here assumes a slot is filled.
         text = f"data={getattr(self, '_data', '?')}, grad={getattr(self, 'grad', '?')}"
         text += "".join(f", {slot}={part!r}" for slot in ("label", "op") if (part := getattr(self, slot, None)))

@@ -1,7 +1,6 @@
 """The numbers of many Values as one array, which is read again only after some Value's `.data` has been set."""
 
 from collections.abc import Iterable
-from typing import Self
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -21,16 +20,14 @@ class Snapshot:
         self.values = values
         self._taken: tuple[object, np.ndarray] = None, np.empty(0)
 
-    @classmethod
-    def of(cls, values: Iterable[Value]) -> Self:
-        """The snapshot of these Values, in this order."""
+    @staticmethod
+    def of(values: Iterable[Value], last: "Snapshot | None" = None) -> "Snapshot":
+        """The snapshot of these Values, in this order. It is quicker to find if it is the caller's `last` one."""
+        tests = equality_tests[0]  # a list that tests no Value's number for equality holds the very same Values
+        if last is not None and last.values == values and tests == equality_tests[0]:
+            return last
         values = list(values)
-        return _shared.setdefault(np.fromiter(map(id, values), np.uintp).tobytes(), cls(values))  # type: ignore[return-value]
-
-    def is_of(self, values: Iterable[Value]) -> bool:
-        """Whether `values` is a list of the very same Values."""
-        tests = equality_tests[0]
-        return self.values == values and tests == equality_tests[0]
+        return _shared.setdefault(np.fromiter(map(id, values), np.uintp).tobytes(), Snapshot(values))
 
     def numbers(self) -> np.ndarray:
         """Their numbers now. Do not change the array."""

@@ -58,10 +58,11 @@ class LogisticRegression(Regression):
         self._set_table(weights, biases)
         self.classes_, self.feature_names = classes, column_names(X)
         self.statistics = {"rows": len(rows), "feature_deviations": rows.std(axis=0).tolist()}
+        chances = self.predict_proba(rows)
         if math.isinf(self.C):  # a penalty biases the weights, and then their spread alone would mislead
-            errors = standard_errors(rows, self.predict_proba(rows), self.fit_intercept)
+            errors = standard_errors(rows, chances, self.fit_intercept)
             self.statistics["standard_errors"] = errors.tolist()
-        self.statistics["accuracy"] = float(np.mean(self.predict_proba(rows).argmax(axis=1) == indices))
+        self.statistics["accuracy"] = float(np.mean(chances.argmax(axis=1) == indices))
         return self
 
     @property

@@ -33,9 +33,7 @@ def settle(
                 "a line separates some of the classes perfectly, so with C=inf no finite optimum exists: "
                 "the weights would grow for ever. Lower C, for instance to 1."
             )
-        centre = np.average(X, axis=0, weights=doubts) if has_bias else np.zeros(X.shape[1])
-        A = _design(X, centre, has_bias)
-        to_weights = np.linalg.inv(np.linalg.qr(A * np.sqrt(doubts)[:, None], mode="r"))
+        centre, A, to_weights = _scaled_by_doubt(X, doubts, has_bias)
         Z = A @ to_weights
         downhill = np.where(is_target, doubts[:, None], -chances)[:, 1:].T @ Z
         step = np.linalg.solve(_curvature(Z, chances), downhill.ravel()).reshape(downhill.shape) @ to_weights.T
@@ -53,13 +51,18 @@ def settle(
 def standard_errors(X: np.ndarray, chances: np.ndarray, has_bias: bool) -> np.ndarray:
     """For each class against the first: those of its weights, then of its bias if it has one."""
     doubts = 1 - chances.max(axis=1) + _CERTAIN**2
-    centre = np.average(X, axis=0, weights=doubts) if has_bias else np.zeros(X.shape[1])
-    A = _design(X, centre, has_bias)
-    to_weights = np.linalg.inv(np.linalg.qr(A * np.sqrt(doubts)[:, None], mode="r"))
+    centre, A, to_weights = _scaled_by_doubt(X, doubts, has_bias)
     covariance = np.linalg.inv(_curvature(A @ to_weights, chances))  # of the scaled weights
     back = np.vstack([to_weights[1:], to_weights[0] - centre @ to_weights[1:]]) if has_bias else to_weights
     blocks = (covariance[at : at + len(back), at : at + len(back)] for at in range(0, len(covariance), len(back)))
     return np.sqrt([np.sum(back @ block * back, axis=1) for block in blocks])
+
+
+def _scaled_by_doubt(X: np.ndarray, doubts: np.ndarray, has_bias: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The centre of the rows in doubt, the design around it, and the matrix that makes that design round."""
+    centre = np.average(X, axis=0, weights=doubts) if has_bias else np.zeros(X.shape[1])
+    A = _design(X, centre, has_bias)
+    return centre, A, np.linalg.inv(np.linalg.qr(A * np.sqrt(doubts)[:, None], mode="r"))
 
 
 def _design(X: np.ndarray, centre: np.ndarray, has_bias: bool) -> np.ndarray:

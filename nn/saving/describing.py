@@ -96,7 +96,7 @@ class Writer:
 
     def name_of(self, code: object) -> str:
         """What to call something that the file cannot hold."""
-        self.has_users_code = True
+        self.has_users_code, self.version = True, 2
         return activation_name(code) if hasattr(code, "__name__") else type(code).__name__
 
     def describe(self, thing: Any) -> Any:

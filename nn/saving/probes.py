@@ -1,6 +1,5 @@
 """A file cannot hold a user's code. So it holds a few rows and the model's outputs for them, to compare on loading."""
 
-import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from ...engine.compiler.checks.outside import Outside
 from ...engine.compiler.eager import Player
 from ...engine.compiler.trace.tracing import Argument
-from ...engine.ops.chance import drawing_from
+from ...engine.ops.chance import replaying
 from ...engine.ops.spreading import number_of
 from ..modes import predicting
 from .describing import Entry
@@ -24,7 +23,7 @@ def _outputs(model: Any, rows: np.ndarray) -> tuple[list[float], bool]:
     names = model.feature_names if rows.shape[1:] == (len(model.feature_names or ()),) else None
     outside, player = Outside(model), Player(predicting(model), [Argument("x", rows.shape[1:], names)])
     try:
-        with drawing_from(itertools.repeat(0.5).__next__):  # any numbers will do, if they are the same each time
+        with replaying(()):  # any numbers will do, if they are the same each time
             outputs = [number_of(output) for index in range(len(rows)) for output in player.play([rows], index).flat]
         return outputs, outside.generators.have_moved()
     finally:

@@ -34,8 +34,7 @@ class Optimizer:
 
     def step(self) -> None:
         """Move each parameter's `.data`, using its `.grad`."""
-        if self._snapshot is None or not self._snapshot.is_of(self.parameters):
-            self._snapshot = Snapshot.of(self.parameters)
+        self._snapshot = Snapshot.of(self.parameters, self._snapshot)
         theta = self._snapshot.numbers()
         gradient = np.frombuffer(struct.pack(f"{len(theta)}d", *[parameter.grad for parameter in self.parameters]))
         self.steps += 1

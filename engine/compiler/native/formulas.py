@@ -85,8 +85,10 @@ def compute(kind: Primitive | SmallPower, *arguments: Var) -> Var:
         return x.times_plus(*others)
     if isinstance(kind, SmallPower):
         return vector_powers.small_power(x, kind.exponent)
+    if kind in _ON_NUMBERS:
+        return _ON_NUMBERS[kind](x, *others)
     for module in vector_math, vector_angles, vector_powers:
-        if function := _ON_NUMBERS.get(kind) or getattr(module, str(kind), None):
+        if function := getattr(module, str(kind), None):
             return function(x, *others)
     return x.library_call(str(kind), *others)
 
@@ -100,6 +102,11 @@ def evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> list[Var]:
         else:
             lines.append(compute(kind, *(lines[index] for index in earlier)))
     return lines
+
+
+def leaf_sources(formula: Formula) -> list[LineKind]:
+    """Where each of the leaves that `evaluate` takes comes from."""
+    return [kind for kind, _ in formula if kind in (Source.OWN, Source.SHARED)]
 
 
 def cost(formula: Formula) -> int:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...numbers.primitives import Primitive
 from . import layout
 from .emit import Function, Loop, Var, vector
-from .formulas import Formula, Source, as_number, compute, evaluate
+from .formulas import Formula, Source, as_number, compute, evaluate, leaf_sources
 from .layout import VECTORS_PER_BLOCK, Target
 
 
@@ -119,7 +119,7 @@ def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool, res
     """
     lanes = 1 if not per_row else k.target.block if interleave else k.target.lanes
     memory = k.own if per_row else k.shared
-    kinds = [kind for kind, _ in formula if kind in (Source.OWN, Source.SHARED)]
+    kinds = leaf_sources(formula)
     with k.entries() as loop:
         (entry,) = loop.carried
         results = [memory.at(entry.word(index)) for index in range(result_count)]

@@ -3,7 +3,7 @@
 import functools
 
 from .emit import Var, vector
-from .formulas import Formula, Source, as_number, evaluate
+from .formulas import Formula, Source, as_number, evaluate, leaf_sources
 from .kernels import Kernel
 from .layout import BLOCK_IS_PLAIN, BLOCK_ROWS, BLOCK_START, FIRST_DATA, HAS_SUMS, PER_ROW, VECTORS_PER_BLOCK
 
@@ -40,7 +40,7 @@ def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool, formula
     A matrix too large for the nearest cache should `prefetch` the next tile's weights. What is stored is
     `formula` of the sum, which is its `leaf`-th leaf; the places of the others follow each output's bias.
     """
-    kinds = [kind for kind, _ in formula if kind in (Source.OWN, Source.SHARED)]
+    kinds = leaf_sources(formula)
     words = 2 + max(len(kinds), 1)  # for each output
 
     def finished(total: Var, others: Var, offset: int) -> Var:

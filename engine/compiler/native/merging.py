@@ -11,7 +11,7 @@ from itertools import chain, groupby
 from ...numbers.primitives import Primitive
 from . import kernels
 from .emit import Var, vector
-from .formulas import Formula, Line, Source, as_number, cost, evaluate
+from .formulas import Formula, Line, Source, as_number, cost, evaluate, leaf_sources
 from .kernels import Kernel, Spec
 from .steps import Step, step
 
@@ -103,7 +103,7 @@ class _Stretch:
 def many_steps(k: Kernel, formula: Formula, stored: tuple[int, ...], products: tuple[Product, ...]) -> Var:
     """Table: where the formula's leaves are, where its `stored` lines go, and the sums that `products` are added to."""
     lanes, block = k.target.lanes, k.target.block
-    kinds = [kind for kind, _ in formula if kind in (Source.OWN, Source.SHARED)]
+    kinds = leaf_sources(formula)
     leaves = (
         k.own.load(vector(block), k.table.word(index))
         if kind is Source.OWN

@@ -67,3 +67,9 @@ def test_standard_errors_are_woolfs_for_a_table_of_counts():
             errors = [table[name]["standard error"] for name in ("x0", "intercept")]
             assert errors == pytest.approx(np.sqrt([inverses.sum(), inverses[0].sum()]))
     assert "standard error" not in str(nn.LogisticRegression().fit(x, label).summary())
+
+
+@pytest.mark.parametrize("labels", [y == 1, y])
+def test_raw_scores_are_scikit_learns(labels):
+    theirs = linear_model.LogisticRegression(solver="newton-cg", tol=1e-10).fit(X, labels).decision_function(X)
+    assert nn.LogisticRegression().fit(X, labels).decision_function(X) == pytest.approx(theirs, abs=1e-4)
