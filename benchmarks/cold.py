@@ -33,13 +33,14 @@ def wide_problem() -> Any:
 
 
 def fit_cleargrad(problem: Any = _digits, hidden: int = 32, epochs: int = EPOCHS) -> Any:
-    """The clock starts after the imports and the data, and covers loading LLVM and compiling."""
+    """The clock starts with the model and its optimiser made, as for PyTorch. It covers loading LLVM and compiling."""
     from cleargrad import nn
 
     X, y = problem()
-    started = time.perf_counter()
     model = nn.MLP(X.shape[1], [hidden, 10], seed=0)
-    nn.fit(model, X, y, nn.cross_entropy, epochs, BATCH, nn.Adam(model.parameters(), LR), seed=0)
+    optimizer = nn.Adam(model.parameters(), LR)
+    started = time.perf_counter()
+    nn.fit(model, X, y, nn.cross_entropy, epochs, BATCH, optimizer, seed=0)
     return time.perf_counter() - started, (model.predict(X).argmax(axis=1) == y).mean()
 
 

@@ -22,6 +22,7 @@ def pull_back(
     seeds: Iterable[tuple[Node, Gradient]],
     slopes_of: Callable[[Node], Iterable[Slope]],
     add_up: Callable[[Node, list[tuple[Gradient, Slope]]], Gradient],
+    operands_of: Callable[[Node], Iterable[Node]] = attrgetter("operands"),
 ) -> list[Gradient]:
     """Reverse mode: the gradient of each of `sources`. The `nodes` are in forward order.
 
@@ -31,7 +32,7 @@ def pull_back(
     terms: dict[Node, list[tuple[Gradient, Slope]]] = {source: [] for source in sources}
     affected = []  # by a source; no other node needs a gradient
     for node in nodes:
-        if node.op and node not in terms and not terms.keys().isdisjoint(node.operands):
+        if node.op and node not in terms and not terms.keys().isdisjoint(operands_of(node)):
             terms[node] = []
             affected.append(node)
     for result, seed in seeds:
@@ -41,7 +42,7 @@ def pull_back(
     for node in reversed(affected):
         if arrived := terms.pop(node):
             gradient = add_up(node, arrived)
-            for operand, slope in zip(node.operands, slopes_of(node)):
+            for operand, slope in zip(operands_of(node), slopes_of(node)):
                 if slope is not OFF and operand in terms:
                     terms[operand].append((gradient, slope))
     return [add_up(source, terms[source]) for source in sources]
@@ -76,7 +77,7 @@ def nodes_since(start: int, outputs: Iterable[Node]) -> tuple[list[Node], bool]:
     for node in nodes:
         for operand in node.operands:
             if operand.serial < start:
-                meets_outside |= not operand.is_constant
+                meets_outside = meets_outside or not operand.is_constant
             elif operand not in found:
                 found.add(operand)
                 nodes.append(operand)

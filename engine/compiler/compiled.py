@@ -243,6 +243,8 @@ def checked_parameters(parameters: object) -> list[Value]:
     if callable(parameters):
         raise TypeError("expected a list of Values, such as model.parameters(), not a model or a method")
     values = flatten(parameters)
+    if set(map(type, values)) == {Value} and len(set(values)) == len(values):
+        return values
     first_at: dict[Value, int] = {}
     for index, value in enumerate(values):
         if not isinstance(value, Value):

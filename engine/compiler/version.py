@@ -82,7 +82,8 @@ class Version:
         trace, substitution = self.trace, self.trace.substitution
         seen = {value: value.data for value in list(substitution.read_by_other_threads) if outside.uses_threads}
         self._assumed = _Pinned((trace.assumed | seen).items())
-        self.fixed_theta = [(index, seen[value]) for index, value in enumerate(trace.parameters) if value in seen]
+        parameters = enumerate(trace.parameters if seen else ())
+        self.fixed_theta = [(index, seen[value]) for index, value in parameters if value in seen]
         self.computed_beforehand = list(substitution.computed_beforehand)
         self._origins = _Pinned(
             (operand, number)

@@ -59,7 +59,8 @@ def recorder_among(numbers: Sequence[Number]) -> Recorder | None:
     """The recorder in charge of an operation on `numbers`, or None if they are all plain."""
     chosen = None
     if not PLAIN.issuperset(map(type, numbers)):
-        for number in numbers:
+        is_of_one_kind = len(numbers) > 8 and len(set(map(type, numbers))) == 1
+        for number in numbers[:1] if is_of_one_kind else numbers:
             if isinstance(number, Recorder) and (chosen is None or number._rank > chosen._rank):
                 chosen = number
     return chosen
@@ -73,6 +74,9 @@ class Tracer(Protocol):
 
     def read(self, value: Any) -> Number:
         """What the Value's number seems to be."""
+
+    def read_all(self, values: Sequence[Any]) -> list[Number]:
+        """The same for many."""
 
     def seen_elsewhere(self, value: Any) -> None:
         """Note that another thread has read the Value's real number."""
@@ -92,6 +96,11 @@ class Tracers(dict[int, Tracer]):
         for elsewhere in list(self.values()):
             elsewhere.seen_elsewhere(value)
         return value._data
+
+    def read_all(self, values: Sequence[Any]) -> list[Number]:
+        """The same for many."""
+        tracer = self.get(get_ident())
+        return list(map(self.read, values)) if tracer is None else tracer.read_all(values)
 
     def before_writing(self, value: object) -> None:
         """Let this thread's tracer refuse a change."""

@@ -45,5 +45,4 @@ Operand = NodeShape | float
 
 def numbers_of(values: tuple[NodeShape, ...]) -> tuple[Number, ...]:
     """The `data` of each, without a call for each."""
-    numbers = [value._data for value in values]
-    return tuple(map(tracers.read, values) if tracers else numbers)
+    return tuple(tracers.read_all(values) if tracers else [value._data for value in values])

@@ -19,6 +19,7 @@ from ...engine.numbers.tables import (
     require_same_rows,
 )
 from ...engine.ops.chance import drawing_from
+from ...engine.value import Value
 from ..module import Module, expected_columns, memory_of
 from .losses import Loss, mse
 from .optimizers import Adam, Optimizer
@@ -89,7 +90,7 @@ def fit(
     if isinstance(optimizer, str | type):
         raise TypeError("optimizer must be an object such as nn.Adam(model.parameters(), lr=0.01)")
     parameters = getattr(optimizer, "parameters", None) or list(dict.fromkeys(model.parameters()))
-    if set(parameters).isdisjoint(model.parameters()):
+    if not _overlap(parameters, model.parameters()):
         raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
 
     if not (callback is None or callable(callback)):
@@ -120,6 +121,11 @@ def fit(
         if is_renamed and not run.history.loss:
             model.feature_names = earlier_names
     return run.history
+
+
+def _overlap(some: Sequence[Value], others: Iterable[Value]) -> bool:
+    others = list(others)
+    return bool(some and others) and (some[0] is others[0] or not set(some).isdisjoint(others))
 
 
 def _streams(model: Module, optimizer: object, seed: int | None) -> Sequence["np.random.Generator"]:

@@ -1,7 +1,7 @@
 """Takes an optimiser's steps on a flat array of the parameters' numbers, `theta`."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -84,6 +84,9 @@ class _CatchingUp:
     def read(self, value: Value) -> float:
         self.step_aside()
         return value.data
+
+    def read_all(self, values: Sequence[Value]) -> list[float]:
+        return list(map(self.read, values))
 
 
 class _FlatSteps(Steps):

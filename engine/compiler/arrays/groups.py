@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from ...numbers.primitives import Primitive
 from ..ir.matrices import OuterProduct, matrix_products, outer_products
-from ..ir.program import AFTER, ROW, Kind, Leaf, Matrix, Operation, Program, Stage, pairs
+from ..ir.program import AFTER, ROW, Kind, Leaf, Matrix, Operation, Program, Stage, Term, pairs
 
 
 @dataclass(eq=False)
@@ -27,15 +27,27 @@ class Group:
 def one_term_to_a_mean(program: Program) -> Program:
     """Split each mean of several terms into a sum of means, so that each can join a different matrix."""
     operations, order = program.operations[:], list[int]()
-    for position in program.order:
-        operation = operations[position]
-        if operation.kind is Matrix.MEAN and len(operation.arguments) > 2:
-            terms = range(len(operations), len(operations) + len(operation.arguments) // 2)
-            operations += [Operation(Matrix.MEAN, term, AFTER) for term in pairs(operation.arguments)]
-            order += terms
-            operations[position] = Operation(Primitive.SUM, tuple(terms), AFTER)
+
+    def add(position: int, terms: list[Term]) -> None:
+        means = [Operation(Matrix.MEAN, term, AFTER) for term in terms]
+        if len(means) > 1:
+            places = range(len(operations), len(operations) + len(means))
+            operations.extend(means)
+            order.extend(places)
+            means = [Operation(Primitive.SUM, tuple(places), AFTER)]
+        operations[position] = means[0]
         order.append(position)
-    return replace(program, operations=operations, order=order)
+
+    for position in program.order:
+        if position in program.blocks:
+            lefts, rights = zip(*program.rows_of(position))
+            for place, column in enumerate(zip(*rights), position):
+                add(place, list(zip(lefts, column)))
+        elif operations[position].kind is Matrix.MEAN:
+            add(position, list(pairs(operations[position].arguments)))
+        else:
+            order.append(position)
+    return replace(program, operations=operations, order=order, blocks={})
 
 
 def find_groups(program: Program) -> list[Group]:
@@ -47,11 +59,11 @@ def find_groups(program: Program) -> list[Group]:
         group_of.update(dict.fromkeys(product.outputs, Group(Matrix.AFFINE, ROW)))
     for outer in outer_products(program)[0]:
         if len(outer.lefts) * len(outer.rights) > 1:
-            means = [mean for row in outer.targets for mean in row]
+            means = outer.targets.ravel().tolist()
             group_of.update(dict.fromkeys(means, Group(Matrix.MEAN, AFTER, outer=outer)))
 
     # The array that each number is read from.
-    source: dict[int, Hashable] = {position: operations[position].kind for position in program.order}
+    source: dict[int, Hashable] = {position: operation.kind for position, operation in enumerate(operations)}
     source.update((position, column.array) for position, column in program.columns.items())
     for position in program.order:
         operation = operations[position]
@@ -81,7 +93,7 @@ def find_groups(program: Program) -> list[Group]:
 def _line_up(program: Program, groups: list[Group]) -> None:
     """Order each group's members as its arguments are ordered, so that most arguments are whole arrays."""
     operations = program.operations
-    given = (position for kind in (Leaf.PARAMETER, Leaf.COLUMN, Leaf.CAPTURED) for position in program.by_kind[kind])
+    given = *range(program.parameter_count), *program.by_kind[Leaf.COLUMN], *program.captured
     rank = defaultdict(int, {position: position for position in given})
 
     for group in groups:
@@ -91,9 +103,9 @@ def _line_up(program: Program, groups: list[Group]) -> None:
             group.outer = OuterProduct(
                 tuple(outer.lefts[row] for row in rows),
                 tuple(outer.rights[column] for column in columns),
-                tuple(tuple(outer.targets[row][column] for column in columns) for row in rows),
+                outer.targets[rows][:, columns],
             )
-            group.members = [mean for row in group.outer.targets for mean in row]
+            group.members = group.outer.targets.ravel().tolist()
         elif group.stage is ROW or group.kind is Matrix.MEAN:
             group.members.sort(key=lambda member: [rank[argument] for argument in operations[member].arguments])
         start = len(operations) + len(rank)

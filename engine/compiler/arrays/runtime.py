@@ -19,7 +19,7 @@ class NumPyProgram:
         exec(print_module(program, [f"data{index}" for index in range(len(program.row_shapes))], None), module)
         self._function = module["value_and_grad"]
         self._width, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
-        self._slab = max(_MOST_NUMBERS_AT_ONCE // len(program.order), 256)
+        self._slab = max(_MOST_NUMBERS_AT_ONCE // len(program.operations), 256)
 
     def run(
         self, theta: np.ndarray, captured: Captured, arrays: Sequence[np.ndarray], rows: np.ndarray | None

@@ -1,9 +1,12 @@
 """Finds the matrix products that a program of single numbers adds up to."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .program import Matrix, Program, pairs
+import numpy as np
+
+from .program import Matrix, Program, as_array, pairs
 
 
 class MatrixProduct(NamedTuple):
@@ -20,11 +23,11 @@ class OuterProduct(NamedTuple):
 
     lefts: tuple[int, ...]
     rights: tuple[int, ...]
-    targets: tuple[tuple[int, ...], ...]
+    targets: np.ndarray
 
     def transposed(self) -> "OuterProduct":
         """The same terms with the two sides swapped."""
-        return OuterProduct(self.rights, self.lefts, tuple(zip(*self.targets)))
+        return OuterProduct(self.rights, self.lefts, self.targets.T)
 
 
 def matrix_products(program: Program) -> list[MatrixProduct]:
@@ -54,7 +57,7 @@ def outer_products(program: Program) -> tuple[list[OuterProduct], list[tuple[int
                 partners[left].append((right, position))
 
     sharers = Counter(right for terms in partners.values() for right, _ in terms)
-    rows: defaultdict[tuple[int, ...], list[tuple[int, tuple[int, ...]]]] = defaultdict(list)
+    rows: defaultdict[tuple[int, ...], list[tuple[int, Sequence[int]]]] = defaultdict(list)
     for left, terms in partners.items():
         # A partner that is this left's alone would make its row differ from its neighbours'.
         shared = [term for term in terms if sharers[term[0]] > 1]
@@ -62,8 +65,11 @@ def outer_products(program: Program) -> tuple[list[OuterProduct], list[tuple[int
         for part in filter(None, (shared, own)):
             rights, targets = zip(*part)
             rows[rights].append((left, targets))
+    for block in program.by_kind[Matrix.MEANS]:
+        for left, rights in program.rows_of(block):
+            rows[rights].append((left, range(block, block + len(rights))))
     products = []
     for rights, found in rows.items():
         lefts, targets = zip(*found)
-        products.append(OuterProduct(lefts, rights, targets))
+        products.append(OuterProduct(lefts, rights, np.array(list(map(as_array, targets)))))
     return products, alone

@@ -1,10 +1,14 @@
 """A program: a list of operations on single numbers, for one row of data. A number is known by its position."""
 
+from array import array
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from ...numbers.primitives import Primitive
 
@@ -41,6 +45,7 @@ class Matrix(Enum):
 
     AFFINE = "affine"  # of BEFORE weights with ROW inputs, plus one last argument, the bias
     MEAN = "mean"  # averaged over the rows, which turns ROW numbers into an AFTER number
+    MEANS = "means"  # a block of them, at neighbouring positions, whose terms have common left factors
 
     __hash__ = object.__hash__
 
@@ -87,7 +92,11 @@ class Outputs(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    """The parameters come first, in order, so the i-th parameter is at position i."""
+    """The parameters come first, in order, so the i-th parameter is at position i.
+
+    A model has many weights and few operations. So `order` leaves out the parameters and the captured numbers, which
+    are there from the start, and has only the first position of a block.
+    """
 
     operations: list[Operation]
     order: list[int]  # the positions that have to be computed, arguments first
@@ -100,6 +109,7 @@ class Program:
     zero: int  # the positions of the constants 0 and 1
     one: int
 
+    blocks: dict[int, int] = field(default_factory=dict)  # the width of the block that starts at a position
     labels: dict[int, str] = field(default_factory=dict)  # users' names, for printing
     gradient_of: dict[int, int] = field(default_factory=dict)
 
@@ -116,8 +126,22 @@ class Program:
             positions[operations[position].kind].append(position)
         return positions
 
+    @cached_property
+    def uses(self) -> np.ndarray:
+        """How often each number is an argument or an output."""
+        used = list(self.outputs.all)
+        for position in self.order:
+            used += self.operations[position].arguments
+        return np.bincount(as_array(used), minlength=len(self.operations))
+
+    def rows_of(self, block: int) -> list[tuple[int, Arguments]]:
+        """The terms of a block of means: each common factor, with the other factor for each of the means."""
+        arguments, size = self.operations[block].arguments, 1 + self.blocks[block]
+        return [(arguments[start], arguments[start + 1 : start + size]) for start in range(0, len(arguments), size)]
+
     def __str__(self) -> str:
-        lines = []
+        lines = [f"parameters: {_span(0, self.parameter_count)}"] if self.parameter_count else []
+        lines += [f"captured: {_listed(self.captured)}"] if self.captured else []
         for stage, heading in zip(Stage, ["before the rows", "for each row", "after the rows"]):
             lines.append(f"{heading}:")
             lines += [f"  {self._line(position)}" for position in self.order if self.stages[position] is stage]
@@ -129,11 +153,22 @@ class Program:
     def _line(self, position: int) -> str:
         operation = self.operations[position]
         detail = self.constants.get(position, tuple(self.columns.get(position, ())) or _listed(operation.arguments))
-        return f"%{position} = {operation.kind.name.lower()} {detail}".rstrip()
+        return f"{_span(position, self.blocks.get(position, 1))} = {operation.kind.name.lower()} {detail}".rstrip()
 
 
-def _listed(positions: Arguments) -> str:
+def _span(first: int, count: int) -> str:
+    return f"%{first}" if count == 1 else f"%{first} to %{first + count - 1}"
+
+
+def _listed(positions: Iterable[int]) -> str:
     return " ".join(f"%{position}" for position in positions)
+
+
+def as_array(positions: Sequence[int]) -> np.ndarray:
+    """The same as `np.array` gives, three times as fast."""
+    if isinstance(positions, range):
+        return np.arange(positions.start, positions.stop, positions.step)
+    return np.frombuffer(array("Q", positions), np.int64).astype(np.intp, copy=False)
 
 
 def pairs(arguments: Arguments) -> "zip[Term]":

@@ -10,7 +10,7 @@ class UnsoundProgram(Exception):
 
 def verify(program: Program) -> None:
     """Raise UnsoundProgram, naming the operation, unless `program` is sound."""
-    computed: set[int] = set()
+    computed = {*range(program.parameter_count), *program.captured}
     for position in program.order:
         if position in computed:
             raise UnsoundProgram(f"%{position} is computed twice")
@@ -18,7 +18,7 @@ def verify(program: Program) -> None:
             raise UnsoundProgram(f"%{position} comes before one of its arguments")
         if fault := _fault(program, position):
             raise UnsoundProgram(f"%{position} ({program.operations[position].kind.name.lower()}) {fault}")
-        computed.add(position)
+        computed.update(range(position, position + program.blocks.get(position, 1)))
 
     outputs = program.outputs
     if not computed.issuperset([*outputs.all, program.zero, program.one]):
@@ -37,14 +37,16 @@ def _fault(program: Program, position: int) -> str:
     stages = {program.stages[argument] for argument in operation.arguments}
     if isinstance(kind, Leaf):
         is_listed = {
-            Leaf.PARAMETER: position < program.parameter_count,
-            Leaf.CAPTURED: position in program.captured,
+            Leaf.PARAMETER: False,
+            Leaf.CAPTURED: False,
             Leaf.CONSTANT: position in program.constants,
             Leaf.COLUMN: position in program.columns,
         }.get(kind, True)
         fits, stage = count == 0 and is_listed, ROW if kind in (Leaf.COLUMN, Leaf.PRESENT) else BEFORE
     elif kind is Matrix.MEAN:
         fits, stage = count % 2 == 0 and ROW in stages, AFTER
+    elif kind is Matrix.MEANS:
+        fits, stage = count % (1 + program.blocks.get(position, count)) == 0 and stages == {ROW}, AFTER
     elif kind is Matrix.AFFINE:
         terms = {(program.stages[weight], program.stages[x]) for weight, x in pairs(operation.arguments)}
         fits = count % 2 == 1 and terms == {(BEFORE, ROW)} and program.stages[operation.arguments[-1]] is BEFORE

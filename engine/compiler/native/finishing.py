@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ...numbers.primitives import Primitive
 from ..ir.matrices import MatrixProduct
-from ..ir.passes import count_uses
 from ..ir.program import ROW, Matrix, Program
 from .formulas import Formula, Source, cost
 from .steps import Step
@@ -46,7 +45,7 @@ def finishes(program: Program, products: list[MatrixProduct], expressions: dict[
     if not outputs:
         return {}
     readers = {leaf: at for at, (_, _, _, reads) in expressions.items() for leaf in outputs.intersection(reads)}
-    stages, uses, found = program.stages, count_uses(program), {}
+    stages, uses, found = program.stages, program.uses.data, {}
     rank = {position: index for index, position in enumerate(program.order) if stages[position] is ROW}
     for product in products:
         if not all(output in readers and readers[output] in expressions for output in product.outputs):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from ...numbers.primitives import Primitive
 from ..ir.program import ROW, Arguments, Matrix, Program
@@ -33,7 +34,7 @@ def expressions(program: Program) -> list[Family]:
     """The expressions that compute every operation on one, two or three numbers."""
     twins = _twins(program)
     taken = {position for family in twins for table in family.tables for position in table[: family.result_count]}
-    taken.update(find_reductions(program), program.by_kind[Matrix.MEAN], program.by_kind[Matrix.AFFINE])
+    taken.update(find_reductions(program), *map(program.by_kind.__getitem__, Matrix))
     return twins + _fused(program, _clusters(program, taken))
 
 
@@ -90,19 +91,19 @@ def _clusters(program: Program, taken: set[int]) -> dict[int, list[int]]:
     operations, stages = program.operations, program.stages
     clusters: dict[int, list[int]] = {}
     serves = [_UNUSED] * len(operations)  # the root of the one cluster that uses each number
-    for position in program.outputs.all:
+    stored = set(program.order).intersection(chain(program.outputs.all, *(operations[at].arguments for at in taken)))
+    for position in stored:
         serves[position] = _STORED
     for position in reversed(program.order):
         arguments = operations[position].arguments
         if not arguments or position in taken:
-            root = _STORED
+            continue
+        root = serves[position]
+        if root < 0 or stages[root] is not stages[position] or len(clusters[root]) == _MOST_OPERATIONS:
+            root = position
+            clusters[root] = [root]
         else:
-            root = serves[position]
-            if root < 0 or stages[root] is not stages[position] or len(clusters[root]) == _MOST_OPERATIONS:
-                root = position
-                clusters[root] = [root]
-            else:
-                clusters[root].append(position)
+            clusters[root].append(position)
         for argument in arguments:
             if serves[argument] != root:
                 serves[argument] = root if serves[argument] == _UNUSED else _STORED

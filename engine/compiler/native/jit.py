@@ -4,9 +4,10 @@ import ctypes
 import functools
 import importlib
 import os
+import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import NamedTuple
 
@@ -89,8 +90,8 @@ class _Library:
         self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, self.context), machine)
         self.engine.finalize_object()
 
-    def __del__(self) -> None:
-        if hasattr(self, "engine"):
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if hasattr(self, "engine") and not is_exiting():  # by then llvmlite may be gone
             self.engine.close()
 
 

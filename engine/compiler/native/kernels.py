@@ -225,20 +225,26 @@ def accumulate(k: Kernel, width: int) -> Var:
     return loop.carried[0]
 
 
-def average(k: Kernel, across_lanes: bool) -> Var:
-    """Table: the start and the size of some sums, and where in shared memory their means go.
+def _adding_the_parts(k: Kernel, lanes: int) -> Callable[[Var], Var]:
+    """From where the first part has a sum, gives the total. The order is fixed, whichever threads did the work."""
+    count, stride = k.job(layout.PART_COUNT), k.job(layout.PART_STRIDE)
 
-    The parts' sums are added in one fixed order, whichever threads worked them out.
-    """
+    def add_up(first: Var) -> Var:
+        with k.loop(count, k.constant(vector(lanes), 0.0), first) as part:
+            total, source = part.carried
+            part.carried = [total + source.load(vector(lanes)), source.at(stride)]
+        return part.carried[0]
+
+    return add_up
+
+
+def average(k: Kernel, across_lanes: bool) -> Var:
+    """Table: the start and the size of some sums, and where in shared memory their means go."""
     sums, means = k.own.at(k.table.word(0)), k.shared.at(k.table.word(2))
-    stride = k.job(layout.PART_STRIDE)
-    rows = k.job(layout.ROW_COUNT).cast("sitofp", "double")
+    rows, add_up = k.job(layout.ROW_COUNT).cast("sitofp", "double"), _adding_the_parts(k, k.target.lanes)
     share = (1 / rows).spread(k.target.lanes)
     with k.loop(k.table.word(1), means, step=k.vector_bytes) as loop:
-        with k.loop(k.job(layout.PART_COUNT), k.constant(k.vector, 0.0), sums.at(loop.index)) as part:
-            total, source = part.carried
-            part.carried = [total + source.load(k.vector), source.at(stride)]
-        total, mean = part.carried[0], loop.carried[0]
+        total, mean = add_up(sums.at(loop.index)), loop.carried[0]
         while across_lanes and total.lanes > 1:
             half = total.lanes // 2
             total = total.shuffle(total, range(half)) + total.shuffle(total, range(half, 2 * half))
@@ -250,14 +256,25 @@ def average(k: Kernel, across_lanes: bool) -> Var:
 # ---- Results ----
 
 
-def store_totals(k: Kernel, lanes: int) -> Var:
-    """Entries: a place in shared memory, and one in the totals. Notes in the job if any is NaN."""
-    totals = k.array(layout.TOTALS)
-    with k.entries(k.constant(vector(lanes, "i1"), 0)) as loop:
-        entry, saw_nan = loop.carried
-        numbers = k.shared.load(vector(lanes), entry.word(0))
-        totals.store(numbers, entry.word(1))
-        loop.carried = [entry.at(8), saw_nan | numbers.differs(numbers)]
-    end, saw_nan = loop.carried
-    k.shared.store(k.job(layout.SAW_NAN) | saw_nan.any().cast("zext", "i64"), layout.SAW_NAN * 8)
-    return end
+def store_totals(k: Kernel, lanes: int, from_sums: bool) -> Var:
+    """Entries: a place in shared memory, and one in the totals. Notes in the job if any is NaN.
+
+    If they come `from_sums`, the first place is in own memory, and each part averages and stores its share of them.
+    """
+    totals, count, entries = k.array(layout.TOTALS), k.table.word(), k.table.at(4)
+    first, end = k.constant("i64", 0), count
+    if from_sums:
+        part, add_up = k.header(layout.PART), _adding_the_parts(k, lanes)
+        first, end = (count * edge / k.job(layout.PART_COUNT) for edge in (part, part + 1))
+        sums = k.own.at(0 - part * k.job(layout.PART_STRIDE))
+        share = (1 / k.job(layout.ROW_COUNT).cast("sitofp", "double")).spread(lanes)
+    with k.when(first < end):
+        with k.loop(end - first, entries.at(first * 8), k.constant(vector(lanes, "i1"), 0)) as loop:
+            entry, saw_nan = loop.carried
+            place = entry.word(0)
+            numbers = add_up(sums.at(place)) * share if from_sums else k.shared.load(vector(lanes), place)
+            totals.store(numbers, entry.word(1))
+            loop.carried = [entry.at(8), saw_nan | numbers.differs(numbers)]
+        with k.when(loop.carried[1].any()):
+            k.shared.store(k.constant("i64", 1), layout.SAW_NAN * 8)
+    return entries.at(count * 8)

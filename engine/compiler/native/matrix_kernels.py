@@ -5,7 +5,7 @@ import functools
 from .emit import Var, vector
 from .formulas import Formula, Source, as_number, evaluate, leaf_sources
 from .kernels import Kernel
-from .layout import BLOCK_IS_PLAIN, BLOCK_ROWS, BLOCK_START, FIRST_DATA, HAS_SUMS, PER_ROW, VECTORS_PER_BLOCK
+from .layout import BLOCK_IS_PLAIN, BLOCK_ROWS, BLOCK_START, FIRST_DATA, HAS_SUMS, PER_ROW, THETA, VECTORS_PER_BLOCK
 
 
 def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], vectors: Var, width: int) -> list[Var]:
@@ -32,13 +32,16 @@ def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], ve
     return sums
 
 
-def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool, formula: Formula = (), leaf: int = 0) -> Var:
+def matrix_product(
+    k: Kernel, height: int, prefetch: bool, in_theta: bool, resume: bool, formula: Formula = (), leaf: int = 0
+) -> Var:
     """outputs = weights @ inputs + biases, `height` outputs at a time, which stay in registers.
 
     Table: the counts of inputs and of tiles; for each input its slot and its weight's offset in a row of
     weights; for each output its slot, its row of weights and its bias. To `resume` is to add to the outputs.
-    A matrix too large for the nearest cache should `prefetch` the next tile's weights. What is stored is
-    `formula` of the sum, which is its `leaf`-th leaf; the places of the others follow each output's bias.
+    A matrix too large for the nearest cache should `prefetch` the next tile's weights, and if they are all
+    parameters, read them `in_theta`, which saves copying them. What is stored is `formula` of the sum, which is its
+    `leaf`-th leaf; the places of the others follow each output's bias.
     """
     kinds = leaf_sources(formula)
     words = 2 + max(len(kinds), 1)  # for each output
@@ -55,12 +58,12 @@ def matrix_product(k: Kernel, height: int, resume: bool, prefetch: bool, formula
         )
         return as_number(evaluate(formula, leaves, total.like(0.0))[-1]) if formula else total
 
-    input_count, inputs = k.table.word(0), k.table.at(8)
+    input_count, inputs, matrix = k.table.word(0), k.table.at(8), k.array(THETA) if in_theta else k.shared
     with k.loop(k.table.word(1), inputs.at(input_count * 8)) as tile:
         (entry,) = tile.carried
-        rows = [k.shared.at(entry.word(words * output + 1)) for output in range(height)]
+        rows = [matrix.at(entry.word(words * output + 1)) for output in range(height)]
         following = (tile.index + 1 < k.table.word(1)).select(entry.at(4 * words * height), entry)
-        next_rows = [k.shared.at(following.word(words * output + 1)) for output in range(height if prefetch else 0)]
+        next_rows = [matrix.at(following.word(words * output + 1)) for output in range(height if prefetch else 0)]
         sums = []
         for output in range(height):
             if resume:

@@ -23,6 +23,7 @@ from .layout import (
     ROW_COUNT,
     SAW_NAN,
     SLAB_ROWS,
+    THETA,
     TOTALS,
     aligned,
     aligned_zeros,
@@ -96,7 +97,7 @@ class NativeProgram:
         self._slab = max(int(min(_MOST_WORK_IN_A_SLAB / work, _MOST_NUMBERS_IN_A_SLAB / width)) // block, 4) * block
         self._quick_rows = min(2 * self._least_part - 1, self._slab)
 
-        may_merge = not merges and program.row_shapes and len(program.order) < _MOST_OPERATIONS_TO_MERGE
+        may_merge = not merges and program.row_shapes and len(program.operations) < _MOST_OPERATIONS_TO_MERGE
         self._rows_before_merging = _WORK_BEFORE_MERGING / work if may_merge else math.inf
         self._merged = cache(
             partial(NativeProgram, program if may_merge else self._program, vector_bits, thread_count, True)
@@ -117,7 +118,11 @@ class NativeProgram:
             memory = None
         if memory is None or memory.parts < parts:
             memory = _Memory(self._tape, self._program, parts)
-        memory.theta[:] = theta
+        if (copied := self._tape.copied) is None:
+            memory.theta[:] = theta
+        else:
+            theta = np.ascontiguousarray(theta, float)
+            memory.theta[copied], memory.job[THETA] = theta[copied], id(theta)
         if captured is not memory.captured and len(captured):  # the same array is the same numbers
             memory.shared[self._captured] = memory.captured = captured
         per_row = np.empty((count, self._per_row_count)) if self._per_row_count else None
@@ -164,12 +169,16 @@ class NativeProgram:
                 None if rows is None else rows[slab],
                 None if per_row is None else per_row[slab],
             )
-            stretch = tape.more_rows if start else tape.first_rows
-            if stretch and not threads.run_parts(parts, stretch, shared, own, tape.own_size, self._thread_count):
-                for part in range(parts):
-                    self._enter(stretch, shared, own + part * tape.own_size)
+            self._run_each_part(tape.more_rows if start else tape.first_rows, memory, parts)
             del in_use
+        self._run_each_part(tape.collecting, memory, parts)
         self._enter(tape.after, shared, own)
+
+    def _run_each_part(self, stretch: int | None, memory: _Memory, parts: int) -> None:
+        shared, own, stride = memory.shared_pointer, memory.own_pointer, self._tape.own_size
+        if stretch and not threads.run_parts(parts, stretch, shared, own, stride, self._thread_count):
+            for part in range(parts):
+                self._enter(stretch, shared, own + part * stride)
 
 
 def _point_to(

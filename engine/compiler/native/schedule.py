@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TypeVar
 
+import numpy as np
+
 from ...numbers.primitives import Primitive
 from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
-from ..ir.program import ROW, Leaf, Operation, Program, Stage, Term, pairs
+from ..ir.program import ROW, Arguments, Leaf, Operation, Program, Stage, Term, as_array, pairs
 from . import kernels, matrix_kernels
 from .finishing import Finish, finishes, with_masks_from_results
 from .formulas import Source, cost
@@ -31,13 +33,17 @@ class Schedule:
         self.program, self.target = with_masks_from_results(program), target
         self.stages: list[Stage | None] = [*program.stages]
         self.steps: dict[Stage, list[Step]] = {stage: [] for stage in Stage}
+        self.totals = as_array(program.outputs.totals)
         self.work = 0  # roughly the vector instructions that a block takes for each of its vectors
 
         self.row_numbers, self.spare, self.flipped = self.place(), self.place(), self.place()
         self.present = program.by_kind[Leaf.PRESENT][0] if program.by_kind[Leaf.PRESENT] else self.place()
         self.stages[self.present] = None  # `each_block` fills its slot
         self.lane_sums: dict[int, int] = {}  # a mean's position -> the place of its sum, kept lane by lane
-        self.dense_sums: dict[tuple[tuple[int, ...], ...], int] = {}  # a matrix of means -> its sums' place
+        self.dense_sums: dict[bytes, int] = {}  # the positions of a matrix of means, -1 for padding -> its sums' place
+        self.read_in_place: list[np.ndarray] = []  # the weights that a kernel reads straight from theta
+        self.total_at = np.full(len(program.operations), -1)  # where in the totals each number goes, if anywhere
+        self.total_at[self.totals] = np.arange(len(self.totals))
         self._spread: dict[int, int] = {}
         self._waiting_sums: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # factor -> (common, sum)
 
@@ -150,29 +156,37 @@ class Schedule:
         self._flush_sums()
         endings = finish.tables if finish else [(output,) for output in product.outputs]
         # The kernel finds a weight at its row's start plus its column's offset, so rows must be laid out alike.
-        alike = defaultdict(list)
-        for (output, *leaves), weights, bias in zip(endings, product.weights, product.biases):
-            first = min(weights)
-            alike[tuple([weight - first for weight in weights])].append((output, first, bias, *leaves))
-        for columns, all_rows in alike.items():
+        alike: defaultdict[bytes, list[Arguments]] = defaultdict(list)
+        weights = np.array(list(map(as_array, product.weights)))
+        firsts = weights.min(axis=1)
+        in_theta = weights.size > _MOST_WEIGHTS_IN_CACHE and int(weights.max()) < self.program.parameter_count
+        self.read_in_place += [weights.ravel()] * in_theta
+        layouts = weights - firsts[:, None]
+        for (output, *leaves), first, offsets, bias in zip(endings, firsts.tolist(), layouts, product.biases):
+            alike[offsets.tobytes()].append((output, first, bias, *leaves))
+        for layout, all_rows in alike.items():
+            columns = np.frombuffer(layout, int).tolist()
             is_large = len(all_rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE
             for height, rows in self._tiles(all_rows):
-                outputs = [row[0] for row in rows]
-                size = _even_share(len(columns), _WIDEST_PRODUCT) if len(rows) > height else len(columns)
-                for start in range(0, len(columns), size):
-                    inputs, ending = (
-                        product.inputs[start : start + size],
-                        finish if start + size >= len(columns) else None,
-                    )
-                    table = [literal(len(inputs)), literal(len(rows) // height)]
-                    for slot, column in zip(inputs, columns[start:]):
-                        table += slot, literal(8 * column)
-                    table += chain.from_iterable(row if ending else row[:3] for row in rows)
-                    settings = height, start > 0, is_large, *((ending.formula, ending.leaf) if ending else ())
-                    reads = [*inputs, *outputs, *(leaf for row in rows if ending for leaf in row[3:])]
-                    kernel = Spec(matrix_kernels.matrix_product, settings)
-                    self.steps[ROW].append(step(kernel, table, () if start else outputs, reads))
+                self._multiply_tiles(list(zip(product.inputs, columns)), rows, (height, is_large, in_theta), finish)
             self.work += len(all_rows) * len(columns)
+
+    def _multiply_tiles(
+        self, columns: list[Term], rows: list[Arguments], manner: tuple[int, bool, bool], finish: Finish | None
+    ) -> None:
+        """Each column is an input and its weight's offset. The `manner` is the start of the kernel's settings."""
+        height, outputs = manner[0], [row[0] for row in rows]
+        size = _even_share(len(columns), _WIDEST_PRODUCT) if len(rows) > height else len(columns)
+        for start in range(0, len(columns), size):
+            share, ending = columns[start : start + size], finish if start + size >= len(columns) else None
+            table = [literal(len(share)), literal(len(rows) // height)]
+            for slot, column in share:
+                table += slot, literal(8 * column)
+            table += chain.from_iterable(row if ending else row[:3] for row in rows)
+            settings = *manner, start > 0, *((ending.formula, ending.leaf) if ending else ())
+            reads = [*(slot for slot, _ in share), *outputs, *(leaf for row in rows if ending for leaf in row[3:])]
+            kernel = Spec(matrix_kernels.matrix_product, settings)
+            self.steps[ROW].append(step(kernel, table, () if start else outputs, reads))
 
     def _tiles(self, rows: list[Item]) -> list[tuple[int, list[Item]]]:
         """The outputs in tall tiles, and then in tiles that are one shorter, so that none is left over."""
@@ -203,7 +217,7 @@ class Schedule:
         product = min(task, task.transposed(), key=self._cost_of_flipping)
         if self._cost_of_flipping(product) >= 2 * len(task.lefts) * len(task.rights):
             product = task if len(task.lefts) < len(task.rights) else task.transposed()
-            for left, targets in zip(product.lefts, product.targets):
+            for left, targets in zip(product.lefts, product.targets.tolist()):
                 for right, mean in zip(product.rights, targets):
                     self._add_lane_by_lane(mean, right, left)
             return
@@ -213,19 +227,21 @@ class Schedule:
     def _cost_of_flipping(self, product: OuterProduct) -> float:
         padded = len(product.rights) + -len(product.rights) % self.target.lanes
         # Sums that lie in the gradient's own order are copied out a vector at a time, the others one by one.
-        in_order = product.targets[0][-1] - product.targets[0][0] < product.targets[-1][0] - product.targets[0][0]
-        return padded * (6 + max(len(product.lefts), 4)) * (1 if in_order else 1.05)
+        corners = product.targets[[0, 0, -1], [0, -1, 0]]
+        first, across, down = self.total_at[corners] if self.total_at[corners].min() >= 0 else corners
+        return padded * (6 + max(len(product.lefts), 4)) * (1 if across - first < down - first else 1.05)
 
     def _outer_product(self, product: OuterProduct) -> Iterator[Step]:
         lanes, count = self.target.lanes, len(product.rights)
         width = _even_share(-(-count // lanes), 4 if self.target.registers == 32 else 2)
         height = self._tile_height(len(product.lefts), width)
         lefts = _padded(product.lefts, height, product.lefts[-1])
+        targets = np.full((len(lefts), count + -count % (width * lanes)), -1)
+        targets[: len(product.lefts), :count] = product.targets
         for start in range(0, count, width * lanes):
             strip = slice(start, start + width * lanes)
             rights = _padded(product.rights[strip], width * lanes, product.rights[-1])
-            means = tuple(_padded(row[strip], len(rights), -1) for row in product.targets)
-            means = _padded(means, height, (-1,) * len(rights))
+            means = targets[:, strip].tobytes()
             if not (is_repeated := means in self.dense_sums):  # a matrix that is used twice has one set of sums
                 self.dense_sums[means] = self.place()
             yield step(Spec(matrix_kernels.flip), (self.flipped, literal(len(rights)), *rights), (), rights)

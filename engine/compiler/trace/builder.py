@@ -3,6 +3,8 @@
 import math
 from enum import Enum, auto
 
+import numpy as np
+
 from ... import rules
 from ...calculus.cuts import Cuts
 from ...numbers.primitives import LOGICAL, Primitive
@@ -52,17 +54,23 @@ class Builder:
         trace = self.trace
         inputs = [] if trace.has_rows else list(self.recording.columns)
         shapes = [argument.shape for argument in trace.arguments] + [(trace.draw_count,)] * bool(trace.draw_count)
+        captured = [symbol.position for symbol in trace.captured.values()] + inputs
+        is_computed = np.ones(len(self.operations), bool)
+        is_computed[: len(trace.parameters)] = is_computed[captured] = False
+        for start, width in self.recording.blocks.items():
+            is_computed[start + 1 : start + width] = False
         return Program(
             operations=self.operations[:],
-            order=list(range(len(self.operations))),
+            order=np.flatnonzero(is_computed).tolist(),
             outputs=outputs,
             parameter_count=len(trace.parameters),
-            captured=[symbol.position for symbol in trace.captured.values()] + inputs,
+            captured=captured,
             constants=dict(self.constants),
             columns=self.recording.columns if trace.has_rows else {},
             row_shapes=tuple(shapes) if trace.has_rows else (),
             zero=self.zero,
             one=self.one,
+            blocks=dict(self.recording.blocks),
         )
 
     def weight(self, padded: bool) -> int:
@@ -107,7 +115,7 @@ class Builder:
         for gradient, slope in terms:
             if gradient != zero:
                 products.append(self._term(gradient, position_of(slope, self.recording), is_shared))
-        gradient = self.averaged(products) if is_shared and self.trace.has_rows else self._sum(products)
+        gradient = self.averaged(products) if is_shared and self.trace.has_rows else self.sum(products)
         if (self.guards_all or self.guards_risky) and (doubt := self._cuts.doubt(node)) is not False:
             gradient = self._unknown_if_zero(gradient, position_of(doubt, self.recording), is_shared)
         if self.guards_risky and isinstance(number := self.trace.number_of(node), Symbol):
@@ -139,7 +147,7 @@ class Builder:
             if not others:
                 return mean
             others.insert(0, (mean, one))
-        return self._sum(others)
+        return self.sum(others)
 
     def _term(self, gradient: int, slope: int, is_shared: bool) -> Term:
         """gradient × slope as two factors, left unmultiplied so that it can join a matrix product."""
@@ -150,11 +158,11 @@ class Builder:
             if operation.kind is Primitive.EQ and is_shared and not self.guards_all:
                 return gradient, slope  # a lookup in a table: its gradient is a one-hot matrix product
             if self.guards_risky and not self._is_risky(gradient):
-                return self._sum([(gradient, slope)]), self.one  # in NumPy, far quicker than `where`
+                return self.sum([(gradient, slope)]), self.one  # in NumPy, far quicker than `where`
             return self.emit(WHERE, (slope, gradient, self.zero)), self.one
         if slope in self.recording.switches:  # a switch cuts even an infinite gradient
             condition, *branches = operation.arguments
-            products = [self._sum([self._term(gradient, branch, False)]) for branch in branches]
+            products = [self.sum([self._term(gradient, branch, False)]) for branch in branches]
             return self.emit(WHERE, (condition, *products)), self.one
         if gradient == self.one or not (self.guards_all or (self.guards_risky and self._is_risky(slope))):
             return gradient, slope
@@ -163,7 +171,8 @@ class Builder:
             return gradient, self.emit(Primitive.FINITE, (slope,))
         return self.emit(Primitive.GATE, (gradient, slope)), self.one
 
-    def _sum(self, terms: list[Term]) -> int:
+    def sum(self, terms: list[Term]) -> int:
+        """A sum of products, without the terms and factors that change nothing."""
         zero, one = self.zero, self.one
         if len(terms) > 3 and len(terms := [term for term in terms if zero not in term]) > 3:
             return self.emit(Primitive.DOT, unpair(terms))

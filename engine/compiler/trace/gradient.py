@@ -6,6 +6,7 @@ from ...backward import forward_order
 from ...calculus.passes import pull_back
 from ..ir.program import Outputs, Program
 from .builder import Builder, Guard
+from .bundles import Bundling
 from .symbols import Symbol
 from .tracing import Trace
 
@@ -33,10 +34,15 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     weight = builder.weight(padded)
     mean = builder.averaged([(weight, trace.outputs[0])])
     alarm = builder.alarm()
-    nodes = forward_order(trace.results[0])
+    nodes = trace.inner_nodes() if guard is Guard.NONE else forward_order(trace.results[0])
     builder.survey(nodes)
-    gradient = pull_back(nodes, trace.parameters, [(nodes[-1], weight)], builder.slopes_of, builder.add_up)
-    program = builder.program(Outputs(alarm, mean, tuple(gradient)))
+    if guard is Guard.NONE and trace.has_rows and (bundling := Bundling(builder, nodes)):
+        gradient = bundling.gradient(trace.results[0], weight)
+    else:
+        gradient = tuple(
+            pull_back(nodes, trace.parameters, [(trace.results[0], weight)], builder.slopes_of, builder.add_up)
+        )
+    program = builder.program(Outputs(alarm, mean, gradient))
     if guard is not Guard.RISKY:
         return program
     numbers = ((trace.number_of(node), node.label) for node in nodes if node.label)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from ..ir.program import BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
+from ..ir.program import AFTER, BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
 from .refusals import TooLarge, left_over
 
 MOST_OPERANDS = 2_000_000
+_LEAVES = {(kind, stage): Operation(kind, (), stage) for kind in Leaf for stage in Stage}
 
 
 class Recording:
@@ -18,6 +19,7 @@ class Recording:
         self.operations: list[Operation] = []
         self.constants: dict[int, float] = {}
         self.columns: dict[int, Column] = {}
+        self.blocks: dict[int, int] = {}
         self.requirements: list[int] = []
         self.switches: dict[int, bool] = {}  # the `where`s that have OFF as one branch, and when it is not taken
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
@@ -35,8 +37,20 @@ class Recording:
 
     def leaf(self, kind: Leaf, stage: Stage = BEFORE) -> int:
         """A new number that comes from outside the program."""
-        self.operations.append(Operation(kind, (), stage))
+        self.operations.append(_LEAVES[kind, stage])
         return len(self.operations) - 1
+
+    def parameters(self, count: int) -> range:
+        """They must be added first."""
+        self.operations += [_LEAVES[Leaf.PARAMETER, BEFORE]] * count
+        return range(count)
+
+    def block(self, kind: Kind, arguments: Arguments, width: int) -> range:
+        """One operation after the rows, which has `width` results."""
+        start = len(self.operations)
+        self.blocks[start] = width
+        self.operations += [Operation(kind, arguments, AFTER)] * width
+        return range(start, start + width)
 
     def constant(self, number: float) -> int:
         """Where this number is."""
@@ -53,10 +67,9 @@ class Recording:
         following = len(operations)
         position = self._known.setdefault((kind, arguments), following)
         if position == following:
-            for argument in arguments:
-                latest = operations[argument].stage
-                if latest is not stage and latest > stage:
-                    stage = latest
+            for argument in arguments[::-1] if stage is BEFORE else ():  # a dot's weights come first
+                if (stage := operations[argument].stage) is not BEFORE:
+                    break  # no operation has both ROW and AFTER arguments
             operations.append(Operation(kind, arguments, stage))
         self._room -= len(arguments)
         if self._room < 0:

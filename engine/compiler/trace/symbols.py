@@ -5,7 +5,7 @@ Constants stay plain floats, so Python itself folds them.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
@@ -16,6 +16,7 @@ from ...ops.methods import MoreMethods
 from ...ops.numpy_names import ON_NUMBERS
 from ...ops.rounding import round_to
 from ...ops.table import SPELLINGS
+from ..ir.program import Arguments
 from .recording import Recording
 from .refusals import NotCompilable, left_over
 
@@ -31,6 +32,18 @@ def position_of(number: Number, recording: Recording) -> int:
     if number.recording is not recording:
         raise left_over()
     return number.position
+
+
+def positions_of(numbers: Sequence[Number], recording: Recording) -> Arguments:
+    """The same for many."""
+    return tuple(
+        [
+            number.position
+            if type(number) is Symbol and number.recording is recording
+            else position_of(number, recording)
+            for number in numbers
+        ]
+    )
 
 
 def _operator(kind: Primitive, *, swap: bool = False, neutral: float | None = None) -> Callable[[Symbol, object], Any]:
@@ -78,7 +91,7 @@ class Symbol(_Number):
 
     def _emit(self, kind: Primitive, *arguments: Number) -> Symbol:
         recording = self.recording
-        return Symbol(recording, recording.emit(kind, tuple([position_of(number, recording) for number in arguments])))
+        return Symbol(recording, recording.emit(kind, positions_of(arguments, recording)))
 
     def _record(self, primitive: Enum, *arguments: Number) -> Number:
         kind, first, recording = cast(Primitive, primitive), arguments[0], self.recording

@@ -5,7 +5,7 @@ the function merely closes over.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from ...backward import age
@@ -52,6 +52,14 @@ class Substitution:
         if value.operands and value in self.inputs:
             self.computed_beforehand[value] = None
         return number
+
+    def read_all(self, values: Sequence[Value]) -> list[Number]:
+        """The same for many, with no call for a new Value or a parameter."""
+        start, numbers, read = self.start, self.numbers, self.read
+        return [
+            value._data if value.serial > start else read(value) if value.op or value not in numbers else numbers[value]
+            for value in values
+        ]
 
     def before_writing(self, value: Value) -> None:
         """Only the function's own Values may change."""

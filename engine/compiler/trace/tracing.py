@@ -6,6 +6,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from ...backward import age
 from ...calculus.passes import nodes_since
 from ...numbers.array import Array
 from ...numbers.conversion import Numbers, objects
@@ -98,6 +99,11 @@ class Trace:
         """The symbol, or the constant, that `node` had."""
         return self.substitution.numbers.get(node, own_number(node))
 
+    def inner_nodes(self) -> list[Value]:
+        """The results' graph in forward order, without the many leaves that were there before."""
+        nodes, _ = nodes_since(self.substitution.start, self.results)
+        return sorted({*self.substitution.inputs, *nodes}, key=age) if self.substitution.inputs else nodes
+
     def makes_leaves(self) -> bool:
         """Whether the results depend on a Value that the function made from a plain number."""
         nodes, _ = nodes_since(self.substitution.start, self.results)
@@ -107,7 +113,7 @@ class Trace:
         recording = self.recording = Recording(self._undecidable)
         self.draw_count = 0  # the draws are one more array, after those of the data
         self.captured: dict[Value, Symbol] = {}
-        symbols: list[Number] = [Symbol(recording, recording.leaf(Leaf.PARAMETER)) for _ in self.parameters]
+        symbols: list[Number] = [Symbol(recording, at) for at in recording.parameters(len(self.parameters))]
         self.zero, self.one = recording.constant(0.0), recording.constant(1.0)  # early, as passes use them anywhere
         self.substitution = Substitution(dict(zip(self.parameters, symbols)), self._capture)
         with recording.open(is_limited=True), self.substitution, marking_data(), drawing_from(self._draw):
