@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from . import engine, nn, old_pickles, viz
 from .derivatives import grad, hessian, jacobian, value_and_grad
 from .engine.calculus.gradcheck import gradcheck
+from .engine.calculus.paper import derive
 from .engine.compiler import Compiled, compile
 from .engine.explain.steps import explain
 from .engine.numbers.array import Array
@@ -24,7 +25,7 @@ __all__ = [
     "Value", "op", "engine", "nn", "viz",
     "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",
     "Array", "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
-    "grad", "value_and_grad", "jacobian", "hessian", "gradcheck",
+    "grad", "value_and_grad", "jacobian", "hessian", "gradcheck", "derive",
     "uniform", "normal", "seed",
     "compile", "Compiled", "explain", "diagnose",
 ]  # fmt: skip

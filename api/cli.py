@@ -1,4 +1,4 @@
-"""The `cleargrad` command: a formula's backward pass in words, and as a diagram or a page."""
+"""The `cleargrad` command: a formula's derivative on paper, or its backward pass in words, a diagram or a page."""
 
 import argparse
 import codecs
@@ -6,26 +6,23 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
-from . import Value, __version__, explain, viz
+from . import Value, __version__, derive, explain, viz
 from .engine.explain.formula import NAME, FormulaError, plain_letters, read
+from .engine.explain.handwriting import Handwriting
 from .engine.ops.spreading import number_of
 from .viz.diagram.drawing import FORMATS
 
-_IN_ASCII = {
-    "∂": "d",
-    "×": "*",
-    "−": "-",
-    "²": "^2",
-    "³": "^3",
-    "…": "...",
-    "Φ": "Phi",
-    "φ": "phi",
-    "π": "pi",
-    "√": "sqrt",
-}
+_IN_ASCII = dict(
+    zip(
+        "∂×·−′≤≥≠…σΦφψπ√",
+        ["d", "*", "*", "-", "'", "<=", ">=", "!=", "...", "sigmoid", "Phi", "phi", "psi", "pi", "sqrt"],
+    )
+)
+_RAISED = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ", "0123456789-n"))
 _OPTION = re.compile(r"-[oh]$|--[a-z]{2}")
 
 
@@ -43,14 +40,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     parser = _Parser(
         prog="cleargrad",
-        description="Print the backward pass of a formula, step by step.",
-        epilog='Example: cleargrad "tanh(w*x + b)" w=-3 x=2 b=6.5 -o neuron.svg',
+        description="Work out the derivative of a formula: on paper, or with numbers as a backward pass.",
+        epilog='Examples: cleargrad "x^2 sin(x)", and cleargrad "tanh(w*x + b)" w=-3 x=2 b=6.5 -o neuron.svg',
     )
     parser.add_argument("formula", help='such as "L = (2x + b)^2" or "ln(1 + e^x)"')
     parser.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="a value for each variable")
     parser.add_argument(
         "-o", "--output", type=Path, help="write a diagram (.svg, .png, .pdf, .dot) or the page (.html)"
     )
+    parser.add_argument("--wrt", metavar="NAME", help="on paper, the variable to differentiate by (default: each)")
+    parser.add_argument("--check", metavar="ANSWER", help="on paper, judge your answer; exits with 1 if it is wrong")
     parser.add_argument("--precision", type=int, default=4, help="significant digits (default 4)")
     parser.add_argument("--version", action="version", version=f"cleargrad {__version__}")
     # A leading space keeps argparse from taking a formula such as -x^2 for an option.
@@ -59,14 +58,32 @@ def main(arguments: Sequence[str] | None = None) -> None:
         [f" {word}" if word.startswith("-") and not _OPTION.match(word) else word for word in words if word != "--"]
     )
     try:
-        _run(options.formula, options.values, options.output, options.precision)
+        if options.values and (options.wrt is not None or options.check is not None):
+            raise ValueError("--wrt and --check are for a derivative on paper: leave out the numbers")
+        if options.values or options.output:
+            _with_numbers(options.formula, options.values, options.output, options.precision)
+        elif not _on_paper(options.formula, options.wrt, options.check):
+            parser.exit(1)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has had enough
     except (FloatingPointError, OSError, RuntimeError, ValueError) as error:
         parser.error(str(error))
 
 
-def _run(formula: str, assignments: Sequence[str], output: Path | None, precision: int) -> None:
+def _on_paper(formula: str, wrt: str | None, answer: str | None) -> bool:
+    """Says whether the answer, if there is one, is right."""
+    writing = Handwriting(formula, [wrt] if wrt else [])
+    names = [wrt] if wrt else [writing.wrt] if writing.wrt else writing.variables or ["x"]
+    if answer is None:
+        print(*[derive(formula, name if len(names) > 1 else wrt) for name in names], sep="\n\n", flush=True)
+        return True
+    if len(names) > 1:
+        raise ValueError(f"there are several variables, {', '.join(names)}: choose one, as in --wrt {names[0]}")
+    print(verdict := derive(formula, wrt).check(answer), flush=True)
+    return bool(verdict)
+
+
+def _with_numbers(formula: str, assignments: Sequence[str], output: Path | None, precision: int) -> None:
     if output and output.suffix.lower()[1:] not in (*FORMATS, "html"):
         raise ValueError(
             f"cannot tell a format from {output.name!r}: end the name with .{', .'.join(FORMATS)} or .html"
@@ -112,4 +129,6 @@ def _variables(assignments: Sequence[str]) -> dict[str, Value]:
 def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     character = error.object[error.start]
+    if exponent := "".join(map(_RAISED.__getitem__, takewhile(_RAISED.__contains__, error.object[error.start :]))):
+        return f"^{exponent}" if exponent.isalnum() else f"^({exponent})", error.start + len(exponent)
     return _IN_ASCII.get(character) or character.encode("ascii", "backslashreplace").decode(), error.start + 1

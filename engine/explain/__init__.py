@@ -5,5 +5,5 @@ wording      names, formulas and numbers; `naming` finds the user's variables
 structure    recognises neurons by their arithmetic
 faults       finds the op to blame for inf or NaN
 debugging    `which()`, for a debugger's prompt
-formula      reads a formula as people type it
+formula      reads a formula as people type it, and `handwriting` one whose variables have no numbers
 """

@@ -2,12 +2,14 @@
 
 import inspect
 import math
+import operator
 import re
 import unicodedata
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from .. import rules
+from ..numbers.arithmetic import both, either
 from ..ops import choices
 from ..ops.exponentials import exp, sqrt
 from ..ops.rounding import round_to
@@ -24,24 +26,37 @@ def _round(x: Term, digits: Term = 0) -> object:
     return round_to(x, int(number_of(digits)))
 
 
-_FUNCTIONS = SPELLINGS | {"ln": SPELLINGS["log"], "σ": SPELLINGS["sigmoid"], "max": choices.max, "min": choices.min}
-_FUNCTIONS |= {"abs": abs, "round": _round}
-_CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
+def _reciprocal(name: str) -> Callable[[Term], Term]:
+    return lambda x: 1 / SPELLINGS[name](x) if isinstance(x, Value) else evaluate(rules.DIVIDE, 1, SPELLINGS[name](x))
+
+
+FUNCTIONS = SPELLINGS | {"ln": SPELLINGS["log"], "σ": SPELLINGS["sigmoid"], "max": choices.max, "min": choices.min}
+FUNCTIONS |= {"abs": abs, "round": _round, "where": choices.where, "sgn": SPELLINGS["sign"]}
+FUNCTIONS |= {name: _reciprocal(of) for name, of in {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh"}.items()}
+FUNCTIONS |= {name: lambda x: choices.where(x > 0, 1.0, 0.0) for name in ("step", "heaviside")}
+KEYWORDS = "if", "else", "and", "or"
+CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 _OPERATORS = {"+": rules.ADD, "-": rules.SUBTRACT, "*": rules.MULTIPLY, "/": rules.DIVIDE}
+_RELATIONS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge, "!=": operator.ne}
+_RELATIONS |= {"==": operator.eq, "=": operator.eq}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|"}
 
-_PLAIN = str.maketrans("−–—×·⋅∙∗÷⁄", "---*****//")
+_PLAIN = str.maketrans("−–—×·⋅∙∗÷⁄", "---*****//") | str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _LOWERED = str.maketrans(_RAISED, "0123456789-")
 NAME = rf"(?:π|[^\W\d{_RAISED}π][^\W{_RAISED}π]*)"
-_TOKEN = re.compile(rf"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>{NAME})|(?P<symbol>\*\*|\S))")
+_TOKEN = re.compile(
+    rf"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>{NAME})|(?P<symbol>\*\*|[<>=!]=|\S))"
+)
 
 
 class FormulaError(ValueError):
     """What is wrong with a formula, in one line."""
 
 
-class _Token(NamedTuple):
+class Token(NamedTuple):
+    """A number, a name or a symbol."""
+
     kind: str
     text: str
     follows_a_space: bool = False
@@ -49,18 +64,27 @@ class _Token(NamedTuple):
 
 def read(formula: str, variables: Mapping[str, Term]) -> tuple[str, Term, set[str]]:
     """The name that the formula gives its result, if any; that result; and the variables that it used."""
-    if len(formula) > LONGEST:
-        raise FormulaError(f"the formula is too long: {len(formula):,} characters, and the limit is {LONGEST:,}")
-    text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0].translate(_LOWERED)})", formula.translate(_PLAIN))
-    text = re.sub(r"\b(?:np|numpy|math|torch|cg)\.(?=[a-z])", "", plain_letters(text))
-    named = re.match(rf"\s*({NAME})\s*(?:\([\w\s,]*\))?\s*=", text)
-    parser = _Parser(text[named.end() :] if named else text, variables)
-    result = parser.sum()
-    if parser.next.kind != "end":
-        raise FormulaError(f"unexpected {parser.next.text!r} in the formula")
+    text = normalised(formula)
+    named = re.match(rf"\s*({NAME})\s*(?:\([\w\s,]*\))?\s*=(?!=)", text)
+    parser = Parser(tokens_of(text[named.end() :] if named else text), variables)
+    result = parser.whole()
     if named and named[1] in parser.used:
         raise FormulaError(f"{named[1]} names both the result and a variable; call the result something else")
     return named[1] if named else "", result, parser.used
+
+
+def normalised(formula: str) -> str:
+    """With one spelling for each operator and letter."""
+    if len(formula) > LONGEST:
+        raise FormulaError(f"the formula is too long: {len(formula):,} characters, and the limit is {LONGEST:,}")
+    text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0].translate(_LOWERED)})", formula.translate(_PLAIN))
+    return re.sub(r"\b(?:np|numpy|math|torch|cg|sympy)\.(?=[a-z])", "", plain_letters(text))
+
+
+def tokens_of(text: str) -> Iterator[Token]:
+    """The words of a formula that is normalised."""
+    for found in _TOKEN.finditer(text):
+        yield Token(str(found.lastgroup), found[0].strip().replace("**", "^"), found[0][0].isspace())
 
 
 def plain_letters(text: str) -> str:
@@ -70,43 +94,95 @@ def plain_letters(text: str) -> str:
     )
 
 
-class _Parser:
+class Parser:
     """One method for each level of precedence, loosest first. Each computes its value as it reads."""
 
-    def __init__(self, text: str, variables: Mapping[str, Term]) -> None:
-        self._tokens = (
-            _Token(str(found.lastgroup), found[0].strip().replace("**", "^"), found[0][0].isspace())
-            for found in _TOKEN.finditer(text)
-        )
+    functions: Mapping[str, Callable[..., Any]] = FUNCTIONS
+
+    def __init__(
+        self, tokens: Iterable[Token], variables: Mapping[str, Term], number: Callable[[float], Term] = float
+    ) -> None:
+        self._tokens, self._number = iter(tokens), number
         self.variables, self.used = variables, set[str]()
-        self.next = self.last = _Token("end", "")
+        self.next = self.last = Token("end", "")
+        self.taken: list[Token] = []
         self._open: list[str] = []
         self._depth = 0
         self._take()
 
-    def _take(self) -> _Token:
-        self.last, self.next = self.next, next(self._tokens, _Token("end", ""))
+    def whole(self) -> Term:
+        """The value of all the tokens."""
+        result = self._choice()
+        if self.next.kind != "end":
+            raise FormulaError(f"unexpected {self.next.text!r} in the formula")
+        return result
+
+    def _take(self) -> Token:
+        self.last, self.next = self.next, next(self._tokens, Token("end", ""))
+        self.taken.append(self.last)
         return self.last
 
-    def sum(self) -> Term:
+    def _choice(self) -> Term:
+        """`a if condition else b`. A comparison on its own is 1 or 0."""
+        branches, value = [], self._comparison(is_a_condition=False)
+        while self.next.text == "if":
+            self._take()
+            branches.append((self._condition(), value))
+            if self.next.text == ",":
+                self._take()
+            if self._take().text != "else":
+                raise FormulaError("an `if` needs its `else`, as in: x if x > 0 else 0")
+            value = self._sum()
+        for condition, earlier in reversed(branches):
+            value = choices.where(condition, earlier, value)
+        return value
+
+    def _condition(self) -> Term:
+        condition = self._comparison()
+        while self.next.text in ("and", "or"):
+            join = both if self._take().text == "and" else either
+            condition = join(number_of(condition), number_of(self._comparison()))
+        return condition
+
+    def _comparison(self, is_a_condition: bool = True) -> Term:
+        left, holds = self._sum(), None
+        while self.next.text in _RELATIONS and (is_a_condition or self.next.text != "="):
+            relation, right = _RELATIONS[self._take().text], self._sum()
+            holds, left = both(True if holds is None else holds, relation(left, right)), right
+        return left if holds is None else float(holds) if type(holds) is bool else holds
+
+    def _sum(self) -> Term:
         total = self._product()
         while self.next.text in ("+", "-"):
             total = evaluate(_OPERATORS[self._take().text], total, self._product())
         return total
 
     def _product(self) -> Term:
-        product, operator = self._signed(), "*"
+        product, sign = self._signed(), "*"
         while self.next.text in ("*", "/") or self._is_implied_product():
             if self.next.text in ("*", "/"):
-                operator = self._take().text
-            elif operator == "/":
+                sign = self._take().text
+            elif sign == "/" and self._follows_a_fraction():
+                sign = "*"
+            elif sign == "/":
                 raise FormulaError("a/bc is ambiguous: write a/(b*c) or (a/b)*c")
-            elif self.next.kind == "number":
+            elif self.next.kind == "number" and not self._may_multiply_by_a_number():
                 raise FormulaError(f"an operator is missing between {self.last.text!r} and {self.next.text!r}")
-            product = evaluate(_OPERATORS[operator], product, self._signed())
+            product = evaluate(_OPERATORS[sign], product, self._signed())
         return product
 
+    def _may_multiply_by_a_number(self) -> bool:
+        return False
+
+    def _follows_a_fraction(self) -> bool:
+        return False
+
+    def _may_belong_to_the_exponent(self, base: Token) -> bool:
+        return True
+
     def _is_implied_product(self) -> bool:
+        if self.next.text in KEYWORDS:
+            return False
         if self.next.text == "|":
             return self._open[-1:] != ["|"]
         return self.next.kind in ("name", "number") or self.next.text in ("(", "[", "{", "√")
@@ -125,12 +201,12 @@ class _Parser:
 
     def _power(self) -> Term:
         is_e = self.next.text == "e" and "e" not in self.variables
-        base = self._atom()
+        base, base_token = self._atom(), self.last
         if self.next.text != "^":
             return base
         self._take()
         exponent = self._signed()  # so that a^b^c is a^(b^c), and a^-1 needs no brackets
-        if self.last.kind == "number" and self.next.kind == "name" and not self.next.follows_a_space:
+        if self._runs_on() and self._may_belong_to_the_exponent(base_token):
             raise FormulaError(
                 f"^{self.last.text}{self.next.text} is ambiguous: put the exponent in brackets, or a * after it"
             )
@@ -138,17 +214,20 @@ class _Parser:
             return exp(exponent)
         return evaluate(rules.GENERAL_POWER if isinstance(exponent, Value) else rules.POWER, base, exponent)
 
+    def _runs_on(self) -> bool:
+        return self.last.kind == "number" and self.next.kind == "name" and not self.next.follows_a_space
+
     def _atom(self) -> Term:
         kind, text, _ = self._take()
         if kind == "number":
-            return float(text)
+            return self._number(float(text))
         if kind == "name":
             return self._named(text)
         if text == "√":
             if self.next.text == "√":
                 raise FormulaError("write a root of a root with brackets: √(√x)")
             value = sqrt(self._atom())
-            if self.next.text == "^" or (self.last.kind == "number" and self.next.kind == "name"):
+            if self.next.text == "^" or self._runs_on():
                 raise FormulaError("it is ambiguous how far the √ reaches: write sqrt(...)")
             return value
         if text in _CLOSERS:
@@ -158,10 +237,10 @@ class _Parser:
 
     def _bracketed(self, opener: str, most: float) -> list[Term]:
         self._open.append(opener)
-        values = [self.sum()]
+        values = [self._choice()]
         while self.next.text == "," and len(values) < most:
             self._take()
-            values.append(self.sum())
+            values.append(self._choice())
         if self._take().text != _CLOSERS[self._open.pop()]:
             raise FormulaError(
                 f"unexpected {self.last.text!r} in the formula" if self.last.text else f"a {opener!r} is never closed"
@@ -172,27 +251,33 @@ class _Parser:
         if name in self.variables:
             self.used.add(name)
             return self.variables[name]
-        if name in _CONSTANTS:
-            return _CONSTANTS[name]
-        if function := _FUNCTIONS.get(name.lower()):
+        if name in CONSTANTS:
+            return self._number(CONSTANTS[name])
+        if name.lower() in FUNCTIONS:
             if self.next.text == "^":
                 raise FormulaError(
                     f"a power of {name} is ambiguous: write {name}(x)^2, or asin and its like for an inverse"
                 )
             if self.next.text not in ("(", "["):
                 raise FormulaError(f"{name} needs brackets straight after it, as in {name}(x)")
-            arguments = self._bracketed(self._take().text, most=math.inf)
-            try:
-                inspect.signature(function).bind(*arguments)
-            except TypeError:
-                wanted = "one argument" if len(inspect.signature(function).parameters) == 1 else "two arguments"
-                raise FormulaError(f"{name} takes {wanted}, not {len(arguments)}") from None
-            return function(*arguments)
+            return self._call(name)
         pieces = re.findall("|".join(map(re.escape, sorted(self.variables, key=len, reverse=True))), name)
         if "".join(pieces) == name:
             raise FormulaError(f"{name} is ambiguous: write {'*'.join(pieces)} for a product, or give {name}=NUMBER")
         if self.next.text == "(" and len(name) > 1:
             raise FormulaError(
-                f"unknown function {name!r}; the functions are {', '.join(sorted(filter(str.isascii, _FUNCTIONS)))}"
+                f"unknown function {name!r}; the functions are {', '.join(sorted(filter(str.isascii, FUNCTIONS)))}"
             )
         raise FormulaError(f"the variable {name} is missing: give its value as {name}=NUMBER")
+
+    def _call(self, name: str) -> Term:
+        return self._apply(name, self._bracketed(self._take().text, most=math.inf))
+
+    def _apply(self, name: str, arguments: list[Term]) -> Term:
+        signature = inspect.signature(function := self.functions.get(name) or self.functions[name.lower()])
+        try:
+            signature.bind(*arguments)
+        except TypeError:
+            wanted = ["one argument", "two arguments", "three arguments"][len(signature.parameters) - 1]
+            raise FormulaError(f"{name} takes {wanted}, not {len(arguments)}") from None
+        return function(*arguments)

@@ -32,6 +32,7 @@ class Recorder:
 
     __slots__ = ()
     _rank = 0  # when two kinds of recorder meet in one operation, the higher rank records it
+    _goes_by_name = False  # whether an op's name is all that it keeps, so that the op need not be computed
 
     def _record(self, primitive: Enum, *arguments: Number) -> Number:
         raise NotImplementedError

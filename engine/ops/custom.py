@@ -1,7 +1,7 @@
 """`cg.op`: an operation of the user's own."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -70,6 +70,8 @@ class _UsersCode:
 
 class _Forward(_UsersCode):
     def __call__(self, *numbers: Number) -> Number:
+        if (recorder := recorder_among(numbers)) is not None and recorder._goes_by_name:
+            return cast(Number, recorder)
         return _plain(self._run(numbers))
 
 

@@ -80,7 +80,7 @@ def _length(*components: float) -> float:
 
 def norm_rule(*components: float) -> Slopes:
     """The slopes are the unit vector. The zero vector has none, and gets zeros."""
-    length = _length(*components)
+    length = evaluate(NORM, *components)
     return [where(length == 0, slope_at_a_kink(x, length), x / divisor(length)) for x in components]
 
 

@@ -100,3 +100,40 @@ def test_a_console_that_is_not_utf_8(encoding):
     command = [sys.executable, "-m", "cleargrad", "L = (x - 5)^2", "x=2"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": encoding}).decode(encoding)
     assert "dL/dv1 += dL/dL * (2 * v1) = 1 * (-6) = -6" in printed
+
+
+def test_without_numbers_it_works_on_paper(capsys):
+    main(["x^2 sin(x)"])
+    assert "= 2x sin(x) + x² cos(x)" in capsys.readouterr().out
+    main(["x^2 y"])
+    assert [line[:4] for line in capsys.readouterr().out.splitlines() if line.startswith("∂")] == ["∂/∂x", "∂/∂y"]
+
+
+@pytest.mark.parametrize(
+    "arguments, status, printed",
+    [
+        (["cos x", "--check", "-sin x"], 0, "Right."),
+        (["x^2 y", "--wrt", "y", "--check", "x^2"], 0, "Right."),
+        (["sin(2x)", "--check", "cos(2x)"], 1, "inner derivative"),
+        (["x", "--check", ""], 1, "could not be read"),
+        (["x y", "--check", "y"], 2, "--wrt x"),
+        (["x", "x=1", "--check", "1"], 2, "leave out the numbers"),
+        (["x^2", "-o", "x.svg"], 2, "x=NUMBER"),
+        (["x +"], 2, "ends too soon"),
+    ],
+)
+def test_checking_an_answer(capsys, arguments, status, printed):
+    try:
+        main(arguments)
+    except SystemExit as exit:
+        assert exit.code == status
+    else:
+        assert status == 0
+    assert printed in "".join(capsys.readouterr())
+
+
+def test_a_derivation_on_a_console_that_is_not_utf_8():
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "cleargrad", "x^-12"], env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert b"(x^n)' = n x^(n-1)" in printed and b"= -12 / x^13" in printed

@@ -1,0 +1,84 @@
+"""SymPy can write a formula in many ways. This picks the one that a textbook would end on."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+
+import sympy
+from sympy import Expr
+
+from ... import rules
+from .algebra import OutOfTime, added_up, from_sympy, to_sympy, within
+from .terms import Term, signed_terms
+
+_SECONDS = 1.5
+_WORTH_A_CHANGE = 0.8  # a form that is only a little shorter is not worth losing sight of the working for
+_MOST_TERMS, _HIGHEST_POWER = 500, 30  # to expand. SymPy does that in loops that `within` cannot stop.
+
+
+def _cases_outside(expression: Expr) -> Expr:
+    return sympy.piecewise_fold(expression) if len(expression.atoms(sympy.Piecewise)) <= 2 else expression
+
+
+def _as_one_fraction(expression: Expr) -> Expr:
+    top, bottom = sympy.fraction(sympy.together(expression))
+    return sympy.factor_terms(sympy.expand(top, log=False)) / bottom
+
+
+def _without_signs(expression: Expr) -> Expr:
+    return expression.replace(sympy.sign, lambda x: abs(x) / x)
+
+
+def _expanded_under_roots(expression: Expr) -> Expr:
+    return expression.replace(
+        lambda part: part.is_Pow and part.base.is_Mul, lambda part: part.base.expand() ** part.exp
+    )
+
+
+# The quick ones first, since time may run out.
+_REWRITES: list[Callable[[Expr], Expr]] = [
+    _cases_outside,
+    _without_signs,
+    sympy.powsimp,
+    sympy.factor_terms,
+]
+_EXPANDING_REWRITES: list[Callable[[Expr], Expr]] = [
+    _expanded_under_roots,
+    lambda expression: sympy.expand(expression, log=False, power_exp=False),
+    _as_one_fraction,
+    sympy.factor,
+    sympy.trigsimp,
+]
+
+
+def simplified(term: Term) -> Term:
+    """The neatest form that can be found in a moment."""
+    expression = to_sympy(term)
+    best = _in_the_order_of(term, expression)
+    is_familiar = any(part.head is rules.SIGMOID for part in best.walk())  # as σ(1 − σ)
+    may_expand = not is_familiar and _terms_if_expanded(expression) <= _MOST_TERMS
+    with suppress(OutOfTime), within(_SECONDS):
+        for rewrite in _REWRITES + _EXPANDING_REWRITES * may_expand:
+            if best.size <= 3:
+                break
+            with suppress(ValueError, TypeError, NotImplementedError, sympy.polys.polyerrors.BasePolynomialError):
+                rewritten = rewrite(expression)
+                share = 1.1 if rewrite in (_cases_outside, _expanded_under_roots) else _WORTH_A_CHANGE
+                if rewritten != expression and (candidate := from_sympy(rewritten)).size < share * best.size:
+                    best, expression = candidate, rewritten
+    return best
+
+
+def _terms_if_expanded(expression: Expr) -> float:
+    counts = list(map(_terms_if_expanded, expression.args))
+    if expression.is_Pow and expression.exp.is_Number and counts[0] <= _MOST_TERMS:
+        power = math.ceil(min(abs(expression.exp), _HIGHEST_POWER + 1))
+        return math.comb(int(counts[0]) + power - 1, power) if power <= _HIGHEST_POWER else math.inf
+    return sum(counts) if expression.is_Add else min(math.prod(counts), _MOST_TERMS + 1)
+
+
+def _in_the_order_of(term: Term, expression: Expr) -> Term:
+    """If no terms have merged, they stay in their places."""
+    parts = [to_sympy(part if sign is rules.ADD else -part) for sign, part in signed_terms(term)]
+    terms = [piece for part in parts if part != 0 for piece in part.as_ordered_terms()]
+    return added_up(terms) if expression.is_Add and len(terms) == len(expression.args) else from_sympy(expression)
