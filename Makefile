@@ -12,12 +12,14 @@ test: $(VENV)/has-test
 	$(BIN)/pytest
 
 # mypy cannot follow pyproject.toml's mapping of folders to packages, but it follows links.
-lint: $(VENV)/has-test
+lint: $(VENV)/has-test node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/types && mkdir -p build/types/cleargrad
 	cd build/types/cleargrad && ln -s ../../../api/*.py ../../../engine ../../../nn ../../../viz .
 	$(BIN)/mypy -p cleargrad
+	npx biome check
+	npx tsc
 
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py
@@ -26,6 +28,10 @@ bench: $(VENV)/has-bench
 # The README's pictures. The one of the page needs Chromium on PATH.
 images: $(VENV)/has-test
 	$(BIN)/python docs/make_images.py
+
+node_modules: package.json
+	npm install --no-audit --no-fund --silent
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

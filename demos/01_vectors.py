@@ -2,9 +2,10 @@
 
 import math
 
-from pictures import panels, save
+from pictures import out, panels, save
 
 import cleargrad as cg
+from cleargrad import viz
 
 a = cg.array([4, 1])
 b = cg.array([2, 3])
@@ -32,15 +33,10 @@ similarity.backward()
 direction = cg.grads(b)
 print(f"the similarity's gradient for b is {direction.round(4)}, at right angles to b")
 
-axes = panels()
-for name, start, vector, color in [
-    ("a", [0, 0], a, "#0072b2"),
-    ("b", [0, 0], b, "#d55e00"),
-    ("b's shadow on a", [0, 0], shadow, "#e69f00"),
-    ("the rest of b", shadow, rest, "#999999"),
-    ("5 × the gradient for b", b, 5 * direction, "#009e73"),
-]:
-    axes.quiver(*cg.data(start), *cg.data(vector), color=color, label=name, angles="xy", scale_units="xy", scale=1)
-axes.set(xlim=(-0.5, 5.5), ylim=(-0.5, 4), aspect="equal")
-axes.legend()
+axes = viz.plot_vectors(a, b, ax=panels())
+axes.quiver(*cg.data(b), *(5 * direction), color="#009e73", angles="xy", scale_units="xy", scale=1)
+axes.annotate("5 × the gradient for b", cg.data(b) + 5 * direction, (6, 0), textcoords="offset points", color="#009e73")
 save(axes, "01-vectors.png")
+
+# The same computation as a graph, with a box for each thing that has a name here.
+viz.draw(similarity, out("01-similarity.png"), level="names")

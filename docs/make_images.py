@@ -1,4 +1,4 @@
-"""Makes the README's pictures, from the README's own example."""
+"""Makes the docs' pictures, from their own examples."""
 
 import re
 import shutil
@@ -19,6 +19,13 @@ def draw_the_example() -> None:
     exec(example.replace('"neuron.svg"', repr(str(IMAGES / "neuron.svg"))), {})
 
 
+def draw_the_attention_head() -> None:
+    """From the page on drawing."""
+    page = (IMAGES.parent / "drawing.md").read_text(encoding="utf-8")
+    (example,) = [code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "attention.svg" in code]
+    exec(example.replace('"attention.svg"', repr(str(IMAGES / "attention.svg"))), {"viz": viz})
+
+
 def photograph_the_page() -> None:
     """A small network halfway through its backward pass, with one neuron's paths showing."""
     model = nn.MLP(2, [3, 2, 1], activation="tanh", seed=0)
@@ -26,13 +33,15 @@ def photograph_the_page() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         viz.explore(L, Path(folder) / "page.html", precision=3)
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        tab.set_viewport_size({"width": 1400, "height": 560})
+        tab.set_viewport_size({"width": 1400, "height": 600})
         tab.goto((Path(folder) / "page.html").as_uri())
         tab.locator("#slider").fill("32")
+        tab.click("#fit")
         tab.locator(".box", has_text="layer0.neuron0").click()
         tab.screenshot(path=IMAGES / "page.png")
 
 
 if __name__ == "__main__":
     draw_the_example()
+    draw_the_attention_head()
     photograph_the_page()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["agreement", "catalogue", "nist"]  # in fixtures/
+pytest_plugins = ["agreement", "browsers", "catalogue", "nist"]  # in fixtures/
 
 os.environ["MPLBACKEND"] = "Agg"
 mpmath.mp.dps = 60

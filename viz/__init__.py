@@ -1,11 +1,13 @@
 """Pictures: diagrams of graphs and networks, a page to step through, and plots."""
 
 from .diagram.drawing import Diagram, draw, frames
-from .page.story import Page, explore
+from .page.page import Page, explore
 from .plots.functions import plot_activations, plot_descent, plot_transformation
 from .plots.models import plot_decision_boundary, plot_fit, plot_loss
+from .plots.vectors import plot_vectors
 
 __all__ = [
     "draw", "frames", "explore", "Diagram", "Page",
     "plot_loss", "plot_fit", "plot_decision_boundary", "plot_activations", "plot_descent", "plot_transformation",
+    "plot_vectors",
 ]  # fmt: skip

@@ -25,7 +25,8 @@ _EXPONENTIALS = {rules.EXP, exponentials.EXPM1, exponentials.SINH, exponentials.
 # This list only saves time and keeps printed source short. An op that is not on it is looked at.
 WITHOUT_POLES = {
     *(rules.ADD, rules.SUBTRACT, rules.NEGATE, rules.MULTIPLY, sums.SUM, sums.SAME, sums.DOT, sums.NORM),
-    *(choices.ABS, choices.MAX, choices.MIN, choices.WHERE, choices.PICK, scores.LOGSUMEXP),
+    *(choices.ABS, choices.MAX, choices.MIN, choices.WHERE, choices.PICK),
+    *(scores.LOGSUMEXP, scores.SOFTMAX, scores.CROSS_ENTROPY, scores.BINARY_CROSS_ENTROPY),
     *(trigonometry.SIN, trigonometry.COS, trigonometry.TAN, trigonometry.ATAN, trigonometry.HYPOT),
     *(rounding.FLOOR, rounding.SIGN, rounding.ROUND, special.ERF),
     *(*_EXPONENTIALS, *activations.OPS, activations.SECH_SQUARED),

@@ -14,6 +14,7 @@ import numpy as np
 from ..value import Value
 
 _LONGEST_CONTAINER = 1000
+_LARGEST_ARRAY = 250_000
 _LIBRARIES = tuple(sysconfig.get_path(kind) + os.sep for kind in ("stdlib", "purelib", "platlib"))
 
 
@@ -30,6 +31,47 @@ def variable_names() -> dict[Value, str]:
                 for path, value in _values_at(depth, name, held):
                     names.setdefault(value, path)
     return names
+
+
+def named_arrays() -> list[tuple[str, np.ndarray]]:
+    """Each Value, and each array or nested list of them, that a caller's variable holds. The best names come first."""
+    found: list[tuple[str, np.ndarray]] = []
+    things = [pair for scope in _callers_scopes() for pair in scope]
+    for _ in range(3):
+        arrays = [(name, held, _as_array(held)) for name, held in things]
+        found += [(name, values) for name, _, values in arrays if values is not None]
+        things = [part for name, held, values in arrays if values is None for part in _parts_of(name, held)]
+    return found
+
+
+def _as_array(held: Any) -> np.ndarray | None:
+    first, size = held, 1
+    while (
+        issubclass(type(first), list | tuple | np.ndarray)
+        and getattr(first, "ndim", 1) != 0
+        and 0 < size * len(first) <= _LARGEST_ARRAY
+    ):
+        first, size = first[0], size * len(first)
+        if first is held:
+            break
+    if not issubclass(type(first), Value):
+        return None
+    try:
+        values = np.array(held, dtype=object)
+    except ValueError:  # its rows differ
+        return None
+    return values if all(issubclass(kind, Value) for kind in set(map(type, values.flat))) else None
+
+
+def _parts_of(path: str, held: Any) -> Iterator[tuple[str, object]]:
+    """What a list, a dict or a Module holds, other than plain numbers."""
+    kind = type(held)  # isinstance would wake lazy objects by asking for their __class__
+    if kind in (list, tuple, dict) and len(held) <= _LONGEST_CONTAINER:
+        for key, item in held.items() if kind is dict else enumerate(held):
+            if type(key) in (int, str) and type(item) not in (float, int, str):
+                yield f"{path}[{key!r}]", item
+    elif hasattr(kind, "named_parameters") and hasattr(held, "__dict__"):
+        yield from ((f"{path}.{key}", item) for key, item in vars(held).items())
 
 
 def _callers_scopes() -> list[list[tuple[str, object]]]:
@@ -52,7 +94,7 @@ def _is_chosen_by_a_person(name: str) -> bool:
 
 
 def _values_at(depth: int, path: str, held: Any) -> Iterator[tuple[str, Value]]:
-    kind = type(held)  # isinstance would wake lazy objects by asking for their __class__
+    kind = type(held)
     if issubclass(kind, Value):
         if depth == 0:
             yield path, held
@@ -62,11 +104,6 @@ def _values_at(depth: int, path: str, held: Any) -> Iterator[tuple[str, Value]]:
         if held.dtype == object and held.size <= _LONGEST_CONTAINER:
             for index, item in np.ndenumerate(held):
                 yield from _values_at(depth - 1, f"{path}{list(index)}", item)
-    elif kind in (list, tuple, dict):
-        if len(held) <= _LONGEST_CONTAINER:
-            for key, item in held.items() if kind is dict else enumerate(held):
-                if type(key) in (int, str) and type(item) not in (float, int, str):
-                    yield from _values_at(depth - 1, f"{path}[{key!r}]", item)
-    elif hasattr(kind, "named_parameters") and hasattr(held, "__dict__"):
-        for key, item in vars(held).items():
-            yield from _values_at(depth - 1, f"{path}.{key}", item)
+    else:
+        for inner, item in _parts_of(path, held):
+            yield from _values_at(depth - 1, inner, item)

@@ -11,6 +11,7 @@ from ..numbers.recorders import OFF
 from ..value import Value
 from . import typeset
 from .debugging import which  # noqa: F401
+from .views import nodes_to_show
 from .wording import Wording
 
 
@@ -50,7 +51,8 @@ class Step:
         words = self.words
         if update.is_cut:
             return words.slope_formula(self.node, update.position), "= 0, as this path is switched off"
-        text = f"= {words.number(self.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
+        slope = words.slope_numbers(self.node, update.position) or words.factor(update.slope)
+        text = f"= {words.number(self.gradient)} × {slope} = {words.number(update.added)}"
         if update.before:
             total = f"{words.number(update.before)} + {words.factor(update.added)} = {words.number(update.after)}"
             text += f", which adds up to {total}"
@@ -68,7 +70,7 @@ class Step:
         return "\n  ".join([self.heading(), *self.lines()])
 
     def _repr_html_(self) -> str:
-        name = self.words.name
+        name = self.words.piece
         result = name(self.words.result)
         lines = [(name(update.operand), *self.arithmetic(update)) for update in self.updates[: typeset.MOST_LINES]]
         return typeset.step(
@@ -135,15 +137,15 @@ def explain(value: Value, *, precision: int = 4) -> Explanation:
     """The forward and the backward pass of `value`, step by step, as text. It changes no gradient."""
     if not isinstance(value, Value):
         raise TypeError(f"explain takes one Value, such as a loss, not {type(value).__name__}")
-    nodes = forward_order(value)
-    words = Wording(nodes, precision)
+    nodes = nodes_to_show(value)
+    value, words = nodes[-1], Wording(nodes, precision)
     leaves = [node for node in nodes if not (node.op or node.is_constant)]
     with clean_slate(nodes):
         steps = list(backward_steps(value, words))
-        gradients = [(words.name(leaf), words.number(leaf.grad)) for leaf in leaves]
+        gradients = [(words.piece(leaf), words.number(leaf.grad)) for leaf in leaves]
         idle = [words.name(node) for node in nodes if node.op and node.grad == 0]
 
-    result = words.name(value)
+    result = words.piece(value)
     forward = [words.computation(node) for node in nodes if node.op or not node.is_constant]
     note = f"Nothing goes back from {', '.join(idle)}, whose gradient is 0." if idle else ""
     lines = ["Forward", *(f"  {line}" for line in forward), "", f"Backward, from ∂{result}/∂{result} = 1"]

@@ -7,6 +7,7 @@ from itertools import chain
 
 from .. import rules
 from ..ops import activations
+from ..ops.scores import SOFTMAX
 from ..ops.sums import DOT, SUM
 from ..value import Value
 from .wording import Wording
@@ -37,6 +38,11 @@ class NeuronUse:
     def name(self) -> str:
         """What its weights' labels start with, such as `layer1.neuron0`; empty if they do not say."""
         return str(self.weights[0].label).rpartition(".")[0]
+
+
+def is_from_softmax(node: Value) -> bool:
+    """Whether it is one of softmax's probabilities, as one node or spelled out."""
+    return node.op is SOFTMAX or [part.op for part in (node, *node.operands)] == [rules.DIVIDE, rules.EXP, SUM]
 
 
 def find_neurons(words: Wording, known_inputs: Container[Value] = ()) -> list[NeuronUse]:

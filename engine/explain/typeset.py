@@ -1,4 +1,8 @@
-"""Explanations for notebooks, in MathML, which browsers draw without loading anything."""
+"""Explanations for notebooks, in MathML, which browsers draw without loading anything.
+
+A notebook that is not trusted strips the tags and keeps the text. So that has its spaces, and an unseen slash in each
+fraction.
+"""
 
 from collections.abc import Sequence
 from html import escape
@@ -42,12 +46,13 @@ def _block(lines: Sequence[str], count: int) -> str:
 
 
 def _math(*parts: str) -> str:
-    spaced = '<mspace width="0.3em"></mspace>'.join(parts)
+    spaced = _text("\N{NO-BREAK SPACE}").join(parts)
     return f'<math displaystyle="true">{spaced}</math>'
 
 
 def _derivative(top: str, bottom: str) -> str:
-    return f"<mfrac>{_text('∂' + top)}{_text('∂' + bottom)}</mfrac>"
+    slash = f'<mpadded width="0"><mphantom>{_text("/")}</mphantom></mpadded>'
+    return f"<mfrac><mrow>{_text('∂' + top)}{slash}</mrow>{_text('∂' + bottom)}</mfrac>"
 
 
 def _text(text: str) -> str:

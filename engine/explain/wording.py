@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from .. import rules
+from ..ops.scores import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, SOFTMAX, softmax
 from ..ops.sums import DOT, SUM
 from ..value import Value
 from .naming import variable_names
 
-_MOST_TERMS = 4
+_MOST_TERMS, _MOST_PROBABILITIES = 4, 10
 _LONGEST_DOT = 45  # characters; a longer one is written as vectors
 _SUPERSCRIPTS = {"2": "²", "3": "³"}
 
@@ -22,10 +23,12 @@ class Wording:
     nth leaf un, so that a node has the same name in every explanation and picture.
     """
 
-    def __init__(self, nodes: Sequence[Value], precision: int = 4) -> None:
+    def __init__(self, nodes: Sequence[Value], precision: int = 4, outputs: Sequence[Value] = ()) -> None:
+        """`outputs` are the results, if there are several."""
         if not isinstance(precision, int) or not 1 <= precision <= 17:
             raise ValueError(f"precision is a count of significant digits, from 1 to 17, not {precision!r}")
         self.nodes, self.precision = nodes, precision
+        self.outputs = {node: index for index, node in enumerate(outputs or nodes[-1:])}
         self._variables = variable_names()
 
     @property
@@ -64,17 +67,19 @@ class Wording:
         if node.is_constant:
             return self.number(node.data)
         place = bisect(self._serials[bool(node.op)], node.serial)
-        name = "out" if node is self.result else f"{'v' if node.op else 'u'}{place}"
+        name = f"{'v' if node.op else 'u'}{place}"
+        if node in self.outputs:
+            name = "out" if len(self.outputs) == 1 else f"out[{self.outputs[node]}]"
         return name + "′" * (name in self._taken)
 
     def data(self, node: Value) -> float:
         """The number that `node` had in the forward pass."""
         return self.earlier_numbers.get(node, node.data)
 
-    def number(self, number: float) -> str:
-        """A number to the chosen precision, with a true minus sign."""
+    def number(self, number: float, digits: int = 0) -> str:
+        """A number to the chosen precision, or to so many `digits`, with a true minus sign."""
         number = float(number) + 0.0
-        text = f"{number:.{self.precision}g}"
+        text = f"{number:.{digits or self.precision}g}"
         if "e+" in text and abs(number) < 1e7:
             text = f"{number:.0f}"
         return "−" + text[1:] if text.startswith("-") else text
@@ -85,11 +90,17 @@ class Wording:
 
     def derivative(self, node: Value) -> str:
         """∂L/∂x."""
-        return f"∂{self.name(self.result)}/∂{self.name(node)}"
+        return f"∂{self.piece(self.result)}/∂{self.piece(node)}"
+
+    def piece(self, node: Value) -> str:
+        """Its name, in brackets if that is a formula such as `a+b`."""
+        return _whole(self.name(node))
 
     def formula(self, node: Value) -> str:
         """How an inner node is computed, in names: `w × x`."""
         names = self._operand_names(node)
+        if node.op in (SOFTMAX, CROSS_ENTROPY):
+            return _by_scores(node, _as_vector(len(names) - 1, names.__getitem__))
         text, half = _written(node, names), len(names) // 2
         if node.op is DOT and len(text) > _LONGEST_DOT:
             return f"{_as_vector(half, names.__getitem__)} · {_as_vector(half, lambda index: names[half + index])}"
@@ -108,7 +119,26 @@ class Wording:
                 _written(node, _Lazily(lambda index: self.number(node.inputs[index]), node)),
             )
         changed = f" (since changed to {self.number(node.data)})" if node in self.earlier_numbers else ""
-        return " = ".join(dict.fromkeys(parts)) + changed
+        aside = f", where {self.aside(node)}" if self.aside(node) else ""
+        return " = ".join(dict.fromkeys(parts)) + changed + aside
+
+    def aside(self, node: Value) -> str:
+        """The probabilities that a cross-entropy is made of, which have no nodes of their own."""
+        if node.op is BINARY_CROSS_ENTROPY:
+            truth = f" and y = {self.number(node.inputs[1])}" * self._is_bare(node.operands[1])
+            return f"σ({self.name(node.operands[0])}) = {self.number(rules.sigmoid(node.inputs[0]))}{truth}"
+        if node.op is not CROSS_ENTROPY:
+            return ""
+        probabilities, most = softmax(node.inputs[:-1]), _MOST_PROBABILITIES
+        return f"p = ({', '.join(_some(len(probabilities), lambda at: self.number(probabilities[at]), most))})"
+
+    def slope_numbers(self, node: Value, index: int) -> str:
+        """Probability less truth in numbers, if that is what the slope is."""
+        if node.op is BINARY_CROSS_ENTROPY and index == 0:
+            return f"({self.number(rules.sigmoid(node.inputs[0]))} − {self.number(node.inputs[1])})"
+        if node.op is CROSS_ENTROPY and index < len(node.inputs) - 1 <= _MOST_PROBABILITIES:
+            return f"({self.number(softmax(node.inputs[:-1])[index])} − {int(index == node.inputs[-1])})"
+        return ""
 
     def slope_formula(self, node: Value, index: int) -> str:
         """The slope toward one operand in names, ready to follow a × sign: `x`, or `(1 − h²)`."""
@@ -116,17 +146,29 @@ class Wording:
         assert op is not None
         if op is DOT:
             return _bracketed(names[(index + len(names) // 2) % len(names)])
+        if op in (SOFTMAX, CROSS_ENTROPY) and index == len(names) - 1:
+            return "0"
+        if op is BINARY_CROSS_ENTROPY and index == 0 and self._is_bare(node.operands[1]):
+            return f"(σ({names[0]}) − y)"
+        if op is CROSS_ENTROPY:
+            return f"(p[{index}] − y[{index}])"
+        if op is SOFTMAX:
+            own = f"p[{node.inputs[-1]:.0f}]"
+            return f"({own} × (1 − {own}))" if index == node.inputs[-1] else f"(−{own} × p[{index}])"
         if op is rules.POWER and node.operands[1].is_constant:
             exponent = node.inputs[1]
-            lowered = names[0] if exponent == 2 else _power(names[0], self.number(exponent - 1))
+            lowered = _bracketed(names[0]) if exponent == 2 else _power(names[0], self.number(exponent - 1))
             return f"({self.number(exponent)} × {lowered})"
         if not op.slope_formulas:  # a user's op
-            return f"{op.name}′({names[0]})" if len(names) == 1 else f"∂{op.name}/∂{names[index]}"
+            return f"{op.name}′({names[0]})" if len(names) == 1 else f"∂{op.name}/∂{_whole(names[index])}"
         template = op.slope_formulas[min(index, len(op.slope_formulas) - 1)]
         first_two = [_bracketed(names[position]) for position in range(min(len(names), 2))]
-        text = template.format(*first_two, this=_bracketed(names[index]), out=self.name(node))
+        text = template.format(*first_two, this=_bracketed(names[index]), out=self.piece(node))
         is_one_piece = re.fullmatch(r"1|\{\w+}|\[.*]|\w+\([^()]*\)", template)  # a name, a [test] or a call
         return text if is_one_piece else f"({text})"
+
+    def _is_bare(self, node: Value) -> bool:
+        return node.is_constant and not self.given_name(node)
 
     def _operand_names(self, node: Value) -> "_Lazily":
         return _Lazily(lambda index: self.name(node.operands[index]), node)
@@ -155,12 +197,23 @@ def _written(node: Value, operands: _Lazily) -> str:
         return " + ".join(
             _some(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}")
         )
+    if op in (SOFTMAX, CROSS_ENTROPY):
+        return _by_scores(node, f"({', '.join(_some(count - 1, operands.__getitem__))})")
+    if op is BINARY_CROSS_ENTROPY:
+        hit, miss = f"log(σ({operands[0]}))", f"log(1 − σ({operands[0]}))"
+        general = f"−{_bracketed(operands[1])} × {hit} − (1 − {_bracketed(operands[1])}) × {miss}"
+        return {"1": f"−{hit}", "0": f"−{miss}"}.get(operands[1], general)
     if op.name == "**":
         return _power(operands[0], operands[1])
     if op.formula:
-        first = operands[0] if op.formula[0] in "{|" else _bracketed(operands[0])
+        first = operands[0] if op.formula[0] == "|" else (_whole if op.formula[0] == "{" else _bracketed)(operands[0])
         return op.formula.format(first, *(_bracketed(operands[index]) for index in range(1, count)))
     return f"{op.name}({', '.join(_some(count, operands.__getitem__))})"
+
+
+def _by_scores(node: Value, scores: str) -> str:
+    probability = f"softmax{scores if scores.startswith('(') else f'({scores})'}[{node.inputs[-1]:.0f}]"
+    return probability if node.op is SOFTMAX else f"−log({probability})"
 
 
 def _as_vector(count: int, name_at: Callable[[int], str]) -> str:
@@ -172,8 +225,8 @@ def _as_vector(count: int, name_at: Callable[[int], str]) -> str:
     return f"({', '.join(_some(count, name_at))})"
 
 
-def _some(count: int, text_at: Callable[[int], str]) -> list[str]:
-    if count <= _MOST_TERMS:
+def _some(count: int, text_at: Callable[[int], str], most: int = _MOST_TERMS) -> list[str]:
+    if count <= most:
         return [text_at(index) for index in range(count)]
     return [text_at(0), text_at(1), "…", text_at(count - 1)]
 
@@ -183,4 +236,12 @@ def _power(base: str, exponent: str) -> str:
 
 
 def _bracketed(text: str) -> str:
-    return f"({text})" if text.startswith("−") else text
+    return f"({text})" if text.startswith("−") else _whole(text)
+
+
+def _whole(text: str) -> str:
+    """In brackets if it has an operator outside any, as a label may. A number's signs do not count."""
+    outside, count = re.sub(r"^−?[\d.]+(e[-+]\d+)?$|^−inf$", "", text), 1
+    while count:
+        outside, count = re.subn(r"\([^()]*\)|\[[^][]*]|\{[^{}]*}", "", outside)
+    return f"({text})" if re.search(r"[-+−*/×÷·^@]", outside) else text

@@ -1,4 +1,4 @@
-"""Scores in, probabilities out."""
+"""Scores in, probabilities out, and the surprise at the truth."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 
 from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import divisor, log1p, maximum, total, where
+from ..numbers.arithmetic import divisor, log1p, maximum, pick, total, where
 from ..numbers.array import unmasked
 from ..numbers.conversion import Numbers, as_number, is_collection, tidy
+from ..numbers.recorders import OFF, recorder_among
 from . import choices, sums
+from .activations import sigmoid, softplus
 from .exponentials import exp
 from .node import NodeShape
 from .op import Op, Slopes
-from .spreading import Axis, at_least_one, evaluate, reduce_over
+from .spreading import Axis, at_least_one, evaluate, number_of, reduce_over
+
+_MOST_SCORES_IN_A_NODE = 10
 
 
 def _exponentials(scores: Sequence[float]) -> tuple[float, list[float]]:
@@ -49,19 +53,43 @@ def logsumexp(scores: Numbers, axis: Axis = None) -> Any:
     return evaluate(LOGSUMEXP, *at_least_one("logsumexp", scores))
 
 
-def below_top(scores: Sequence[Numbers]) -> list[Numbers]:
+def _below_top(scores: Sequence[Numbers]) -> list[Any]:
     """The scores less the top one. Softmax is unchanged by it, and nothing can overflow."""
     top = choices.max(scores)
     return [score - top for score in scores]
 
 
+def _probabilities(scores: Sequence[Numbers]) -> list[Any]:
+    exponentials = list(map(exp, _below_top(scores)))
+    whole = sums.sum(exponentials)
+    return [exponential / whole for exponential in exponentials]
+
+
+def _less_the_target(probabilities: Sequence[float], target: float) -> list[float]:
+    """p − y, where y is 1 for class `target`. There it is minus the others' sum, which keeps its digits near p = 1."""
+    others = total(*(where(target == index, 0.0, p) for index, p in enumerate(probabilities)))
+    return [where(target == index, -others, p) for index, p in enumerate(probabilities)]
+
+
+def softmax_rule(*numbers: float) -> Slopes:
+    """Probability i has slope pᵢ(1 − pᵢ) by its own score, and −pᵢpⱼ by score j. The last number is i."""
+    *scores, index = numbers
+    probabilities = _probabilities(scores)
+    return *(-probabilities[int(index)] * gap for gap in _less_the_target(probabilities, index)), OFF
+
+
+SOFTMAX = Op("softmax", lambda *numbers: _probabilities(numbers[:-1])[int(numbers[-1])], softmax_rule)
+
+
 def softmax(scores: Iterable[Numbers]) -> Any:
     """Probabilities in proportion to exp(score). A table is done row by row."""
 
-    def of_row(shifted: list[Numbers]) -> list[Numbers]:
-        exponentials = [exp(score) for score in shifted]  # type: ignore[arg-type]
-        whole = sums.sum(exponentials)
-        return [exponential / whole for exponential in exponentials]
+    def of_row(row: list[Numbers]) -> list[Numbers]:
+        # A node for each probability reads best, but n of them have n² slopes. Long or compiled rows share their sum.
+        recorder = recorder_among(list(map(number_of, row))) if len(row) <= _MOST_SCORES_IN_A_NODE else None
+        if len(row) > _MOST_SCORES_IN_A_NODE or (recorder is not None and not recorder._goes_by_name):
+            return _probabilities(row)
+        return [evaluate(SOFTMAX, *row, index) for index in range(len(row))]
 
     return _along_rows(of_row, "softmax", scores)
 
@@ -69,8 +97,8 @@ def softmax(scores: Iterable[Numbers]) -> Any:
 def log_softmax(scores: Iterable[Numbers]) -> Any:
     """The logarithms of `softmax`, accurate even where the probabilities round to 0 or 1."""
 
-    def of_row(shifted: list[Numbers]) -> list[Numbers]:
-        log_total = logsumexp(shifted)
+    def of_row(row: list[Numbers]) -> list[Numbers]:
+        log_total = logsumexp(shifted := _below_top(row))
         return [score - log_total for score in shifted]
 
     return _along_rows(of_row, "log_softmax", scores)
@@ -79,10 +107,39 @@ def log_softmax(scores: Iterable[Numbers]) -> Any:
 def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, scores: Any) -> object:
     if isinstance(scores, np.ndarray) or hasattr(scores, "to_numpy"):
         table = np.asarray(unmasked(scores))
-        rows = [of_row(below_top(at_least_one(name, row))) for row in table.reshape(-1, *table.shape[-1:] or (1,))]
+        rows = [of_row(at_least_one(name, row)) for row in table.reshape(-1, *table.shape[-1:] or (1,))]
         return tidy(np.array(rows, dtype=object).reshape(table.shape))
     scores = list(scores)
     if scores and is_collection(scores[0]):
         return [_along_rows(of_row, name, row) for row in scores]
-    row = [score if isinstance(score, NodeShape) else as_number(score) for score in at_least_one(name, scores)]
-    return of_row(below_top(row))
+    row: list[Numbers] = [
+        score if isinstance(score, NodeShape) else as_number(score) for score in at_least_one(name, scores)
+    ]
+    return of_row(row)
+
+
+def _cross_entropy(*numbers: float) -> float:
+    shifted = _below_top(numbers[:-1])
+    return logsumexp(shifted) - pick(numbers[-1], *shifted)
+
+
+def cross_entropy_rule(*numbers: float) -> Slopes:
+    """−ln of the true class's probability has slopes p − y: probability less truth. The last number is that class."""
+    *scores, target = numbers
+    return *_less_the_target(logsumexp_rule(*scores), target), OFF
+
+
+CROSS_ENTROPY = Op("cross_entropy", _cross_entropy, cross_entropy_rule)
+
+
+def binary_cross_entropy_rule(score: float, target: float) -> Slopes:
+    """σ(z) − y: probability less truth. Written this way, it keeps its digits when σ(z) is near y."""
+    return (1 - target) * sigmoid(score) - target * sigmoid(-score), -score
+
+
+BINARY_CROSS_ENTROPY = Op(
+    "binary_cross_entropy",
+    lambda score, target: target * softplus(-score) + (1 - target) * softplus(score),  # −ln σ(z) is softplus(−z)
+    binary_cross_entropy_rule,
+    ["σ({0}) − {1}", "−{0}"],
+)

@@ -11,12 +11,10 @@ import numpy as np
 from ...engine import rules
 from ...engine.backward import forward_order
 from ...engine.explain.steps import clean_slate
-from ...engine.explain.structure import find_neurons
+from ...engine.explain.structure import find_neurons, is_from_softmax
 from ...engine.explain.wording import Wording
 from ...engine.numbers.conversion import flatten
-from ...engine.ops.activations import SOFTPLUS
-from ...engine.ops.scores import LOGSUMEXP
-from ...engine.ops.sums import SUM
+from ...engine.ops.scores import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
 from ...engine.value import Value
 
 _STEEPEST = {rules.TANH: 1.0, rules.SIGMOID: 0.25}
@@ -90,12 +88,10 @@ def diagnose(loss: Value, model: object = None) -> Diagnosis:
 
 def _squashed_twice(node: Value) -> tuple[str, str] | None:
     """The mistake and advice, if `node` is where one of the cross-entropies takes in probabilities for scores."""
-    if node.op is SOFTPLUS and node.operands[0].op is rules.NEGATE and node.operands[0].operands[0].op is rules.SIGMOID:
+    if node.op is BINARY_CROSS_ENTROPY and node.operands[0].op is rules.SIGMOID:
         return "double sigmoid", _TWICE.format("binary_cross_entropy", "sigmoid")
-    if node.op is LOGSUMEXP and all(shifted.op is rules.SUBTRACT for shifted in node.operands):
-        ratios = [shifted.operands[0] for shifted in node.operands]
-        if all([part.op for part in (ratio, *ratio.operands)] == [rules.DIVIDE, rules.EXP, SUM] for ratio in ratios):
-            return "double softmax", _TWICE.format("cross_entropy", "softmax")
+    if node.op is CROSS_ENTROPY and all(map(is_from_softmax, node.operands[:-1])):
+        return "double softmax", _TWICE.format("cross_entropy", "softmax")
     return None
 
 

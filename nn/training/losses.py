@@ -5,10 +5,9 @@ from typing import Any
 
 from ...engine.numbers.arithmetic import fails, is_index
 from ...engine.numbers.conversion import Numbers, flatten
-from ...engine.ops.activations import relu, softplus
-from ...engine.ops.choices import pick
-from ...engine.ops.scores import below_top, logsumexp
-from ...engine.ops.spreading import number_of
+from ...engine.ops.activations import relu
+from ...engine.ops.scores import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
+from ...engine.ops.spreading import evaluate, number_of
 from ...engine.ops.sums import mean, sum
 from ...engine.value import Value
 
@@ -33,8 +32,7 @@ def binary_cross_entropy(score: Numbers, target: Numbers) -> Value:
     number = number_of(target)
     if fails((number >= 0) & (number <= 1)):
         raise ValueError(f"binary_cross_entropy needs a target from 0 to 1, not {number:g}")
-    # −ln σ(s) is softplus(−s), which neither overflows nor rounds to 0.
-    return target * softplus(-score) + (1 - target) * softplus(score)
+    return evaluate(BINARY_CROSS_ENTROPY, score, target)
 
 
 def hinge(score: Numbers, target: Numbers) -> Value:
@@ -56,8 +54,7 @@ def cross_entropy(scores: Numbers, target: Numbers) -> Value:
     number, count = number_of(target), len(scores)
     if fails(is_index(number, count)):
         raise ValueError(f"cross_entropy got class {number:g}, but {count} scores mean classes 0 to {count - 1}")
-    shifted = below_top(scores)
-    return logsumexp(shifted) - pick(shifted, target)
+    return evaluate(CROSS_ENTROPY, *scores, target)
 
 
 def _squared_errors(prediction: Numbers, target: Numbers) -> list[Value]:

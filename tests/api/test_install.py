@@ -18,7 +18,9 @@ print(model.predict([2]).round(1))
 
 def test_it_trains_and_draws_beside_a_users_own_engine_and_nn(root, tmp_path):
     copy, installed, work = tmp_path / "copy", tmp_path / "installed", tmp_path / "work"
-    shutil.copytree(root, copy, ignore=shutil.ignore_patterns(".*", "build", "out", "*.egg-info", "__pycache__"))
+    shutil.copytree(
+        root, copy, ignore=shutil.ignore_patterns(".*", "build", "node_modules", "out", "*.egg-info", "__pycache__")
+    )
     subprocess.run(
         [
             sys.executable,

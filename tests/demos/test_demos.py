@@ -159,7 +159,7 @@ def test_a_file_of_names_as_people_save_them(transformer, tmp_path):
 def test_the_notebook(demos):
     notebook = NotebookClient(nbformat.read(demos / "backpropagation.ipynb", 4), timeout=120).execute()
     shown = [output.data for cell in notebook.cells for output in cell.get("outputs", []) if "data" in output]
-    assert "∂L</mtext><mtext>∂w" in shown[0]["text/html"] and "∂L/∂w = 12" in shown[1]["image/svg+xml"]
+    assert "</mrow><mtext>∂w" in shown[0]["text/html"] and "∂L/∂w = 12" in shown[1]["image/svg+xml"]
     assert all("<iframe" in data["text/html"] for data in shown[2:4])
 
 

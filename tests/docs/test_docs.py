@@ -46,7 +46,9 @@ def test_links(page):
         assert (page.parent / target).exists()
 
 
-@pytest.mark.parametrize("name", ["engine.value", "derivatives", "engine.ops.custom", "engine.compiler.compiled"])
+@pytest.mark.parametrize(
+    "name", ["engine.value", "derivatives", "engine.ops.custom", "engine.compiler.compiled", "engine.calculus.paper"]
+)
 def test_docstring_examples(name):
     failed, attempted = doctest.testmod(importlib.import_module(f"cleargrad.{name}"))
     assert attempted and not failed

@@ -1,24 +1,25 @@
 """`draw` and `frames`."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ...engine import rules
 from ...engine.backward import forward_order
-from ...engine.explain.naming import variable_names
 from ...engine.explain.steps import Step, backward_steps, clean_slate
+from ...engine.explain.views import with_dots_opened, without_scaffolding
 from ...engine.explain.wording import Wording
-from ...engine.numbers.conversion import flatten
-from ...engine.ops import sums
-from ...engine.value import Value, new_node
+from ...engine.numbers.conversion import flatten, is_collection
+from ...engine.ops.sums import SUM
+from ...engine.value import Value
 from .dot import to_dot
 from .folding import LEVELS, Graph
 from .legibility import MOST_BOXES, MOST_BOXES_BY_DEFAULT, legible_direction, too_many_boxes, why_intractable
 from .network import network_dot
-from .picture import Painter, Picture, printable
+from .painter import HIDEABLE, Painter
+from .picture import Picture, printable
 from .render import render
 from .units import Folding, single
 
@@ -56,46 +57,78 @@ def draw(
     open_dots: bool = False,
     inputs: Iterable[Value] = (),
     targets: Iterable[Value] = (),
+    title: str = "",
+    hide: str | Iterable[str] = (),
 ) -> Diagram:
-    """Draw a Value's graph or a model's network, and save it if there is a `path`. No gradient changes.
+    """Draw the graph of a Value or of several, or a model's network. Save it if there is a `path`. No gradient changes.
 
-    level       "ops", "neurons", "layers" or "rows"; by default the finest that is legible
+    level       "ops", "neurons", "layers", "rows" or "names"; by default the finest that is legible
     direction   "LR", "TB", "RL" or "BT"; by default left to right, or top to bottom if that reads better
     precision   significant digits
     step        show the backward pass just after this step, counted from 1
     paths_from  show only the paths from this Value to the result
     open_dots   show each dot as its products and their sum
     inputs, targets   leaves to draw in grey, without gradients
+    title       a heading
+    hide        any of "values", "slopes" and "gradients", which leaves blanks to fill in
     """
     if direction not in (None, *_DIRECTIONS):
         raise ValueError(f"direction must be one of {', '.join(_DIRECTIONS)}, not {direction!r}")
-    if isinstance(value_or_model, Value):
-        drawing = _Drawing(value_or_model, level, direction, precision, paths_from, open_dots, inputs, targets)
+    if isinstance(value_or_model, Value) or is_collection(value_or_model):
+        options = level, direction, precision, paths_from, open_dots, inputs, targets, title, hide
+        drawing = _Drawing(_outputs(value_or_model), *options, is_as_built=isinstance(step, Step))
         picture = drawing.now if step is None else drawing.at_step(step.number if isinstance(step, Step) else step)
         diagram = Diagram(to_dot(picture, drawing.direction), drawing.level)
     elif level is not None or step is not None or paths_from is not None or open_dots:
         raise TypeError("level, step, paths_from and open_dots are for a Value's graph: draw(model(x)) for some row x")
     else:
-        diagram = Diagram(network_dot(value_or_model, direction or "LR", precision), "network")
+        diagram = Diagram(
+            network_dot(value_or_model, direction or "LR", precision, title, "values" in _hidden(hide)), "network"
+        )
     if path is not None:
         diagram.save(path)
     return diagram
 
 
-def frames(value: Value, path: str | PathLike[str] | None = None, **options: Any) -> list[Diagram]:
-    """A diagram before the backward pass and one after each step, all with the same layout, for slides.
+def frames(
+    value: Value, path: str | PathLike[str] | None = None, *, forward: bool = True, **options: Any
+) -> list[Diagram]:
+    """A diagram for each step of the forward pass and of the backward pass, all with the same layout, for slides.
 
-    With a `path` such as "step.png", writes step-00.png, step-01.png and so on. The options are `draw`'s.
+    With `forward=False` they start where the forward pass ends. With a `path` such as "step.png", writes
+    step-00.png, step-01.png and so on. The options are `draw`'s.
     """
     if not isinstance(value, Value):
         raise TypeError(f"frames takes one Value, such as a loss, not {type(value).__name__}")
-    drawing = _Drawing(value, **options)
-    pictures = drawing.every_step()
+    drawing = _Drawing([value], **options)
+    pictures = drawing.every_step(forward)
     diagrams = [Diagram(to_dot(picture, drawing.direction, pictures), drawing.level) for picture in pictures]
     if path is not None:
         path, digits = Path(path), max(len(str(len(diagrams) - 1)), 2)
         _save(diagrams, [path.with_stem(f"{path.stem}-{index:0{digits}}") for index in range(len(diagrams))])
     return diagrams
+
+
+def _outputs(values: object) -> list[Value]:
+    outputs = flatten(values)
+    if not outputs or not all(isinstance(output, Value) for output in outputs):
+        found = next((type(output).__name__ for output in outputs if not isinstance(output, Value)), "nothing")
+        raise TypeError(f"draw takes Values or a model, but this {type(values).__name__} holds {found}")
+    return list(dict.fromkeys(outputs))
+
+
+def _hidden(hide: str | Iterable[str] | None) -> set[str]:
+    hidden = {hide} if isinstance(hide, str) else set(hide or ())
+    if unknown := hidden.difference(HIDEABLE):
+        raise ValueError(f"hide takes any of {', '.join(map(repr, HIDEABLE))}, not {unknown.pop()!r}")
+    return hidden
+
+
+def _graph_of(outputs: Sequence[Value]) -> list[Value]:
+    if len(outputs) == 1:
+        return forward_order(outputs[0])
+    whole = outputs[0]._apply(SUM, tuple(outputs))  # one walk serves them all
+    return forward_order(whole)[:-1]
 
 
 def _save(diagrams: list[Diagram], paths: list[Path]) -> None:
@@ -113,7 +146,7 @@ class _Drawing:
 
     def __init__(
         self,
-        result: Value,
+        outputs: list[Value],
         level: str | None = None,
         direction: str | None = None,
         precision: int = 4,
@@ -121,14 +154,26 @@ class _Drawing:
         open_dots: bool = False,
         inputs: Iterable[Value] = (),
         targets: Iterable[Value] = (),
+        title: str = "",
+        hide: str | Iterable[str] = (),
+        *,
+        is_as_built: bool = False,
     ) -> None:
         if level not in (None, *LEVELS):
             raise ValueError(f"level must be one of {', '.join(LEVELS)}, not {level!r}")
-        nodes = forward_order(result)
-        if open_dots:
-            level = level or "ops"
-            nodes, paths_from = _with_dots_opened(nodes, paths_from)
-        self.words, self.source = Wording(nodes, precision), paths_from
+        nodes, self.title, self.hidden = _graph_of(outputs), str(title or ""), _hidden(hide)
+        if open_dots and sum(len(node.operands) for node in nodes) > 20 * MOST_BOXES:
+            raise ValueError(f"this graph of {len(nodes):,} nodes is too large to draw with its dots opened")
+        level = level or ("ops" if open_dots else None)
+        views = [without_scaffolding] * (not is_as_built and level != "names") + [with_dots_opened] * open_dots
+        for view in views:
+            if stand_ins := view(nodes):
+                outputs = [stand_ins.get(output, output) for output in outputs]
+                nodes, paths_from = (
+                    _graph_of(outputs),
+                    paths_from if paths_from is None else stand_ins.get(paths_from, paths_from),
+                )
+        self.words, self.source = Wording(nodes, precision, outputs), paths_from
         self.roles = dict.fromkeys(flatten(inputs), "input") | dict.fromkeys(flatten(targets), "target")
         self.graph = Graph(self.words, self.roles)
         self.visible = nodes if paths_from is None else _downstream_of(paths_from, nodes)
@@ -140,7 +185,12 @@ class _Drawing:
             problem = too_many_boxes(len(self.folding.units))
             if len(self.folding.units) <= (MOST_BOXES if level else MOST_BOXES_BY_DEFAULT):
                 self.now = self._picture()
-                legible, problem = legible_direction(self.now, directions), why_intractable(self.now)
+                # The steps of a recurrence read as a chain across the page, and not as every op down it.
+                is_a_chain = self.level == "ops" and not level and self.graph.is_recurrent
+                legible, problem = (
+                    legible_direction(self.now, directions[: 1 if is_a_chain else None]),
+                    why_intractable(self.now),
+                )
                 self.direction = legible or directions[0]
                 if not problem if level else legible:
                     return
@@ -159,7 +209,8 @@ class _Drawing:
                 if folding := graph.fold(level):
                     yield level, folding
                 elif wanted and graph.is_searchable:
-                    raise ValueError(f"this graph has no {level} to fold; leave out level=")
+                    advice = "keep its parts in variables, or label them" if level == "names" else "leave out level="
+                    raise ValueError(f"this graph has no {level} to fold; {advice}")
         if wanted is None:
             values = [node for node in self.visible if not node.is_constant]
             # A huge graph gets one try, at a size that always reads.
@@ -179,11 +230,15 @@ class _Drawing:
         note = printable(f"Only the paths from {self.words.name(source)} are drawn.")
         return Folding(units, [note, *folding.notes], folding.clusters, is_whole=False)
 
-    def _picture(self, step: Step | None = None) -> Picture:
-        return Painter(self.folding, self.words, self.roles, step).picture()
+    def _picture(self, step: Step | None = None, computed: float = math.inf) -> Picture:
+        picture = Painter(self.folding, self.words, self.roles, step, computed=computed, hidden=self.hidden).picture()
+        picture.title = self.title
+        return picture
 
     def at_step(self, number: int) -> Picture:
         """The picture just after one step of a fresh backward pass."""
+        if len(self.words.outputs) > 1:
+            raise TypeError("step= needs one Value, from which the backward pass starts")
         with clean_slate(self.graph.nodes):
             self.graph.result.backward()
             count = sum(1 for node in self.graph.nodes if node.op and node.grad)
@@ -195,10 +250,10 @@ class _Drawing:
         picture.caption.insert(0, f"backward, step {number} of {count}: {step.rule}")
         return picture
 
-    def every_step(self) -> list[Picture]:
-        """The picture before a fresh backward pass, and after each of its steps."""
+    def every_step(self, forward: bool) -> list[Picture]:
+        """The picture as each box is computed, and after each step of a fresh backward pass."""
         with clean_slate(self.graph.nodes):
-            pictures, rule_names = [self._picture()], []
+            pictures, rule_names = [], []
             for step in backward_steps(self.graph.result, self.words):
                 if step.number > _MOST_STEPS:
                     raise ValueError(
@@ -206,11 +261,22 @@ class _Drawing:
                     )
                 pictures.append(self._picture(step))
                 rule_names.append(step.rule)
-        legend = pictures[-1].caption
-        headings = [
-            f"backward, step {number} of {len(rule_names)}: {rule}" for number, rule in enumerate(rule_names, 1)
+        headings = [f"backward, step {at} of {len(rule_names)}: {rule}" for at, rule in enumerate(rule_names, 1)]
+        finished = (
+            max(node.serial for node in unit.shown)
+            for unit in self.folding.units
+            if any(node.op for node in unit.shown)
+        )
+        moments: list[float] = [-1, *sorted(finished)]
+        starts = [
+            "forward: only the leaves are known",
+            *(f"forward, step {at} of {len(moments) - 1}" for at in range(1, len(moments))),
         ]
-        for picture, heading in zip(pictures, ["forward: no gradient is computed yet", *headings]):
+        if not forward:
+            moments, starts = [self.graph.result.serial + 0.5], ["forward: no gradient is computed yet"]
+        pictures[:0] = [self._picture(computed=moment) for moment in moments]
+        legend = pictures[-1].caption
+        for picture, heading in zip(pictures, starts + headings):
             picture.caption = [heading, *legend]
         return pictures
 
@@ -222,28 +288,6 @@ def _downstream_of(source: Value, nodes: list[Value]) -> list[Value]:
     for node in nodes:
         if not reached.isdisjoint(node.operands):
             reached.add(node)
-    if nodes[-1] not in reached:
+    if source not in set(nodes):
         raise ValueError(f"no path leads from {source!r} to the result")
     return [node for node in nodes if node in reached]
-
-
-def _with_dots_opened(nodes: list[Value], paths_from: Value | None) -> tuple[list[Value], Value | None]:
-    """A copy of the inner nodes in which each dot is a sum of products, with the gradients they would have."""
-    if sum(len(node.operands) for node in nodes) > 20 * MOST_BOXES:
-        raise ValueError(f"this graph of {len(nodes):,} nodes is too large to draw with its dots opened")
-    names, copies = variable_names(), dict[Value, Value]()
-    for node in nodes:
-        if node.op is None:
-            continue
-        op, operands, inputs = node.op, tuple(copies.get(operand, operand) for operand in node.operands), node.inputs
-        if op is sums.DOT:
-            half = len(operands) // 2
-            factors = zip(zip(operands, operands[half:]), zip(inputs, inputs[half:]))
-            operands = tuple(new_node(a * b, rules.MULTIPLY, pair, (a, b)) for pair, (a, b) in factors)
-            for product in operands:
-                product.grad = node.grad
-            op, inputs = sums.SUM, tuple(product.data for product in operands)
-        copy = copies[node] = new_node(node.data, op, operands, inputs)
-        copy.grad, copy.label = node.grad, node.label or names.get(node, "")
-    result = copies.get(nodes[-1], nodes[-1])
-    return forward_order(result), None if paths_from is None else copies.get(paths_from, paths_from)

@@ -1,4 +1,4 @@
-"""Folds a graph into fewer, larger units: neurons, layers or rows. Each unit becomes one box."""
+"""Folds a graph into fewer, larger units: neurons, layers, rows or named arrays. Each unit becomes one box."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
@@ -7,10 +7,12 @@ from functools import cached_property
 from ...engine.explain.structure import NeuronUse, find_neurons
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
+from .names import fold_names
 from .rows import fold_rows
 from .units import Folding, Unit, counted, single
 
-LEVELS = ("ops", "neurons", "layers", "rows")
+LEVELS = ("ops", "neurons", "layers", "rows", "names")
+_MOST_SHARED_PARAMETERS = 6
 _MOST_OPERANDS = 1_000_000  # looking for structure in more would take too long
 
 
@@ -43,16 +45,24 @@ class Graph:
             times_seen[neuron.weights[0]] += 1
         return list(layers.values())
 
+    @cached_property
+    def is_recurrent(self) -> bool:
+        """Whether some neuron is fed its own earlier output."""
+        maker = {neuron.output: neuron.weights[0] for neuron in self.neurons}
+        return any(maker.get(value) is neuron.weights[0] for neuron in self.neurons for value in neuron.inputs)
+
     def ops(self, nodes: Sequence[Value]) -> Folding:
         """Nothing folded. Constants stand in their formulas, and need no box."""
-        units = [single(node) for node in nodes if not node.is_constant or node.label or node is self.result]
+        units = [single(node) for node in nodes if not node.is_constant or node.label or node in self.words.outputs]
         return Folding(units, clusters=[neuron for neuron in self.neurons if neuron.name or len(self.neurons) > 1])
 
     def fold(self, level: str) -> Folding | None:
         """The graph at a level above "ops", or None if it has no such parts."""
+        if level == "names":
+            return fold_names(self.words) if self.is_searchable else None
         if level == "rows":
             in_neurons = {node for neuron in self.neurons for node in neuron.nodes}
-            return fold_rows(self.words, in_neurons) if self.is_searchable else None
+            return fold_rows(self.words, in_neurons) if self.is_searchable and len(self.words.outputs) == 1 else None
         return self._by_neurons(level == "layers") if self.neurons else None
 
     def newest(self, nodes: Sequence[Value], count: int) -> Folding:
@@ -67,20 +77,27 @@ class Graph:
     def _by_neurons(self, as_layers: bool) -> Folding:
         units: list[Unit] = []
         parameters = {value for neuron in self.neurons for value in [*neuron.weights, neuron.bias] if value is not None}
-        placed = set(parameters)
+        placed, uses = set(parameters), Counter[Value]()
+        is_reused = len({neuron.weights[0] for neuron in self.neurons}) < len(self.neurons)
+        if is_reused and len(parameters) <= _MOST_SHARED_PARAMETERS and not as_layers:
+            return self._by_formulas()
         for layer in self.layers:
+            uses[layer[0].weights[0]] += 1
+            turn = f", {'step' if self.is_recurrent else 'row'} {uses[layer[0].weights[0]] - 1}" * is_reused
             # The same input for each neuron in turn. It is one leaf, or constants with one number.
             columns = [list(dict.fromkeys(column)) for column in zip(*(neuron.inputs for neuron in layer))]
             new = {index: column for index, column in enumerate(columns) if not (column[0].op or column[0] in placed)}
             inputs = [value for column in new.values() for value in column]
             placed.update(inputs)
             if as_layers and new:
-                units.append(Unit("inputs", inputs, [column[0] for column in new.values()], counted(len(new), "input")))
+                units.append(
+                    Unit("inputs", inputs, [column[0] for column in new.values()], counted(len(new), "input") + turn)
+                )
             else:
                 for index, column in new.items():
                     is_named = not column[0].is_constant
                     units.append(
-                        single(column[0]) if is_named else Unit("inputs", column, column[:1], f"input {index}")
+                        single(column[0]) if is_named else Unit("inputs", column, column[:1], f"input {index}{turn}")
                     )
             units += [_layer_unit(layer)] if as_layers else list(map(_neuron_unit, layer))
         placed.update(node for neuron in self.neurons for node in neuron.nodes)
@@ -98,6 +115,25 @@ class Graph:
             units.append(Unit("total", penalty, penalty[-1:], f"{counted(len(penalty), 'op')} on the parameters alone"))
         return Folding(
             units, [f"Each {'layer' if as_layers else 'neuron'} is folded into one box, with its parameters."]
+        )
+
+    def _by_formulas(self) -> Folding:
+        """A few parameters that are used again and again get boxes of their own, and each use its formula."""
+        piece, neuron_of = self.words.piece, {neuron.output: neuron for neuron in self.neurons}
+        inner, units = {node for neuron in self.neurons for node in neuron.nodes}, []
+        for node in self.nodes:
+            if neuron := neuron_of.get(node):
+                inputs = [
+                    self.words.factor(x.data) if x.is_constant and not x.label else piece(x) for x in neuron.inputs
+                ]
+                terms = [f"{piece(weight)} × {x}" for weight, x in zip(neuron.weights, inputs)]
+                total = " + ".join(terms + ([] if neuron.bias is None else [piece(neuron.bias)]))
+                formula = total if neuron.activation == "linear" else f"{neuron.activation}({total})"
+                units.append(Unit("formula", neuron.nodes, [node], formula, neuron))
+            elif node not in inner and not node.is_constant:
+                units.append(single(node))
+        return Folding(
+            units, ["Each use of a neuron is folded into one box. A parameter's gradient adds up over its uses."]
         )
 
 

@@ -11,7 +11,6 @@ _MOST_COLUMNS_CROSSED = 2500  # dot's time grows steeply with the columns that a
 
 # In points. Shown 1,400 pixels wide, the widest picture still has letters of 9 pixels.
 _WIDEST, _TALLEST = 2000, 3800
-_BOX_HEIGHT = 75
 
 
 def too_many_boxes(count: int) -> str:
@@ -48,12 +47,13 @@ def legible_direction(picture: Picture, directions: tuple[str, ...]) -> str | No
                 max(box.width() for box in boxes) + (70 if picture.is_a_mesh else 35) + gaps[rank]
                 for rank, boxes in columns.items()
             )
-            fits = width <= _WIDEST and max(map(len, columns.values())) * _BOX_HEIGHT <= 0.8 * _WIDEST
+            fits = width <= _WIDEST and max(sum(map(Box.height, boxes)) for boxes in columns.values()) <= 0.8 * _WIDEST
         else:
             width = max(sum(box.width() + 20 for box in boxes) for boxes in columns.values())
             # Frames around neurons keep their neighbours at a distance.
             fits = (
-                width <= _WIDEST * (0.5 if picture.clusters else 0.8) and len(columns) * 1.5 * _BOX_HEIGHT <= _TALLEST
+                width <= _WIDEST * (0.5 if picture.clusters else 0.8)
+                and 1.5 * sum(max(map(Box.height, boxes)) for boxes in columns.values()) <= _TALLEST
             )
         if fits:
             return direction

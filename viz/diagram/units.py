@@ -15,6 +15,9 @@ class Unit:
     shown: list[Value]
     title: str = ""
     neuron: NeuronUse | None = None
+    shape: tuple[int, ...] = ()  # of `shown`, if they are an array
+    how: str = ""  # the ops that lead to it, if they are in no unit
+    sources: list["Unit"] | None = None  # and where those start
 
 
 @dataclass

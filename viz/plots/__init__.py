@@ -2,5 +2,6 @@
 
 models       how a model trains, and what it has learnt
 functions    activations, losses and matrices in themselves
+vectors      arrows, angles and projections
 axes         what those share
 """

@@ -10,7 +10,6 @@ from fractions import Fraction
 from functools import lru_cache, reduce
 from inspect import CO_GENERATOR
 from types import FrameType
-from typing import Any
 
 import sympy
 from sympy import Expr
@@ -35,7 +34,7 @@ _ARITHMETIC: dict[Head, Callable[..., Expr]] = {
     **{rules.ADD: operator.add, rules.SUBTRACT: operator.sub, rules.NEGATE: operator.neg},
     **{rules.MULTIPLY: operator.mul, rules.DIVIDE: operator.truediv, Mark.PI: lambda: sympy.pi},
 }
-_ONE_WAY: dict[Head, Any] = {
+_ONE_WAY: dict[Head, Callable[..., Expr]] = {
     rules.POWER: operator.pow,
     exponentials.SQRT: sympy.sqrt,
     exponentials.EXPM1: lambda x: sympy.exp(x) - 1,

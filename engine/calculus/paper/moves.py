@@ -4,8 +4,9 @@ There is no calculus here. The slopes come from the engine's rules, and this onl
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import lru_cache, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy
 
@@ -77,7 +78,7 @@ def _slopes(op: Op, operands: tuple[Term, ...]) -> list[Term]:
         return slope.replace(sympy.Piecewise((1, u > 0), (-1, True)), lambda u: sympy.sign(u))
 
     try:
-        slopes = terms_from(op.rule, operands)
+        slopes = terms_from(lambda *values: op.rule(*map(_plain_if_whole, values, operands)), operands)
     except TypeError as error:
         raise TypeError(
             f"the slope of {op.name} cannot be written on paper ({error}). Write it with arithmetic and cg. functions: "
@@ -85,6 +86,11 @@ def _slopes(op: Op, operands: tuple[Term, ...]) -> list[Term]:
         ) from None
     tidied = (to_sympy(slope, lambda name: sympy.Symbol(name, nonzero=True)) for slope in slopes)
     return [from_sympy(with_signs(slope)) for slope in tidied]
+
+
+def _plain_if_whole(value: Any, term: Term) -> Any:
+    """A rule may use a whole number as an index, or in an `if`."""
+    return float(term.head) if isinstance(term.head, Fraction) and term.head.denominator == 1 else value
 
 
 def _added(terms: Sequence[Term]) -> Term:

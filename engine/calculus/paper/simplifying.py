@@ -35,6 +35,7 @@ def _expanded_under_roots(expression: Expr) -> Expr:
     )
 
 
+_HABITS = _cases_outside, _expanded_under_roots  # these need not make it shorter
 # The quick ones first, since time may run out.
 _REWRITES: list[Callable[[Expr], Expr]] = [
     _cases_outside,
@@ -56,14 +57,15 @@ def simplified(term: Term) -> Term:
     expression = to_sympy(term)
     best = _in_the_order_of(term, expression)
     is_familiar = any(part.head is rules.SIGMOID for part in best.walk())  # as σ(1 − σ)
-    may_expand = not is_familiar and _terms_if_expanded(expression) <= _MOST_TERMS
+    may_expand = _terms_if_expanded(expression) <= _MOST_TERMS
     with suppress(OutOfTime), within(_SECONDS):
         for rewrite in _REWRITES + _EXPANDING_REWRITES * may_expand:
             if best.size <= 3:
                 break
             with suppress(ValueError, TypeError, NotImplementedError, sympy.polys.polyerrors.BasePolynomialError):
                 rewritten = rewrite(expression)
-                share = 1.1 if rewrite in (_cases_outside, _expanded_under_roots) else _WORTH_A_CHANGE
+                is_a_habit = rewrite in _HABITS or (rewrite is sympy.factor_terms and not expression.is_Add)
+                share = 1.1 if is_a_habit else 0.5 if is_familiar else _WORTH_A_CHANGE
                 if rewritten != expression and (candidate := from_sympy(rewritten)).size < share * best.size:
                     best, expression = candidate, rewritten
     return best

@@ -10,7 +10,7 @@ from functools import reduce
 
 from ... import rules
 from ...numbers.primitives import LOGICAL, Primitive
-from ...ops import activations, choices, exponentials, sums
+from ...ops import activations, choices, exponentials, scores, sums
 from ...ops.op import Op
 
 
@@ -152,6 +152,8 @@ def applied(op: Op, operands: Sequence[Term]) -> Term:
         return applied(sums.SUM, [a * b for a, b in zip(operands, operands[half:])])
     if op in (choices.MAX, choices.MIN):
         return reduce(lambda a, b: Term(op, a, b), operands)
+    if op is choices.PICK and first.is_number:
+        return operands[1 + int(first.at({}))]
     if op is choices.PICK:
         *options, last = operands[1:]
         return cases([(Term(Primitive.EQ, first, whole(at)), option) for at, option in enumerate(options)], last)
@@ -159,6 +161,10 @@ def applied(op: Op, operands: Sequence[Term]) -> Term:
         return operands[1] if first.head else operands[2]
     if op is choices.WHERE and first.head not in LOGICAL:
         return Term(op, Term(Primitive.NE, first, ZERO), *operands[1:])
+    if op in (scores.SOFTMAX, scores.CROSS_ENTROPY):
+        powers = [Term(rules.EXP, score) for score in operands[:-1]]
+        probability = applied(choices.PICK, [operands[-1], *powers]) / applied(sums.SUM, powers)
+        return probability if op is scores.SOFTMAX else -Term(rules.LOG, probability)
     if op is activations.SECH_SQUARED:
         return ONE - Term(rules.TANH, first) ** TWO
     return ZERO if op is choices.KINK else Term(rules.POWER if op is rules.GENERAL_POWER else op, *operands)

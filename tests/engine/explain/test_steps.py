@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cleargrad as cg
-from cleargrad import Value
+from cleargrad import Value, nn
 from cleargrad.engine.ops.table import OPS
 
 
@@ -64,7 +64,7 @@ def test_the_formulas_for_people_say_what_the_rules_compute(op, exact):
     numbers = [-0.3 if op in (OPS["ELU"], OPS["LEAKY_RELU"]) else 0.3, 2 if op.name in ("ψ", "round") else 1.7][
         : len(op.slope_formulas)
     ]
-    names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf, "π": mpmath.pi}
+    names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf, "π": mpmath.pi, "σ": exact.sigmoid}
     names["ψ"] = lambda x, order: mpmath.psi(int(order), x)
     for formula, slope in zip(op.slope_formulas, op.rule(*numbers)):
         python = formula.replace(", else", " else").format(*numbers, this=numbers[0], out=op.forward(*numbers))
@@ -84,3 +84,27 @@ def test_a_leaf_that_has_changed_shows_the_number_that_was_used():
     L = w * 2
     w.data = 1
     assert "w = 3 (since changed to 1)" in cg.explain(L)
+
+
+def test_a_label_that_is_a_formula_is_kept_together():
+    a, b, c = Value(1), Value(2), Value(7)
+    s = a + b
+    s.label = "a+b"
+    L = (c - s) * s**2
+    assert all(text in cg.explain(L) for text in ["c − (a+b)", "(a+b)²", "∂L/∂(a+b) +=", "2 × (a+b)"])
+
+
+def test_the_losses_and_softmax_read_as_a_course_writes_them():
+    z = cg.array([0, 3, -2, 1])
+    p = np.exp(cg.data(z)) / np.exp(cg.data(z)).sum()
+    assert f"(p[3] − y[3]) = 1 × ({p[3]:.4g} − 1)" in cg.explain(nn.cross_entropy(z, 3))
+    assert "(p[1] × (1 − p[1]))" in cg.explain(cg.softmax(z)[1]) and " max(" not in cg.explain(cg.softmax(z)[1])
+    z = Value(0)
+    assert "(σ(z) − y) = 1 × (0.5 − 1) = −0.5" in cg.explain(nn.binary_cross_entropy(z, 1))
+
+
+def test_with_its_tags_stripped_a_typeset_step_still_reads():
+    x = Value(2)
+    L = x * 3
+    text = "".join(ElementTree.fromstring(cg.explain(L)._repr_html_()).itertext())
+    assert "∂L/∂x += ∂L/∂L × 3 = 1 × 3 = 3" in " ".join(text.split())

@@ -180,6 +180,8 @@ def test_options():
         ({"path": "net.jpg"}, "end the name with .svg"),
         ({"level": "layer"}, "level must be"),
         ({"level": "rows"}, "no rows"),
+        ({"level": "names"}, "no names"),
+        ({"hide": "answers"}, "hide takes any of"),
         ({"direction": "up"}, "direction must be"),
         ({"step": 2}, "no step 2: this backward pass has 1"),
         ({"precision": 0}, "from 1 to 17"),
@@ -193,9 +195,10 @@ def test_bad_options(options, message):
 
 def test_frames_share_one_layout(tmp_path):
     L = nn.mse(nn.Neuron(2, activation="tanh", seed=0)([1.5, -2]), 1)
-    frames = viz.frames(L, tmp_path / "step.svg")
-    assert sorted(os.listdir(tmp_path)) == [f"step-0{number}.svg" for number in range(6)]
-    assert len({frame.source for frame in frames}) == 6
+    frames = viz.frames(L, tmp_path / "step.svg", title="A neuron")
+    assert sorted(os.listdir(tmp_path)) == [f"step-{number:02}.svg" for number in range(11)]
+    assert len({frame.source for frame in frames}) == 11 and len(viz.frames(L, forward=False)) == 6
+    assert [sum("…" in box[:2] for box in parts(frame, "node")) for frame in frames[:6]] == [5, 4, 3, 2, 1, 0]
     layouts = set()
     for path in tmp_path.iterdir():
         tree = ElementTree.parse(path).getroot()
@@ -213,8 +216,9 @@ def test_a_model_is_drawn_as_a_network_with_signs_and_sizes():
     widths = {edge.get("stroke"): float(edge.get("stroke-width", 1)) for edge in edges}
     assert widths[viz.colors.VERMILION] > widths[viz.colors.BLUE]
     assert {"784 inputs", "769 more", "128 relu", "10 linear"} <= set(texts(rendered(viz.draw(nn.MLP(784, [128, 10])))))
-    with pytest.raises(TypeError, match="one Value or a model, not list"):
-        viz.draw([Value(1)])
+    for thing, message in ([Value(1), 2.0], "holds float"), ([], "holds nothing"), ("L", "not str"):
+        with pytest.raises(TypeError, match=message):
+            viz.draw(thing)
 
 
 def test_stale_numbers_and_left_over_gradients_are_pointed_out():
@@ -270,3 +274,137 @@ def test_a_node_has_one_name_everywhere():
     a, b = Value(1), Value(2)
     q = (a * a - b) / (a + b * 7)
     assert all("q = v2 / v4" in text for text in (cg.explain(q), viz.draw(q).source, viz.draw(q, paths_from=b).source))
+
+
+def size_of(diagram):
+    return [float(rendered(diagram).get(side).removesuffix("pt")) for side in ("width", "height")]
+
+
+def centres(diagram):
+    groups = (group for group in rendered(diagram).iter(f"{SVG}g") if group.get("class") == "node")
+    return {texts(group)[0]: [float(group.find(f".//{SVG}text").get(axis)) for axis in "xy"] for group in groups}
+
+
+def test_every_part_of_a_sequential_is_shown():
+    first, second = nn.Layer(2, 3, nonlin=False), nn.Layer(3, 1, nonlin=False)
+    assert "then relu" in viz.draw(nn.Sequential(first, cg.relu, second)).source
+    assert "relu" not in viz.draw(nn.Sequential(first, second)).source
+    model = nn.Sequential(nn.Standardize([[0, 1], [1, 0]]), lambda x: [*x, x[0] * x[1]], nn.Layer(3, 2), cg.softmax)
+    assert {"standardised", "lambda", "3 features", "2 relu", "softmax"} <= set(texts(rendered(viz.draw(model))))
+
+
+def test_cross_entropy_shows_its_scores_in_order_and_p_less_y():
+    scores = np.array([0, 3, -2, 1])
+    p, z = np.exp(scores) / np.exp(scores).sum(), cg.array(scores)
+    L = nn.cross_entropy(z, 3)
+    L.backward()
+    diagram = viz.draw(L)
+    assert sorted(centres(diagram), key=lambda title: centres(diagram)[title][1])[0] == "z[0]"
+    assert [centres(diagram)[f"z[{i}]"][1] for i in range(4)] == sorted(
+        centres(diagram)[f"z[{i}]"][1] for i in range(4)
+    )
+    assert (
+        f"p = ({', '.join(f'{share:.4g}' for share in p)})" in diagram.source
+        and "max(" not in diagram.source.replace("softmax", "")
+    )
+    assert f"× (p[3] − y[3]) = −{1 - p[3]:.4g}" in diagram.source
+
+
+@pytest.mark.parametrize("as_input", [float, Value])
+def test_a_recurrence_is_a_chain_with_its_parameters(as_input):
+    w, u, b, h = Value(0.5), Value(-0.8), Value(0.1), Value(0.0)
+    for number in 1, 2, -1, 0.5, 3:
+        h = (w * as_input(number) + u * h + b).tanh()
+    h.backward()
+    diagram = viz.draw(h)
+    steps = [
+        place for title, place in sorted(centres(diagram).items(), key=lambda item: item[1][0]) if "tanh(w ×" in title
+    ]
+    assert len(steps) == 5 and max(y for _, y in steps) - min(y for _, y in steps) < 80 and size_of(diagram)[1] < 800
+    gradients = {box[0]: box[2] for box in parts(diagram, "node")}
+    assert [gradients[name] for name in "wub"] == [
+        f"∂h/∂{n} = {v.grad:.4g}".replace("-", "−") for n, v in zip("wub", (w, u, b))
+    ]
+    assert "input 0" not in diagram.source
+
+
+def test_an_attention_head_is_drawn_by_the_names_of_its_arrays(draws):
+    X = cg.array(draws.normal(size=(3, 4)))
+    Wq, Wk, Wv = (cg.array(draws.normal(size=(4, 2))) for _ in range(3))
+    Q, K, V = X @ Wq, X @ Wk, X @ Wv
+    A = cg.softmax(Q @ K.T / 2**0.5)
+    row, everything = A[0], [X, Wq, Wk, Wv]  # noqa: F841  (neither is what a reader wants)
+    L = cg.sum((A @ V) ** 2)
+    L.backward()
+    diagram = viz.draw(L)
+    boxes = {box[0]: box[1:] for box in parts(diagram, "node")}
+    assert diagram.level == "names" and size_of(diagram)[1] < 0.6 * size_of(diagram)[0]
+    assert set(boxes) == {
+        "X: 3 × 4",
+        *(f"W{n}: 4 × 2" for n in "qkv"),
+        *(f"{n}: 3 × 2" for n in "QKV"),
+        "A: 3 × 3",
+        "L",
+    }
+    cells = [f"{number:.2g}".replace("-", "−") for table in (cg.data(A), cg.grads(A)) for number in table.flat]
+    assert boxes["A: 3 × 3"] == ["by dot, /, softmax", "values", *cells[:9], "∂L/∂A", *cells[9:]]
+    assert diagram.source.count("->") == 10
+    assert len({frame.source for frame in viz.frames(cg.sum(A[0] ** 2), level="names")}) > 20
+
+
+def test_names_of_layers_of_labels_and_of_states(draws):
+    model, x = nn.MLP(40, [30, 2], seed=0), cg.array(draws.normal(size=40), label="<x>")
+    titles = {box[0] for box in parts(viz.draw(model(x), level="names"), "node")}
+    assert {"layer0.weights: 30 × 40", "layer1.biases: 2 numbers", "<x>: 40 numbers", "out: 2 numbers"} <= titles
+    W, states = cg.array(draws.normal(size=(3, 3))), [cg.array([1, 2, 3])]
+    for _ in range(3):
+        states.append(np.tanh(W @ states[-1]))
+    assert {f"states[{step}]: 3 numbers" for step in range(4)} <= set(centres(viz.draw(states[-1], level="names")))
+
+
+def test_several_outputs():
+    x = Value(2)
+    diagram = viz.draw(cg.array([x * 3, x.exp()]))
+    assert {box[0] for box in parts(diagram, "node")} == {"x", "out[0] = x × 3", "out[1] = exp(x)"}
+    with pytest.raises(TypeError, match="one Value"):
+        viz.draw([x * 3, x * 2], step=1)
+
+
+def test_a_second_derivative_is_in_terms_of_x():
+    x = Value(1.5)
+    second = cg.grad(cg.grad(lambda x: x**3 * cg.sin(x)))(x)
+    formulas = [box[0].partition(" = ")[2] for box in parts(viz.draw(second), "node")]
+    assert {"x³", "sin(x)", "cos(x)", "2 × x"} <= set(formulas) and len(set(formulas)) == len(formulas)
+    assert not [formula for formula in formulas if formula == "x" or formula.endswith("^1")]
+
+
+def test_captions_are_true_of_the_picture(network_loss):
+    w = Value(3)
+    L = w * 2
+    L.grad, w.grad = 1.0, 5.0
+    assert "set by hand" in viz.draw(L).source and "zero_grad" not in viz.draw(L).source
+    loss, model = network_loss([2, 4, 4, 1], 1)
+    model.layers[0].neurons[0].w[0].data = 7
+    assert "Changed since: 1 value not drawn here." in viz.draw(loss).source and ".w0" not in viz.draw(loss).source
+
+
+@pytest.mark.parametrize(
+    "hide, gone",
+    [("values", ["221", "217"]), ("slopes", ["× 13", "× 17", "× 1<"]), (["gradients"], ["= 17", "= 13", "= 1<"])],
+)
+def test_a_worksheet_has_blanks_and_keeps_what_is_given(hide, gone):
+    w, x = Value(13), Value(17)
+    L = w * x - 4
+    L.backward()
+    whole, sheet = viz.draw(L).source, viz.draw(L, hide=hide, title="<Quiz> 1")
+    assert all(text in whole and text not in sheet.source for text in gone) and "_____" in sheet.source
+    assert {"<Quiz> 1", "13", "17"} <= set(texts(rendered(sheet)))
+
+
+def test_a_worksheet_from_any_diagram(network_loss):
+    loss, model = network_loss([2, 4, 4, 1], 4)
+    loss.backward()
+    for level in "neurons", "layers", "rows", "names":
+        sheet = viz.draw(loss, level=level, hide=("values", "slopes", "gradients"))
+        assert "_____" in sheet.source and f"{loss.data:.4g}" not in sheet.source and "dashed" not in sheet.source
+    assert viz.colors.BLUE not in viz.draw(model, hide="values").source

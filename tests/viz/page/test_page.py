@@ -1,24 +1,12 @@
 """The step-through page, in headless Chromium."""
 
 import os
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import cleargrad as cg
 from cleargrad import Value, nn, viz
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if chromium is None and not os.environ.get("CI"):
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-gpu", "--disable-background-networking"]
-        )
 
 
 @pytest.fixture
@@ -149,3 +137,39 @@ def test_one_file_no_changed_gradient_and_a_limit(tmp_path, network_loss):
     assert os.listdir(tmp_path) == ["page.html"] and L.grad == 0
     with pytest.raises(ValueError, match="too large to step through"):
         viz.explore(network_loss([2, 16, 16, 1], 100)[0])
+
+
+def test_practice_asks_for_each_gradient_before_it_shows_it(visit):
+    tab = visit(viz.explore(neuron(), practice=True).html)
+    tab.locator("#slider").fill("7")  # v2 = p − 3 = 3 is squared, so its gradient is 6
+    expect(box(tab, "v2 = p − 3").locator(".gradient")).to_have_text("∂L/∂v2 = ?")
+    assert "6" not in tab.locator("#rule").text_content() and "× 6" not in tab.locator("#scene").text_content()
+    for answer, feedback in (
+        ("six", "Type a number"),
+        ("-6", "Check the sign"),
+        ("1", "Multiply it by the slope"),
+        ("9", "Not yet"),
+    ):
+        tab.fill("#answer", answer)
+        tab.keyboard.press("Enter")
+        expect(tab.locator("#feedback")).to_contain_text(feedback)
+    tab.fill("#answer", "12/2")
+    tab.click("#check")
+    expect(box(tab, "v2 = p − 3").locator(".gradient")).to_have_text("∂L/∂v2 = 6")
+    tab.keyboard.press("Enter")  # the focus has gone to Next
+    tab.click("#show")
+    tab.click("#next")
+    box(tab, "x").click()
+    expect(tab.locator("#paths")).to_contain_text("once its gradient is complete")
+    tab.fill("#answer", "12")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#feedback")).to_contain_text("Add it to the 1")
+    for answer in "13,0", "18":
+        tab.fill("#answer", answer)
+        tab.keyboard.press("Enter")
+    expect(tab.locator("#paths h2")).to_have_text("∂L/∂x = 18")
+
+
+def test_an_untrusted_notebook_still_has_the_steps():
+    shown = viz.explore(neuron())._repr_html_()
+    assert "∂L/∂w += ∂L/∂p × x = 6 × 2 = 12" in shown.partition("</iframe>")[2]

@@ -80,3 +80,47 @@ def test_wrong_shapes(ax):
         viz.plot_decision_boundary(nn.MLP(1, [1]), X[:, :1], X[:, 0] > 0, ax=ax)
     with pytest.raises(ValueError, match="one target"):
         viz.plot_fit(nn.MLP(2, [2]), X, X, ax=ax)
+
+
+@pytest.mark.parametrize("kind", ["logistic", "network", "two scores"])
+def test_plot_fit_of_a_classifier_is_the_curve_of_its_probability(ax, kind, draws):
+    x = draws.normal(size=80)
+    y = (x + draws.normal(size=80) > 0).astype(int)
+    if kind == "logistic":
+        y = np.where(y, "yes", "no")
+        model = nn.LogisticRegression().fit(x, y)
+    else:
+        model = nn.MLP(1, [1 if kind == "network" else 2], seed=0)
+        nn.fit(model, x, y, nn.binary_cross_entropy if kind == "network" else nn.cross_entropy)
+    line, curve = viz.plot_fit(model, x, y, ax=ax).lines[0].get_data()
+    scores = model.decision_function(line) if kind == "logistic" else model.predict(line)
+    np.testing.assert_allclose(curve, 1 / (1 + np.exp(-(np.diff(scores).ravel() if scores.ndim > 1 else scores))))
+    assert ax.get_ylabel().startswith("probability")
+
+
+def test_least_squares_on_zeros_and_ones_stays_a_line(ax):
+    y = X[:, 0] > 0
+    assert (
+        np.ptp(np.diff(viz.plot_fit(nn.LinearRegression().fit(X[:, 0], y), X[:, 0], y, ax=ax).lines[0].get_ydata()))
+        < 1e-12
+    )
+
+
+def test_a_boundary_is_shaded_by_probability(ax):
+    y = X[:, 0] > 0
+    pixels = viz.plot_decision_boundary(nn.LogisticRegression().fit(X, y), X, y, ax=ax).images[0].get_array()
+    darkness = 3 - pixels[100].sum(axis=1)
+    assert 90 < darkness.argmin() < 110 and (np.diff(darkness[:90]) < 0).all() and (np.diff(darkness[110:]) > 0).all()
+
+
+def test_plot_vectors(ax):
+    u = cg.array([2, 0])
+    assert viz.plot_vectors(u, [1, 3**0.5], ax=ax) is ax
+    legend = [text.get_text() for text in ax.get_legend().texts]
+    assert legend == ["u = (2, 0)", "b = (1, 1.73)", "projection of b on u: 1", "angle 60.0°, cosine 0.5"]
+    tips = [(arrow.U[0], arrow.V[0]) for arrow in viz.plot_vectors([1, 2, 2], [0, 0, -4]).collections]
+    np.testing.assert_allclose(tips, [(3, 0), (-8 / 3, (16 - 64 / 9) ** 0.5)], atol=1e-12)
+    viz.plot_vectors([0, 0], [1, 1], labels=["$", "y"])
+    for vectors in [], [[1, 2], [1, 2, 3]], [[[1, 2], [3, 4]]], np.eye(3), [[np.nan, 1]]:
+        with pytest.raises(ValueError):
+            viz.plot_vectors(*vectors, ax=ax)

@@ -1,0 +1,70 @@
+"""Joins ES modules and style sheets into one HTML file, which needs no other and no network."""
+
+import json
+import posixpath
+import re
+from functools import cache
+from html import escape
+from importlib.resources import files
+
+from .. import colors
+
+_IMPORT = re.compile(r'^import (\{[^}]*}) from "([^"]+)";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
+
+
+def _text_of(path: str) -> str:
+    return files("cleargrad.viz").joinpath(path).read_text(encoding="utf-8")
+
+
+@cache
+def script(entry: str) -> str:
+    """The module at this path in `viz`, after those that it imports. Each keeps a scope of its own."""
+    linked: dict[str, str] = {}
+
+    def link(path: str) -> str:
+        def imported(found: re.Match[str]) -> str:
+            return f"const {found[1]} = {link(posixpath.normpath(posixpath.join(path, '..', found[2])))};"
+
+        if path not in linked:
+            source = _IMPORT.sub(imported, _text_of(path))
+            exported = ", ".join(name for _, name in _EXPORT.findall(source))
+            body = _EXPORT.sub(r"\1", source)
+            linked[path] = f'modules["{path}"] = (() => {{\n{body}return {{ {exported} }};\n}})();\n'
+        return f'modules["{path}"]'
+
+    link(entry)
+    return '"use strict";\nconst modules = {};\n' + "".join(linked.values())
+
+
+def style(*paths: str) -> str:
+    """The theme, in the colours of our diagrams, and then these sheets."""
+    named = {name.lower(): color for name, color in vars(colors).items() if name.isupper() and isinstance(color, str)}
+    named |= {f"{role}-fill": color for role, color in colors.FILLS.items()}
+    variables = "".join(f"--{name}: {color}; " for name, color in named.items())
+    return "\n".join([f":root {{ {variables}}}", *map(_text_of, ["page/theme.css", *paths])])
+
+
+def document(title: str, entry: str, sheets: list[str], data: object = None, connects: str = "'none'") -> str:
+    """A whole page. Its script finds `data` in the element `#data`, and may fetch only what it `connects` to."""
+    policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:; connect-src "
+    # With < escaped, no label can close the element that the data is in.
+    payload = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}{connects}">
+<title>{escape(title)}</title>
+<link rel="icon" href="data:,">
+<style>
+{style(*sheets)}</style>
+</head>
+<body>
+<script id="data" type="application/json">{payload}</script>
+<script>
+{script(entry)}</script>
+</body>
+</html>
+"""

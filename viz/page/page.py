@@ -1,0 +1,56 @@
+"""`explore`: a page to step through both passes."""
+
+import uuid
+from html import escape
+from os import PathLike
+from pathlib import Path
+
+from ...engine.value import Value
+from .bundling import document
+from .story import tell
+
+_MOST_LINES = 60
+
+
+class Page:
+    """The step-through page. `html` is its whole text."""
+
+    def __init__(self, html: str, in_words: str) -> None:
+        self.html, self._in_words = html, in_words
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the page as one file that needs no other, and no network."""
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(self.html, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, neither its names nor its keys can clash with the notebook's or another page's.
+        # It keeps its place under the frame's name. An untrusted notebook strips the frame, and leaves the text.
+        look = 'title="backpropagation, step by step" style="width:100%;height:730px;border:1px solid #ccc"'
+        return (
+            f'<iframe {look} name="cleargrad-{uuid.uuid4().hex}" srcdoc="{escape(self.html)}"></iframe>'
+            "<details><summary>The steps as text. If the page above is missing, trust this notebook or run the cell."
+            f"</summary><pre>{escape(self._in_words)}</pre></details>"
+        )
+
+    def __repr__(self) -> str:
+        return "<Page: .save(path) writes it, to open in a browser>"
+
+
+def explore(
+    value: Value, path: str | PathLike[str] | None = None, *, precision: int = 4, practice: bool = False
+) -> Page:
+    """A page that steps through the forward and backward pass of `value`. No gradient changes.
+
+    With `practice`, it opens in the mode that asks for each gradient before it shows it.
+    """
+    if not isinstance(value, Value):
+        raise TypeError(f"explore takes one Value, such as a loss or model(x), not {type(value).__name__}")
+    story, lines = tell(value, precision)
+    data = {"story": story, "isPractising": bool(practice)}
+    more = [f"… and {len(lines) - _MOST_LINES:,} more lines, which cg.explain shows"] * (len(lines) > _MOST_LINES)
+    html = document("Backpropagation, step by step", "page/main.js", ["page/stepthrough.css"], data)
+    page = Page(html, "\n".join(lines[:_MOST_LINES] + more))
+    if path is not None:
+        page.save(path)
+    return page

@@ -1,0 +1,178 @@
+// Draws one view's boxes and arrows, and dresses them for a moment.
+
+import { fill, mark, say, svg } from "./dom.js";
+import { NOT_YET } from "./story.js";
+
+/**
+ * @import { Area } from "./camera.js"
+ * @import { Arrow, Box, Node, View } from "./story.js"
+ * @import { Moment } from "./timeline.js"
+ * @typedef {{box: Box, group: SVGGElement, number: SVGTextElement, gradient: SVGTextElement}} DrawnBox
+ * @typedef {{select: (box: Box) => void, open: (box: Box) => void, focus: (box: Box) => void}} Actions
+ */
+
+/**
+ * @param {Box} box
+ * @returns {Area}
+ */
+export function areaOf({ centre: [x, y], size: [width, height], heading }) {
+  return {
+    left: x - width / 2,
+    top: y - height / 2 - (heading ? 20 : 0),
+    right: x + width / 2,
+    bottom: y + height / 2,
+  };
+}
+
+/**
+ * @param {Box} box
+ * @param {Actions} actions
+ * @returns {DrawnBox}
+ */
+function drawBox(box, actions) {
+  const [width, height] = box.size;
+  const [left, right] = [-width / 2, width / 2];
+  const hasGradient = box.role !== "input";
+  const places = box.isSlim
+    ? [left + 7, hasGradient ? right - 104 : right - 7, right - 98].map((x) => ({ x, y: 4 }))
+    : [-13, 4, 21].map((y) => ({ y }));
+  const number = svg("text", { class: "number", ...places[1] });
+  const gradient = svg("text", { class: "gradient", ...places[2] });
+  const corner = box.isSlim ? [right, 0] : [right - 3, 3 - height / 2];
+  /** @type {SVGGElement} */
+  const group = svg(
+    "g",
+    {
+      class: `box ${box.role} ${box.isSlim ? "slim" : "tall"}`,
+      transform: `translate(${box.centre})`,
+      tabindex: 0,
+      role: "button",
+      /** @param {MouseEvent & {target: Element}} event */
+      click: (event) => {
+        event.stopPropagation();
+        event.target.closest(".opener") ? actions.open(box) : actions.select(box);
+      },
+      dblclick: () => actions.open(box),
+      focus: () => group.matches(":focus-visible") && actions.focus(box),
+      /** @param {KeyboardEvent} event */
+      keydown: (event) => {
+        if (event.key !== " " && event.key !== "Enter") return;
+        event.preventDefault();
+        event.stopPropagation();
+        event.key === "Enter" && box.opens ? actions.open(box) : actions.select(box);
+      },
+    },
+    box.isSlim && svg("title", {}, box.fullTitle),
+    box.heading && svg("text", { class: "heading", x: left + 2, y: -height / 2 - 6 }, box.heading),
+    svg("rect", { x: left, y: -height / 2, width, height, rx: box.isSlim ? 6 : 9 }),
+    svg("text", { class: "title", ...places[0] }, box.title),
+    number,
+    gradient,
+    box.opens !== null &&
+      svg(
+        "g",
+        { class: "opener", transform: `translate(${corner})` },
+        svg("circle", { r: 9 }),
+        svg("text", { y: 4 }, "+"),
+      ),
+  );
+  return { box, group, number, gradient };
+}
+
+/** @param {Arrow} arrow */
+function drawArrow(arrow) {
+  const group = svg("g", { class: arrow.weight ? "arrow weight" : "arrow" }, svg("path", { d: arrow.path }));
+  if (arrow.weight) {
+    group.style.setProperty("--colour", arrow.weight[0]);
+    group.style.setProperty("--solid", arrow.weight[0].slice(0, 7));
+    group.style.setProperty("--width", String(arrow.weight[1]));
+  }
+  const label = arrow.labelAt && svg("text", { class: "slope", x: arrow.labelAt[0], y: arrow.labelAt[1] + 4 });
+  return { arrow, group, label };
+}
+
+export class Scene {
+  /**
+   * @param {SVGGElement} layer
+   * @param {Node[]} nodes
+   * @param {View} view
+   * @param {Actions} actions
+   */
+  constructor(layer, nodes, view, actions) {
+    this.layer = layer;
+    this.nodes = nodes;
+    this.view = view;
+    this.arrows = view.arrows.map(drawArrow);
+    this.boxes = view.boxes.map((box) => drawBox(box, actions));
+    this.whole = { left: -12, top: -12, right: view.size[0] + 12, bottom: view.size[1] + 12 };
+    const [lines, labels] = [this.arrows.map(({ group }) => group), this.arrows.map(({ label }) => label)];
+    fill(layer, ...lines, ...this.boxes.map(({ group }) => group), ...labels);
+    mark(layer, { crowded: view.arrows.length > 60 });
+  }
+
+  /**
+   * The box in which a node is computed, and the boxes that feed it.
+   * @param {number | undefined} node
+   */
+  around(node) {
+    const at = this.view.boxes.findIndex((box) => box.isComputedHere && box.members.includes(node ?? -1));
+    const sources = new Set(this.view.arrows.filter(({ target }) => target === at).map(({ source }) => source));
+    return {
+      current: this.boxes.at(at < 0 ? Infinity : at),
+      feeders: [...sources].map((source) => this.boxes[source]),
+    };
+  }
+
+  /**
+   * @param {Moment} moment
+   * @param {{selected: number | null, onPaths: Set<number>, isPractising: boolean}} choices
+   */
+  dress(moment, { selected, onPaths, isPractising }) {
+    const { current, feeders } = this.around(moment.current);
+    for (const drawn of this.boxes) {
+      const { box, group } = drawn;
+      const known = moment.gradientOf(box.node);
+      say(drawn.number, moment.isComputed(box.node) ? this.nodes[box.node].number : NOT_YET);
+      say(drawn.gradient, moment.isBackward ? this.#gradientText(box, moment) : "");
+      group.setAttribute("aria-pressed", String(box.node === selected));
+      mark(group, {
+        waiting: !box.members.some(moment.isComputed),
+        current: drawn === current,
+        feeder: feeders.includes(drawn),
+        off: box.isOff && moment.isBackward && (!isPractising || Boolean(known?.isFinal)),
+        "on-path": box.members.some((member) => onPaths.has(member)),
+        selected: box.node === selected,
+      });
+    }
+    for (const { arrow, group, label } of this.arrows) {
+      const isCurrent = this.boxes[arrow.target] === current && (Boolean(moment.step) || !moment.isBackward);
+      const isTold = moment.isBackward && (!isPractising || arrow.links.every((link) => moment.hasSent(...link)));
+      const position = arrow.links.find(([node]) => node === moment.current)?.[1];
+      const update = isTold ? moment.step?.updates.find((each) => each.position === position) : undefined;
+      const classes = {
+        waiting: !arrow.links.some(([node]) => moment.isComputed(node)),
+        current: isCurrent,
+        off: arrow.isOff && isTold,
+        "on-path": arrow.links.some(([node, at]) => onPaths.has(node) && onPaths.has(this.nodes[node].operands[at])),
+      };
+      mark(group, classes);
+      if (!label) continue;
+      say(label, arrow.weight ? arrow.label : (update?.label ?? (isTold ? arrow.label : "")));
+      mark(label, { ...classes, weight: Boolean(arrow.weight) });
+    }
+    mark(this.layer, { selecting: selected !== null, stepping: Boolean(current) });
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Moment} moment
+   */
+  #gradientText(box, moment) {
+    const { derivative } = this.nodes[box.node];
+    if (!derivative) return "";
+    const known = moment.gradientOf(box.node);
+    const isAsked = moment.step?.updates[moment.shown]?.operand === box.node;
+    const soFar = known && !known.isFinal && !isAsked ? (box.isSlim ? "+…" : " so far") : "";
+    return `${box.isSlim ? "∂" : `${derivative} =`} ${isAsked ? "?" : (known?.text ?? NOT_YET)}${soFar}`;
+  }
+}
