@@ -24,6 +24,7 @@ lint: $(VENV)/has-test node_modules
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/playground.py
 
 # The README's pictures. The one of the page needs Chromium on PATH.
 images: $(VENV)/has-test

@@ -15,6 +15,8 @@ from .engine.explain.formula import NAME, FormulaError, plain_letters, read
 from .engine.explain.handwriting import Handwriting
 from .engine.ops.spreading import number_of
 from .viz.diagram.drawing import FORMATS
+from .viz.playground import serve, start
+from .viz.playground.tables import open_sheet
 
 _IN_ASCII = dict(
     zip(
@@ -38,10 +40,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="cleargrad")
 
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] == ["playground"]:
+        return _playground(words[1:])
     parser = _Parser(
         prog="cleargrad",
         description="Work out the derivative of a formula: on paper, or with numbers as a backward pass.",
-        epilog='Examples: cleargrad "x^2 sin(x)", and cleargrad "tanh(w*x + b)" w=-3 x=2 b=6.5 -o neuron.svg',
+        epilog='Examples: cleargrad "x^2 sin(x)", and cleargrad "tanh(w*x + b)" w=-3 x=2 b=6.5 -o neuron.svg. '
+        "To watch a network learn, run cleargrad playground.",
     )
     parser.add_argument("formula", help='such as "L = (2x + b)^2" or "ln(1 + e^x)"')
     parser.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="a value for each variable")
@@ -53,7 +59,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--precision", type=int, default=4, help="significant digits (default 4)")
     parser.add_argument("--version", action="version", version=f"cleargrad {__version__}")
     # A leading space keeps argparse from taking a formula such as -x^2 for an option.
-    words = sys.argv[1:] if arguments is None else arguments
     options = parser.parse_intermixed_args(
         [f" {word}" if word.startswith("-") and not _OPTION.match(word) else word for word in words if word != "--"]
     )
@@ -68,6 +73,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has had enough
     except (FloatingPointError, OSError, RuntimeError, ValueError) as error:
         parser.error(str(error))
+
+
+def _playground(words: list[str]) -> None:
+    parser = _Parser(prog="cleargrad playground", description="Watch a network learn, in your browser.")
+    parser.add_argument("table", nargs="?", metavar="TABLE.csv", help="data to start with, in place of XOR")
+    parser.add_argument("--port", type=int, default=0, help="default: any that is free")
+    parser.add_argument("--no-browser", action="store_true", help="only print the URL")
+    options = parser.parse_args(words)
+    if not 0 <= options.port < 2**16:
+        parser.error(f"the port must be from 0 to 65535, not {options.port}")
+    try:
+        sessions = start(sheet=None if options.table is None else open_sheet(options.table))
+    except (OSError, ValueError) as error:
+        parser.error(f"{options.table}: {getattr(error, 'strerror', error)}")
+    try:
+        serve(sessions, options.port, opens_browser=not options.no_browser)
+    except OSError as error:
+        parser.error(f"cannot listen on port {options.port}: {error.strerror}. Choose another with --port.")
 
 
 def _on_paper(formula: str, wrt: str | None, answer: str | None) -> bool:

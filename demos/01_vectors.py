@@ -35,7 +35,7 @@ print(f"the similarity's gradient for b is {direction.round(4)}, at right angles
 
 axes = viz.plot_vectors(a, b, ax=panels())
 axes.quiver(*cg.data(b), *(5 * direction), color="#009e73", angles="xy", scale_units="xy", scale=1)
-axes.annotate("5 × the gradient for b", cg.data(b) + 5 * direction, (6, 0), textcoords="offset points", color="#009e73")
+axes.annotate("5 × its gradient", cg.data(b) + 5 * direction, (6, 0), textcoords="offset points", color="#009e73")
 save(axes, "01-vectors.png")
 
 # The same computation as a graph, with a box for each thing that has a name here.

@@ -33,10 +33,9 @@ def photograph_the_page() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         viz.explore(L, Path(folder) / "page.html", precision=3)
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        tab.set_viewport_size({"width": 1400, "height": 600})
+        tab.set_viewport_size({"width": 1400, "height": 560})
         tab.goto((Path(folder) / "page.html").as_uri())
         tab.locator("#slider").fill("32")
-        tab.click("#fit")
         tab.locator(".box", has_text="layer0.neuron0").click()
         tab.screenshot(path=IMAGES / "page.png")
 

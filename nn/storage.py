@@ -23,32 +23,36 @@ class Saveable(Storable):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a JSON file that `nn.load` reads back exactly."""
-        writer = Writer(self.parameters())
-        model = writer.describe(self)
-        document = {"format": FORMAT, "version": writer.version, "model": model}
-        for parameter, index in writer.parameters.items():
-            if not math.isfinite(parameter.data):
-                raise ValueError(f"cannot save: parameter {parameter.label or index} is {parameter.data}")
-        if writer.has_users_code:
-            document["probe"] = take_probe(self, self._likely_row_shapes())
-        document["labels"] = [parameter.label for parameter in writer.parameters]
-        document["parameters"] = [parameter.data for parameter in writer.parameters]
-        _write(document, path)
+        _write(as_json(self), path)
 
     def _likely_row_shapes(self) -> Iterable[tuple[int, ...]]:
         return [] if (count := self._input_count()) is None else [(count,)]
 
 
-def _write(document: Entry, path: str | PathLike[str]) -> None:
+def as_json(model: Saveable) -> str:
+    """The text of its file."""
+    writer = Writer(model.parameters())
+    described = writer.describe(model)
+    document = {"format": FORMAT, "version": writer.version, "model": described}
+    for parameter, index in writer.parameters.items():
+        if not math.isfinite(parameter.data):
+            raise ValueError(f"cannot save: parameter {parameter.label or index} is {parameter.data}")
+    if writer.has_users_code:
+        document["probe"] = take_probe(model, model._likely_row_shapes())
+    document["labels"] = [parameter.label for parameter in writer.parameters]
+    document["parameters"] = [parameter.data for parameter in writer.parameters]
+    return json.dumps(document) + "\n"
+
+
+def _write(text: str, path: str | PathLike[str]) -> None:
     """A file that is there already is replaced only once the new one is whole."""
-    text = json.dumps(document)
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
     try:
         with draft.open("w", encoding="utf-8") as file:
-            file.write(text + "\n")
+            file.write(text)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

@@ -8,10 +8,14 @@ GRADIENT = "#b34700"  # vermilion, darkened to be read as small text
 FILLS = {"parameter": "#d9ecf8", "input": "#e6e6e6", "op": "#ffffff", "folded": "#e3f4ee", "current": "#f8f0a0"}
 
 
+def tint(color: str, strength: float) -> str:
+    """From white at 0 to the colour at 1."""
+    return "#" + bytes(round(255 + strength * (channel - 255)) for channel in bytes.fromhex(color[1:])).hex()
+
+
 def of_share(share: float) -> str:
     """A cell's colour, from orange at −1 through white to blue at 1. Dark text reads on all of them."""
-    full = bytes.fromhex((VERMILION if share < 0 else BLUE)[1:])
-    return "#" + bytes(round(255 + 0.62 * abs(share) * (channel - 255)) for channel in full).hex()
+    return tint(VERMILION if share < 0 else BLUE, 0.62 * abs(share))
 
 
 def of_weight(weight: float, largest: float) -> tuple[str, float]:

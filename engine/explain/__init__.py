@@ -7,4 +7,5 @@ views        copies of a graph that read better
 faults       finds the op to blame for inf or NaN
 debugging    `which()`, for a debugger's prompt
 formula      reads a formula as people type it, and `handwriting` one whose variables have no numbers
+textbook     sec, asinh and the like, for those two
 """

@@ -16,6 +16,7 @@ from ..ops.rounding import round_to
 from ..ops.spreading import evaluate, number_of
 from ..ops.table import SPELLINGS
 from ..value import Value
+from .textbook import TEXTBOOK
 
 LONGEST, DEEPEST = 2000, 50
 
@@ -26,13 +27,10 @@ def _round(x: Term, digits: Term = 0) -> object:
     return round_to(x, int(number_of(digits)))
 
 
-def _reciprocal(name: str) -> Callable[[Term], Term]:
-    return lambda x: 1 / SPELLINGS[name](x) if isinstance(x, Value) else evaluate(rules.DIVIDE, 1, SPELLINGS[name](x))
-
-
-FUNCTIONS = SPELLINGS | {"ln": SPELLINGS["log"], "σ": SPELLINGS["sigmoid"], "max": choices.max, "min": choices.min}
+FUNCTIONS = (
+    SPELLINGS | TEXTBOOK | {"ln": SPELLINGS["log"], "σ": SPELLINGS["sigmoid"], "max": choices.max, "min": choices.min}
+)
 FUNCTIONS |= {"abs": abs, "round": _round, "where": choices.where, "sgn": SPELLINGS["sign"]}
-FUNCTIONS |= {name: _reciprocal(of) for name, of in {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh"}.items()}
 FUNCTIONS |= {name: lambda x: choices.where(x > 0, 1.0, 0.0) for name in ("step", "heaviside")}
 KEYWORDS = "if", "else", "and", "or"
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
@@ -42,8 +40,7 @@ _RELATIONS |= {"==": operator.eq, "=": operator.eq}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|"}
 
 _PLAIN = str.maketrans("−–—×·⋅∙∗÷⁄", "---*****//") | str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
-_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
-_LOWERED = str.maketrans(_RAISED, "0123456789-")
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᶿ"
 NAME = rf"(?:π|[^\W\d{_RAISED}π][^\W{_RAISED}π]*)"
 _TOKEN = re.compile(
     rf"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>{NAME})|(?P<symbol>\*\*|[<>=!]=|\S))"
@@ -77,8 +74,9 @@ def normalised(formula: str) -> str:
     """With one spelling for each operator and letter."""
     if len(formula) > LONGEST:
         raise FormulaError(f"the formula is too long: {len(formula):,} characters, and the limit is {LONGEST:,}")
-    text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0].translate(_LOWERED)})", formula.translate(_PLAIN))
-    return re.sub(r"\b(?:np|numpy|math|torch|cg|sympy)\.(?=[a-z])", "", plain_letters(text))
+    text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({unicodedata.normalize('NFKC', raised[0])})", formula)
+    text = plain_letters(re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)).translate(_PLAIN)
+    return re.sub(r"\b(?:np|numpy|math|torch|cg|sympy)\.(?=[a-z])", "", text)
 
 
 def tokens_of(text: str) -> Iterator[Token]:
@@ -165,7 +163,10 @@ class Parser:
             elif sign == "/" and self._follows_a_fraction():
                 sign = "*"
             elif sign == "/":
-                raise FormulaError("a/bc is ambiguous: write a/(b*c) or (a/b)*c")
+                below, beside = self.last.text, self.next.text
+                raise FormulaError(
+                    f"it is ambiguous whether {beside!r}, after {below!r}, is divided by: write a/(b*c) or (a/b)*c"
+                )
             elif self.next.kind == "number" and not self._may_multiply_by_a_number():
                 raise FormulaError(f"an operator is missing between {self.last.text!r} and {self.next.text!r}")
             product = evaluate(_OPERATORS[sign], product, self._signed())

@@ -1,9 +1,11 @@
 """Reads a formula that has no numbers for its variables, as people write on paper: `2x sin x`, `ax² + bx`, `sec²x`."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ..ops.exponentials import log
 from .formula import CONSTANTS, FUNCTIONS, KEYWORDS, NAME, FormulaError, Parser, Term, Token, normalised, tokens_of
 
 _GREEK = (
@@ -11,9 +13,11 @@ _GREEK = (
     *("rho", "sigma", "tau", "phi", "chi", "psi", "omega"),
 )
 _LATEX = {r"\\(?:left|right|[,;! ])|\$": " ", r"\\(?:cdot|times)": "*", r"\\[dt]?frac": " frac", r"_\{(\w+)}": r"_\1"}
+_LATEX |= {r"\\sqrt\s*\[": " root[", "∛|cbrt": " root[3]", r"\blog_\{?(\d+|[^\W\d])}?": r" logbase[\1]"}
 _LATEX |= {r"\\(?:operatorname|mathrm|text)\{(\w+)}": r" \1", r"\\": " "}
 _BEFORE_AN_EQUALS_SIGN = re.compile(r"((?:(?!\bif\b|\bwhere\b).)*)(?<![<>=!])=(?!=)", re.DOTALL)
-_INVERSES = {name: f"a{name}" for name in ("sin", "cos", "tan", "tanh")}
+_INVERSES = {name: f"a{name}" for name in ("sin", "cos", "tan", "sec", "csc", "cot", "sinh", "cosh", "tanh")}
+_FORMS = "frac", "root", "logbase"  # each takes two things, one after the other
 
 
 class Handwriting:
@@ -36,17 +40,31 @@ class Handwriting:
                 raise FormulaError("this is an equation; give one formula, or name it as in y = x^2")
             named = re.findall(NAME, arguments[1]) if arguments and not is_an_answer else []
             known, self.wrt = [*known, *named], named[0] if len(named) == 1 else None
+        if re.match(r"\s*[d∂]\^", text) and not is_an_answer:
+            raise FormulaError("for a second derivative, derive the first one's .result")
         if not is_an_answer and (operator := re.match(rf"\s*[d∂]\s*/\s*[d∂]({NAME})", text)):
+            if known and operator[1] not in known:
+                raise FormulaError(f"the formula asks for the derivative by {operator[1]}, and wrt by {known[0]}")
             text, self.wrt, known = text[operator.end() :], operator[1], [*known, operator[1]]
 
         self._known, self._is_an_answer = set(known), is_an_answer
         self._is_code = bool(re.search(r"(?<!\*)\*(?!\*)", formula))  # whoever types * also types whole names
-        whole = list(tokens_of(text.rstrip().removesuffix(".")))
+        spellings = {_as_spoken(name): name for name in known}
+        whole = [
+            token._replace(text=spellings.get(_as_spoken(token.text), token.text))
+            for token in tokens_of(text.rstrip().removesuffix("."))
+        ]
         self._alone = {token.text for token in whole if token.kind == "name" and len(token.text) == 1}
         self._tokens = [piece for token in whole for piece in self._pieces(token)]
         self.variables = list(dict.fromkeys(token.text for token in self._tokens if self._is_a_variable(token)))
         for token, following in zip(self._tokens, self._tokens[1:]):
             is_called = following.text == "(" and not following.follows_a_space
+            is_called |= (
+                following.kind == "name"
+                and following.text not in KEYWORDS
+                and len(token.text) > 1
+                and token.text not in _GREEK
+            )
             if (
                 is_called
                 and self._is_a_variable(token)
@@ -62,13 +80,15 @@ class Handwriting:
         return parser.whole()
 
     def _is_a_variable(self, token: Token) -> bool:
-        is_reserved = token.text in (*CONSTANTS, *KEYWORDS, *self._functions, "frac") or token.text.lower() in FUNCTIONS
+        is_reserved = (
+            token.text in (*CONSTANTS, *KEYWORDS, *self._functions, *_FORMS) or token.text.lower() in FUNCTIONS
+        )
         return token.kind == "name" and (token.text in self._known or not is_reserved)
 
     def _pieces(self, token: Token) -> Iterator[Token]:
         """`xsinx` as `x`, `sin` and `x`, but `price` as it is."""
         pieces = [token.text]
-        if self._is_a_variable(token) and token.text not in (*self._known, *_GREEK):
+        if self._is_a_variable(token) and token.text not in (*self._known, *_GREEK, "lg"):
             words = sorted([*self._known, *filter(str.isascii, self._functions), *_GREEK, "pi"], key=len, reverse=True)
             letter = r"[^\W\d_]" if self._is_an_answer else r"[^\W\d_](?:\d+|_\w+)?"
             found = re.findall(
@@ -95,6 +115,16 @@ class Handwriting:
         return False
 
 
+def _as_spoken(name: str) -> str:
+    """θ and theta are one name, and so are x_1 and x1."""
+    letter = unicodedata.name(name, "") if len(name) == 1 else ""
+    return (
+        letter.split()[-1].lower().replace("lamda", "lambda")
+        if letter.startswith("GREEK SMALL")
+        else name.replace("_", "")
+    )
+
+
 def _looks_like_a_function(name: str) -> bool:
     return name in ("f", "g", "h") or (len(name) > 1 and name.isalpha())
 
@@ -104,7 +134,7 @@ class _HandParser(Parser):
 
     def _is_a_function(self, token: Token) -> bool:
         return token.text not in self.variables and (
-            token.text.lower() in FUNCTIONS or token.text in (*self.functions, "frac")
+            token.text.lower() in FUNCTIONS or token.text in (*self.functions, *_FORMS)
         )
 
     def _may_multiply_by_a_number(self) -> bool:
@@ -124,6 +154,10 @@ class _HandParser(Parser):
     def _named(self, name: str) -> Term:
         if name == "frac":
             return self._atom() / self._atom()
+        if name in _FORMS:
+            base = self._atom()
+            argument = self._atom() if name == "root" or self.next.text in ("(", "[", "{") else self._bare_argument()
+            return argument ** (1 / base) if name == "root" else log(argument) / log(base)
         if not self._is_a_function(self.last):
             return super()._named(name)
         name, exponent = name if name in self.functions else name.lower(), None

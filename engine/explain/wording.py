@@ -67,7 +67,7 @@ class Wording:
         if node.is_constant:
             return self.number(node.data)
         place = bisect(self._serials[bool(node.op)], node.serial)
-        name = f"{'v' if node.op else 'u'}{place}"
+        name = f"{'v' if node.op else 'leaf' if 'u' in self._taken else 'u'}{place}"
         if node in self.outputs:
             name = "out" if len(self.outputs) == 1 else f"out[{self.outputs[node]}]"
         return name + "′" * (name in self._taken)

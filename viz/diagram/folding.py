@@ -95,7 +95,7 @@ class Graph:
                 )
             else:
                 for index, column in new.items():
-                    is_named = not column[0].is_constant
+                    is_named = not column[0].is_constant or bool(column[0].label)
                     units.append(
                         single(column[0]) if is_named else Unit("inputs", column, column[:1], f"input {index}{turn}")
                     )

@@ -86,6 +86,8 @@ class Painter:
         picture.caption += map(printable, self._notes_on_changes(picture.boxes) + self._notes_on(left_over))
         if any(box.gradient.endswith(NOT_YET) for box in picture.boxes) and self.step is None and not self._is_forward:
             picture.caption.append(f"{NOT_YET} is a gradient that is not computed yet.")
+        if len(self.words.outputs) > 1 and any(output.grad for output in self.words.outputs):
+            picture.caption.append("The gradients are those that the backward passes so far have left.")
         if any(box.maps for box in picture.boxes):
             picture.caption.append("In each map, blue is positive, orange negative, and darker is larger.")
         if any(arrow.weight is not None for arrow in arrows):
@@ -173,7 +175,8 @@ class Painter:
         if is_current and slope is not OFF and "gradients" not in self.hidden:
             return f"{words.number(node.grad)} {text} = {words.number(node.grad * slope)}"
         is_less_truth = node.op is CROSS_ENTROPY or (node.op is BINARY_CROSS_ENTROPY and not position)
-        return f"× {words.slope_formula(node, position)} = {words.number(slope)}" if is_less_truth else text
+        number = f" = {words.number(slope)}" * ("gradients" not in self.hidden)  # it is usually the gradient too
+        return f"× {words.slope_formula(node, position)}{number}" if is_less_truth else text
 
     def _is_pending(self, box: Box, outgoing: list[Arrow], is_pending: dict[Box, bool]) -> bool:
         """Whether its gradient has yet to arrive. Nothing records that, but the gradients around it tell."""

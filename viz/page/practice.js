@@ -5,12 +5,19 @@ import { button, html } from "./dom.js";
 /** @import { Pair, Question } from "./story.js" */
 
 /**
- * A number as people type it: `-0.25`, `−0,25` or `-1/4`.
+ * A number as people type it: `-0.25`, `−0,25`, `-1/4` or `2*3`.
  * @param {string} text
  */
 function numberIn(text) {
-  const parts = text.replaceAll(/\s/g, "").replaceAll(/[−–]/g, "-").replaceAll(",", ".").split("/");
-  return parts.includes("") || parts.length > 2 ? NaN : Number(parts[0]) / Number(parts[1] ?? 1);
+  const plain = text
+    .replaceAll(/[\s()]/g, "")
+    .replaceAll(/[−–]/g, "-")
+    .replaceAll(",", ".");
+  const factors = plain.split(/(?=[*×/])/).map((factor) => {
+    const number = Number(factor.replace(/^[*×/]/, "") || NaN);
+    return factor.startsWith("/") ? 1 / number : number;
+  });
+  return factors.reduce((product, factor) => product * factor, 1);
 }
 
 /**
@@ -34,6 +41,7 @@ export function ask(derivative, question, left, reveal) {
       : `Not yet. ${(slip ?? question).hint}`;
     answer.focus();
     answer.select();
+    feedback.scrollIntoView({ block: "nearest" });
   };
   answer.addEventListener("keydown", (event) => event.key === "Enter" && check());
   return html(

@@ -171,7 +171,7 @@ export class Scene {
     const { derivative } = this.nodes[box.node];
     if (!derivative) return "";
     const known = moment.gradientOf(box.node);
-    const isAsked = moment.step?.updates[moment.shown]?.operand === box.node;
+    const isAsked = moment.step?.updates.slice(moment.shown).find(({ question }) => question)?.operand === box.node;
     const soFar = known && !known.isFinal && !isAsked ? (box.isSlim ? "+…" : " so far") : "";
     return `${box.isSlim ? "∂" : `${derivative} =`} ${isAsked ? "?" : (known?.text ?? NOT_YET)}${soFar}`;
   }

@@ -314,12 +314,13 @@ export class StepThrough {
 
   #question() {
     const { step, shown } = this.#moment();
-    const update = step?.updates[shown];
-    if (!step || !update) return [];
-    const derivative = this.story.nodes[update.operand].derivative ?? "";
+    const left = step?.updates.slice(shown) ?? [];
+    const at = left.findIndex(({ question }) => question);
+    const { operand, question } = left[at] ?? {};
+    if (!question) return [];
     return [
-      ask(derivative, update.question, step.updates.length - shown, (count, wasRight) => {
-        this.state.shown += count;
+      ask(this.story.nodes[operand].derivative ?? "", question, left.length - at, (count, wasRight) => {
+        this.state.shown += at + count;
         this.#show(wasRight);
         if (!this.#focusTheAnswer()) this.parts.next.focus();
       }),

@@ -17,7 +17,7 @@
  * @property {string} why  its gradient is 0, if it is
  *
  * @typedef {{given: string, range: Pair, slips: {range: Pair, hint: string}[], hint: string}} Question
- * @typedef {{position: number, operand: number, line: string, label: string, total: string, question: Question}} Update
+ * @typedef {{position: number, operand: number, line: string, label: string, total: string, question: Question | null}} Update
  * @typedef {{node: number, rule: string, note: string, updates: Update[]}} Step
  *
  * @typedef {object} Box

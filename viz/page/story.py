@@ -5,6 +5,7 @@ import math
 from ...engine.explain.steps import Step, Update, backward_steps, clean_slate
 from ...engine.explain.views import nodes_to_show
 from ...engine.explain.wording import Wording
+from ...engine.ops.scores import CROSS_ENTROPY
 from ...engine.ops.sums import DOT
 from ...engine.value import Value
 from ..diagram.folding import Graph
@@ -80,10 +81,22 @@ class _Story:
         note = f"{cuts[0][0].upper()}{cuts[0][1:]}." if len(cuts) == 1 else ""
         return {"node": self.index[node], "rule": step.rule, "note": note, "updates": updates}
 
-    def _question(self, step: Step, update: Update) -> Data:
-        """What practice asks, the range of right answers, and the ranges that some slip explains."""
-        words, before = self.words, update.before
-        slope = f"The slope is {words.slope_formula(step.node, update.position)}."
+    def _question(self, step: Step, update: Update) -> Data | None:
+        """What practice asks, the range of right answers, and the ranges that some slip explains.
+
+        An operand that a step uses twice, as `x * x` does, is asked for once.
+        """
+        words, uses = self.words, [other for other in step.updates if other.operand is update.operand]
+        if update is not uses[-1]:
+            return None
+        before, formulas = uses[0].before, [words.slope_formula(step.node, use.position) for use in uses]
+        update = update._replace(
+            before=before, added=sum(use.added for use in uses), slope=sum(use.slope for use in uses)
+        )
+        slope = f"The slope is {' + '.join(formulas[:4])}{' + …' * (len(uses) > 4)}."
+        slope += " It is used more than once here." * (len(uses) > 1)
+        slope += " A test in [ ] is 1 if it holds, otherwise 0." * formulas[0].startswith("[")
+        slope += " y is 1 for the true class, otherwise 0." * (step.node.op is CROSS_ENTROPY)
         own, earlier = words.derivative(step.node), f"the {words.number(before)} that it has already"
         slips = [
             (update.added, f"That is what arrives along this path. Add it to {earlier}."),
@@ -100,7 +113,7 @@ class _Story:
         so_far = f", and {words.derivative(update.operand)} is {words.number(before)} so far" * bool(before)
         given = f"{own} is {words.number(step.gradient)}{so_far}."
         if step.node.op is DOT:  # whose own line leaves most of its terms out
-            partner = step.node.inputs[update.position - len(step.node.operands) // 2]
+            partner = update.slope
             given += f" In this dot, {words.name(update.operand)} is multiplied by {words.number(partner)}."
         return {
             "given": given,

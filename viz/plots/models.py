@@ -5,10 +5,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ...engine import rules
 from ...engine.numbers.array import unmasked
+from ...engine.numbers.conversion import flatten
 from ...engine.numbers.tables import Table, as_finite, feature_matrix, require_same_order, require_same_rows
 from ...engine.ops.vectors import data
-from ...nn import History
+from ...nn import History, Module
+from ...nn.modes import predicting
 from .. import colors
 from .axes import GRID, MARKERS, Axes, axes, literal, names_of
 
@@ -61,10 +64,13 @@ def plot_fit(model: Predictor, X: Table, y: Table, ax: Axes = None) -> Axes:
     predictions = _outputs(model, X, targets)
     if not targets.size == predictions.size == len(rows):
         raise ValueError(
-            f"plot_fit shows one target, but y has shape {targets.shape} and the predictions {predictions.shape}"
+            f"plot_fit shows one target or two classes, "
+            f"but y has shape {targets.shape} and the predictions {predictions.shape}"
         )
     targets, predictions, target_name = targets.ravel(), predictions.ravel(), names_of(y, ["y"])[0]
-    are_scores = bool(classes) or np.size(model.predict(X)) > len(rows) or _are_scores(predictions, targets)
+    are_scores = (
+        bool(classes) or np.size(model.predict(X)) > len(rows) or _are_scores(model, rows[0], predictions, targets)
+    )
     if rows.size == len(rows):
         across, name = rows.ravel(), names_of(X, ["x"])[0]
         line = np.linspace(across.min(), across.max(), GRID)
@@ -100,9 +106,13 @@ def _outputs(model: Any, X: Table, targets: np.ndarray) -> np.ndarray:
     return outputs[:, 1] - outputs[:, 0] if has_two_scores else outputs
 
 
-def _are_scores(outputs: np.ndarray, labels: np.ndarray) -> bool:
+def _ends_in_a_sigmoid(model: Module, row: np.ndarray) -> bool:
+    return getattr(flatten(predicting(model)(row if row.ndim else row.item()))[0], "op", None) is rules.SIGMOID
+
+
+def _are_scores(model: Any, row: np.ndarray, outputs: np.ndarray, labels: np.ndarray) -> bool:
     """Whether outputs for labels 0 and 1 are meant to go through a sigmoid: that is, if they then fit better."""
-    if not set(labels.tolist()) <= {0, 1} or 0 <= outputs.min() <= outputs.max() <= 1:
+    if not set(labels.tolist()) <= {0, 1} or (isinstance(model, Module) and _ends_in_a_sigmoid(model, row)):
         return False
     return bool(np.square(_sigmoid(outputs) - labels).sum() < np.square(outputs - labels).sum())
 
@@ -127,10 +137,12 @@ def plot_decision_boundary(
     classes, scores = _class_scores(model, grid, np.unique(labels).tolist())
     if scores.shape[1] == 1:
         outputs, is_second = np.ravel(model.predict(rows)), (labels == classes[1]).astype(float)
-        is_estimate = set(labels.tolist()) <= {0, 1} and not _are_scores(outputs, is_second)
-        is_estimate |= bool(0 <= outputs.min() <= outputs.max() <= 1)
+        is_within = bool(0 <= outputs.min() <= outputs.max() <= 1)
+        is_estimate = (
+            not _are_scores(model, rows[0], outputs, is_second) if set(labels.tolist()) <= {0, 1} else is_within
+        )
         chance = np.clip(scores, 0, 1) if is_estimate else _sigmoid(scores)
-        chances, is_probability = np.column_stack([1 - chance, chance]), -1 not in classes  # a hinge's score is none
+        chances, is_probability = np.column_stack([1 - chance, chance]), is_within if is_estimate else -1 not in classes
         scores = np.column_stack([np.full(len(grid), 0.5 * is_estimate if threshold is None else threshold), scores])
     else:
         are_chances = scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1)

@@ -119,7 +119,7 @@ def _draw_the_angle(ax: Axes, a: np.ndarray, b: np.ndarray) -> None:
         label=f"angle {math.degrees(size):.1f}°, cosine {round(math.cos(size), 12) + 0.0:.3g}",
     )
     ax.annotate(
-        f"{math.degrees(size):.1f}°",
+        f"{math.degrees(size):.1f}°" * (size > 0.25),
         arc[30],
         20 * arc[30] / radius,
         textcoords="offset points",

@@ -206,7 +206,7 @@ def _product(expression: Expr) -> Term:
     coefficient, rest = expression.as_coeff_Mul()
     size = abs(coefficient)
     if size.is_Rational and max(size.p, size.q) < 2**53:
-        is_decimal = size.q >= 20 and 10**9 % size.q == 0 and size.q % 5 == 0
+        is_decimal = size.q >= 10 and 10**9 % size.q == 0 and size.q % 5 == 0
         top, bottom = ([Term(Fraction(size.p, size.q))], []) if is_decimal else ([whole(size.p)], [whole(size.q)])
     elif 0 < float(size) < float("inf") or size == 0:
         top, bottom = [Term(float(size))], []

@@ -13,6 +13,7 @@ import sympy
 
 from .algebra import Named, OutOfTime, spelled_out, symbol, to_sympy, within
 from .moves import Slip, move_for
+from .notation import TEXT
 from .terms import ZERO, Mark, Term
 
 Point = dict[str, float]
@@ -57,7 +58,9 @@ def judge(function: Term, variable: str, truth: Term, answer: Term) -> Verdict:
     for wrong, hint in _likely_answers(function, variable, truth) if answer != ZERO else ():  # too many slips lead to 0
         if all(_are_close(wrong, answer, point) for point in points) and not _are_close(wrong, truth, witness):
             return Verdict(False, hint)
-    return Verdict(False, _where_they_differ(function, truth, answer, witness))
+    return Verdict(
+        False, f"{_where_they_differ(function, truth, answer, witness)} It was read as {TEXT.write(answer)}."
+    )
 
 
 def _trial_points(names: list[str], terms: list[Term]) -> Iterator[Point]:
@@ -85,7 +88,7 @@ def _are_tame(terms: Iterable[Term], point: Point) -> bool:
 def _comparison(truth: Term, answer: Term, names: list[str], points: list[Point]) -> Callable[[Point], bool]:
     sides = [spelled_out(to_sympy(term)) for term in (truth, answer)]
     if sides[0] == sides[1]:
-        return lambda _: False
+        return lambda point: math.isnan(answer.at(point)) and _leaves_the_reals(answer, point)
     # The derivation shows six digits of a long float, and an op of the user's may know only sixteen.
     tolerance = 1e-4 if sides[0].has(sympy.Float, Named) else 1e-12 if sides[1].has(sympy.Float) else 1e-40
     least_size = statistics.median(

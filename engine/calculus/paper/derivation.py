@@ -80,6 +80,8 @@ class Derivation:
 
     def check(self, answer: object) -> Verdict:
         """True for any answer that is equivalent to the derivative. Otherwise false, with a `.hint`."""
+        if not isinstance(answer, str | int | float | sympy.Expr) and not callable(answer):
+            raise TypeError(f'an answer is a formula such as "2x", not {type(answer).__name__}')
         try:
             if isinstance(answer, str):
                 term = _parsed(Handwriting(answer, self.variables, is_an_answer=True, functions=self._functions()))
@@ -161,7 +163,13 @@ def _read(source: object, wrt: str | None) -> tuple[Term, list[str], str | None]
             f'derive takes a formula such as "x^2 sin(x)" or a function, not {type(source).__name__}{advice}'
         )
     names = _arguments(source)
-    terms = terms_from(source, list(map(Term, names)))
+    try:
+        terms = terms_from(source, list(map(Term, names)))
+    except TypeError as error:
+        error.add_note(
+            "Write a function of single numbers with cg. functions: cg.sin for math.sin, and ** for a power."
+        )
+        raise
     if len(terms) != 1:
         raise ValueError(f"derive needs a function with one output, not {len(terms)}")
     return terms[0], names, wrt

@@ -52,7 +52,7 @@ def move_for(term: Term, variable: str) -> Move:
         return Move(BARE[0], ZERO, [C.prime, " = 0"], [(C, term)], slips)
     if head == variable:
         hint = f"The derivative of {variable} itself is 1."
-        return Move(BARE[1], ONE, [term.prime, " = 1"], (), [Slip("x as 0", ZERO, hint), Slip("x kept", term, hint)])
+        return Move(BARE[1], ONE, [term.prime, " = 1"], (), [Slip("x kept", term, hint)])
     if isinstance(head, Primitive):
         return Move("step rule", ZERO, ["a condition is 1 or 0, and flat but for its jump"])
     assert isinstance(head, Op)
@@ -113,12 +113,20 @@ def _stated(rule: str, left: Term, right: Term, parts: dict[Term, Term], slips: 
 def _sum(term: Term) -> Move:
     signs, terms = zip(*signed_terms(term))
     primes = [_times(_slopes(sign, (F, G))[1], part.prime) for sign, part in zip(signs, terms)]
+    slips = [
+        Slip(
+            f"term {at}",
+            _added(primes[:at] + primes[at + 1 :]),
+            f"The derivative of the term {TEXT.write(part)} is missing.",
+        )
+        for at, part in enumerate(terms[:12])
+    ]
     if len(terms) > 3:
-        return Move("sum rule", _added(primes), ["differentiate term by term"])
+        return Move("sum rule", _added(primes), ["differentiate term by term"], (), slips)
     letters = F, G, H
     left = reduce(lambda total, pair: Term(pair[0], total, pair[1]), zip(signs[1:], letters[1:]), F)
     right = _added([_times(_slopes(sign, (F, G))[1], letter.prime) for sign, letter in zip(signs, letters)])
-    return _stated("sum rule", left, right, dict(zip(letters, terms)), [])
+    return _stated("sum rule", left, right, dict(zip(letters, terms)), [])._replace(slips=slips)
 
 
 def _multiple(term: Term, index: int) -> Move:
@@ -166,8 +174,16 @@ def _quotient(g: Term, h: Term) -> Move:
 def _by_cases(op: Op, *operands: Term) -> Move:
     if op is choices.WHERE:
         condition, f, g = operands
+        slips = [
+            Slip("one piece", f.prime, hint := "That is the derivative of one piece only."),
+            Slip("other", g.prime, hint),
+        ]
         return Move(
-            "piecewise rule", Term(op, condition, f.prime, g.prime), ["differentiate each piece"], [(F, f), (G, g)]
+            "piecewise rule",
+            Term(op, condition, f.prime, g.prime),
+            ["differentiate each piece"],
+            [(F, f), (G, g)],
+            slips,
         )
 
     def where_they_are(*numbers: float) -> Term:
@@ -191,7 +207,13 @@ def _function(term: Term, x: Term, varies: list[bool]) -> Move:
     outer = Term(term.head, *letters)
     if len(inner) > 1:
         result = _added([slope * letter.prime for slope, letter in zip(slopes, inner)])
-        return _stated("chain rule", outer, result, inner, [])
+        hint = (
+            f"{TEXT.write(x)} is in more than one place in {TEXT.write(term)}, and each adds a term to the derivative."
+        )
+        slips = [
+            Slip(f"only {at}", slope * letter.prime, hint) for at, (slope, letter) in enumerate(zip(slopes, inner))
+        ]
+        return _stated("chain rule", outer, result, inner, slips)
 
     (slope,), ((u, g),) = slopes, inner.items()
     slips = [Slip(kind, wrong.replace(inner), hint) for kind, wrong, hint in _slips(op, outer, slope, u, x)]
@@ -209,6 +231,7 @@ def _function(term: Term, x: Term, varies: list[bool]) -> Move:
         Slip("inner lost", slope.replace({u: x}) * g.prime, f"The inner function stays inside f′: {here}"),
         Slip("inner inside", slope.replace({u: g.prime}), f"The inner derivative is a factor outside f′: {here}"),
         *(slip._replace(result=slip.result * g.prime) for slip in slips),
+        *(slip._replace(kind="as a bare power") for slip in slips if slip.kind == "as a power"),
     ]
     parts = [(_call("f", u), outer), (G, g), (_call("f′", u), slope)]
     return Move(

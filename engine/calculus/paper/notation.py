@@ -22,7 +22,7 @@ _RAISED = str.maketrans("0123456789−n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ")
 _NAMES = {"log": "ln", "sigmoid": "σ"}
 _RELATIONS = {Primitive.LT: "<", Primitive.LE: "≤", Primitive.EQ: "=", Primitive.NE: "≠"}
 _MIRRORED = {"<": ">", "≤": "≥"}
-_SQUARED_ON_THE_NAME = {"sin", "cos", "tan", "sinh", "cosh", "tanh"}
+_SQUARED_ON_THE_NAME = {"sin", "cos", "tan", "sinh", "cosh", "tanh", "sec", "csc", "cot", "sech", "csch", "coth"}
 
 
 class _Level(IntEnum):
@@ -151,9 +151,8 @@ class Text:
             left = self._raised_to(_Level.PRODUCT, left)
         coefficient = a.operands[0] if a.head is rules.NEGATE else a
         is_tight = coefficient.is_number and right.start == "letter" and not re.search(r"[·⁰¹²³⁴⁵⁶⁷⁸⁹]", left.text)
-        between = (
-            self.sign("·") if right.start == "digit" or coefficient in (ZERO, ONE) else self.gap() * (not is_tight)
-        )
+        last = a.operands[1] if a.head is rules.MULTIPLY else coefficient
+        between = self.sign("·") if right.start == "digit" or last in (ZERO, ONE) else self.gap() * (not is_tight)
         return _Written(self.row(left.text, between, right.text), min(left.level, _Level.PRODUCT), left.start)
 
     def _quotient(self, a: Term, b: Term) -> _Written:

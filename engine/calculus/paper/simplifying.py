@@ -65,7 +65,7 @@ def simplified(term: Term) -> Term:
             with suppress(ValueError, TypeError, NotImplementedError, sympy.polys.polyerrors.BasePolynomialError):
                 rewritten = rewrite(expression)
                 is_a_habit = rewrite in _HABITS or (rewrite is sympy.factor_terms and not expression.is_Add)
-                share = 1.1 if is_a_habit else 0.5 if is_familiar else _WORTH_A_CHANGE
+                share = 1.1 if is_a_habit else 0.5 if is_familiar or rewrite is sympy.trigsimp else _WORTH_A_CHANGE
                 if rewritten != expression and (candidate := from_sympy(rewritten)).size < share * best.size:
                     best, expression = candidate, rewritten
     return best

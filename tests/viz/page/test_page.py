@@ -173,3 +173,12 @@ def test_practice_asks_for_each_gradient_before_it_shows_it(visit):
 def test_an_untrusted_notebook_still_has_the_steps():
     shown = viz.explore(neuron())._repr_html_()
     assert "∂L/∂w += ∂L/∂p × x = 6 × 2 = 12" in shown.partition("</iframe>")[2]
+
+
+def test_practice_asks_once_for_an_operand_that_is_used_twice(visit):
+    x = Value(3, label="x")
+    tab = visit(viz.explore(x * x, practice=True).html)
+    tab.keyboard.press("End")
+    tab.fill("#answer", "2*3")
+    tab.keyboard.press("Enter")
+    expect(box(tab, "x").locator(".gradient")).to_have_text("∂out/∂x = 6")

@@ -124,3 +124,9 @@ def test_plot_vectors(ax):
     for vectors in [], [[1, 2], [1, 2, 3]], [[[1, 2], [3, 4]]], np.eye(3), [[np.nan, 1]]:
         with pytest.raises(ValueError):
             viz.plot_vectors(*vectors, ax=ax)
+
+
+def test_scores_that_happen_to_lie_from_0_to_1_are_still_scores(ax):
+    x, y, model = np.repeat([0, 1], 20), [1] * 11 + [0] * 9 + [1] * 14 + [0] * 6, nn.MLP(1, [1], seed=0)
+    nn.fit(model, x, y, nn.binary_cross_entropy)
+    assert viz.plot_fit(model, x, y, ax=ax).lines[0].get_ydata()[[0, -1]] == pytest.approx([0.55, 0.7], abs=1e-3)

@@ -34,6 +34,13 @@ derive = functools.cache(cg.derive)
         ("x sin^-1 x", ["arcsin(x) + x/sqrt(1 - x^2)"]),
         ("|x|", ["sign(x)", "x/|x|", "1 if x > 0 else -1"]),
         ("relu(x)", ["x > 0", "[x >= 0]", "step(x)", "where(x > 0, 1, 0)"]),
+        ("e^(-x)", ["-e⁻ˣ"]),
+        (r"\sqrt[3]{x}", [r"\frac{1}{3\sqrt[3]{x^2}}", "⅓x^(-⅔)", "1/(3 cbrt(x)^2)"]),
+        ("log_2 x", ["1/(x ln 2)", "log_2(e)/x"]),
+        ("sec x + coth(x)", ["sec x tan x - csch²x", "sin(x)/cos(x)^2 - 1/sinh(x)^2"]),
+        ("arcsec x + arcsinh x", ["1/(x^2 sqrt(1 - 1/x^2)) + (1 + x^2)^-0.5"]),
+        ("sin(theta)", ["cos θ"]),
+        ("x1^2", ["2x_1", "2x₁"]),
         ("ln x", ["1/x", "x⁻¹", "1/|x|"]),
         ("sin^2 x + cos^2 x", ["0", 0]),
         ("3x", ["3", 3, 3.0, sympy.Integer(3)]),
@@ -76,6 +83,12 @@ def test_any_equivalent_answer_is_right(formula, answers):
         ("x/3", "0.3333", "0.33333"),
         ("x^2", "2x + 1e-25", "tiny amount"),
         ("e^(-x^2)", "0", "At x = 1"),
+        ("x^2", "2sqrt(x)^2", "has no value"),
+        ("x^2 if x < 1 else 2x - 1", "2x", "one piece"),
+        ("x^2 + e^(-x x)", "2x", "term e^(−x x) is missing"),
+        ("x^x", "x x^(x-1)", "more than one place"),
+        ("e^(2x)", "2x e^(2x-1)", "constant exponent"),
+        ("sqrt(x)", "1/2 x^-1/2", "read as (1 / 2) x⁻¹ / 2"),
         ("x^2", "2t", "t is not a variable"),
         ("x^2", "1/2x", "ambiguous"),
         ("e^(2x)", "2e^2x", "ambiguous"),
@@ -91,5 +104,6 @@ def test_a_wrong_answer_gets_its_likely_cause_or_a_point(formula, answer, hint):
 
 
 def test_partial_derivatives():
+    assert cg.derive("xⁿ", "x").check("n xⁿ⁻¹")
     worked = cg.derive("x^2 y^3", "x")
     assert worked.check("2xy^3") and worked.check("2y^3x") and "by y, not by x" in worked.check("3x^2y^2").hint

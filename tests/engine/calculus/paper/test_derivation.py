@@ -44,6 +44,7 @@ def test_a_product_is_worked_as_a_textbook_does():
         ("ln|x|", "chain rule", "g = |x|", "1 / x"),
         ("x^2 if x > 0 else -x", "piecewise rule", "", "2x if x > 0, else −1"),
         ("x ln x - x", "sum rule", "", "ln(x)"),
+        ("sec x", "sec rule", "", "sec(x) tan(x)"),
         ("7", "constant rule", "", "0"),
     ],
 )
@@ -196,6 +197,8 @@ def logistic_map(x):
         ("x^2", 1, TypeError, "name of a variable"),
         ("x^2 + y^2 = 1", "x", ValueError, "an equation"),
         ("zeta(x)", None, ValueError, "unknown function 'zeta'"),
+        ("lg x", "x", ValueError, "unknown function 'lg'"),
+        ("d/dt x t^2", "x", ValueError, "by t"),
         ("f(x) x", None, ValueError, "unknown function 'f'"),
         ("2*xy", "x", ValueError, "ambiguous"),
         ("sin x y", "x", ValueError, "ambiguous"),

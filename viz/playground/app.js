@@ -1,0 +1,296 @@
+// The playground. It pulls: while it plays it asks Python for a few more epochs, and draws the frame that comes back.
+
+import { button, fill, html, say } from "../page/dom.js";
+import { Charts } from "./charts.js";
+import { field, offer, Training } from "./controls.js";
+import { Conversation } from "./conversation.js";
+import { DataPanel } from "./datapanel.js";
+import { share, stepThrough, takeAway } from "./dialogs.js";
+import { Findings, Inspector } from "./inspector.js";
+import { readLink, writeLink } from "./link.js";
+import { Network } from "./network.js";
+import { Plot } from "./plot.js";
+
+/**
+ * @import { Change, Options } from "./controls.js"
+ * @import { Looks } from "./link.js"
+ * @import { Ask, Layout, Message, Palettes, Pipe, Reply, Settings } from "./protocol.js"
+ */
+
+/** @type {Options} */
+const PACES = [
+  ["3", "3 a second"],
+  ["15", "15 a second"],
+  ["60", "60 a second"],
+  ["500", "500 a second"],
+  ["full", "full speed"],
+];
+const SECONDS_IN_A_FRAME = 0.02;
+const GREETING = "Press Play to train. Point at anything to learn what it is.";
+
+export class Playground {
+  /** @type {Looks} */
+  #looks = { pace: "15", edges: "weights", hide: [] };
+  /** @type {{layout: Layout, palettes: Palettes, settings: Settings, reply: Reply} | undefined} */
+  #known;
+  /** @type {Reply | undefined} what has come and is not drawn yet */
+  #undrawn;
+  #builtFor = "";
+  #settingsShown = "";
+  /** Counts up at each start and stop, so that an older loop of play knows to end. */
+  #turn = 0;
+  #isPlaying = false;
+
+  /**
+   * @param {HTMLElement} parent
+   * @param {Pipe} pipe
+   */
+  constructor(parent, pipe) {
+    this.pipe = pipe;
+    /** @type {Conversation} */
+    this.conversation = new Conversation(pipe, this.#hear.bind(this), (trouble, isLost) => {
+      if (isLost) this.#pause();
+      this.#alert(trouble, isLost ? "Try again" : "");
+    });
+    /** @type {Ask} */
+    const ask = (message) => this.conversation.ask(message);
+    /** @type {Change} */
+    const change = (settings) => ask({ do: "change", settings });
+    const pause = () => this.#pause();
+
+    this.training = new Training(change);
+    this.data = new DataPanel(change, (file) => this.#takeFile(file));
+    this.plot = new Plot((message) => {
+      if (message.do === "row") pause();
+      ask(message);
+    });
+    /** @type {Network} */
+    this.network = new Network({
+      change,
+      select: (index) => ask({ do: "select", index }),
+      enlarge: (unit) => this.plot.enlarge(unit),
+      showEdges: (edges) => this.#look({ edges }),
+    });
+    this.charts = new Charts(ask, pause);
+    this.inspector = new Inspector(ask, pause);
+    this.findings = new Findings();
+
+    this.play = button(
+      "Play",
+      { id: "run", class: "primary", "data-help": "Train, or pause. So does the space bar." },
+      () => this.#toggle(),
+    );
+    /** @type {(text: string, id: string, help: string, message: Message) => HTMLElement} */
+    const once = (text, id, help, message) =>
+      button(text, { id, "data-help": help }, () => {
+        pause();
+        ask(message);
+      });
+    const reset = once("Reset", "reset", "Back to the first weights. For other first weights, change the seed.", {
+      do: "reset",
+    });
+    const step = once("Step", "step", "Train for one epoch: one pass through the training rows.", {
+      do: "train",
+      epochs: 1,
+      isLast: true,
+    });
+    const take = once("Take it with you", "export", "A script that repeats this run, and the model as a file.", {
+      do: "export",
+    });
+    take.dataset.group = "export";
+    const sharing = {
+      id: "share-link",
+      hidden: !pipe.hasLink,
+      "data-group": "link",
+      "data-help": "A link to these settings, with the controls that you choose.",
+    };
+    const link = button("Share", sharing, () => share(this.#looks.hide, (hide) => this.#look({ hide })));
+    this.epoch = html("b", { id: "epoch" }, "0");
+    /** @type {HTMLSelectElement} */
+    this.pace = html("select", { id: "pace", change: () => this.#look({ pace: this.pace.value }) });
+    this.alert = html("div", { id: "alert", class: "row", role: "alert", hidden: true });
+    this.help = html("p", { id: "help", class: "hint" }, GREETING);
+    const clock = html("div", { class: "field" }, html("span", {}, "Epoch"), this.epoch);
+    const pace = field("Pace", "pace", "Epochs a second. The run is the same at any pace.", this.pace);
+    /** @type {HTMLElement} */
+    this.element = html(
+      "div",
+      { id: "playground", tabindex: -1, "aria-busy": "true" },
+      html("div", { class: "row transport" }, this.play, step, reset, clock, pace),
+      html("div", { class: "row settings" }, ...this.training.fields, html("span", { class: "row ends" }, take, link)),
+      this.alert,
+      this.data.element,
+      this.network.element,
+      this.plot.element,
+      html("div", { class: "below" }, ...this.charts.elements, this.inspector.element, this.findings.element),
+      this.help,
+    );
+    parent.append(this.element);
+    this.#listen();
+    this.#open();
+  }
+
+  #open() {
+    const { settings, looks } = this.pipe.hasLink
+      ? readLink()
+      : { settings: this.#known?.settings ?? {}, looks: this.#looks };
+    this.#look({ pace: "15", edges: "weights", hide: [], ...looks }, false);
+    this.conversation.layout = "";
+    this.conversation.ask({ do: "open", settings });
+  }
+
+  #listen() {
+    addEventListener("hashchange", () => this.#open());
+    addEventListener("keydown", (event) => {
+      const target = /** @type {Element} */ (event.target);
+      if (event.key !== " " || target.closest("button, input:not([type=range]), select, dialog")) return;
+      event.preventDefault();
+      this.#toggle();
+    });
+    for (const name of ["pointerover", "focusin"]) {
+      this.element.addEventListener(name, ({ target }) => {
+        const help = /** @type {Element} */ (target).closest("[data-help]")?.getAttribute("data-help");
+        if (help) say(this.help, help);
+      });
+    }
+    for (const name of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
+      addEventListener(name, (event) => {
+        if (!event.dataTransfer?.types.includes("Files")) return;
+        event.preventDefault();
+        this.element.classList.toggle("dropping", name === "dragover");
+        if (name === "drop") this.#takeFile(event.dataTransfer.files[0]);
+      });
+    }
+  }
+
+  /**
+   * @param {Partial<Looks>} changes
+   * @param {boolean} isByHand
+   */
+  #look(changes, isByHand = true) {
+    const looks = Object.assign(this.#looks, changes);
+    if (!PACES.some(([pace]) => pace === looks.pace)) looks.pace = "15";
+    if (looks.edges !== "gradients" || looks.hide.includes("gradients")) looks.edges = "weights";
+    offer(this.pace, PACES, looks.pace);
+    this.#settingsShown = "";
+    if (isByHand && this.#known) this.#draw(this.#known.reply);
+  }
+
+  /** @param {File} file */
+  #takeFile(file) {
+    const most = this.#known?.layout.choices.mostBytes ?? 0;
+    if (file.size > most) return this.#alert(`${file.name}: the file is too large. The limit is ${most / 1e6} MB.`);
+    const reader = new FileReader();
+    reader.onload = () =>
+      this.conversation.ask({ do: "table", name: file.name, content: String(reader.result).split(",")[1] ?? "" });
+    reader.onerror = () => this.#alert(`${file.name} could not be read. Is it a folder?`);
+    this.#pause();
+    reader.readAsDataURL(file);
+  }
+
+  /**
+   * @param {string} text  empty to take it away
+   * @param {string} remedy  what the button says that opens the session again
+   */
+  #alert(text, remedy = "") {
+    const action = remedy ? () => this.#open() : () => this.#alert("");
+    this.alert.hidden = !text;
+    fill(
+      this.alert,
+      html("span", {}, text.charAt(0).toUpperCase() + text.slice(1)),
+      button(remedy || "OK", { id: "remedy" }, action),
+    );
+  }
+
+  // ---- Playing ----
+
+  #pause() {
+    if (!this.#isPlaying) return;
+    this.#isPlaying = false;
+    this.#turn++;
+    say(this.play, "Play");
+  }
+
+  async #toggle() {
+    if (this.#isPlaying) {
+      this.#pause();
+      return this.conversation.ask({ do: "look" }); // for what is left out of the frames of play
+    }
+    const turn = ++this.#turn;
+    this.#isPlaying = true;
+    say(this.play, "Pause");
+    let [owed, then] = [1, performance.now()];
+    for (let count = 0; turn === this.#turn; ) {
+      const [now, isFull] = [performance.now(), this.#looks.pace === "full"];
+      owed = isFull
+        ? 1e9
+        : Math.min(owed + (Number(this.#looks.pace) * (now - then)) / 1000, 1 + Number(this.#looks.pace) / 10);
+      then = now;
+      const epochs = Math.floor(owed);
+      owed -= epochs;
+      if (epochs)
+        await this.conversation.ask({
+          do: "train",
+          epochs,
+          seconds: SECONDS_IN_A_FRAME,
+          isBrief: isFull && count++ % 6 > 0,
+        });
+      // At full speed Python trains while this frame is drawn. A tab that is hidden gets no frames, and so waits.
+      if (!isFull || document.hidden) await new Promise(requestAnimationFrame);
+    }
+  }
+
+  // ---- Drawing ----
+
+  /**
+   * @param {Reply} reply
+   * @param {Message} message
+   */
+  #hear(reply, message) {
+    const trouble = reply.error ?? reply.frame?.stopped;
+    if (trouble && (!reply.frame || reply.frame.stopped)) this.#pause();
+    if (trouble || !["train", "look"].includes(message.do) || message.isLast)
+      this.#alert(trouble ?? "", reply.isDisplaced ? "Go on here" : "");
+    if (!reply.frame) return;
+    const [layout, palettes] = [reply.layout ?? this.#known?.layout, reply.palettes ?? this.#known?.palettes];
+    if (!layout || !palettes) return;
+    this.#known = { layout, palettes, settings: reply.settings, reply };
+    if (reply.error) this.#settingsShown = ""; // so that a control that was refused goes back
+    if (!this.#undrawn) requestAnimationFrame(() => this.#undrawn && this.#draw(this.#undrawn));
+    this.#undrawn = { parameter: this.#undrawn?.parameter, ...reply };
+    if (reply.row) stepThrough(reply.row);
+    if (reply.export) takeAway(reply.export);
+  }
+
+  /** @param {Reply} reply */
+  #draw({ frame, selected, parameter, findings }) {
+    this.#undrawn = undefined;
+    if (!this.#known || !frame) return;
+    const { layout, palettes, settings } = this.#known;
+    const { hide, edges } = this.#looks;
+    if (this.#builtFor !== layout.name + hide.includes("features")) {
+      this.#builtFor = layout.name + hide.includes("features");
+      this.#settingsShown = "";
+      this.element.removeAttribute("aria-busy");
+      this.network.build(layout, settings, palettes, hide.includes("features"));
+      this.plot.build(layout, palettes);
+      this.charts.build(layout);
+      this.inspector.build(layout);
+    }
+    if (this.#settingsShown !== JSON.stringify(settings)) {
+      this.#settingsShown = JSON.stringify(settings);
+      this.training.show(settings, layout.choices);
+      this.data.show(settings, layout, palettes);
+      for (const part of this.element.querySelectorAll("[data-group]")) {
+        part.classList.toggle("withheld", hide.includes(part.getAttribute("data-group") ?? ""));
+      }
+      if (this.pipe.hasLink) writeLink(settings, this.#looks);
+    }
+    say(this.epoch, frame.epoch.toLocaleString("en"));
+    this.network.show(frame, palettes, edges, selected);
+    this.plot.show(frame);
+    this.charts.show(frame);
+    this.inspector.show(selected, parameter);
+    this.findings.show(findings);
+  }
+}

@@ -1,0 +1,114 @@
+// What opens over the playground: one row's step-through view, the things to take away, and the link.
+
+import { button, html } from "../page/dom.js";
+import { StepThrough } from "../page/stepthrough.js";
+import { HIDEABLE } from "./link.js";
+
+/**
+ * @import { Child } from "../page/dom.js"
+ * @import { Story } from "../page/story.js"
+ */
+
+/**
+ * @param {string} title
+ * @param {string} className
+ * @param {Child[]} children
+ */
+function open(title, className, ...children) {
+  const close = button("Close", { id: "dismiss" }, () => dialog.close());
+  /** @type {HTMLDialogElement} */
+  const dialog = html(
+    "dialog",
+    { class: className, "aria-label": title },
+    html("div", { class: "row heading" }, html("h2", {}, title), close),
+    ...children,
+  );
+  dialog.addEventListener("close", () => dialog.remove());
+  document.querySelector("dialog")?.close();
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** @param {{title: string, story: Story}} row */
+export function stepThrough({ title, story }) {
+  const body = html("div", { class: "body" });
+  const dialog = open(title, "wide", body);
+  const page = new StepThrough(body, story);
+  dialog.addEventListener("keydown", (event) => page.press(event));
+  dialog.addEventListener("close", () => page.pause());
+  page.element.focus();
+}
+
+/**
+ * @param {string} name
+ * @param {string} text
+ */
+function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
+  html("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/**
+ * A button that copies what is in a box. Where the clipboard is closed to the page, the text is left selected.
+ * @param {HTMLTextAreaElement | HTMLInputElement} box
+ */
+export function copyButton(box) {
+  const made = button("Copy", {}, async () => {
+    box.select();
+    await navigator.clipboard?.writeText(box.value).then(
+      () => made.replaceChildren("Copied"),
+      () => {},
+    );
+  });
+  return made;
+}
+
+/** @param {{script: string, model: string}} things */
+export function takeAway({ script, model }) {
+  const box = html(
+    "textarea",
+    { id: "script", readonly: true, wrap: "off", rows: 20, "aria-label": "The script" },
+    script,
+  );
+  const saveScript = button("Download the script", { id: "save-script", class: "primary" }, () =>
+    download("playground_run.py", script),
+  );
+  const saveModel = button("Download the model", { id: "save-model" }, () => download("model.json", model));
+  const about =
+    "The script repeats this run, with your changes along the way. The model file has the weights as they are now: open it with nn.load.";
+  open(
+    "Take it with you",
+    "",
+    html("p", {}, about),
+    box,
+    html("div", { class: "row" }, saveScript, copyButton(box), saveModel),
+  );
+}
+
+/**
+ * @param {string[]} hidden
+ * @param {(hidden: string[]) => void} hide  which also brings the URL up to date
+ */
+export function share(hidden, hide) {
+  const link = html("input", { id: "link", readonly: true, value: location.href, "aria-label": "The link" });
+  const change = () => {
+    hide(boxes.flatMap(({ checked, value }) => (checked ? [] : [value])));
+    link.value = location.href;
+  };
+  /** @type {HTMLInputElement[]} */
+  const boxes = Object.keys(HIDEABLE).map((value) =>
+    html("input", { type: "checkbox", value, checked: !hidden.includes(value), change }),
+  );
+  const labels = Object.values(HIDEABLE).map((text, at) => html("label", {}, boxes[at], text));
+  const isLocal = location.search.includes("token=");
+  const about = `The link has the settings and the seed, but no table of yours.${isLocal ? " On another computer, put the part from the # on after that playground's own address." : ""}`;
+  open(
+    "Share",
+    "",
+    html("p", {}, about),
+    html("div", { class: "row" }, link, copyButton(link)),
+    html("fieldset", { class: "shown" }, html("legend", {}, "Show these controls"), ...labels),
+  );
+}

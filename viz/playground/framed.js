@@ -1,0 +1,10 @@
+// The page inside a notebook's widget.
+
+import { Playground } from "./app.js";
+import { byLetters } from "./letters.js";
+
+const { send, receive } = byLetters((letter) => parent.postMessage(letter, "*"));
+addEventListener("message", (event) => event.source === parent && receive(event.data));
+const silence =
+  "The notebook's kernel does not answer. It may be busy with a cell. If it has stopped, run this cell again.";
+new Playground(document.body, { send, silence, hasLink: false });
