@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from ..ops.snapshots import Snapshot
 from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend
+from .interface import Descent
 from .ir.program import Program
 from .jacobians import Jacobians, with_its_gradient
 from .process import building
@@ -133,7 +135,7 @@ class Compiled:
         self, theta: np.ndarray, arrays: Sequence[Table], size: int, shuffler: np.random.Generator
     ) -> Iterator[tuple[float, np.ndarray, int]]:
         """One epoch of `value_and_grad`, with each batch's count of rows. Change `theta` in place between them."""
-        return self._epoch(theta, arrays, size, shuffler, is_undisturbed=False)
+        return cast(Iterator[tuple[float, np.ndarray, int]], self._epoch(theta, arrays, size, shuffler, None))
 
     def __reduce__(self) -> tuple[object, ...]:
         # Machine code cannot be copied, so a copy compiles again.
@@ -164,19 +166,34 @@ class Compiled:
         return jacobians(theta, arrays, strict), version.trace.result_shape
 
     def _epoch(
-        self, theta: np.ndarray, arrays: Sequence[Table], size: int, shuffler: np.random.Generator, is_undisturbed: bool
-    ) -> Iterator[tuple[float, np.ndarray, int]]:
-        """If it `is_undisturbed`, none of the user's code runs between the batches, and one check serves them all."""
+        self,
+        theta: np.ndarray,
+        arrays: Sequence[Table],
+        size: int,
+        shuffler: np.random.Generator,
+        descent: Descent | None,
+    ) -> Iterator[tuple[float, np.ndarray | None, int]]:
+        """With a `descent`, none of the user's code runs between the batches, and one check serves them all.
+
+        The back end may then take the steps too, and those batches come as one, with no gradient.
+        """
         key, numbers = self._numbers(arrays)
         numbers = [np.ascontiguousarray(array, float) for array in numbers]
         count = len(numbers[0])
         order = shuffler.permutation(count).astype(np.int64, copy=False) if size < count else None
-        version = None
-        for start in range(0, count, size):
-            if version is None or version.fixed_theta or not is_undisturbed:
+        version, start, may_descend = None, 0, True
+        while start < count:
+            if version is None or version.fixed_theta or descent is None:
                 version = self._version(key, numbers, now := self._checked(theta))
+            if descent is not None and order is not None and may_descend:
+                done, mean = version.descend(descent, numbers, order[start:], size)
+                if may_descend := done > 0:
+                    yield mean, None, done
+                    start += done
+                    continue
             rows = None if order is None else order[start : start + size]
             yield *version.gradient(now, numbers, rows, self.strict), min(size, count - start)
+            start += size
 
     def _for_any_theta(self, tables: Sequence[Table]) -> Version:
         return self._prepare(np.full(len(self.parameters), np.nan), tables)[0]

@@ -118,6 +118,10 @@ class EagerVersion:
             total += loss.data
         return total / len(chosen), gradient / len(chosen)
 
+    def descend(self, *_: object) -> tuple[int, float]:
+        """See `Version`."""
+        return 0, 0.0
+
     def _take(self, theta: np.ndarray) -> None:
         for parameter, number in zip(self._parameters, theta.tolist()):
             parameter.data = number

@@ -46,6 +46,14 @@ class Runner(Protocol):
     ) -> Outcome:
         """`rows`, an int64 array, chooses among the rows of `arrays`, which must then be row-major float64."""
 
+    def descend(
+        self, descent: "Descent", captured: Captured, arrays: Sequence[np.ndarray], order: np.ndarray, size: int
+    ) -> tuple[int, float]:
+        """Step on batches of `order` for as long as that is quicker done here, and nothing is inf or NaN.
+
+        Gives the count of rows that were done, which may be 0, and their mean result.
+        """
+
 
 class InPlace(Protocol):
     """Keeps flat arrays of one length, and applies an `Update` to them."""
@@ -54,6 +62,18 @@ class InPlace(Protocol):
 
     def apply(self, extra: np.ndarray, settings: tuple[float, ...]) -> None:
         """`arrays[:] = update(*arrays, extra, *settings)`, element by element."""
+
+
+class Descent(Protocol):
+    """An optimiser at work. The first of its `update`'s arrays is theta."""
+
+    update: InPlace
+
+    def settings(self, count: int) -> list[tuple[float, ...]]:
+        """Those of the next so many steps."""
+
+    def advance(self, count: int) -> None:
+        """Note that so many steps have been taken."""
 
 
 class Backend(Protocol):

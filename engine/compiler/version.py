@@ -18,7 +18,7 @@ from ..value import Value, as_value
 from .checks.outside import Outside
 from .checks.rehearsal import rehearse
 from .eager import Player, at_row, out_of_date
-from .interface import Backend, Captured, Outcome, Runner
+from .interface import Backend, Captured, Descent, Outcome, Runner
 from .ir.passes import optimize
 from .ir.program import Program
 from .process import building
@@ -134,6 +134,15 @@ class Version:
             if strict or outcome.is_alarmed:
                 self._blame(guard, theta, arrays, rows)
         return mean, outcome.vector
+
+    def descend(
+        self, descent: Descent, arrays: Sequence[np.ndarray], order: np.ndarray, size: int
+    ) -> tuple[int, float]:
+        """See `Runner`. Draws are made for each batch, so with those it does nothing."""
+        if self.trace.draw_count or self.fixed_theta:
+            return 0, 0.0
+        runner = self._runners.get(self._guard) or self._load(self._guard)
+        return runner.descend(descent, *self.inputs(arrays), order, size)
 
     def program(self, guard: Guard | None, *, padded: bool = False) -> Program:
         """A new, optimised program."""

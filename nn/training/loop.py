@@ -99,7 +99,7 @@ def fit(
     trainer = trainer_for(model, loss, parameters, column_names(X) and names)
     stepper, (shuffler, drawer) = steps_of(optimizer, trainer.running.parameters), _streams(model, optimizer, seed)
     size, stream = batch_size or len(data[0]), None if seed is None else drawer.random
-    batches = partial(trainer.running._epoch, stepper.theta, data, size, shuffler, not stepper.runs_users_code)
+    batches = partial(trainer.running._epoch, stepper.theta, data, size, shuffler, stepper.descent)
     run, earlier_names = _Run(batches, stepper, len(data[0])), getattr(model, "feature_names", None)
     if is_renamed := names not in (None, earlier_names):
         model.feature_names = names
@@ -152,7 +152,7 @@ class _Run:
     """The state of one fit."""
 
     def __init__(
-        self, batches: Callable[[], Iterable[tuple[float, np.ndarray, int]]], stepper: Steps, count: int
+        self, batches: Callable[[], Iterable[tuple[float, np.ndarray | None, int]]], stepper: Steps, count: int
     ) -> None:
         self.batches, self.stepper, self.count = batches, stepper, count
         self.history = History()
@@ -167,7 +167,8 @@ class _Run:
             for loss, gradient, rows in self.batches():
                 total += loss * (rows / self.count)
                 self.has_stepped = True
-                self.stepper.step(gradient)
+                if gradient is not None:
+                    self.stepper.step(gradient)
         except FloatingPointError as error:
             if not self.has_stepped:
                 raise FloatingPointError(f"training stopped in epoch 1, before any step: {error}") from error

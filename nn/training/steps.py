@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ...engine.compiler.backends import choose_backend
+from ...engine.compiler.interface import Descent
 from ...engine.numbers.recorders import tracers
 from ...engine.ops.snapshots import Snapshot
 from ...engine.value import Value
@@ -24,7 +25,7 @@ class Stepping(Protocol):
 class Steps:
     """Steps by any object with a `step` method, which reads and writes the Values."""
 
-    runs_users_code = True
+    descent: Descent | None = None  # if it runs none of the user's code
 
     def __init__(self, optimizer: Stepping, parameters: list[Value]) -> None:
         self.optimizer, self.parameters = optimizer, parameters
@@ -93,23 +94,38 @@ class _FlatSteps(Steps):
     """Steps by SGD or Adam on flat arrays. The Values catch up at the end."""
 
     optimizer: Optimizer
-    runs_users_code = False
 
     def __init__(self, optimizer: Optimizer, parameters: list[Value]) -> None:
         super().__init__(optimizer, parameters)
-        self._update = choose_backend().in_place(optimizer.update, np.array([self.theta, *optimizer.memory]))
-        self.theta, optimizer.memory = self._update.arrays[0], self._update.arrays[1:]
+        self.update = choose_backend().in_place(optimizer.update, np.array([self.theta, *optimizer.memory]))
+        self.theta, optimizer.memory = self.update.arrays[0], self.update.arrays[1:]
+
+    @property
+    def descent(self) -> Descent:  # type: ignore[override]
+        return self
+
+    def settings(self, count: int) -> list[tuple[float, ...]]:
+        optimizer, taken, found = self.optimizer, self.optimizer.steps, []
+        try:
+            for optimizer.steps in range(taken + 1, taken + 1 + count):
+                found.append(optimizer.settings())
+        finally:
+            optimizer.steps = taken
+        return found
+
+    def advance(self, count: int) -> None:
+        self.optimizer.steps += count
 
     def step(self, gradient: np.ndarray) -> None:
         self.optimizer.steps += 1
-        self._update.apply(gradient, self.optimizer.settings())
+        self.update.apply(gradient, self.optimizer.settings())
 
     def is_finite(self) -> bool:
-        return bool(np.isfinite(self._update.arrays).all())  # an infinite mean square would freeze Adam for good
+        return bool(np.isfinite(self.update.arrays).all())  # an infinite mean square would freeze Adam for good
 
     def go_back_to(self, theta: np.ndarray) -> None:
         super().go_back_to(theta)
-        self._update.arrays[1:] = self.optimizer.steps = 0  # its memory is of the divergence
+        self.update.arrays[1:] = self.optimizer.steps = 0  # its memory is of the divergence
 
 
 def steps_of(optimizer: Stepping, parameters: list[Value]) -> Steps:

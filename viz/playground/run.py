@@ -66,6 +66,7 @@ class Run:
         self._objectives: tuple[tuple[float, float], Loss, Running] | None = None
         self.stopped = ""  # why, if training cannot go on from here
         memory_of(problem.model).streams = ()
+        self._given_state = self._copied(_attributes_of(given_optimizer), given_optimizer)
         self.moments = [self._measure(0, settings, (), self._optimizer_for(settings))]
         self.at = 0
 
@@ -120,13 +121,17 @@ class Run:
         self.at, self.stopped = at, ""
         self._snapshot.write(self.now.theta)
         attributes, memory_of(self.problem.model).streams = self._copied(self.now.state, self.now.optimizer)
-        _attributes_of(self.now.optimizer).clear()
-        _attributes_of(self.now.optimizer).update(attributes)
+        self._put_back(self.now.optimizer, attributes)
+
+    def rewind(self) -> None:
+        """Leave the model, and the user's optimiser, as they came."""
+        self.go_to(0)
+        self._put_back(self._given_optimizer, self._copied(self._given_state, self._given_optimizer))
 
     def restart(self) -> None:
         """From the first weights, with the settings as they are now."""
         settings = self.now.settings
-        self.go_to(0)
+        self.rewind()
         self.moments = [self._measure(0, settings, (), self._optimizer_for(settings))]
 
     def adjust(self, settings: Settings) -> None:
@@ -192,8 +197,9 @@ class Run:
         """Of several changes to one thing between two epochs, only the last counts."""
         now, replaced = self.now, {(change.epoch, change.what) for change in changes}
         earlier = [change for change in now.changes if (change.epoch, change.what) not in replaced]
-        moment = self._measure(now.epoch, settings, (*earlier, *changes), optimizer)
-        now.is_passing, self.stopped = self.at > 0, ""
+        is_a_new_start = self.at == 0 and all(isinstance(change.what, str) for change in changes)
+        moment = self._measure(now.epoch, settings, () if is_a_new_start else (*earlier, *changes), optimizer)
+        now.is_passing, self.stopped = self.at > 0 or is_a_new_start, ""
         self._add(moment)
 
     def _add(self, moment: Moment) -> None:
@@ -215,6 +221,11 @@ class Run:
             training, test, gradient = math.nan, math.nan, np.full(len(theta), math.nan)
         state = self._copied((_attributes_of(optimizer), memory_of(self.problem.model).streams), optimizer)
         return Moment(epoch, settings, changes, theta, optimizer, state, (training - penalty, test - penalty), gradient)
+
+    @staticmethod
+    def _put_back(optimizer: Any, attributes: dict[str, Any]) -> None:
+        _attributes_of(optimizer).clear()
+        _attributes_of(optimizer).update(attributes)
 
     def _copied(self, state: Any, optimizer: Any) -> Any:
         """All but the things themselves that it refers to."""

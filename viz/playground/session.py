@@ -93,7 +93,7 @@ class Session:
         settings, earlier = settled(settings, self._given, sheet), self._run
         at = earlier.at if earlier else 0
         if earlier:
-            earlier.go_to(0)
+            earlier.rewind()
         try:
             run = Run(set_up(settings, self._given, sheet), settings, self._given.optimizer)
             scenery = Scenery(run)

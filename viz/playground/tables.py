@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -99,7 +100,7 @@ class Sheet:
         return (
             not column.is_numeric
             or column.distinct == 2
-            or (column.distinct <= 5 and not np.nansum(column.numbers % 1))
+            or (column.distinct <= min(5, len(column.labels) // 2) and not np.nansum(column.numbers % 1))
         )
 
     def select(self, features: Sequence[str], target: str, as_classes: bool) -> Selection:
@@ -264,7 +265,10 @@ def _header_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
 
 
 def _labels(cells: Sequence[str]) -> list[str]:
-    """Labels that differ only in case are one, spelled as it most often is."""
-    spelling = {cell.casefold(): cell for cell, _ in reversed(Counter(cells).most_common())}
-    labels = {cell: "" if is_missing(cell) else spelling[cell.casefold()] for cell in set(cells)}
+    """Labels that differ only in case, in spacing or by a full stop are one, spelled as it most often is."""
+    spellings: dict[str, str] = {}
+    labels = {}
+    for cell, _ in Counter(cells).most_common():
+        key = " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".")
+        labels[cell] = "" if is_missing(cell) else spellings.setdefault(key, cell)
     return list(map(labels.__getitem__, cells))

@@ -38,6 +38,10 @@ class NumPyProgram:
                 totals += means * (min(self._slab, count - start) / count)  # every total is a mean
         return Outcome(per_row, totals, bool(np.isnan(totals).any()))
 
+    def descend(self, *_: object) -> tuple[int, float]:
+        """See `Runner`. Here it is never quicker."""
+        return 0, 0.0
+
 
 class NumPyInPlace:
     """An optimiser's formula, called on whole arrays."""

@@ -48,23 +48,40 @@ class NativeInPlace:
         self._places = np.array([self._pointer, 0, 0], np.uint64)
         self._shared = self._places.ctypes.data
         self._tape: np.ndarray | None = None
+        self._steps_places: np.ndarray | None = None
+
+    def for_steps(self, settings: list[tuple[float, ...]]) -> tuple[np.ndarray, tuple[int, int, int], np.ndarray]:
+        """For native code to apply it: a table for each step, the kernel and its memories, and room for the totals."""
+        if self._tape is None:
+            self._write_the_tape(len(settings[0]))
+        if self._steps_places is None:
+            self._totals = np.zeros(2 + self._size // 8)  # the gradient comes after two other totals
+            self._steps_places = np.array([self._pointer, self._totals.ctypes.data + 16, self._size], np.uint64)
+            self._call = self._code.address, self._steps_places.ctypes.data, self._pointer
+        tables = np.empty((len(settings), 2 + len(settings[0])))
+        tables[:, 2:], tables.view(np.int64)[:, :2] = settings, self._size
+        return tables, self._call, self._totals
+
+    def _write_the_tape(self, setting_count: int) -> np.ndarray:
+        """A stretch of it, as `threads` wants it: its two ends, and then its one step."""
+        spec = Spec(update_arrays, (self._update, len(self.arrays), setting_count))
+        self._code = machine_code(find_target(), [spec])[spec]
+        self._run, self._pack = ENTRY_POINT(self._code.address), struct.Struct(f"{setting_count}d").pack_into
+        tape = np.zeros(5 + setting_count, np.uint64)
+        start = self._stretch = tape.ctypes.data
+        tape[:5] = start + 16, start + tape.nbytes, self._code.address, self._size, self._part_size
+        self._tape = tape
+        return tape
 
     def apply(self, extra: np.ndarray, settings: tuple[float, ...]) -> None:
         """See `InPlace`."""
-        if self._tape is None:
-            spec = Spec(update_arrays, (self._update, len(self.arrays), len(settings)))
-            self._code = machine_code(find_target(), [spec])[spec]
-            self._run, self._pack = ENTRY_POINT(self._code.address), struct.Struct(f"{len(settings)}d").pack_into
-            # A stretch of tape, as `threads` wants it: its two ends, and then its one step.
-            self._tape = np.zeros(5 + len(settings), np.uint64)
-            start = self._stretch = self._tape.ctypes.data
-            self._tape[:5] = start + 16, start + self._tape.nbytes, self._code.address, self._size, self._part_size
+        tape = self._write_the_tape(len(settings)) if self._tape is None else self._tape
         if self._parts == 1:
             self._extra[:] = extra
         else:  # large enough that a copy would cost more than asking for its address
             extra, whole = np.ascontiguousarray(extra, float), len(self._extra) // 8 * 8
             self._extra[whole:], self._places[1:] = extra[whole:], (extra.ctypes.data, 8 * whole)
-        self._pack(self._tape.data, 40, *settings)
+        self._pack(tape.data, 40, *settings)
         parts, stretch, shared, own = self._parts, self._stretch, self._shared, self._pointer
         if parts == 1 or not threads.run_parts(parts, stretch, shared, own, self._part_size, self._thread_count):
             for part in range(parts):

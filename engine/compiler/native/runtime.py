@@ -8,9 +8,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..interface import Captured, Outcome, Update
+from ..interface import Captured, Descent, Outcome, Update
 from ..ir.program import Program
 from . import cores, threads
+from .descent import Descender
 from .in_place import NativeInPlace
 from .jit import ENTRY_POINT, find_target
 from .layout import (
@@ -37,6 +38,7 @@ _MOST_NUMBERS_IN_A_SLAB = 2**19  # a slab of data that is not row-major float64 
 _WORK_BEFORE_MERGING = 50_000_000  # takes about as long as merging does
 _MOST_OPERATIONS_TO_MERGE = 5000
 _MOST_PARTS = 16
+_MOST_STEPS_IN_A_CALL, _MOST_PARAMETERS_TO_DESCEND = 2000, 20_000
 _CORES = os.cpu_count() or 1
 _MOST_OWN_BYTES = 2**28
 
@@ -88,6 +90,7 @@ class NativeProgram:
         self._captured = np.array(program.captured, dtype=int)
         self._per_row_count, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
         self._idle_memory: list[_Memory] = []
+        self._descender: Descender | None = None
 
         work, block = max(tape.work_per_row, 1), tape.target.block
         # A part has to pay for handing it to a thread, and for collecting its own sums.
@@ -112,19 +115,12 @@ class NativeProgram:
         if self._rows_before_merging < 0:
             return self._merged().run(theta, captured, arrays, rows)
         parts = 1 if count <= self._quick_rows else self._part_count(count)
-        try:
-            memory = self._idle_memory.pop()
-        except IndexError:
-            memory = None
-        if memory is None or memory.parts < parts:
-            memory = _Memory(self._tape, self._program, parts)
+        memory = self._memory_for(parts, captured)
         if (copied := self._tape.copied) is None:
             memory.theta[:] = theta
         else:
             theta = np.ascontiguousarray(theta, float)
             memory.theta[copied], memory.job[THETA] = theta[copied], id(theta)
-        if captured is not memory.captured and len(captured):  # the same array is the same numbers
-            memory.shared[self._captured] = memory.captured = captured
         per_row = np.empty((count, self._per_row_count)) if self._per_row_count else None
         totals = np.empty(self._total_count)
 
@@ -140,6 +136,40 @@ class NativeProgram:
         saw_nan = job[SAW_NAN] != 0
         self._idle_memory.append(memory)
         return Outcome(per_row, totals, saw_nan)
+
+    def descend(
+        self, descent: Descent, captured: Captured, arrays: Sequence[np.ndarray], order: np.ndarray, size: int
+    ) -> tuple[int, float]:
+        """See `Runner`. It is quicker for a model and a batch that are too small for threads."""
+        tape, update = self._tape, descent.update
+        is_small = size <= self._quick_rows and self._program.parameter_count <= _MOST_PARAMETERS_TO_DESCEND
+        if not (is_small and tape.copied is None and tape.everything and isinstance(update, NativeInPlace)):
+            return 0, 0.0
+        if self._rows_before_merging < 0:
+            return self._merged().descend(descent, captured, arrays, order, size)
+        order = order[: size * min(self._slab // size, _MOST_STEPS_IN_A_CALL)]
+        tables, call, totals = update.for_steps(descent.settings(-(-len(order) // size)))
+        self._descender = self._descender or Descender(tape.target, tape.everything, self._program.parameter_count)
+        memory = self._memory_for(1, captured)
+        memory.job[PART_COUNT], memory.job[SAW_NAN], memory.job[TOTALS] = 1, 0, id(totals)
+        in_use = _point_to(memory.job, size, arrays, None, None)
+        done, mean = self._descender.run(order, size, tables, call, (memory.shared_pointer, memory.own_pointer))
+        descent.advance(-(-done // size))
+        del in_use
+        self._idle_memory.append(memory)
+        self._rows_before_merging -= done
+        return done, mean
+
+    def _memory_for(self, parts: int, captured: Captured) -> _Memory:
+        try:
+            memory = self._idle_memory.pop()
+        except IndexError:
+            memory = None
+        if memory is None or memory.parts < parts:
+            memory = _Memory(self._tape, self._program, parts)
+        if captured is not memory.captured and len(captured):  # the same array is the same numbers
+            memory.shared[self._captured] = memory.captured = captured
+        return memory
 
     def _part_count(self, count: int) -> int:
         """It depends on the job and the processor, never on the threads at hand, so that rounding does not."""
