@@ -26,7 +26,7 @@ bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/playground.py
 
-# The README's pictures. The one of the page needs Chromium on PATH.
+# The docs' pictures. Those of pages need Chromium on PATH.
 images: $(VENV)/has-test
 	$(BIN)/python docs/make_images.py
 

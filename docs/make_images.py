@@ -3,11 +3,14 @@
 import re
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from cleargrad import nn, viz
+from cleargrad.viz.playground import start
+from cleargrad.viz.playground.server import Server
 
 IMAGES = Path(__file__).resolve().parent / "images"
 
@@ -40,7 +43,23 @@ def photograph_the_page() -> None:
         tab.screenshot(path=IMAGES / "page.png")
 
 
+def photograph_the_playground() -> None:
+    """After 100 epochs."""
+    with Server(start()) as server, sync_playwright() as playwright:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.set_viewport_size({"width": 1366, "height": 768})
+        tab.goto(server.url)
+        for _ in range(100):
+            tab.click("#step")
+        tab.select_option("#parameter", label="layer1.neuron1.w1")
+        tab.hover("#along")
+        tab.screenshot(path=IMAGES / "playground.png")
+        server.shutdown()
+
+
 if __name__ == "__main__":
     draw_the_example()
     draw_the_attention_head()
     photograph_the_page()
+    photograph_the_playground()

@@ -12,6 +12,8 @@ model = nn.MLP(1, [1], seed=0)
 nn.fit(model, [0, 1], [1, 3])
 viz.draw(model([2]), "model.svg")
 viz.explore(model([2]), "model.html")
+from cleargrad.viz.playground.session import page
+assert "class Playground" in page("served.js")
 print(model.predict([2]).round(1))
 """
 

@@ -25,7 +25,6 @@ const PACES = [
   ["500", "500 a second"],
   ["full", "full speed"],
 ];
-const SECONDS_IN_A_FRAME = 0.02;
 const GREETING = "Press Play to train. Point at anything to learn what it is.";
 
 export class Playground {
@@ -232,7 +231,7 @@ export class Playground {
         await this.conversation.ask({
           do: "train",
           epochs,
-          seconds: SECONDS_IN_A_FRAME,
+          seconds: this.pipe.seconds,
           isBrief: isFull && count++ % 6 > 0,
         });
       // At full speed Python trains while this frame is drawn. A tab that is hidden gets no frames, and so waits.
@@ -286,10 +285,10 @@ export class Playground {
       }
       if (this.pipe.hasLink) writeLink(settings, this.#looks);
     }
-    say(this.epoch, frame.epoch.toLocaleString("en"));
-    this.network.show(frame, palettes, edges, selected);
-    this.plot.show(frame);
+    this.plot.show(frame); // the canvases first, since they ask for their sizes
     this.charts.show(frame);
+    this.network.show(frame, palettes, edges, selected);
+    say(this.epoch, frame.epoch.toLocaleString("en"));
     this.inspector.show(selected, parameter);
     this.findings.show(findings);
   }

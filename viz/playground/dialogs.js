@@ -69,7 +69,7 @@ export function copyButton(box) {
 export function takeAway({ script, model }) {
   const box = html(
     "textarea",
-    { id: "script", readonly: true, wrap: "off", rows: 20, "aria-label": "The script" },
+    { id: "script", readonly: true, wrap: "off", rows: 24, "aria-label": "The script" },
     script,
   );
   const saveScript = button("Download the script", { id: "save-script", class: "primary" }, () =>

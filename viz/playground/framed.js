@@ -7,4 +7,4 @@ const { send, receive } = byLetters((letter) => parent.postMessage(letter, "*"))
 addEventListener("message", (event) => event.source === parent && receive(event.data));
 const silence =
   "The notebook's kernel does not answer. It may be busy with a cell. If it has stopped, run this cell again.";
-new Playground(document.body, { send, silence, hasLink: false });
+new Playground(document.body, { send, silence, seconds: 0.02, hasLink: false });

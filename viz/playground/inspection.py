@@ -72,7 +72,7 @@ class Watchman:
 
     def __init__(self, run: Run) -> None:
         self._run, self._due = run, 0.0
-        self._since: dict[str, int] = {}
+        self._since: dict[tuple[str, ...], int] = {}
         self._last: tuple[object, list[Data]] = None, []
 
     def findings(self, is_playing: bool) -> list[Data]:
@@ -82,13 +82,14 @@ class Watchman:
             count = min(_MOST_ROWS_TO_DIAGNOSE, max(20_000 // len(run.parameters), 4), len(run.problem.train))
             rows = run.problem.train[np.linspace(0, len(run.problem.train) - 1, count).astype(int)]
             found = diagnose(as_value(mean([_loss_of_row(run, row) for row in rows])), run.parameters).findings
-            self._since = {each.kind: min(self._since.get(each.kind, run.now.epoch), run.now.epoch) for each in found}
-            self._last = (
-                run.now,
-                [
-                    {"what": str(each).partition("\n")[0], "advice": each.message, "since": self._since[each.kind]}
-                    for each in found
-                ],
-            )
+            keys = [
+                (each.kind, *(name.partition(" (")[0] for name in each.names)) for each in found
+            ]  # without their sizes
+            self._since = {key: min(self._since.get(key, run.now.epoch), run.now.epoch) for key in keys}
+            said = [
+                {"what": str(each).partition("\n")[0], "advice": each.message, "since": self._since[key]}
+                for each, key in zip(found, keys)
+            ]
+            self._last = run.now, said
             self._due = started + max(_SECONDS_BETWEEN_DIAGNOSES, 20 * (time.perf_counter() - started))
         return self._last[1]

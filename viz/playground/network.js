@@ -107,7 +107,7 @@ export class Network {
     const inColumn = (/** @type {number} */ at) =>
       this.#units.flatMap(({ unit, element }) => (unit.column === at ? [element] : []));
     fill(this.board, this.lines, ...this.#headings.flatMap((heading, column) => [heading, ...inColumn(column)]));
-    this.board.style.minWidth = `${60 + 84 * layout.sizes.length}px`;
+    this.board.style.minWidth = `${30 + 80 * layout.sizes.length}px`;
     this.#arrange();
     if (focused) (document.getElementById(focused) ?? document.getElementById("more-layers"))?.focus();
   }
@@ -219,7 +219,7 @@ export class Network {
       "div",
       { class: "column" },
       html("span", { class: "row", "data-group": "layers" }, ...buttons),
-      html("span", {}, noun === "neuron" && sizes.length < 7 ? `layer${column - 1}: ${text}` : text),
+      html("span", {}, noun === "neuron" && html("span", { class: "layer-name" }, `layer${column - 1}: `), text),
     );
   }
 
@@ -232,6 +232,7 @@ export class Network {
     );
     const pitch = Math.min((height - TOP - 4) / Math.max(...columns.map(({ length }) => length)), 64);
     const size = Math.floor(Math.min(pitch * 0.84, (0.42 * width) / columns.length));
+    mark(this.board, { narrow: width < 140 * columns.length });
     const longest = Math.max(...columns[0].map(({ unit }) => unit.name.length));
     const names = Math.min(12 + 7 * longest, NAME_WIDTH, width / 4);
     const [first, last] = [names + size / 2, width - 40];

@@ -4,6 +4,8 @@ import { html } from "../page/dom.js";
 
 /** @type {WeakMap<string[], Uint32Array>} */
 const asPixels = new WeakMap();
+/** @type {Record<string, string>} */
+const theme = {};
 
 /**
  * Fills a canvas with a map, one pixel for each of its points. The browser smooths it as it stretches it.
@@ -88,7 +90,8 @@ export function traceShape(pen, kind, x, y, size) {
 
 /** @param {string} name  of one of the theme's colours */
 export function themeColour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  theme[name] ??= getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  return theme[name];
 }
 
 /**

@@ -113,7 +113,7 @@ export class Plot {
     fill(
       this.legend,
       `${target}:`,
-      ...(keys.length ? keys : layout.isCurve ? ["the points, and the model's curve"] : [scaleKey(low, high)]),
+      ...(keys.length ? keys : layout.isCurve ? [" the points, and the model's curve"] : [scaleKey(low, high)]),
     );
     this.options[0].hidden = !test.includes(1);
     this.options[1].hidden = layout.isCurve || !keys.length;

@@ -6,6 +6,7 @@
  * @typedef {object} Pipe
  * @property {(text: string) => Promise<string>} send
  * @property {string} silence  what to say when no answer comes
+ * @property {number} seconds  to train for between two frames, at most
  * @property {boolean} hasLink  whether the page has a URL to keep its settings in
  *
  * @typedef {object} Settings

@@ -13,4 +13,9 @@ async function send(body) {
   return response.text();
 }
 
-new Playground(document.body, { send, silence: "Python is taking a long time to answer.", hasLink: true });
+new Playground(document.body, {
+  send,
+  silence: "Python is taking a long time to answer.",
+  seconds: 0.012,
+  hasLink: true,
+});
