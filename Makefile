@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench images
+.PHONY: demo test lint bench images site
 
 demo: $(VENV)/has-demos
 	$(BIN)/python demos/penguins.py
@@ -33,6 +33,10 @@ images: $(VENV)/has-test
 node_modules: package.json
 	npm install --no-audit --no-fund --silent
 	touch $@
+
+# The static site, in out/site. It needs Node.js and npm.
+site: $(VENV)/has-plot node_modules
+	$(BIN)/python -m cleargrad.viz.site.build out/site
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,6 @@
-"""Runs Graphviz: the `dot` on PATH, or else the one inside pygraphviz.
+"""Runs Graphviz: the `dot` on PATH, or else the one inside pygraphviz, or in a browser the one inside Viz.js.
 
-Either way it runs in a process of its own, so that it can be stopped, and so that its chatter about fonts
+The first two run in a process of their own, so that they can be stopped, and so that their chatter about fonts
 stays out of the user's terminal.
 """
 
@@ -22,6 +22,10 @@ pickle.dump([pygraphviz.AGraph(string=source).draw(format=format, prog="dot") fo
 
 def render(sources: Sequence[str], format: str) -> list[bytes]:
     """Each DOT text, laid out and written in `format`."""
+    if viz_js := sys.modules.get("viz_js"):  # the site's worker puts it there
+        if format in ("png", "pdf"):
+            raise ValueError("in a browser a diagram can be saved as .svg or .dot, or shown by leaving out the path")
+        return [viz_js.render(source, format).encode() for source in sources]
     if dot := shutil.which("dot"):
         return [_run([dot, f"-T{format}"], source.encode(), _SECONDS) for source in sources]
     if importlib.util.find_spec("pygraphviz") is None:

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from collections.abc import Mapping
 from functools import cache
 from html import escape
 from importlib.resources import files
@@ -45,9 +46,15 @@ def style(*paths: str) -> str:
     return "\n".join([f":root {{ {variables}}}", *map(_text_of, ["page/theme.css", *paths])])
 
 
-def document(title: str, entry: str, sheets: list[str], data: object = None, connects: str = "'none'") -> str:
-    """A whole page. Its script finds `data` in the element `#data`, and may fetch only what it `connects` to."""
-    policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:; connect-src "
+def document(title: str, entry: str, sheets: list[str], data: object = None, allowed: Mapping[str, str] = {}) -> str:
+    """A whole page. Its script finds `data` in the element `#data`, and may load nothing but what is `allowed`."""
+    inline = {
+        "default-src": "'none'",
+        "style-src": "'unsafe-inline'",
+        "script-src": "'unsafe-inline'",
+        "img-src": "data:",
+    }
+    policy = "; ".join(f"{kind} {sources}" for kind, sources in {**inline, **allowed}.items())
     # With < escaped, no label can close the element that the data is in.
     payload = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     return f"""<!doctype html>
@@ -55,7 +62,7 @@ def document(title: str, entry: str, sheets: list[str], data: object = None, con
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{policy}{connects}">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
 <title>{escape(title)}</title>
 <link rel="icon" href="data:,">
 <style>

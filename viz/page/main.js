@@ -46,7 +46,7 @@ function save() {
 function changed(state, isAnotherView) {
   if (isAnotherView) {
     save();
-    history.pushState(null, "");
+    if (origin !== "null" || window === window.parent || storageKey) history.pushState(null, ""); // not in a sandbox
   }
   latest = structuredClone(state);
   timer ||= setTimeout(save, 150);

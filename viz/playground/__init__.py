@@ -33,6 +33,8 @@ def playground(
     It trains `model` itself, on `X` and `y`. Without a model the page builds one, and without data it has toy sets.
     By default the loss is the one that suits the model's outputs and `y`.
     """
+    if sys.platform == "emscripten":
+        raise RuntimeError("in a browser there is no server to start: open the site's Playground page")
     sessions = start(model, X, y, loss, optimizer)
     return _part("widget").widget_for(sessions) if _is_in_a_notebook() else serve(sessions)
 

@@ -29,7 +29,7 @@ Message = dict[str, Any]
 def page(entry: str, connects: str = "'none'") -> str:
     """The page, with the script at this end of a pipe."""
     sheets = ["page/stepthrough.css", "playground/playground.css"]
-    return document("cleargrad playground", f"playground/{entry}", sheets, connects=connects)
+    return document("cleargrad playground", f"playground/{entry}", sheets, allowed={"connect-src": connects})
 
 
 class Session:

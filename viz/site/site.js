@@ -1,0 +1,37 @@
+// What the three pages have around them.
+
+import { button, html } from "../page/dom.js";
+import { Python } from "./python.js";
+
+const PAGES = { "./": "Playground", "derivatives.html": "Derivatives", "scratchpad.html": "Scratchpad" };
+
+/** @param {string} name  of this page */
+export function frame(name) {
+  const links = Object.entries(PAGES).map(([href, text]) =>
+    html("a", { href, "aria-current": text === name && "page" }, text),
+  );
+  const licences = html("a", { href: "licences.txt", class: "small-print" }, "Licences");
+  const [python, main] = [new Python(), html("main", { id: name.toLowerCase().concat("-page") })];
+  document.body.append(html("nav", {}, html("strong", {}, "cleargrad"), ...links, licences), main, python.element);
+  return { python, main };
+}
+
+/**
+ * A button that shows a link to hand out, and copies it if the browser allows.
+ * @param {() => string} link
+ */
+export function linkButton(link) {
+  const box = html("input", { id: "link", readonly: true, hidden: true, "aria-label": "The link" });
+  const made = button("Copy a link", { id: "share-link" }, async () => {
+    Object.assign(box, { hidden: false, value: link() }).select();
+    await navigator.clipboard?.writeText(box.value).then(
+      () => made.replaceChildren("Copied"),
+      () => {},
+    );
+  });
+  box.addEventListener("blur", () => {
+    box.hidden = true;
+    made.replaceChildren("Copy a link");
+  });
+  return html("span", { class: "row sharing" }, box, made);
+}
