@@ -149,7 +149,7 @@ def _gradient_sizes(
     if loss != 0 and (stuck := [layer for layer, size in largest.items() if size == 0]):
         advice = "Nothing gets back to them. Are the weights after them all 0? Start from random weights."
         yield Finding("no gradient", stuck, advice)
-    if tiny := [layer for layer, size in largest.items() if 0 < size < max(1e-4 * top, 1e-8 * abs(loss))]:
+    if tiny := [layer for layer, size in largest.items() if 0 < size < max(2e-3 * top, 1e-8 * abs(loss))]:
         advice = "They barely move. Unless training has converged, try relu, fewer layers or the default init."
         yield Finding("vanishing gradients", listed(tiny), advice)
     if huge := [layer for layer, size in largest.items() if size > 1e3]:

@@ -2,7 +2,7 @@
 
 session          answers the messages
 settings         all that the page can choose
-problems         the data, the model and the loss, from `toys`, from `tables` and their `cells`, or from the user
+problems         the data, the model and the loss, from `toys`, from `tables` (`rows`, `cells`), or from the user
 run              trains with `nn.fit`, and can go back in time
 wiring           finds a model's neurons; `scenery` and `inspection` work out what the page shows
 script           the run as a program

@@ -254,7 +254,7 @@ export class Playground {
     const [layout, palettes] = [reply.layout ?? this.#known?.layout, reply.palettes ?? this.#known?.palettes];
     if (!layout || !palettes) return;
     this.#known = { layout, palettes, settings: reply.settings, reply };
-    if (reply.error) this.#settingsShown = ""; // so that a control that was refused goes back
+    if (reply.error || message.do === "change") this.#settingsShown = ""; // a control may show what is not so
     if (!this.#undrawn) requestAnimationFrame(() => this.#undrawn && this.#draw(this.#undrawn));
     this.#undrawn = { parameter: this.#undrawn?.parameter, ...reply };
     if (reply.row) stepThrough(reply.row);

@@ -82,7 +82,7 @@ function drawChart(canvas, epochs, curves, looks, at) {
   if (numbers.length) pen.fillText(brief(high), LEFT - 4, 11);
   if (numbers.length) pen.fillText(brief(low), LEFT - 4, height - BOTTOM);
   if (isLog) pen.fillText("log", LEFT - 4, height / 2);
-  pen.fillText(`epoch ${last.toLocaleString("en")}`, width - 8, height - 2);
+  pen.fillText(`epoch ${epochs.at(-1)?.toLocaleString("en")}`, width - 8, height - 2);
 }
 
 export class Charts {

@@ -77,7 +77,7 @@ export function takeAway({ script, model }) {
   );
   const saveModel = button("Download the model", { id: "save-model" }, () => download("model.json", model));
   const about =
-    "The script repeats this run, with your changes along the way. The model file has the weights as they are now: open it with nn.load.";
+    "The script repeats this run, with your changes along the way. The model file has the weights as they are now: open it with nn.load, and for a class of your own, give into=.";
   open(
     "Take it with you",
     "",

@@ -82,6 +82,8 @@ class Watchman:
             count = min(_MOST_ROWS_TO_DIAGNOSE, max(20_000 // len(run.parameters), 4), len(run.problem.train))
             rows = run.problem.train[np.linspace(0, len(run.problem.train) - 1, count).astype(int)]
             found = diagnose(as_value(mean([_loss_of_row(run, row) for row in rows])), run.parameters).findings
+            if run.now.losses[0] < run.moments[0].losses[0] / 10:  # once it has learnt, these are no problem
+                found = [each for each in found if each.kind not in ("saturated units", "vanishing gradients")]
             keys = [
                 (each.kind, *(name.partition(" (")[0] for name in each.names)) for each in found
             ]  # without their sizes

@@ -155,7 +155,13 @@ export class Findings {
       this.list,
       ...(entries.length
         ? entries
-        : [html("p", { class: "hint" }, "No dead or saturated neurons, and no vanishing or exploding gradients.")]),
+        : [
+            html(
+              "p",
+              { class: "hint" },
+              "None of the classic problems shows, such as dead neurons or vanishing gradients.",
+            ),
+          ]),
     );
   }
 }

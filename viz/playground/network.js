@@ -36,6 +36,9 @@ export function mapOf(unit, { side, isCurve }, maps) {
 }
 
 export class Network {
+  /** @type {number[]} the hidden layers that were last asked for, so that quick clicks add up */
+  #wanted = [];
+  #unanswered = 0;
   /** @type {{unit: Unit, element: HTMLElement, canvas: HTMLCanvasElement, bias: HTMLElement}[]} */
   #units = [];
   /** @type {{parameter: number | null, group: SVGGElement, line: SVGPathElement}[]} */
@@ -83,6 +86,7 @@ export class Network {
   build(layout, settings, palettes, hasFixedFeatures) {
     const focused = this.element.contains(document.activeElement) ? document.activeElement?.id : "";
     this.#layout = layout;
+    if (!this.#unanswered) this.#wanted = settings.layers;
     this.#units = layout.units.map((unit) =>
       this.#unit(unit, settings, hasFixedFeatures || layout.choices.hasItsOwnModel),
     );
@@ -173,17 +177,22 @@ export class Network {
    * Buttons for one less and one more of something.
    * @param {string} name
    * @param {string} what
-   * @param {(number[] | false)[]} choices  the layers after each of the two, if it is allowed
+   * @param {(layers: number[], change: number) => number[] | false} changed  false if that is not allowed
    */
-  #stepper(name, what, choices) {
-    return choices.map((layers, at) => {
+  #stepper(name, what, changed) {
+    return [-1, 1].map((change, at) => {
       const attributes = {
         id: `${at ? "more" : "fewer"}-${name}`,
         class: "small",
         "aria-label": `${at ? "Add" : "Remove"} ${what}`,
       };
-      const made = button(at ? "+" : "−", attributes, () => this.actions.change({ layers }));
-      enable(made, Boolean(layers));
+      const made = button(at ? "+" : "−", attributes, async () => {
+        this.#wanted = changed(this.#wanted, change) || this.#wanted;
+        this.#unanswered++;
+        await this.actions.change({ layers: this.#wanted });
+        this.#unanswered--;
+      });
+      enable(made, Boolean(changed(this.#wanted, change)));
       return made;
     });
   }
@@ -195,8 +204,11 @@ export class Network {
   #buildLayerButtons({ choices, columnsLeftOut }, { layers }) {
     if (choices.hasItsOwnModel)
       return fill(this.layers, columnsLeftOut > 0 && `${columnsLeftOut} more layers are not drawn.`);
-    const more = layers.length < choices.mostLayers && [...layers, layers.at(-1) ?? 4];
-    const buttons = this.#stepper("layers", "a hidden layer", [layers.length > 0 && layers.slice(0, -1), more]);
+    const buttons = this.#stepper("layers", "a hidden layer", (sizes, change) =>
+      change < 0
+        ? sizes.length > 0 && sizes.slice(0, -1)
+        : sizes.length < choices.mostLayers && [...sizes, sizes.at(-1) ?? 4],
+    );
     fill(this.layers, ...buttons, `${layers.length} hidden layer${layers.length === 1 ? "" : "s"}`);
   }
 
@@ -210,11 +222,12 @@ export class Network {
     const noun = column === 0 ? "input" : column === sizes.length - 1 && !columnsLeftOut ? "output" : "neuron";
     const text = `${drawn < size ? `${drawn} of ` : ""}${size} ${noun}${size === 1 ? "" : "s"}`;
     const isHidden = !choices.hasItsOwnModel && column > 0 && column <= layers.length;
-    const resized = [-1, 1].map(
-      (change) =>
-        size + change > 0 && size + change <= choices.mostNeurons && isHidden && layers.with(column - 1, size + change),
-    );
-    const buttons = isHidden ? this.#stepper(`neurons-${column}`, `a neuron in hidden layer ${column}`, resized) : [];
+    /** @type {(sizes: number[], change: number) => number[] | false} */
+    const resized = (sizes, change) => {
+      const count = sizes[column - 1] + change;
+      return count > 0 && count <= choices.mostNeurons && sizes.with(column - 1, count);
+    };
+    const buttons = isHidden ? this.#stepper(`neurons-${column}`, `a neuron in layer${column - 1}`, resized) : [];
     return html(
       "div",
       { class: "column" },

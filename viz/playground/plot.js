@@ -30,7 +30,7 @@ export class Plot {
     const label = "The data. Move among the points with the arrow keys, and press Enter to step through one.";
     this.dots = html("canvas", { id: "points", tabindex: 0, role: "application", "aria-label": label });
     this.dots.dataset.help =
-      "Click a point to step through its forward and backward pass. A ring marks one that the network gets wrong.";
+      "Click a point to step through its forward and backward pass. Once most are right, a ring marks each that is wrong.";
     const open = () => this.#pointed >= 0 && ask({ do: "row", row: this.#points[this.#pointed].row });
     this.dots.addEventListener("pointermove", (event) => this.#point(this.#nearest(event.offsetX, event.offsetY)));
     this.dots.addEventListener("pointerleave", () => this.#point(-1));

@@ -1,19 +1,19 @@
 """A problem: the data, the model and the loss, and the lines of a script that set up the same."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ... import nn
-from ...engine import rules
 from ...engine.compiler.eager import Player
 from ...engine.compiler.trace.tracing import Argument
-from ...engine.explain.structure import is_from_softmax
 from ...engine.numbers.tables import as_finite, column_names, feature_matrix, require_same_order, require_same_rows
 from ...engine.ops.choices import pick
 from ...engine.ops.exponentials import log
+from ...engine.ops.snapshots import Snapshot
 from ...engine.ops.spreading import number_of
 from ...engine.value import Value
 from ...nn.modes import predicting
@@ -83,7 +83,8 @@ class Given:
         """What the page opens with. The user's own model sees all of its data, as it would in `nn.fit`."""
         settings = Settings()
         if self.data or self.sheet:
-            settings = for_real_data(replace(settings, data=GIVEN if self.data else "table"))
+            rows = len(self.data.y) if self.data else len(self.sheet or ())
+            settings = for_real_data(replace(settings, data=GIVEN if self.data else "table"), rows)
         if self.model is not None and self.data:
             settings = replace(settings, share=100, seed=0)
         if self.optimizer is not None:
@@ -91,9 +92,12 @@ class Given:
         return settings
 
 
-def for_real_data(settings: Settings) -> Settings:
-    """Settings under which a table learns well."""
-    return replace(settings, share=80, layers=(6,), optimizer="adam", lr=0.01, batch=32, columns=(), target="", task="")
+def for_real_data(settings: Settings, rows: int) -> Settings:
+    """Settings under which a table learns well. A tiny one has no rows to spare for a test."""
+    share = 80 if rows >= 20 else 100
+    return replace(
+        settings, share=share, layers=(6,), optimizer="adam", lr=0.01, batch=32, columns=(), target="", task=""
+    )
 
 
 @dataclass
@@ -162,7 +166,7 @@ def set_up(settings: Settings, given: Given, sheet: Sheet | None) -> Problem:
             code += ["centre, scale = y[train].mean(), y[train].std() or 1.0", "y = (y - centre) / scale"]
         code += ["", f"model = {made}"]
     problem = Problem(data, model, X, y, train, test, code=code, centre=centre, scale=scale)
-    _choose_the_loss(problem, given.loss)
+    _choose_the_loss(problem, given)
     return problem
 
 
@@ -186,8 +190,14 @@ def _table(settings: Settings, sheet: Sheet | None) -> Data:
     assert sheet is not None
     names, as_classes = list(settings.columns), settings.task == "classes"
     chosen = sheet.select(names, settings.target, as_classes)
-    code = [f"X, y = viz.read_table({sheet.name!r}, {names!r}, {settings.target!r}, classes={as_classes})"]
-    return Data(chosen.X, names, chosen.y, settings.target, chosen.classes, names, code, note=chosen.note)
+    code = [
+        "# Run this beside the table's file.",
+        f"X, y = viz.read_table({sheet.name!r}, {names!r}, {settings.target!r}, classes={as_classes})",
+    ]
+    note = chosen.note + " Columns of text cannot be inputs." * (
+        len({*sheet.inputs(), settings.target}) < len(sheet.columns)
+    )
+    return Data(chosen.X, names, chosen.y, settings.target, chosen.classes, names, code, note=note)
 
 
 def _own_data(X: Any, y: Any, model: nn.Module | None) -> Data:
@@ -227,7 +237,7 @@ def _own_data(X: Any, y: Any, model: nn.Module | None) -> Data:
     )
     code.insert(
         0,
-        f"X = X[{list(table.columns)!r}].to_numpy(float)"
+        f"X = X[{list(table.columns)!r}]"
         if table is not None
         else "X = np.asarray(X, float)" + ".reshape(len(X), -1)" * (model is None),
     )
@@ -251,14 +261,30 @@ def argument_for(data: Data) -> Argument:
     return Argument("x", data.rows_for(data.points[:1]).shape[1:], None if data.table is None else data.names)
 
 
-def _outputs_of(model: nn.Module, data: Data) -> list[Any]:
-    return list(Player(predicting(model), [argument_for(data)]).play([data.rows_for(data.points[:1])], 0).flat)
+def _outputs_of(model: nn.Module, data: Data, row: int = 0) -> list[Any]:
+    return list(Player(predicting(model), [argument_for(data)]).play([data.rows_for(data.points[[row]])], 0).flat)
 
 
-def _choose_the_loss(problem: Problem, given: Loss | None) -> None:
+def _gives_probabilities(model: nn.Module, data: Data) -> bool:
+    """Whether it does so whatever its weights are. That holds however the sigmoid or the softmax was written."""
+    snapshot, random, seen = Snapshot.of(model.parameters()), np.random.default_rng(0), []
+    own = snapshot.numbers()
+    try:
+        for _ in range(12):
+            snapshot.write(random.normal(0, 3, len(own)))
+            with suppress(ArithmeticError, ValueError):
+                seen.append(list(map(number_of, _outputs_of(model, data, int(random.integers(len(data.y)))))))
+    finally:
+        snapshot.write(own)
+    outputs = np.array([each for each in seen if not np.isnan(each).any()])
+    are_shares = len(outputs) and outputs.min() >= 0 and outputs.max() <= 1
+    return bool(are_shares and (outputs.shape[1] == 1 or np.allclose(outputs.sum(axis=1), 1)))
+
+
+def _choose_the_loss(problem: Problem, brought: Given) -> None:
     """Work out from the outputs and the targets what the outputs mean."""
-    data, y = problem.data, problem.y
-    first, *others = outputs = _outputs_of(problem.model, data)
+    data, y, given = problem.data, problem.y, brought.loss
+    _, *others = outputs = _outputs_of(problem.model, data)
     labels = set(y.tolist()) if y.ndim == 1 and problem.scale == 1 and not (data.is_toy and not data.classes) else {0.5}
     loss: Loss = nn.mse
     code = "nn.mse"
@@ -266,11 +292,11 @@ def _choose_the_loss(problem: Problem, given: Loss | None) -> None:
         if len(outputs) > MOST_CLASSES:
             raise ValueError(f"the model has {len(outputs)} classes, and the playground takes {MOST_CLASSES}")
         problem.output, loss, code = "scores", nn.cross_entropy, "nn.cross_entropy"
-        if isinstance(first, Value) and is_from_softmax(first):
+        if brought.model is not None and _gives_probabilities(problem.model, data):
             problem.output, loss, code = "probabilities", _surprise, "lambda p, t: -cg.log(cg.pick(p, t))"
         classes = [*(data.classes or ()), *map(str, range(len(data.classes or ()), len(outputs)))]
     elif not others and labels <= {0, 1}:
-        is_squashed = getattr(first, "op", None) is rules.SIGMOID or (
+        is_squashed = (brought.model is not None and _gives_probabilities(problem.model, data)) or (
             given is not None and _is_least_at_the_target(given)
         )
         problem.output, classes = "probability" if is_squashed else "score", data.classes or ["0", "1"]

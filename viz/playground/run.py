@@ -190,7 +190,7 @@ class Run:
         self.go_to(self.at)
         self.stopped = (
             f"Training diverged after epoch {self.now.epoch:,}: {reason}. The learning rate is probably too high. "
-            "Lower it, then go back in time or reset."
+            "Lower it and reset, or go back in time and lower it there."
         )
 
     def _note(self, changes: list[Change], settings: Settings, optimizer: Any) -> None:

@@ -183,7 +183,15 @@ class Scenery:
     def _notes(self) -> list[str]:
         notes = [self.data.note]
         notes += [f"{_MOST_POINTS:,} of them are drawn."] * (len(self._drawn) < len(self.problem.y))
-        notes += ["The loss is that of the standardised target."] * (self.problem.scale != 1)
+        notes += (
+            [f"The loss is {self.problem.loss_code}."]
+            * self.problem.loss_code.startswith("nn.")
+            * (not self.data.is_toy)
+        )
+        notes += ["The plot is a slice, so a point can be right and still lie on another colour."] * (
+            len(self.data.names) > 2
+        )
+        notes += ["The target is standardised."] * (self.problem.scale != 1)
         notes += ["The plot shows the first target."] * (self.problem.y.ndim > 1)
         notes += ["This model cannot be compiled, so it trains slowly."] * self.run.is_eager
         return list(filter(None, notes))

@@ -79,7 +79,8 @@ def _training(run: Run, settings: Settings) -> list[str]:
             penalty = [f"{settings.l1!r} * cg.sum(map(abs, weights))"] * bool(settings.l1)
             penalty += [f"{settings.l2!r} / 2 * cg.dot(weights, weights)"] * bool(settings.l2)
             lines += [f"penalised = lambda p, t: loss(p, t) + ({' + '.join(penalty)})"] * bool(penalty)
-            lines.append(f"nn.fit(model, X[train], y[train], {'penalised' if penalty else 'loss'}, {options})")
+            rows = "X[train]" if run.problem.data.table is None else "X.iloc[train]"
+            lines.append(f"nn.fit(model, {rows}, y[train], {'penalised' if penalty else 'loss'}, {options})")
             epoch, lr, is_new = stop, settings.lr, False
         for change in changes:
             if isinstance(change.what, int):

@@ -39,6 +39,7 @@ class Session:
         self._given, self._sheet = given, given.sheet
         self._selected: int | None = None
         self._run: Run | None = None
+        self._awaiting: Message = {}  # a link's settings for a table, until its file is dropped
         self._start(given.first_settings(), self._sheet)
 
     @property
@@ -127,6 +128,7 @@ class Session:
         """The settings of a URL are taken one by one if need be, so that a bad one does not cost the others."""
         wanted, errors = message.get("settings"), []
         if isinstance(wanted, dict) and self._given.model is None:
+            self._awaiting = wanted if wanted.get("data") == "table" and self._sheet is None else {}
             for changes in wanted, *({name: setting} for name, setting in wanted.items()):
                 try:
                     self._change({"settings": changes})
@@ -142,7 +144,8 @@ class Session:
         now = self.run.now.settings
         settings = now.changed(changes)
         if settings.target != now.target:  # what suited the old target may not suit this one
-            settings = replace(settings, task="").changed(changes)
+            is_default = self._sheet and now.target and list(now.columns) == self._sheet.likely_features(now.target)
+            settings = replace(settings, task="", columns=() if is_default else now.columns).changed(changes)
         if self._given.model is not None and (settings.features != now.features or settings.data == "table"):
             raise ValueError("the inputs of your own model are fixed")
         if "columns" in changes and not settings.columns and now.columns:
@@ -158,7 +161,10 @@ class Session:
         name = str(message.get("name"))[:200]
         try:
             sheet = parse_sheet(name, base64.b64decode(str(message.get("content"))))
-            self._start(for_real_data(replace(self.run.now.settings, data="table")), sheet)
+            settings = for_real_data(replace(self.run.now.settings, data="table"), len(sheet))
+            linked, self._awaiting = self._awaiting, {}
+            is_the_one = str(linked.get("target")) in sheet.columns
+            self._start(settings.changed(linked) if is_the_one else settings, sheet)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
 

@@ -312,3 +312,33 @@ def test_a_bad_setting_in_a_link_does_not_cost_the_others(talk_to):
 def test_what_cannot_work_is_refused_at_once(given, error, cause):
     with pytest.raises(error, match=cause):
         start(*given)
+
+
+def test_a_sigmoid_written_by_hand_gives_probabilities_and_its_script_reads_columns_by_name(talk_to):
+    class Logistic(nn.Module):
+        def __init__(self):
+            self.w, self.b = Value(0.1), Value(0.0)
+
+        def __call__(self, x):
+            return 1 / (1 + cg.exp(-(self.w * x["hours"] + self.b)))
+
+    X = pd.DataFrame({"age": np.ones(40), "hours": np.linspace(-2, 2, 40)})
+    y = (X["hours"] > 0).to_numpy(int)
+    ask = talk_to(model := Logistic(), X, y)
+    assert (model.w.data, model.b.data) == (0.1, 0.0)
+    assert train(ask, 100)["accuracies"][0] == "100.0%"
+    exec(ask("export")["export"]["script"], names := {})
+    assert names["train_as_in_the_playground"](Logistic(), X, y).w.data == pytest.approx(model.w.data)
+
+
+def test_a_links_settings_for_a_table_wait_for_its_file(talk_to, penguins_csv):
+    ask, linked = talk_to(), {"data": "table", "target": "sex", "columns": ["body_mass_g"], "lr": 0.3}
+    assert "Drop its file" in ask("open", settings=linked)["error"]
+    assert give(ask, penguins_csv.read_text())["settings"].items() >= linked.items()
+
+
+def test_deep_sigmoids_are_found_to_vanish_and_a_net_that_has_learnt_is_left_in_peace(talk_to):
+    deep = talk_to(settings={"data": "spiral", "layers": "8,8,8,8,8,8", "activation": "sigmoid"})
+    assert deep("look")["findings"][0]["what"].startswith("vanishing gradients: layer0")
+    train(ask := talk_to(), 600)
+    assert ask("look")["findings"] == []

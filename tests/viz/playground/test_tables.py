@@ -30,6 +30,8 @@ def chosen(text):
         CLEAN.replace("3750", '"3,750"').replace("-", "−").replace("0.125", "1.25E-1"),
         CLEAN.replace("1.5,", '"1,5",').replace("-2.25", '"-2,25"').replace("0.125", '"0,125"'),
         "Penguins, spring 2024,\n\n" + CLEAN + ",,\nTotal,10000.5,\n",
+        CLEAN + "Gesamt,10000.5\nMean:,2500.1\nSource: our own\n",
+        CLEAN + ",10000.5\n",
         "# Exported: 2024-01-02\n# Rows: 4\n" + CLEAN,
         "Values,,\n" + HEADER + "\n(cm),(g),-\n" + BODY,
         BODY,
@@ -62,6 +64,7 @@ def test_rows_that_are_left_out_are_counted():
         (CLEAN.encode("cp1252"), "CSV UTF-8"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
         (b"a;b\n1.250;1\n950;2\n", "1.25 or 1250"),
+        (b"a\tb\n1,250\t1\n950\t2\n", "1250 or 1.25"),
         (b"a,b\n1,5,2,5\n3,5,4,5\n", "both the separator and the decimal mark"),
         (b'a,b\n1,2\n1,3\n1,4\n3,"4\n5,6\n7,8\n9,1\n', "quotation mark"),
         (b"a,b\n1,1\n1,1\n", "no column can be learnt"),
@@ -96,3 +99,19 @@ def test_untidy_public_files(shared_data):
         .select(["horsepower"], "mpg", False)
         .note.startswith("392 rows. 5 left")
     )
+
+
+@pytest.mark.parametrize(
+    "first, last, count",
+    [("n,0,1", "p,0.5,1.5", 7), ("n,2019,2020", "p,3,4", 7), ("p,1,2", "p,3,4", 8), ("n,a,b", "Mean Girls,3,4", 7)],
+)
+def test_numbers_can_be_a_header_and_a_name_can_start_like_a_total(first, last, count):
+    text = "\n".join([first, *(f"p{at},{at}.5,{at * at}.25" for at in range(6)), last])
+    assert len(parse_sheet("a.csv", text.encode())) == count
+
+
+@pytest.mark.parametrize("labels", [["+", "-"], ["AS", "EU", "NA"], ["0", "1", "2", "3+"]])
+def test_a_common_label_is_a_class_however_it_looks(labels):
+    rows = [f"{900 - 7 * at},{at / 2},{'MF'[at % 5 == 0]},{label}" for at, label in enumerate(labels * 6)]
+    found = chosen("\n".join(["student_id,hours,gender,result", *rows]))
+    assert found.classes == labels and found.X.tolist() == [[at / 2] for at in range(len(rows))]
