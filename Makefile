@@ -27,7 +27,7 @@ bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/playground.py
 
 # The docs' pictures. Those of pages need Chromium on PATH.
-images: $(VENV)/has-test
+images: $(VENV)/has-test site
 	$(BIN)/python docs/make_images.py
 
 node_modules: package.json
@@ -35,7 +35,7 @@ node_modules: package.json
 	touch $@
 
 # The static site, in out/site. It needs Node.js and npm.
-site: $(VENV)/has-plot node_modules
+site: $(VENV)/has-demos node_modules
 	$(BIN)/python -m cleargrad.viz.site.build out/site
 
 $(BIN)/python:

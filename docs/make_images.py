@@ -4,6 +4,8 @@ import re
 import shutil
 import tempfile
 import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -58,8 +60,24 @@ def photograph_the_playground() -> None:
         server.shutdown()
 
 
+def photograph_the_scratchpad() -> None:
+    """With a network that it has trained. `make site` comes first."""
+    files = partial(SimpleHTTPRequestHandler, directory=str(IMAGES.parent.parent / "out" / "site"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server, sync_playwright() as playwright:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.set_viewport_size({"width": 1280, "height": 480})
+        tab.goto(f"http://127.0.0.1:{server.server_port}/scratchpad.html")
+        tab.select_option("#examples", label="Learn XOR")
+        tab.click("#run-code")
+        tab.wait_for_selector("#output img")
+        tab.screenshot(path=IMAGES / "scratchpad.png")
+        server.shutdown()
+
+
 if __name__ == "__main__":
     draw_the_example()
     draw_the_attention_head()
     photograph_the_page()
     photograph_the_playground()
+    photograph_the_scratchpad()

@@ -5,5 +5,5 @@ names      what to call each array
 gather     the expression that fetches some numbers from those arrays
 printer    a statement for each array, built as a syntax tree with `code`
 tidy       fewer statements
-runtime    runs the text with NumPy, where there is no llvmlite
+runtime    runs the text with NumPy, where there is no llvmlite; `haste` makes it quicker first
 """

@@ -55,10 +55,14 @@ _HELPERS = {
 def print_module(program: Program, data_names: Sequence[str], captured: Sequence[float] | None) -> str:
     """The source of `value_and_grad(theta, *data)`, with the `captured` numbers written in.
 
-    With None for `captured`, the function takes them as a last argument and returns the program's outputs
-    as they are: those for each row, and the totals.
+    With None for `captured`, it is for haste.py: the function takes them as a last argument and returns
+    the program's outputs as they are: those for each row, and the totals.
     """
     return _Printer(one_term_to_a_mean(program), data_names, captured).module()
+
+
+def _function(heading: str, arguments: list[str], body: list[str]) -> str:
+    return f"{heading}\n\n\ndef value_and_grad({', '.join(arguments)}):\n" + "".join(f"    {line}\n" for line in body)
 
 
 class _Printer:
@@ -97,13 +101,20 @@ class _Printer:
         expressions = [*inputs, result, *(statement.expression for statement in statements)]
         used = {name for expression in expressions for name in variables_in(expression)} | {"floats"}
 
+        assert isinstance(result.tree, ast.Tuple)
+        work = [*lines(statements), f"return {', '.join(map(ast.unparse, result.tree.elts))}"]
+        helpers = [f"{name} = {helper}" for name, helper in _HELPERS.items() if name in used]
+        if not self.is_for_people:  # haste.py supplies `xp`, `floats`, `device` and `averaging`
+            counts = [f"rows = len({data[0]})" if data else "", "average = averaging(rows)" * ("average" in used)]
+            return _function("\n".join(helpers[1:]), ["theta", *data, "captured"], [*counts, *work])
+
         summary = "The mean over the rows, and its gradient" if data else "The value and its gradient"
         body = [
             f'"""{summary}. For NumPy, JAX or PyTorch arrays."""',
             "xp = theta.__array_namespace__() if hasattr(theta, '__array_namespace__') else sys.modules['torch']",
             "theta = theta if theta.dtype in (xp.float32, xp.float64) else xp.asarray(theta, dtype=xp.float64)",
             "device = getattr(theta, 'device', None)",
-            *(f"{name} = {helper}" for name, helper in _HELPERS.items() if name in used),
+            *helpers,
         ]
         if data:
             body.append(f"{', '.join(data)}, rows = {', '.join(map(str, inputs))}, {data[0]}.shape[0]")
@@ -111,10 +122,7 @@ class _Printer:
             body.append(
                 "average = xp.full((rows,), 1 / rows, dtype=theta.dtype, device=device)  # average @ a: the mean of a"
             )
-        assert isinstance(result.tree, ast.Tuple)
-        body += [*lines(statements), f"return {', '.join(map(ast.unparse, result.tree.elts))}"]
-        arguments = ", ".join(["theta", *data, *([] if self.is_for_people else ["captured"])])
-        return f"import sys\n\n\ndef value_and_grad({arguments}):\n" + "".join(f"    {line}\n" for line in body)
+        return _function("import sys", ["theta", *data], body + work)
 
     def _results(self) -> tuple[Code | None, Code]:
         outputs, fetch = self.program.outputs, self.fetch
@@ -254,6 +262,8 @@ class _Printer:
             return _ON_TRUTHS[kind](*map(self._truth, columns))
         if kind is Primitive.WHERE:
             return self._where(*columns)
+        if kind is Primitive.SECH_SQUARED and not self.is_for_people:  # an overflow gives 0, with no warning
+            return xp.square(xp.reciprocal(xp.cosh(*map(self._array, columns))))
         if kind not in _OPERATORS:
             function = _FUNCTIONS[kind] if kind in _FUNCTIONS else getattr(xp, str(kind))
             return function(*map(self._array, columns))

@@ -1,11 +1,13 @@
 """Runs a program as NumPy code: the back end for platforms that have no llvmlite."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..interface import Captured, Outcome, Update
+from ..interface import Captured, Descent, Outcome, Update
 from ..ir.program import Program
+from .haste import function_of
 from .printer import print_module
 
 _MOST_NUMBERS_AT_ONCE = 2**22
@@ -15,9 +17,8 @@ class NumPyProgram:
     """A program as a Python function of arrays."""
 
     def __init__(self, program: Program) -> None:
-        module: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {}
-        exec(print_module(program, [f"data{index}" for index in range(len(program.row_shapes))], None), module)
-        self._function = module["value_and_grad"]
+        names = [f"data{index}" for index in range(len(program.row_shapes))]
+        self._function = function_of(print_module(program, names, None))
         self._width, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
         self._slab = max(_MOST_NUMBERS_AT_ONCE // len(program.operations), 256)
 
@@ -31,28 +32,46 @@ class NumPyProgram:
         with np.errstate(all="ignore"):
             for start in range(0, count, self._slab):
                 slab = slice(start, start + self._slab)
-                data = [array[slab if rows is None else rows[slab]] for array in arrays]
+                data = [np.asarray(array[slab if rows is None else rows[slab]], float) for array in arrays]
                 results, means = self._function(theta, *data, np.array(captured))
                 if per_row is not None:
                     per_row[slab] = results
                 totals += means * (min(self._slab, count - start) / count)  # every total is a mean
         return Outcome(per_row, totals, bool(np.isnan(totals).any()))
 
-    def descend(self, *_: object) -> tuple[int, float]:
-        """See `Runner`. Here it is never quicker."""
-        return 0, 0.0
+    def descend(
+        self, descent: Descent, captured: Captured, arrays: Sequence[np.ndarray], order: np.ndarray, size: int
+    ) -> tuple[int, float]:
+        """See `Runner`. What `run` does for each batch is done once for a slab of them."""
+        update, order = descent.update, order[: self._slab // size * size]
+        if not isinstance(update, NumPyInPlace):
+            return 0, 0.0
+        shuffled, numbers, state = [array[order] for array in arrays], np.array(captured), update.arrays
+        now: Sequence[np.ndarray] = tuple(state)
+        done, total = 0, 0.0
+        with np.errstate(all="ignore"):
+            for settings in descent.settings(-(-len(order) // size)):
+                batch = [array[done : done + size] for array in shuffled]
+                totals = self._function(now[0], *batch, numbers)[1]
+                if not math.isfinite(totals.dot(totals)):
+                    break
+                now = update.formula(*now, totals[2:], *settings)
+                done, total = done + len(batch[0]), total + totals.item(1) * len(batch[0])
+        state[:] = now
+        descent.advance(-(-done // size))
+        return done, total / max(done, 1)
 
 
 class NumPyInPlace:
     """An optimiser's formula, called on whole arrays."""
 
     def __init__(self, update: Update, arrays: np.ndarray) -> None:
-        self._update, self.arrays = update, arrays.copy()
+        self.formula, self.arrays = update, arrays.copy()
 
     def apply(self, extra: np.ndarray, settings: tuple[float, ...]) -> None:
         """See `InPlace`."""
         with np.errstate(all="ignore"):
-            self.arrays[:] = self._update(*self.arrays, extra, *settings)
+            self.arrays[:] = self.formula(*self.arrays, extra, *settings)
 
 
 class NumPyBackend:

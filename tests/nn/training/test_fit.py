@@ -4,6 +4,7 @@ import io
 import math
 import sys
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -128,3 +129,16 @@ def test_probabilities_where_scores_belong_are_named(model, loss, mistake, X, y)
     with pytest.warns(UserWarning, match=mistake) as said:
         nn.fit(model, X, y > 0, loss, epochs=3)
     assert len(said) == 1 and mistake in [finding.kind for finding in cg.diagnose(loss(model(X[0]), 1)).findings]
+
+
+@pytest.mark.parametrize("has_llvmlite", [True, False])
+@pytest.mark.parametrize("make", [lambda p: nn.SGD(p, 0.1, 0.9), lambda p: nn.Adam(p, 0.05)])
+def test_steps_that_a_back_end_takes_are_those_of_the_optimisers_own_method(monkeypatch, draws, has_llvmlite, make):
+    if not has_llvmlite:
+        monkeypatch.setitem(sys.modules, "llvmlite", None)
+    X, y, runs = draws.normal(size=(23, 2)), draws.normal(size=23), []
+    for wrap in lambda optimizer: optimizer, lambda optimizer: types.SimpleNamespace(step=optimizer.step):
+        model = nn.MLP(2, [3, 1], activation="tanh", seed=0)
+        history = nn.fit(model, X, y, epochs=4, batch_size=5, optimizer=wrap(make(model.parameters())), seed=0)
+        runs.append([*history.loss, *(parameter.data for parameter in model.parameters())])
+    np.testing.assert_allclose(*runs, rtol=1e-10)

@@ -1,0 +1,29 @@
+import pytest
+
+from cleargrad.viz.site.scratchpad import run
+
+
+def output_of(code):
+    pieces = []
+    run(code, lambda **piece: pieces.append(piece))
+    return pieces
+
+
+@pytest.mark.parametrize(
+    "code, line, cause",
+    [
+        ("x = 1\nif x\n", 2, "SyntaxError"),
+        ("from cleargrad import Value\n\nValue('a')", 3, "TypeError"),
+        ("def f():\n    f()\nf()", 2, "RecursionError"),
+        ("\ninput()", 2, "cannot ask for input"),
+        ("import no_such_library", 1, "The scratchpad has"),
+    ],
+)
+def test_an_error_has_the_students_own_line(code, line, cause):
+    (error,) = output_of(code)
+    assert (error["kind"], error["line"]) == ("error", line) and cause in error["text"]
+
+
+def test_pictures_show_wherever_they_stand_and_other_results_only_at_the_end():
+    pieces = output_of("from cleargrad import Value, viz\n1 + 1\nfor x in 1, 2:\n    viz.draw(Value(x) * 3)\n2 + 2")
+    assert [piece["kind"] for piece in pieces] == ["svg", "svg", "text"] and pieces[-1]["text"] == "4\n"
