@@ -42,7 +42,7 @@ def test_the_source_that_the_reading_guide_quotes_is_real():
 
 @every_page
 def test_links(page):
-    for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+    for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists()
 
 

@@ -66,6 +66,8 @@ def _add(code: CodeType, outer_variables: set[str], reads: Reads) -> None:
             index = end
         elif kind in _LOADS_OF_ATTRIBUTES:
             reads.attributes.add(name)
+        elif kind == "LOAD_SMALL_INT":  # which Python 3.14 keeps out of co_consts
+            reads.numbers.add(name)
         elif kind == "STORE_ATTR":
             reads.stored.add(name)
         elif kind == "IMPORT_NAME":
@@ -110,7 +112,7 @@ def _steps(listing: list[dis.Instruction], start: int) -> tuple[tuple[str | Key,
                 return (*steps, Key(arguments[0], "get")), end + 1
             steps.append(first.argval)
             end += 1
-        elif first.opname in _LOADS_OF_CONSTANTS and is_subscript:
+        elif first.opname in _LOADS_OF_CONSTANTS and is_subscript and not isinstance(first.argval, slice):
             steps.append(Key(first.argval))
             end += 2
         else:

@@ -16,4 +16,4 @@ def step(kernel: Spec, table: Sequence[int], writes: Sequence[int] = (), reads: 
 
 def literal(number: int) -> int:
     """Marks a table entry as a plain number. Positions are never negative."""
-    return ~number
+    return ~int(number)
