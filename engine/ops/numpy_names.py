@@ -148,7 +148,8 @@ def _vectorised(name: str) -> Callable[..., Any]:
     if name in _OPERATORS:
         return getattr(np, name)
     identity = {"logical_and": True, "logical_or": False}.get(name)
-    return np.frompyfunc(ON_NUMBERS[name], 3 if name == "clip" else getattr(np, name, np.exp).nin, 1, identity=identity)
+    operands = 3 if name == "clip" else getattr(getattr(np, name, None), "nin", 1)
+    return np.frompyfunc(ON_NUMBERS[name], operands, 1, identity=identity)
 
 
 array.UFUNCS.update(
