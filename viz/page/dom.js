@@ -105,3 +105,13 @@ export function pageData() {
 export function clamp(number, low, high) {
   return Math.max(low, Math.min(number, high));
 }
+
+/**
+ * @param {string} name
+ * @param {BlobPart} content
+ */
+export function download(name, content) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  html("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

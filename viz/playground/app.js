@@ -103,7 +103,11 @@ export class Playground {
       "data-group": "link",
       "data-help": "A link to these settings, with the controls that you choose.",
     };
-    const link = button("Share", sharing, () => share(this.#looks.hide, (hide) => this.#look({ hide })));
+    const link = button("Share", sharing, async () => {
+      await ask({ do: "look" }); // a change that is still on its way belongs in the link
+      this.#look({});
+      share(this.#looks.hide, (hide) => this.#look({ hide }));
+    });
     this.epoch = html("b", { id: "epoch" }, "0");
     /** @type {HTMLSelectElement} */
     this.pace = html("select", { id: "pace", change: () => this.#look({ pace: this.pace.value }) });

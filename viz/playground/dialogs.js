@@ -1,6 +1,6 @@
 // What opens over the playground: one row's step-through view, the things to take away, and the link.
 
-import { button, html } from "../page/dom.js";
+import { button, download, html } from "../page/dom.js";
 import { StepThrough } from "../page/stepthrough.js";
 import { HIDEABLE } from "./link.js";
 
@@ -38,16 +38,6 @@ export function stepThrough({ title, story }) {
   dialog.addEventListener("keydown", (event) => page.press(event));
   dialog.addEventListener("close", () => page.pause());
   page.element.focus();
-}
-
-/**
- * @param {string} name
- * @param {string} text
- */
-function download(name, text) {
-  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
-  html("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /**

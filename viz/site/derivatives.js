@@ -26,6 +26,8 @@ const state = { formula: "", wrt: "", mode: "", numbers: /** @type {Map<string, 
 let page;
 let latest = 0; // counts the requests, so that the answer to an older one is dropped
 let timer = 0;
+/** @type {Map<string, string>} what the student has typed for each question */
+const answers = new Map();
 
 const typing = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
 const formula = html("input", { id: "formula", "aria-label": "The formula", ...typing });
@@ -40,7 +42,7 @@ const work = html("div", { id: "work" });
 const choose = (text) => change({ formula: text, wrt: "", step: 0 });
 const examples = EXAMPLES.map((text) => button(text, { class: "example" }, () => choose(text)));
 const go = button("Differentiate", { id: "go", class: "primary" }, () => choose(formula.value));
-formula.addEventListener("keydown", (event) => event.key === "Enter" && go.click());
+formula.addEventListener("change", () => go.click()); // on Enter, and on leaving it for a mode or the link
 fill(
   main,
   html("div", { class: "row" }, formula, by, go),
@@ -84,7 +86,12 @@ function readLink() {
 async function ask(more = {}) {
   const message = { ...state, numbers: Object.fromEntries(state.numbers), ...more };
   const reply = python.send("derivatives", JSON.stringify(message), [state.mode === "numbers" ? "drawing" : "algebra"]);
-  return reply.then(JSON.parse, (error) => ({ error: error.message, variables: [], wrt: "" }));
+  // If Python itself has stopped, the loading bar says why.
+  return reply.then(JSON.parse, ({ name, message }) => ({
+    error: name === "AbortError" ? "" : message,
+    variables: [],
+    wrt: "",
+  }));
 }
 
 /** @param {Partial<typeof state>} changes */
@@ -111,8 +118,9 @@ async function change(changes) {
   work.className = state.mode;
   fill(work);
   if (reply.story) {
-    const time = Math.min(state.step, 2 * reply.story.steps.length + 1);
-    page = new StepThrough(work, reply.story, { time }, ({ time }) => {
+    state.step = Math.min(state.step, 2 * reply.story.steps.length + 1);
+    page = new StepThrough(work, reply.story, { time: state.step }, ({ time }) => {
+      if (state.step !== time) work.scrollIntoView({ block: "nearest" }); // on a phone, the words are far below
       state.step = time;
       clearTimeout(timer);
       timer = setTimeout(writeLink, 200);
@@ -156,12 +164,15 @@ function showExercise([question, ...rest]) {
     id: "your-answer",
     "aria-label": "Your answer",
     placeholder: "your answer",
+    value: answers.get(question[0]) ?? "",
     ...typing,
   });
   const feedback = html("p", { id: "verdict", role: "status" });
   const check = button("Check", { id: "check-answer", class: "primary" }, async () => {
     say(feedback, "…");
-    const { verdict, error } = await ask({ answer: answer.value });
+    const asked = answer.value;
+    const { verdict, error } = await ask({ answer: asked });
+    if (answer.value !== asked) return;
     feedback.className = verdict?.isRight ? "right" : "wrong";
     say(feedback, error ?? (verdict?.isRight ? "✓ Right." : `Not yet. ${verdict?.hint}`));
   });
@@ -169,6 +180,10 @@ function showExercise([question, ...rest]) {
   const reveal = button("Show me a line", { id: "reveal" }, () => {
     shown.append(...rest.splice(0, 1).map(lineOf));
     reveal.hidden = !rest.length;
+  });
+  answer.addEventListener("input", () => {
+    answers.set(question[0], answer.value);
+    say(feedback, "");
   });
   answer.addEventListener("keydown", (event) => event.key === "Enter" && check.click());
   fill(work, shown, html("div", { class: "row" }, answer, check, reveal), feedback);

@@ -35,6 +35,7 @@ export function makeEditor(parent, text, { edited, run }) {
     python(),
     indentUnit.of("    "),
     faultyLine,
+    EditorView.lineWrapping,
     Prec.highest(keymap.of(running)),
     keymap.of([indentWithTab]),
     EditorView.contentAttributes.of({ "aria-label": "Python code. Press Escape and then Tab to leave." }),

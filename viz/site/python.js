@@ -41,14 +41,14 @@ export class Python {
   }
 
   /**
-   * Ends whatever Python is doing. The next letter starts another.
+   * Ends whatever Python is doing, with an AbortError for each letter that waits. The next letter starts another.
    * @param {string} reason
    */
   stop(reason) {
     this.#worker?.terminate();
     this.#worker = undefined;
     this.element.hidden = true;
-    for (const { reject } of this.#waiting.values()) reject(new Error(reason));
+    for (const { reject } of this.#waiting.values()) reject(new DOMException(reason, "AbortError"));
     this.#waiting.clear();
   }
 
@@ -71,6 +71,7 @@ export class Python {
   /** @param {{id: string, text: string, output?: string, failure?: string, isFatal?: boolean, isWorking?: boolean, progress?: {loaded: number, total: number}}} letter */
   #hear({ id, text, output, failure, isFatal, isWorking, progress }) {
     if (progress) {
+      if (!this.#waiting.size) return; // the rest of a load that has failed
       const [loaded, total] = [progress.loaded, progress.total].map((bytes) => (bytes / 1e6).toFixed(1));
       const isAllHere = progress.loaded >= progress.total;
       return this.#show(

@@ -1,13 +1,13 @@
 // An editor, and what its code prints and draws. Nothing runs until the student says so.
 
-import { button, enable, fill, html, pageData, say } from "../page/dom.js";
+import { button, download, enable, fill, html, pageData, say } from "../page/dom.js";
 import { EXAMPLES } from "./examples.js";
 import { frame, linkButton } from "./site.js";
 
-/** @typedef {{kind: "text" | "warning" | "error" | "svg" | "page", text: string, line?: number}} Output */
+/** @typedef {{kind: "text" | "warning" | "error" | "svg" | "page" | "file", text: string, line?: number, name?: string}} Output */
 
 const KEY = `cleargrad scratchpad ${location.pathname}`;
-const EARLIER = "What you wrote before";
+const MOST_EARLIER = 20;
 /** What code must mention to need an archive. */
 const NEEDS = { drawing: /viz/, algebra: /derive|sympy|mpmath/, progress: /fit|tqdm/ };
 
@@ -18,22 +18,41 @@ let isRunning = false;
 let isOwnWork = false; // whether the text has been typed in, and so is worth keeping when it is replaced
 
 /**
- * This tab's own comes first, so that two tabs do not swap texts. Storage may be switched off.
+ * Storage may be switched off.
  * @param {string} key
  * @param {string} [text]  to be stored
+ * @param {boolean} isPerTab  whether this tab's own comes first, so that two tabs do not swap texts
  */
-function stored(key, text) {
+function stored(key, text, isPerTab = true) {
   try {
-    for (const store of text === undefined ? [] : [sessionStorage, localStorage]) store.setItem(key, text ?? "");
-    return sessionStorage.getItem(key) ?? localStorage.getItem(key);
+    const stores = isPerTab ? [sessionStorage, localStorage] : [localStorage];
+    if (text !== undefined) for (const store of stores) store.setItem(key, text);
+    return stores[0].getItem(key) ?? localStorage.getItem(key);
   } catch {
     return null;
   }
 }
 
+/**
+ * The student's own texts that other code has replaced, newest first.
+ * @param {string} [text]  one more to keep
+ * @returns {string[]}
+ */
+function earlier(text) {
+  const texts = JSON.parse(stored(`${KEY} earlier texts`, undefined, false) ?? "[]");
+  if (!text?.trim() || texts.includes(text)) return texts;
+  stored(`${KEY} earlier texts`, JSON.stringify([text, ...texts].slice(0, MOST_EARLIER)), false);
+  return earlier();
+}
+
 const linkedCode = () => new URLSearchParams(location.hash.slice(1)).get("code");
 const run = button("Run", { id: "run-code", class: "primary", title: "Ctrl+Enter" }, start);
 const stop = button("Stop", { id: "stop", "aria-disabled": "true" }, () => python.stop("Stopped."));
+const restart = button("Restart", { id: "restart", title: "Start Python afresh, with no saved files" }, () => {
+  python.stop("Stopped.");
+  say(status, "Python has been restarted.");
+  warmUp();
+});
 const menu = html("select", { id: "examples", "aria-label": "Examples" });
 const link = linkButton(
   () => `${location.origin}${location.pathname}#${new URLSearchParams({ code: editor?.text() ?? "" })}`,
@@ -52,14 +71,23 @@ const output = html(
 );
 fill(
   main,
-  html("div", { class: "row toolbar" }, run, stop, menu, status, link),
+  html("div", { class: "row toolbar" }, run, stop, restart, menu, status, link),
   html("div", { class: "left" }, notice, code),
   output,
 );
 
 function listExamples() {
-  const names = [...Object.keys(EXAMPLES), ...(stored(`${KEY} earlier`) ? [EARLIER] : [])];
-  fill(menu, html("option", { value: "" }, "Examples…"), ...names.map((name) => html("option", {}, name)));
+  const examples = Object.entries(EXAMPLES).map(([name, value]) => html("option", { value }, name));
+  const own = earlier().map((value) => {
+    const lines = value.trim().split("\n");
+    return html(
+      "option",
+      { value },
+      `${lines.length > 1 ? `${lines.length} lines: … ` : ""}${lines.at(-1)?.slice(0, 40)}`,
+    );
+  });
+  const kept = own.length ? [html("optgroup", { label: "What you wrote before" }, ...own)] : [];
+  fill(menu, html("option", { value: "" }, "Examples…"), ...examples, ...kept);
 }
 
 /**
@@ -67,7 +95,7 @@ function listExamples() {
  * @param {string} text
  */
 function replaceWith(text) {
-  if (isOwnWork && editor) stored(`${KEY} earlier`, editor.text());
+  if (isOwnWork && editor) earlier(editor.text());
   editor?.replace(text);
   isOwnWork = !Object.values(EXAMPLES).includes(text) && text !== linkedCode();
   listExamples();
@@ -85,17 +113,21 @@ function takeTheLink() {
 
 function edited() {
   isOwnWork = true;
+  menu.value = "";
   stored(KEY, editor?.text());
   if (location.hash) history.replaceState(null, "", location.pathname);
 }
 
 /** @param {Output} piece */
-function show({ kind, text, line = 0 }) {
+function show({ kind, text, line = 0, name = "" }) {
   const last = output.lastElementChild;
   if (kind === "svg") {
     output.append(html("img", { alt: "A diagram", src: `data:image/svg+xml,${encodeURIComponent(text)}` }));
   } else if (kind === "page") {
     output.append(html("iframe", { title: "backpropagation, step by step", sandbox: "allow-scripts", srcdoc: text }));
+  } else if (kind === "file") {
+    const bytes = () => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+    output.append(button(`Download ${name}`, { class: "file" }, () => download(name, bytes())));
   } else if (kind === "error") {
     editor?.blame(line);
     const place = line > 0 && button(`Line ${line}`, {}, () => editor?.blame(line, true));
@@ -123,17 +155,24 @@ async function start() {
   fill(output);
   say(status, "Running…");
   const needs = Object.entries(NEEDS).flatMap(([name, sign]) => (sign.test(text) ? [name] : []));
-  const ending = await python
-    .send("scratchpad", JSON.stringify({ code: text }), needs)
-    .then(JSON.parse, (error) => ({ words: error.message }));
+  const ending = await python.send("scratchpad", JSON.stringify({ code: text }), needs).then(JSON.parse, (error) => {
+    if (error.name === "AbortError") return { words: error.message };
+    show({ kind: "error", text: `${error.message} Press Run to try again.` });
+    return { words: "It did not run." };
+  });
   say(status, ending.words);
   running(false);
 }
 
+function warmUp() {
+  python.send("ready", "{}").catch(() => {}); // the loading bar says why
+}
+
 python.heard = (/** @type {string} */ piece) => show(JSON.parse(piece));
 menu.addEventListener("change", () => {
-  const text = menu.value === EARLIER ? stored(`${KEY} earlier`) : EXAMPLES[/** @type {keyof EXAMPLES} */ (menu.value)];
+  const text = menu.value;
   if (text) replaceWith(text);
+  menu.value = text; // so that an arrow key goes on from here
   notice.hidden = true;
 });
 addEventListener("hashchange", takeTheLink);
@@ -151,4 +190,4 @@ import(new URL(path, location.href).href).then(
   },
   () => fill(code, html("p", { class: "wrong" }, `The editor could not start: ${path} could not be loaded.`)),
 );
-python.send("ready", "{}").catch(() => {}); // the loading bar says why
+warmUp();

@@ -51,7 +51,10 @@ async function download(name) {
 
 /** @param {string} name */
 function script(name) {
-  return import(urlOf(name)).catch(() => Promise.reject(missing(name, "it is missing, or the network failed")));
+  // A browser remembers that an import has failed, unless its URL is new.
+  return import(`${urlOf(name)}#${performance.now()}`).catch(() =>
+    Promise.reject(missing(name, "it is missing, or the network failed")),
+  );
 }
 
 async function start() {

@@ -45,7 +45,10 @@ class Line:
 
     def why(self, notation: Text = TEXT) -> str:
         """The rule, its general form, and what its letters are here."""
-        return notation.sentence([self.rule + ": " * bool(self.reason), *self.reason])
+        return notation.sentence(self._sentence())
+
+    def _sentence(self) -> Sentence:
+        return [self.rule + ": " * bool(self.reason), *self.reason]
 
     def __repr__(self) -> str:
         return f"= {TEXT.write(self.term)}    {self.why()}"
@@ -138,13 +141,20 @@ class Derivation:
 
     def in_mathml(self) -> list[tuple[str, str]]:
         """Each line's formula and reason, as `<math>` elements."""
-        rows = [(MATHML.derivative_of(self.function, self.wrt), MATHML.words(self._held()))]
-        rows += [(MATHML.row(MATHML.sign("="), MATHML.write(line.term)), line.why(MATHML)) for line in self.steps]
-        return [(f'<math displaystyle="true">{formula}</math>', f"<math>{why}</math>") for formula, why in rows]
+        rows: list[tuple[str, Sentence]] = [(MATHML.derivative_of(self.function, self.wrt), [self._held()])]
+        rows += [(MATHML.row(MATHML.sign("="), MATHML.write(line.term)), line._sentence()) for line in self.steps]
+        return [(f'<math displaystyle="true">{formula}</math>', _in_clauses(why)) for formula, why in rows]
 
     def _repr_latex_(self) -> str:
         # Unlike MathML, this is typeset even in a notebook that is not trusted.
         return f"$\\displaystyle {self.latex}$"
+
+
+def _in_clauses(sentence: Sentence) -> str:
+    """A `<math>` element for each, since a browser breaks a line only between two of them."""
+    ends = [at + 1 for at, part in enumerate(sentence) if isinstance(part, str) and {*",;:"} & {*part}]
+    clauses = [sentence[start:end] for start, end in zip([0, *ends], [*ends, None])]
+    return "".join(f"<math>{MATHML.sentence(clause)}</math>" for clause in clauses if clause)
 
 
 def _read(source: object, wrt: str | None) -> tuple[Term, list[str], str | None]:

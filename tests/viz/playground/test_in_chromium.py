@@ -131,6 +131,12 @@ def test_data_features_layers_and_settings_all_go_into_the_link(visit):
     assert other.text_content("#test-loss") == tab.text_content("#test-loss")
 
 
+def test_the_link_has_a_change_that_was_made_just_before(visit):
+    tab = visit()
+    tab.evaluate("for (const id of ['more-layers', 'share-link']) document.getElementById(id).click()")
+    assert re.search(r"layers=4,2,\d", tab.input_value("#link"))
+
+
 def test_a_teacher_hides_controls(visit):
     tab = visit()
     tab.click("#share-link")

@@ -3,6 +3,11 @@ import pytest
 from cleargrad.viz.site.scratchpad import run
 
 
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def output_of(code):
     pieces = []
     run(code, lambda **piece: pieces.append(piece))
@@ -17,6 +22,9 @@ def output_of(code):
         ("def f():\n    f()\nf()", 2, "RecursionError"),
         ("\ninput()", 2, "cannot ask for input"),
         ("import no_such_library", 1, "The scratchpad has"),
+        ("Value(2)", 1, "from cleargrad import Value"),
+        ("from cleargrad import Value\nValue(2) ^ 2", 2, "x ** 2"),
+        ("import math, cleargrad\nmath.sin(cleargrad.Value(2))", 2, "x.sin()"),
     ],
 )
 def test_an_error_has_the_students_own_line(code, line, cause):
@@ -27,3 +35,10 @@ def test_an_error_has_the_students_own_line(code, line, cause):
 def test_pictures_show_wherever_they_stand_and_other_results_only_at_the_end():
     pieces = output_of("from cleargrad import Value, viz\n1 + 1\nfor x in 1, 2:\n    viz.draw(Value(x) * 3)\n2 + 2")
     assert [piece["kind"] for piece in pieces] == ["svg", "svg", "text"] and pieces[-1]["text"] == "4\n"
+
+
+def test_only_the_files_that_this_run_wrote_are_offered_and_only_so_many():
+    write = "from pathlib import Path\nfor name in {}:\n    _ = Path(str(name)).write_text('hi')"
+    assert output_of(write.format("'a'")) == [{"kind": "file", "name": "a", "text": "aGk="}]
+    assert output_of("x = 1") == []
+    assert [piece["kind"] for piece in output_of(write.format("range(45)"))] == ["file"] * 40 + ["warning"]

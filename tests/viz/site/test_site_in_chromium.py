@@ -187,7 +187,7 @@ def test_code_from_a_link_waits_prints_text_and_leaves_the_students_own_in_the_m
     expect(tab.locator("#loading")).to_be_hidden()
     assert "é" not in tab.inner_text("#output") and link_of(tab) == tab.url
     assert run(tab).strip() == "<img src=x> é" and tab.locator("#output img").count() == 0
-    tab.select_option("#examples", label="What you wrote before")
+    tab.select_option("#examples", label="mine = 1")
     expect(tab.locator(".cm-content")).to_have_text("mine = 1")
 
 
@@ -195,3 +195,67 @@ def test_code_from_a_link_waits_prints_text_and_leaves_the_students_own_in_the_m
 def test_a_failed_load_says_why(visit, name):
     Host.lacks.append(name)
     expect(visit("").locator("#loading")).to_contain_text(re.compile(f"could not start: files/{name}.* could not be"))
+
+
+def test_a_part_that_failed_to_load_says_why_and_can_be_tried_again(visit):
+    Host.lacks.append("viz")
+    tab = visit("scratchpad.html")
+    tab.wait_for_selector(".cm-content")
+    assert re.search("files/viz.* could not be loaded", run(tab))
+    expect(tab.locator("#loading")).to_be_hidden()
+    Host.lacks.clear()
+    assert "∂L/∂w = 12.0" in run(tab)
+
+
+def test_every_replaced_text_is_kept_and_arrow_keys_go_through_the_menu(visit):
+    tab = visit("scratchpad.html")
+    for text in "first = 1", "second = 2":
+        type_in(tab, text)
+        tab.focus("#examples")
+        for _ in range(4):
+            tab.keyboard.press("ArrowDown")
+        expect(tab.locator(".cm-content")).to_contain_text("nn.binary_cross_entropy")
+    tab.reload()
+    for text in "first = 1", "second = 2":
+        tab.select_option("#examples", label=text)
+        expect(tab.locator(".cm-content")).to_have_text(text)
+
+
+def test_a_saved_model_is_downloaded_and_restart_undoes_what_a_run_did(visit):
+    tab = visit("scratchpad.html")
+    code = "from cleargrad import nn\nimport math\nmath.tau = 3\nnn.Neuron(2, seed=0).save('m.json')\nexit()"
+    assert run(tab, code) == "Download m.json"
+    with tab.expect_download() as download:
+        tab.click("#output button")
+    assert cg.data(nn.load(download.value.path()).w).tolist() == cg.data(nn.Neuron(2, seed=0).w).tolist()
+    slow = "_ = nn.fit(nn.Neuron(1), [0], [1], epochs=3, callback=lambda _: time.sleep(0.6))"
+    assert run(tab, f"from cleargrad import nn\nimport time\n{slow}") == ""  # tqdm has no thread, and keeps quiet
+    tab.click("#restart")
+    assert run(tab, "import math, os\nround(math.tau), os.listdir()").strip() == "(6, [])"
+
+
+def test_a_typed_formula_counts_without_enter_and_an_answer_outlasts_its_verdict(visit):
+    tab = visit("derivatives.html")
+    tab.fill("#formula", "x^5")
+    assert "formula=x%5E5" in link_of(tab)
+    tab.click("#mode-try")
+    tab.fill("#your-answer", "5x^4")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#verdict")).to_contain_text("Right")
+    tab.fill("#your-answer", "7")
+    expect(tab.locator("#verdict")).to_be_empty()
+    tab.click("#mode-paper")
+    expect(tab.locator("#lines")).to_contain_text("power rule")
+    tab.click("#mode-try")
+    expect(tab.locator("#your-answer")).to_have_value("7")
+
+
+def test_on_a_phone_a_rule_and_a_step_are_read_whole(visit):
+    tab = visit("derivatives.html")
+    tab.set_viewport_size({"width": 390, "height": 844})
+    expect(tab.locator("#lines")).to_contain_text("product rule")
+    assert tab.eval_on_selector_all(".line > div", "all => all.every(one => one.scrollWidth <= one.clientWidth)")
+    tab.click("#mode-numbers")
+    tab.click("#next")
+    for part in "#next", "#rule":
+        expect(tab.locator(part)).to_be_in_viewport(ratio=0.95)
