@@ -11,6 +11,8 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from .dot import FONT
+
 _SECONDS = 7
 
 _WITH_PYGRAPHVIZ = """
@@ -25,6 +27,8 @@ def render(sources: Sequence[str], format: str) -> list[bytes]:
     if viz_js := sys.modules.get("viz_js"):  # the site's worker puts it there
         if format in ("png", "pdf"):
             raise ValueError("in a browser a diagram can be saved as .svg or .dot, or shown by leaving out the path")
+        # It has no fonts, only a table of widths, and measures a list of fonts as Times, which is too narrow.
+        sources = [source.replace(f'fontname="{FONT}"', "fontname=Helvetica") for source in sources]
         return [viz_js.render(source, format).encode() for source in sources]
     if dot := shutil.which("dot"):
         return [_run([dot, f"-T{format}"], source.encode(), _SECONDS) for source in sources]

@@ -4,11 +4,11 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Locator, expect
 
 import cleargrad as cg
 from cleargrad import nn, viz
@@ -160,6 +160,17 @@ def test_the_scratchpads_examples(visit):
         if name.startswith("Step"):
             tab.frame_locator("#output iframe").get_by_role("button", name="Next").click()
             expect(tab.frame_locator("#output iframe").locator("body")).to_contain_text("step 1 of")
+
+
+def test_a_diagrams_text_is_inside_it(visit):
+    tab = visit("scratchpad.html")
+    run(tab, "from cleargrad import Value, viz\nviz.draw(Value(2) * 3, title='a long title that sets the width')")
+    tab.set_content(unquote(tab.get_attribute("#output img", "src").partition(",")[2]))
+    whole = tab.locator("svg").bounding_box()
+    assert all(
+        box["x"] + box["width"] < whole["x"] + whole["width"]
+        for box in map(Locator.bounding_box, tab.locator("text").all())
+    )
 
 
 def test_an_error_points_to_its_line_and_stop_and_reload_keep_the_text(visit):
