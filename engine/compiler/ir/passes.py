@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import chain, compress
-from operator import gt, lt, not_
+from operator import gt, itemgetter, lt, not_
 
 from ...numbers.primitives import Primitive
 from .program import BEFORE, ROW, Arguments, Matrix, Operation, Program, Term, pairs, unpair
@@ -100,10 +100,10 @@ def _halves(arguments: Arguments) -> _Sides:
 
 def _weights_first(program: Program, arguments: Arguments) -> tuple[Arguments, Arguments, list[bool]]:
     """A dot's sides, with each weight on the left, and which terms are a weight times a row's number."""
-    stage_at, (lefts, rights) = program.stages.__getitem__, _halves(arguments)
-    left_stages, right_stages = list(map(stage_at, lefts)), list(map(stage_at, rights))
+    lefts, rights = _halves(arguments)
+    left_stages, right_stages = _halves(itemgetter(*arguments)(program.stages))
     is_weighted = list(map(lt, left_stages, right_stages))
-    if any(is_swapped := list(map(gt, left_stages, right_stages))):
+    if ROW in left_stages and any(is_swapped := list(map(gt, left_stages, right_stages))):
         if all(is_swapped):
             return _weights_first(program, rights + lefts)
         terms = [(b, a) if swaps else (a, b) for a, b, swaps in zip(lefts, rights, is_swapped)]

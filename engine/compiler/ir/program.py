@@ -82,7 +82,7 @@ class Outputs(NamedTuple):
     @property
     def totals(self) -> Arguments:
         """The outputs that a run has once, in the order that back ends store them."""
-        return self.alarm, self.mean, *self.vector
+        return (self.alarm, self.mean) + self.vector
 
     @property
     def all(self) -> Arguments:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+
+import numpy as np
 
 from ...numbers.primitives import Primitive
-from ..ir.program import ROW, Arguments, Matrix, Program
+from ..ir.program import ROW, Arguments, Matrix, Program, as_array
 from .formulas import Formula, Line, LineKind, SmallPower, Source
 from .vector_powers import SMALL_POWERS
 
@@ -91,15 +92,19 @@ def _clusters(program: Program, taken: set[int]) -> dict[int, list[int]]:
     operations, stages = program.operations, program.stages
     clusters: dict[int, list[int]] = {}
     serves = [_UNUSED] * len(operations)  # the root of the one cluster that uses each number
-    stored = set(program.order).intersection(chain(program.outputs.all, *(operations[at].arguments for at in taken)))
-    for position in stored:
-        serves[position] = _STORED
-    for position in reversed(program.order):
+    members = [position for position in program.order if operations[position].arguments and position not in taken]
+    # Any other use is an output's or another kernel's. Counting those would mean a step for each weight.
+    own_uses = as_array([argument for position in members for argument in operations[position].arguments])
+    is_stored = (program.uses > np.bincount(own_uses, minlength=len(operations))).data
+    for position in reversed(members):
         arguments = operations[position].arguments
-        if not arguments or position in taken:
-            continue
         root = serves[position]
-        if root < 0 or stages[root] is not stages[position] or len(clusters[root]) == _MOST_OPERATIONS:
+        if (
+            is_stored[position]
+            or root < 0
+            or stages[root] is not stages[position]
+            or len(clusters[root]) == _MOST_OPERATIONS
+        ):
             root = position
             clusters[root] = [root]
         else:
