@@ -54,6 +54,23 @@ export function menuFor(name, change) {
   return menu;
 }
 
+/**
+ * Puts a number into a box, unless the user is in the middle of typing another there.
+ * @param {HTMLInputElement} box
+ * @returns {(text: string) => void}
+ */
+export function writerFor(box) {
+  let isBeingTyped = false;
+  for (const name of ["input", "change", "blur"]) {
+    box.addEventListener(name, () => {
+      isBeingTyped = name === "input";
+    });
+  }
+  return (text) => {
+    if (!isBeingTyped) box.value = text;
+  };
+}
+
 export class Training {
   /** @param {Change} change */
   constructor(change) {

@@ -1,7 +1,7 @@
 // Chooses the data: a toy set, or a table and its columns.
 
 import { button, fill, html, say } from "../page/dom.js";
-import { field, menuFor, offer } from "./controls.js";
+import { field, menuFor, offer, writerFor } from "./controls.js";
 import { bytes, floats } from "./protocol.js";
 
 /**
@@ -72,6 +72,7 @@ export class DataPanel {
     );
     this.seed = html("input", { id: "seed", inputmode: "numeric", size: 5 });
     this.seed.addEventListener("change", () => change({ seed: this.seed.value }));
+    this.writeSeed = writerFor(this.seed);
     const another = button("New", { id: "new-seed" }, () => change({ seed: Math.floor(Math.random() * 10_000) }));
     const seed = field(
       "Seed",
@@ -121,7 +122,7 @@ export class DataPanel {
       if (!this[name].slider.matches(":active")) this[name].slider.value = String(settings[name]);
       say(this[name].shown, `${this[name].slider.value}%`);
     }
-    this.seed.value = String(settings.seed);
+    this.writeSeed(String(settings.seed));
     say(this.notes, notes.join(" "));
     this.table.hidden = settings.data !== "table";
     this.element.classList.toggle("has-a-table", settings.data === "table");

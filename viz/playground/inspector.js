@@ -1,7 +1,7 @@
 // One parameter up close: the loss along it, its tangent, and the next step. And what `diagnose` has found.
 
 import { fill, html, say } from "../page/dom.js";
-import { offer } from "./controls.js";
+import { offer, writerFor } from "./controls.js";
 import { cleared, stroke, themeColour, traceShape } from "./paint.js";
 import { floats } from "./protocol.js";
 
@@ -34,6 +34,7 @@ export class Inspector {
     this.number.addEventListener("change", () =>
       ask({ do: "set", index: this.#along?.index, number: this.number.value }),
     );
+    this.writeNumber = writerFor(this.number);
     this.canvas = html("canvas", { id: "along", role: "img", "aria-label": "The loss along this weight" });
     this.canvas.addEventListener("click", (event) => {
       const curve = pairs(this.#along?.curve ?? "");
@@ -73,7 +74,7 @@ export class Inspector {
         "Click an edge to see the loss along that weight, and to set it. Click a data point to step through its chain rule.",
       );
     if (!along) return;
-    this.number.value = along.number;
+    this.writeNumber(along.number);
     say(this.words, `gradient ${along.slope}; next step to ${along.following}`);
     this.#draw();
   }

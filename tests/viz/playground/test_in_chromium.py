@@ -131,6 +131,16 @@ def test_data_features_layers_and_settings_all_go_into_the_link(visit):
     assert other.text_content("#test-loss") == tab.text_content("#test-loss")
 
 
+def test_a_reply_leaves_a_seed_that_is_being_typed(visit):
+    tab = visit()
+    tab.locator("#seed").press_sequentially("4")
+    typed = tab.input_value("#seed")
+    tab.evaluate("document.getElementById('more-layers').click()")
+    expect(tab).to_have_url(re.compile(r"layers=4,2,\d"))
+    tab.keyboard.press("Enter")
+    expect(tab).to_have_url(re.compile(f"seed={typed}&"))
+
+
 def test_the_link_has_a_change_that_was_made_just_before(visit):
     tab = visit()
     tab.evaluate("for (const id of ['more-layers', 'share-link']) document.getElementById(id).click()")
