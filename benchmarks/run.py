@@ -26,6 +26,7 @@ OUT = Path(__file__).parent.parent / "out"
 def shown(figure: float, unit: str) -> str:
     """A time or a size, to three figures."""
     scales = [(1e6, "MB")] if unit == "B" else [(1, "s"), (1e-3, "ms"), (1e-6, "µs")]
+    figure = float(f"{figure:.3g}")  # first, so that 999.7 ms is 1 s
     scale, name = next((pair for pair in scales if figure >= pair[0]), scales[-1])
     return f"{figure / scale:.3g} {name}"
 

@@ -28,12 +28,12 @@ def _exponentials(scores: Sequence[float]) -> tuple[float, list[float]]:
     return top, [exp(score - shift) for score in scores]
 
 
-def _logsumexp(*scores: float) -> float:
+def _logsumexp(*scores: float, less: float = 0.0) -> float:
     """The top score's own term, 1, is kept out of the sum, where it would swamp the rest."""
     top, exponentials = _exponentials(scores)
     others = total(*(where(score == top, 0.0, term) for score, term in zip(scores, exponentials)))
     ties = total(*(score == top for score in scores)) - 1
-    return top + log1p(others + ties)
+    return (top - less) + log1p(others + ties)
 
 
 def logsumexp_rule(*scores: float) -> Slopes:
@@ -119,8 +119,9 @@ def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, sco
 
 
 def _cross_entropy(*numbers: float) -> float:
-    shifted = _below_top(numbers[:-1])
-    return logsumexp(shifted) - pick(numbers[-1], *shifted)
+    """The rule needs the very same exponentials, so compiled code works them out once."""
+    *scores, target = numbers
+    return _logsumexp(*scores, less=pick(target, *scores))
 
 
 def cross_entropy_rule(*numbers: float) -> Slopes:
