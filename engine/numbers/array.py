@@ -48,7 +48,7 @@ class NamedRow(np.ndarray):
 class Array(NamedRow):
     """An object array of Values. NumPy's functions work on it, and mean the same eagerly and compiled."""
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:  # type: ignore[override]
         return apply_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(

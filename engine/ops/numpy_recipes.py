@@ -16,6 +16,8 @@ from .spreading import Axis, number_of, reduce_over
 
 _LARGEST = sys.float_info.max
 
+_sum: Callable[..., Any] = np.sum  # its own types, from NumPy 2.6, take only a literal for `keepdims`
+
 
 def _array(numbers: Numbers) -> Any:
     return as_ours(objects(numbers))
@@ -46,11 +48,11 @@ def _nansum(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
 
 
 def _count_nonzero(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    return np.sum(_array(a) != 0, axis, keepdims=keepdims)
+    return _sum(_array(a) != 0, axis, keepdims=keepdims)
 
 
 def _nanmean(a: Any, axis: Axis = None, *, keepdims: bool = False) -> object:
-    return _nansum(a, axis, keepdims=keepdims) / divisor(np.sum(~np.isnan(a), axis, keepdims=keepdims))
+    return _nansum(a, axis, keepdims=keepdims) / divisor(_sum(~np.isnan(a), axis, keepdims=keepdims))
 
 
 def _average(a: Any, axis: int | None = None, weights: Any = None, returned: bool = False, **options: Any) -> object:
@@ -86,14 +88,14 @@ def _norm(x: Numbers, ord: Any = None, axis: Axis = None, keepdims: bool = False
     axes = tuple(range(x.ndim)) if axis is None else (axis,) if isinstance(axis, int) else axis
     if ord in (None, "fro") or (ord == 2 and len(axes) == 1):
         return reduce_over(sums.norm, x, axis, keepdims)
-    extreme = np.max if ord != "nuc" and ord > 0 else np.min
+    extreme: Callable[..., Any] = np.max if ord != "nuc" and ord > 0 else np.min
     if len(axes) == 1 and abs(ord) == math.inf:
         return extreme(abs(x), axis, keepdims=keepdims)
     if len(axes) == 1:
-        powers = np.sum(abs(x) ** ord if ord else x != 0, axis, keepdims=keepdims)
+        powers = _sum(abs(x) ** ord if ord else x != 0, axis, keepdims=keepdims)
         return powers ** (1 / ord) if ord else powers
     if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
-        return extreme(np.sum(abs(x), axes[abs(ord) != 1], keepdims=True), axes, keepdims=keepdims)
+        return extreme(_sum(abs(x), axes[abs(ord) != 1], keepdims=True), axes, keepdims=keepdims)
     raise lacking(f"np.linalg.norm of a matrix with ord={ord!r}")
 
 

@@ -32,7 +32,7 @@ def plot_vectors(
         raise ValueError(
             f"plot_vectors takes vectors of one length, at least 2, one to an argument; not shapes {shapes}"
         )
-    if not np.isfinite(given).all():
+    if not np.isfinite(np.array(given)).all():
         raise ValueError("a vector has a component that is inf or NaN")
     names = [literal(name) for name in (_names_of(vectors) if labels is None else labels)]
     if len(names) != len(given):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 # NumPy's own functions of these names are wrappers in Python.
-_DIRECT = {"sum": np.add.reduce, "amax": np.maximum.reduce, "amin": np.minimum.reduce}
+_DIRECT: dict[str, object] = {"sum": np.add.reduce, "amax": np.maximum.reduce, "amin": np.minimum.reduce}
 
 
 class _Hasten(ast.NodeTransformer):
