@@ -29,7 +29,7 @@ def _exponentials(scores: Sequence[float]) -> tuple[float, list[float]]:
 
 
 def _logsumexp(*scores: float, less: float = 0.0) -> float:
-    """The top score's own term, 1, is kept out of the sum, where it would swamp the rest."""
+    """The top score's own term, 1, is kept out of the sum, and `less` comes off the top first: no digits are lost."""
     top, exponentials = _exponentials(scores)
     others = total(*(where(score == top, 0.0, term) for score, term in zip(scores, exponentials)))
     ties = total(*(score == top for score in scores)) - 1

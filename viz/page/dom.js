@@ -115,3 +115,16 @@ export function download(name, content) {
   html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+/**
+ * Copies what is in a box, and says so on its button. Where the clipboard is closed, the text is left selected.
+ * @param {HTMLTextAreaElement | HTMLInputElement} box
+ * @param {HTMLElement} pressed
+ */
+export async function copy(box, pressed) {
+  box.select();
+  await navigator.clipboard?.writeText(box.value).then(
+    () => pressed.replaceChildren("Copied"),
+    () => {},
+  );
+}

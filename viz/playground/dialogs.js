@@ -1,6 +1,6 @@
 // What opens over the playground: one row's step-through view, the things to take away, and the link.
 
-import { button, download, html } from "../page/dom.js";
+import { button, copy, download, html } from "../page/dom.js";
 import { StepThrough } from "../page/stepthrough.js";
 import { HIDEABLE } from "./link.js";
 
@@ -40,18 +40,10 @@ export function stepThrough({ title, story }) {
   page.element.focus();
 }
 
-/**
- * A button that copies what is in a box. Where the clipboard is closed to the page, the text is left selected.
- * @param {HTMLTextAreaElement | HTMLInputElement} box
- */
-export function copyButton(box) {
-  const made = button("Copy", {}, async () => {
-    box.select();
-    await navigator.clipboard?.writeText(box.value).then(
-      () => made.replaceChildren("Copied"),
-      () => {},
-    );
-  });
+/** @param {HTMLTextAreaElement | HTMLInputElement} box */
+function copyButton(box) {
+  /** @type {HTMLButtonElement} */
+  const made = button("Copy", {}, () => copy(box, made));
   return made;
 }
 

@@ -1,6 +1,7 @@
 // An editor, and what its code prints and draws. Nothing runs until the student says so.
 
 import { button, download, enable, fill, html, pageData, say } from "../page/dom.js";
+import { bytes } from "../playground/protocol.js";
 import { EXAMPLES } from "./examples.js";
 import { frame, linkButton } from "./site.js";
 
@@ -126,8 +127,7 @@ function show({ kind, text, line = 0, name = "" }) {
   } else if (kind === "page") {
     output.append(html("iframe", { title: "backpropagation, step by step", sandbox: "allow-scripts", srcdoc: text }));
   } else if (kind === "file") {
-    const bytes = () => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-    output.append(button(`Download ${name}`, { class: "file" }, () => download(name, bytes())));
+    output.append(button(`Download ${name}`, { class: "file" }, () => download(name, bytes(text))));
   } else if (kind === "error") {
     editor?.blame(line);
     const place = line > 0 && button(`Line ${line}`, {}, () => editor?.blame(line, true));

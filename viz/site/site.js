@@ -1,6 +1,6 @@
 // What the three pages have around them.
 
-import { button, html } from "../page/dom.js";
+import { button, copy, html } from "../page/dom.js";
 import { Python } from "./python.js";
 
 const PAGES = { "./": "Playground", "derivatives.html": "Derivatives", "scratchpad.html": "Scratchpad" };
@@ -22,12 +22,10 @@ export function frame(name) {
  */
 export function linkButton(link) {
   const box = html("input", { id: "link", readonly: true, hidden: true, "aria-label": "The link" });
-  const made = button("Copy a link", { id: "share-link" }, async () => {
-    Object.assign(box, { hidden: false, value: link() }).select();
-    await navigator.clipboard?.writeText(box.value).then(
-      () => made.replaceChildren("Copied"),
-      () => {},
-    );
+  /** @type {HTMLButtonElement} */
+  const made = button("Copy a link", { id: "share-link" }, () => {
+    Object.assign(box, { hidden: false, value: link() });
+    copy(box, made);
   });
   box.addEventListener("blur", () => {
     box.hidden = true;
