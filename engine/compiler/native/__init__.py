@@ -6,7 +6,7 @@ The lanes of a vector run across rows. A block of rows goes through the whole ta
 while its numbers are still in the cache.
 
     schedule    program -> steps: fused expressions, matrix tiles
-    finishing, merging          activations inside matrix steps; small steps as one, for a program that runs often
+    merging     small steps as one, for a program that runs often
     tape        steps -> tables of addresses
     kernels, matrix_kernels     the kernels, written with `emit`
     formulas    the primitives on vectors, from `vector_math`, `vector_angles` and `vector_powers`

@@ -22,9 +22,8 @@ import numpy as np
     ORDER,  # the rest are NumPy array objects. This one, if not null, lists the rows to take.
     PER_ROW,
     TOTALS,
-    THETA,  # only if a kernel reads it in place
     FIRST_DATA,
-) = range(-1, -11, -1)
+) = range(-1, -10, -1)
 
 # The header's: which part this is, where the running block starts, and how many of its rows are not padding.
 # A plain block has no padding, and its rows lie one after another. HAS_SUMS is 0 during a part's first block.

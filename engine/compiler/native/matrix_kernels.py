@@ -3,9 +3,8 @@
 import functools
 
 from .emit import Var, vector
-from .formulas import Formula, Source, as_number, evaluate, leaf_sources
 from .kernels import Kernel
-from .layout import BLOCK_IS_PLAIN, BLOCK_ROWS, BLOCK_START, FIRST_DATA, HAS_SUMS, PER_ROW, THETA, VECTORS_PER_BLOCK
+from .layout import BLOCK_IS_PLAIN, BLOCK_ROWS, BLOCK_START, FIRST_DATA, HAS_SUMS, PER_ROW, VECTORS_PER_BLOCK
 
 
 def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], vectors: Var, width: int) -> list[Var]:
@@ -32,46 +31,27 @@ def _add_products(k: Kernel, sums: list[Var], scalars: list[tuple[Var, Var]], ve
     return sums
 
 
-def matrix_product(
-    k: Kernel, height: int, prefetch: bool, in_theta: bool, resume: bool, formula: Formula = (), leaf: int = 0
-) -> Var:
+def matrix_product(k: Kernel, height: int, prefetch: bool, resume: bool) -> Var:
     """outputs = weights @ inputs + biases, `height` outputs at a time, which stay in registers.
 
     Table: the counts of inputs and of tiles; for each input its slot and its weight's offset in a row of
     weights; for each output its slot, its row of weights and its bias. To `resume` is to add to the outputs.
-    A matrix too large for the nearest cache should `prefetch` the next tile's weights, and if they are all
-    parameters, read them `in_theta`, which saves copying them. What is stored is `formula` of the sum, which is its
-    `leaf`-th leaf; the places of the others follow each output's bias.
+    A matrix too large for the nearest cache should `prefetch` the next tile's weights.
     """
-    kinds = leaf_sources(formula)
-    words = 2 + max(len(kinds), 1)  # for each output
-
-    def finished(total: Var, others: Var, offset: int) -> Var:
-        places = (others.word(index - (index > leaf)) for index in range(len(kinds)) if index != leaf)
-        leaves = (
-            total
-            if index == leaf
-            else k.own.at(next(places)).load(k.vector, offset)
-            if kind is Source.OWN
-            else k.shared.load("double", next(places)).spread(k.target.lanes)
-            for index, kind in enumerate(kinds)
-        )
-        return as_number(evaluate(formula, leaves, total.like(0.0))[-1]) if formula else total
-
-    input_count, inputs, matrix = k.table.word(0), k.table.at(8), k.array(THETA) if in_theta else k.shared
+    words = 3  # for each output
+    input_count, inputs = k.table.word(0), k.table.at(8)
     with k.loop(k.table.word(1), inputs.at(input_count * 8)) as tile:
         (entry,) = tile.carried
-        rows = [matrix.at(entry.word(words * output + 1)) for output in range(height)]
+        rows = [k.shared.at(entry.word(words * output + 1)) for output in range(height)]
         following = (tile.index + 1 < k.table.word(1)).select(entry.at(4 * words * height), entry)
-        next_rows = [matrix.at(following.word(words * output + 1)) for output in range(height if prefetch else 0)]
+        next_rows = [k.shared.at(following.word(words * output + 1)) for output in range(height if prefetch else 0)]
         sums = []
         for output in range(height):
             if resume:
                 sums += k.slot(entry.word(words * output))
             else:
-                sums += [
-                    k.shared.load("double", entry.word(words * output + 2)).spread(k.target.lanes)
-                ] * VECTORS_PER_BLOCK
+                bias = k.shared.load("double", entry.word(words * output + 2))
+                sums += [bias.spread(k.target.lanes)] * VECTORS_PER_BLOCK
         with k.loop(input_count * 2, *sums, step=2) as term:
             slot, column = k.own.at(inputs.word(term.index)), inputs.word(term.index + 1)
             for row in next_rows:
@@ -79,9 +59,8 @@ def matrix_product(
             weights = [(row, column) for row in rows]
             term.carried = _add_products(k, term.carried, weights, slot, VECTORS_PER_BLOCK)
         for output in range(height):
-            totals = zip(term.carried[output * VECTORS_PER_BLOCK :], k.vector_offsets)
-            others = entry.at(4 * (words * output + 3))
-            k.fill(entry.word(words * output), [finished(total, others, offset) for total, offset in totals])
+            start = output * VECTORS_PER_BLOCK
+            k.fill(entry.word(words * output), term.carried[start : start + VECTORS_PER_BLOCK])
         tile.carried = [entry.at(4 * words * height)]
     return tile.carried[0]
 

@@ -24,7 +24,6 @@ from .layout import (
     ROW_COUNT,
     SAW_NAN,
     SLAB_ROWS,
-    THETA,
     TOTALS,
     aligned,
     aligned_zeros,
@@ -116,11 +115,7 @@ class NativeProgram:
             return self._merged().run(theta, captured, arrays, rows)
         parts = 1 if count <= self._quick_rows else self._part_count(count)
         memory = self._memory_for(parts, captured)
-        if (copied := self._tape.copied) is None:
-            memory.theta[:] = theta
-        else:
-            theta = np.ascontiguousarray(theta, float)
-            memory.theta[copied], memory.job[THETA] = theta[copied], id(theta)
+        memory.theta[:] = theta
         per_row = np.empty((count, self._per_row_count)) if self._per_row_count else None
         totals = np.empty(self._total_count)
 
@@ -143,7 +138,7 @@ class NativeProgram:
         """See `Runner`. It is quicker for a model and a batch that are too small for threads."""
         tape, update = self._tape, descent.update
         is_small = size <= self._quick_rows and self._program.parameter_count <= _MOST_PARAMETERS_TO_DESCEND
-        if not (is_small and tape.copied is None and tape.everything and isinstance(update, NativeInPlace)):
+        if not (is_small and tape.everything and isinstance(update, NativeInPlace)):
             return 0, 0.0
         if self._rows_before_merging < 0:
             return self._merged().descend(descent, captured, arrays, order, size)

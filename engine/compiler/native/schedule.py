@@ -12,7 +12,6 @@ from ...numbers.primitives import Primitive
 from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
 from ..ir.program import ROW, Arguments, Leaf, Operation, Program, Stage, Term, as_array, pairs
 from . import kernels, matrix_kernels
-from .finishing import Finish, finishes, with_masks_from_results
 from .formulas import Source, cost
 from .fusion import expressions, find_reductions
 from .kernels import Spec
@@ -30,7 +29,7 @@ class Schedule:
     """The steps of each stage. It adds positions of its own, for places that are no operation's."""
 
     def __init__(self, program: Program, target: Target) -> None:
-        self.program, self.target = with_masks_from_results(program), target
+        self.program, self.target = program, target
         self.stages: list[Stage | None] = [*program.stages]
         self.steps: dict[Stage, list[Step]] = {stage: [] for stage in Stage}
         self.totals = as_array(program.outputs.totals)
@@ -41,7 +40,6 @@ class Schedule:
         self.stages[self.present] = None  # `each_block` fills its slot
         self.lane_sums: dict[int, int] = {}  # a mean's position -> the place of its sum, kept lane by lane
         self.dense_sums: dict[bytes, int] = {}  # the positions of a matrix of means, -1 for padding -> its sums' place
-        self.read_in_place: list[np.ndarray] = []  # the weights that a kernel reads straight from theta
         self.total_at = np.full(len(program.operations), -1)  # where in the totals each number goes, if anywhere
         self.total_at[self.totals] = np.arange(len(self.totals))
         self._spread: dict[int, int] = {}
@@ -60,14 +58,13 @@ class Schedule:
         program, stages = self.program, self.program.stages
         ready = self._expression_steps()
         product_of = {product.outputs[0]: product for product in matrix_products(program)}
-        finish_of = finishes(program, list(product_of.values()), ready)
         reductions, ready_after = set(find_reductions(program)), self._plan_means()
 
         for position in program.order:
             if position in ready:
                 self.steps[stages[position]].append(ready[position])
             elif position in product_of:
-                self._multiply(product_of[position], finish_of.get(position))
+                self._multiply(product_of[position])
             elif position in reductions:
                 self._reduce(position, program.operations[position])
             if position in ready_after:
@@ -152,40 +149,34 @@ class Schedule:
         # A tile of under 8 vectors waits for its own sums, and every tile pays for loading its inputs.
         return min(range(1, tallest + 1), key=lambda height: -(-count // height) * (max(height * width, 8) + 1))
 
-    def _multiply(self, product: MatrixProduct, finish: Finish | None) -> None:
+    def _multiply(self, product: MatrixProduct) -> None:
         self._flush_sums()
-        endings = finish.tables if finish else [(output,) for output in product.outputs]
         # The kernel finds a weight at its row's start plus its column's offset, so rows must be laid out alike.
         alike: defaultdict[bytes, list[Arguments]] = defaultdict(list)
         weights = np.array(list(map(as_array, product.weights)))
         firsts = weights.min(axis=1)
-        in_theta = weights.size > _MOST_WEIGHTS_IN_CACHE and int(weights.max()) < self.program.parameter_count
-        self.read_in_place += [weights.ravel()] * in_theta
         layouts = weights - firsts[:, None]
-        for (output, *leaves), first, offsets, bias in zip(endings, firsts.tolist(), layouts, product.biases):
-            alike[offsets.tobytes()].append((output, first, bias, *leaves))
+        for output, first, offsets, bias in zip(product.outputs, firsts.tolist(), layouts, product.biases):
+            alike[offsets.tobytes()].append((output, first, bias))
         for layout, all_rows in alike.items():
-            columns = np.frombuffer(layout, int).tolist()
+            columns = list(zip(product.inputs, np.frombuffer(layout, int).tolist()))
             is_large = len(all_rows) * len(columns) > _MOST_WEIGHTS_IN_CACHE
             for height, rows in self._tiles(all_rows):
-                self._multiply_tiles(list(zip(product.inputs, columns)), rows, (height, is_large, in_theta), finish)
+                self._multiply_tiles(columns, rows, height, is_large)
             self.work += len(all_rows) * len(columns)
 
-    def _multiply_tiles(
-        self, columns: list[Term], rows: list[Arguments], manner: tuple[int, bool, bool], finish: Finish | None
-    ) -> None:
-        """Each column is an input and its weight's offset. The `manner` is the start of the kernel's settings."""
-        height, outputs = manner[0], [row[0] for row in rows]
+    def _multiply_tiles(self, columns: list[Term], rows: list[Arguments], height: int, is_large: bool) -> None:
+        """Each column is an input and its weight's offset. Each row is an output, its first weight and its bias."""
+        outputs = [row[0] for row in rows]
         size = _even_share(len(columns), _WIDEST_PRODUCT) if len(rows) > height else len(columns)
         for start in range(0, len(columns), size):
-            share, ending = columns[start : start + size], finish if start + size >= len(columns) else None
+            share = columns[start : start + size]
             table = [literal(len(share)), literal(len(rows) // height)]
             for slot, column in share:
                 table += slot, literal(8 * column)
-            table += chain.from_iterable(row if ending else row[:3] for row in rows)
-            settings = *manner, start > 0, *((ending.formula, ending.leaf) if ending else ())
-            reads = [*(slot for slot, _ in share), *outputs, *(leaf for row in rows if ending for leaf in row[3:])]
-            kernel = Spec(matrix_kernels.matrix_product, settings)
+            table += chain.from_iterable(rows)
+            reads = [*(slot for slot, _ in share), *outputs]
+            kernel = Spec(matrix_kernels.matrix_product, (height, is_large, start > 0))
             self.steps[ROW].append(step(kernel, table, () if start else outputs, reads))
 
     def _tiles(self, rows: list[Item]) -> list[tuple[int, list[Item]]]:

@@ -53,11 +53,6 @@ class Tape:
         ending = sums.averaging + schedule.steps[AFTER] + sums.storing
         self._write([schedule.steps[BEFORE], sums.clearing, loop, body, sums.collecting, ending])
 
-        self.copied: np.ndarray | None = None  # the parameters that are needed in shared memory, unless all are
-        if schedule.read_in_place:
-            in_place = np.bincount(np.concatenate(schedule.read_in_place), minlength=program.parameter_count)
-            self.copied = np.flatnonzero(schedule.program.uses[: program.parameter_count] > in_place)
-
     def _reserve(self, size: int) -> int:
         start = self.own_size
         self.own_size += aligned(size)
