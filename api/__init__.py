@@ -19,7 +19,7 @@ from .engine.ops.vectors import angle, array, cosine_similarity, data, grads, pr
 from .engine.value import Value
 from .nn.training.diagnosis import diagnose
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 __all__ = [
     "Value", "op", "engine", "nn", "viz",

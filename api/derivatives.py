@@ -2,7 +2,7 @@
 
 from .engine.calculus import derivatives as eager
 from .engine.calculus.derivatives import Derivative, Function, with_one_output
-from .engine.compiler.derivatives import CompiledDerivative
+from .engine.compiler import CompiledDerivative
 
 
 def jacobian(f: Function, *, compiled: bool = False, strict: bool = True) -> Derivative:

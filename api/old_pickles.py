@@ -1,4 +1,4 @@
-"""A pickle names the module of everything in it. These are the places that version 0.1.0 wrote."""
+"""A pickle names the module of everything in it. These are the places that earlier versions wrote."""
 
 import sys
 from types import ModuleType
@@ -6,6 +6,7 @@ from types import ModuleType
 from .engine import rules, value
 from .engine.ops import choices, copying, custom, scores, sums, vectors
 from .engine.ops.table import FUNCTIONS, OPS, RULES
+from .engine.state import reporting
 from .nn.regression import linear, logistic, summary
 from .nn.training import losses, optimizers
 
@@ -24,6 +25,7 @@ def let_them_open() -> None:
     vars(rules).update(OPS | RULES)
     vars(value).update(Constant=_Constant)
     places = {
+        "engine.compiler.checks.reporting": vars(reporting),
         "engine.copying": {"_rebuild": _rebuild},
         "engine.functions": vars(choices) | vars(sums) | vars(scores) | FUNCTIONS,
         "engine.custom": vars(custom),

@@ -90,6 +90,25 @@ def further_epochs() -> Iterator[Result]:
     yield Result("a second fit of it, for one epoch", again | {"PyTorch": float(theirs)}, None, None)
 
 
+class Own(nn.Module):
+    """A Module of a user's own, which `predict` has to record at each call."""
+
+    def __init__(self, sizes: list[int]) -> None:
+        self.network = nn.MLP(sizes[0], sizes[1:], seed=0)
+
+    def __call__(self, x: Any) -> Any:
+        return self.network(x)
+
+
+def own_module(sizes: list[int]) -> Iterator[Result]:
+    """Against one eager call. The rows are all alike, so that the answers can be compared."""
+    model, rows = Own(sizes), np.tile(np.random.default_rng(0).normal(size=sizes[0]), (16, 1))
+    eager = Contender("an eager call", partial(model, rows[0]), lambda output: [cg.data(output)])
+    for what, X, must in ("one row", rows[:1], 1 / 1.5), ("16 rows, with the recording", rows, 1 / 5):
+        figures = race([Contender("cleargrad", partial(model.predict, X), lambda outputs: outputs[:1]), eager])
+        yield Result(f"your own {'-'.join(map(str, sizes))}: predict {what}", figures, must, None)
+
+
 def bare_values() -> list[Value]:
     """With the collector paused, as it is while a model is built."""
     gc.disable()
@@ -107,5 +126,7 @@ def results() -> Iterator[Result]:
     yield Result("build 784-128-10", race(racers), 1 / 3, 1 / 1.5)
     yield one_row([2, 16, 16, 1], 1, 2)
     yield one_row([784, 128, 10], None, None)
+    yield from own_module([2, 16, 16, 1])
+    yield from own_module([64, 32, 10])
     yield loop_by_hand()
     yield from further_epochs()

@@ -17,6 +17,7 @@ from run import shown
 
 import cleargrad as cg
 from cleargrad import Value, nn, viz
+from cleargrad.engine.compiler import cache
 
 draws = np.random.default_rng(0)
 
@@ -25,6 +26,7 @@ def seconds(run: Callable[[], Any], repeats: int = 3) -> str:
     """The median time."""
     samples = []
     for _ in range(repeats):
+        cache.recent.clear()  # or only the first repeat would compile
         gc.collect()
         started = time.perf_counter()
         run()

@@ -16,7 +16,7 @@ class Dropout(Module):
     The rest are divided by 1 − p, which keeps the average. After `.eval()`, and in `predict`, it changes nothing.
     """
 
-    _reads, _is_learnt_from_data = ("p", "training"), True
+    _reads, _is_learnt_from_data = ("p",), True
 
     def __init__(self, p: float = 0.5) -> None:
         self.p, self.training = float(_checked(p)), True

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.compiler.checks.reporting import ReportingList
-from ..engine.compiler.process import building
+from ..engine.compiler import without_collecting
 from ..engine.numbers.array import Array, unmasked
 from ..engine.numbers.conversion import Numbers, is_collection
 from ..engine.numbers.tables import in_fitted_order
 from ..engine.ops.sums import dot
+from ..engine.state.reporting import ReportingList
 from ..engine.value import Value, as_value
 from .activations import ACTIVATIONS, Activation, activation_name, checked_activation, weight_limit
 from .module import Module
@@ -86,6 +86,10 @@ class Neuron(Module):
         """Whether there is an activation."""
         return self.activation != "linear"
 
+    def _looks_up(self) -> list[tuple[dict[str, Any], str]]:
+        name = self._attributes().get("activation")
+        return [(ACTIVATIONS, name)] if isinstance(name, str) else []
+
     def _label(self, prefix: str) -> None:
         for weight, name in zip(self.w, _weight_names(len(self.w))):
             weight.label = prefix + name
@@ -117,6 +121,7 @@ class Layer(Module):
     _parts = "neurons"
     _numbered = _reads = (_parts,)
 
+    @without_collecting
     def __init__(
         self,
         nin: int,
@@ -165,6 +170,7 @@ class MLP(Module):
     _parts = "layers"
     _numbered = _reads = (_parts,)
 
+    @without_collecting
     def __init__(
         self,
         nin: int,
@@ -228,8 +234,7 @@ def _making_parts(whole: Module) -> Iterator[None]:
     """Only the outermost module labels the parameters, since a label has the names of all the parts on the way."""
     token = _is_a_part.set(True)
     try:
-        with building():  # the collector would search the new Values again and again
-            yield
+        yield
     finally:
         _is_a_part.reset(token)
     if not _is_a_part.get():

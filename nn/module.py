@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import functools
+from collections import deque
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from ..engine.backward import forward_order
-from ..engine.compiler.checks.reporting import Reporting, ReportingList, reports
 from ..engine.numbers.tables import Table, column_names, feature_matrix, in_fitted_order
+from ..engine.state.reporting import Reporting, ReportingList, reports
 from ..engine.value import Value
-from .modes import is_predicting, predicting, times_asked
+from .members import Logs, contents, is_searched, members
+from .modes import is_predicting, predicting
 from .running import Memory, Running
 from .saving.describing import Storable
 from .storage import Saveable
+
+_NO_THETA = np.empty(0)
 
 
 class Module(Reporting, Saveable):
     """Anything that has parameters. Subclass it, keep Values or Modules as attributes, and write `__call__`."""
 
-    __slots__ = "_fit_and_predict_memory", "_known_parameters"  # not attributes, so they are never copied or saved
+    __slots__ = ("_fit_and_predict_memory",)  # not an attribute, so it is never copied or saved
     __dict__ = vars(Reporting)["__dict__"]  # Python would put its own here, which does not report
     _numbered: tuple[str, ...] = ()  # lists whose items go by the singular: layers[0] is layer0
-    _reads: tuple[str, ...] = ()  # the attributes that our own `__call__` reads
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
@@ -36,14 +39,19 @@ class Module(Reporting, Saveable):
 
     def parameters(self) -> list[Value]:
         """The Values that training changes, each once."""
-        if (known := self._parameters_if_known()) is not None:
-            return list(known)
-        count = reports.count
-        attributes = [held for name, held in self._attributes().items() if name != "feature_names"]
-        found = dict.fromkeys(_values_in(attributes))
+        memory, count = memory_of(self), reports.count
+        if memory.parameters[0] == count:
+            return list(memory.parameters[1])
+        attributes, logs = (
+            [held for name, held in self._attributes().items() if name != "feature_names"],
+            Logs(memory.logs),
+        )
+        found = dict.fromkeys(_values_in(attributes, logs))
         parameters = [value for value in found if value.op is None or _is_a_starting_weight(value, found)]
+        logs.forget_those_with(parameters)
+        memory.logs = logs
         if _would_report_a_change(attributes):
-            object.__setattr__(self, "_known_parameters", (count, parameters[:]))
+            memory.parameters = count, parameters[:]
         return parameters
 
     def named_parameters(self) -> list[tuple[str, Value]]:
@@ -60,7 +68,6 @@ class Module(Reporting, Saveable):
     @property
     def training(self) -> Any:
         """Whether it is in training mode, as it is at first. Never so inside `predict` or validation."""
-        times_asked[0] += 1
         mode = self._attributes().get("training", True)
         return False if mode is True and is_predicting.get() else mode
 
@@ -82,22 +89,12 @@ class Module(Reporting, Saveable):
         """The raw outputs for each row of `X`, as a float array. They come from compiled code if possible."""
         names, memory = column_names(X) and (expected_columns(self, X) or column_names(X)), memory_of(self)
         rows = feature_matrix(X, names)
-        # What could not be compiled may have changed.
-        if memory.predictor is None or memory.predictor.eager or memory.predictor.names != names:
+        if memory.predictor is None or memory.predictor.names != names:
             memory.predictor = Running(predicting(self), (), memory, names)
-        return memory.predictor(rows)
+        return memory.predictor.evaluate(_NO_THETA, rows)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self).copy()
-
-    def _parameters_if_known(self) -> list[Value] | None:
-        count, parameters = getattr(self, "_known_parameters", (-1, None))
-        return parameters if count == reports.count else None
-
-    def _attributes_read(self, called: Collection[str]) -> Iterable[str]:
-        lists_parameters = "parameters" in called or "named_parameters" in called
-        holders = [name for name, held in self._attributes().items() if lists_parameters and _values_in([held])]
-        return "feature_names", *self._reads, *holders
 
     def _input_count(self) -> int | None:
         parts = getattr(self, self._parts) if self._parts else ()
@@ -137,9 +134,11 @@ class Module(Reporting, Saveable):
 
 def memory_of(model: object) -> Memory:
     """What `fit` and `predict` remember about a model."""
-    memory = getattr(model, "_fit_and_predict_memory", None) or Memory()
-    if isinstance(model, Module):
-        object.__setattr__(model, "_fit_and_predict_memory", memory)
+    memory = getattr(model, "_fit_and_predict_memory", None)
+    if memory is None:
+        memory = Memory()
+        if isinstance(model, Module):
+            object.__setattr__(model, "_fit_and_predict_memory", memory)
     return memory
 
 
@@ -157,22 +156,14 @@ def _matching_names(call: Callable[..., Any]) -> Callable[..., Any]:
     return __call__
 
 
-def _contents(container: object) -> Iterable[object]:
-    if isinstance(container, dict):
-        return container.values()
-    if isinstance(container, np.ndarray):
-        return container if container.dtype == object else ()
-    return container if isinstance(container, list | tuple) else ()
-
-
-def _values_in(container: object) -> list[Value]:
-    found = []
-    for item in _contents(container):
+def _values_in(container: object, logs: Logs) -> list[Value]:
+    found: list[Value] = []
+    for item in logs.unsearched(container, found):
         if isinstance(item, Value):
             if not item.is_constant:
                 found.append(item)
-        else:
-            found += item.parameters() if isinstance(item, Module) else _values_in(item)
+        elif type(item) is not float:
+            found += item.parameters() if isinstance(item, Module) else _values_in(item, logs)
     return found
 
 
@@ -180,11 +171,12 @@ def _would_report_a_change(items: Collection[object]) -> bool:
     """Whether the parameters among `items` are sure to stay the same for as long as nothing is reported."""
     for item in () if set(map(type, items)) == {Value} else items:
         if isinstance(item, Module):
-            is_sure = type(item).parameters is Module.parameters and item._parameters_if_known() is not None
+            is_sure = type(item).parameters is Module.parameters and memory_of(item).parameters[0] == reports.count
         elif isinstance(item, ReportingList | tuple):
             is_sure = _would_report_a_change(item)
         else:
-            is_sure = not isinstance(item, list | dict) and getattr(item, "dtype", None) != np.dtype(object)
+            is_a_collection = isinstance(item, list | dict | deque) or getattr(item, "dtype", None) == np.dtype(object)
+            is_sure = not (is_a_collection or is_searched(item))
         if not is_sure:
             return False
     return True
@@ -198,12 +190,9 @@ def _name_values_in(member: object, name: str, names: dict[Value, str]) -> None:
     elif isinstance(member, Module):
         for inner, value in member.named_parameters():
             names.setdefault(value, f"{name}.{inner}")
-    elif isinstance(member, dict):
-        for key, item in member.items():
-            _name_values_in(item, f"{name}.{key}", names)
     else:
-        for index, item in enumerate(_contents(member)):
-            _name_values_in(item, f"{name}[{index}]", names)
+        for key, item in members(member):
+            _name_values_in(item, f"{name}[{key}]" if isinstance(key, int) else f"{name}.{key}", names)
 
 
 def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool:
@@ -214,9 +203,11 @@ def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool
 
 def modules_in(model: object) -> list[Module]:
     """`model` and every Module inside it, in the order of their attributes."""
-    itself, attributes = ([model], model._attributes()) if isinstance(model, Module) else ([], model)
-    inner = [item for item in _contents(attributes) if not isinstance(item, Value)]
-    return itself + [module for item in inner for module in modules_in(item)]
+    found, attributes = ([model], model._attributes()) if isinstance(model, Module) else ([], model)
+    for item in contents(attributes):
+        if not isinstance(item, Value | float):
+            found += modules_in(item)
+    return found
 
 
 def expected_columns(model: object, X: Table) -> list[str] | None:

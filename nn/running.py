@@ -2,18 +2,18 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..engine.compiler.compiled import Compiled
-from ..engine.compiler.eager import IN_TRAINING, EagerVersion, out_of_date
-from ..engine.compiler.trace.refusals import NotCompilable, Place
-from ..engine.compiler.trace.tracing import Argument, RowFunction
+from ..engine.compiler import Automatic, NotCompilable, Specialization, choose_backend
+from ..engine.ops.rows import Argument, RowFunction
+from ..engine.ops.snapshots import Snapshot
+from ..engine.state.reporting import Opaque
 from ..engine.value import Value
-from .modes import times_asked
+from .members import Logs
 
 
 class NotCompiledWarning(UserWarning):
@@ -21,63 +21,57 @@ class NotCompiledWarning(UserWarning):
 
 
 @dataclass
-class Memory:
-    """What is remembered about one model."""
+class Memory(Opaque):
+    """What is remembered about one model. It is never copied or saved."""
 
+    parameters: tuple[int, list[Value]] = (-1, [])  # they hold for as long as the count of reported changes does
+    logs: Logs = field(default_factory=Logs)
     predictor: "Running | None" = None
-    trainer: object = None  # what the last `fit` compiled
+    objective: Any = None  # what the last `fit` minimised
+    trains_eagerly: bool | None = None  # as the last `fit` found
     streams: tuple[Any, ...] = ()  # as in `Optimizer`, for an optimiser of the user's
-    lines_told_of: set[Place | None] = field(default_factory=set)
+    lines_told_of: set[Hashable] = field(default_factory=set)
     row_shapes: dict[tuple[int, ...], None] = field(default_factory=dict)
 
 
-class Running(Compiled):
-    """A function whose first argument is a model's row. It has an `eager` stand-in if it could not be compiled."""
-
-    _warms_up = True
+class Running:
+    """A function of a model's row `x`, and perhaps of its target `y`. `names` are those of the row's columns."""
 
     def __init__(
         self, function: RowFunction, parameters: Iterable[Value], memory: Memory, names: list[str] | None
     ) -> None:
-        """`names` are those of the row's columns."""
-        super().__init__(function, parameters)
-        self._memory, self.names = memory, names
-        self.eager: EagerVersion | None = None
-        self.depends_on_the_mode = False
+        self._function, self._memory, self.names = function, memory, names
+        self.snapshot = Snapshot(parameters)
+        self._specializations: dict[Hashable, Specialization] = {}
 
-    def _version(self, key: Any, arrays: Sequence[np.ndarray], theta: np.ndarray) -> Any:
-        self._memory.row_shapes[arrays[0].shape[1:]] = None
-        if self.eager is None:
-            try:
-                version = super()._version(key, arrays, theta)
-            except NotCompilable as refusal:
-                self._tell(refusal)
-                self.eager = EagerVersion(self.function, self.parameters, self._arguments(key))
-            else:
-                if version.computed_beforehand:
-                    raise out_of_date(version.computed_beforehand[0], IN_TRAINING)
-                return version
-        return self.eager
+    def start(self, arrays: Sequence[np.ndarray]) -> Automatic:
+        """What runs it on such rows, until any other code of the user's has run."""
+        shapes = tuple([array.shape[1:] for array in arrays])
+        if (specialization := self._specializations.get(shapes)) is None:
+            self._memory.row_shapes[shapes[0]] = None
+            names = self.names if shapes[0] == (len(self.names or ()),) else None
+            arguments = [Argument("x", shapes[0], names), *(Argument("y", shape) for shape in shapes[1:])]
+            specialization = Specialization(self._function, self.snapshot.values, arguments, choose_backend())
+            self._specializations[shapes] = specialization
+        return Automatic(specialization, self.snapshot, self._warn)
 
-    def _new_version(self, key: Any, arrays: Sequence[np.ndarray]) -> Any:
-        count = times_asked[0]
-        version = super()._new_version(key, arrays)
-        self.depends_on_the_mode = times_asked[0] != count
-        return version
+    def evaluate(self, theta: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
+        """The results for each row."""
+        automatic = self.start(arrays)
+        results = automatic.evaluate(theta, arrays, is_the_only_call=True)
+        automatic.finish()
+        return results
 
-    def _arguments(self, key: Any) -> list[Argument]:
-        row, *others = super()._arguments(key)
-        return [row._replace(column_names=self.names if row.shape == (len(self.names or ()),) else None), *others]
-
-    def _tell(self, refusal: NotCompilable) -> None:
+    def _warn(self, refusal: NotCompilable) -> None:
         if (place := refusal.place) not in self._memory.lines_told_of:
             self._memory.lines_told_of.add(place)
             at = f" {place.file}, line {place.line}:" if place else ""
             message = f"this model runs on the eager engine, which is far slower than compiled code.{at} {refusal}"
-            warnings.warn(message, NotCompiledWarning, stacklevel=_levels_to_the_caller())
+            warnings.warn(message, NotCompiledWarning, stacklevel=levels_to_the_caller())
 
 
-def _levels_to_the_caller() -> int:
+def levels_to_the_caller() -> int:
+    """The `stacklevel` that puts a warning on the user's line."""
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("cleargrad."):
         frame, level = frame.f_back, level + 1

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.compiler.checks.reporting import ReportingList
 from ..engine.numbers.conversion import Numbers
 from ..engine.numbers.tables import Table, are_constant, column_names, feature_matrix, in_fitted_order, scaled_columns
+from ..engine.state.reporting import ReportingList
 from .layers import as_row
 from .module import Module
 from .saving.describing import Entry, Reader, Writer, storable

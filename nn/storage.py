@@ -5,12 +5,14 @@ import math
 import os
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ..engine.value import Value
+from .members import without_objects
 from .saving.describing import Entry, NeedsCode, Reader, Storable, Writer
 from .saving.filling import BuiltDifferently, Filling
 from .saving.probes import check_probe, take_probe
@@ -100,7 +102,26 @@ def _read(document: Entry, into: Storable | None) -> Storable:
         model._exercise()
         Writer([]).describe(model)  # what has been loaded can be saved again
         return model
-    with Filling(into, parameters).done(document["model"]):
-        if document.get("probe"):
-            check_probe(into, document["probe"])
+    try:
+        _fill(into, document, parameters)
+    except (BuiltDifferently, ValueError) as error:
+        try:
+            with without_objects():
+                _fill(into, document, parameters)
+        except (BuiltDifferently, ValueError):
+            raise error from None
     return into
+
+
+def _fill(model: Storable, document: Entry, parameters: list[Value]) -> None:
+    """Whether an object that only one side has matters to the outputs is for the probe to show."""
+    filling = Filling(model, parameters)
+    with filling.done(document["model"]):
+        if document.get("probe"):
+            check_probe(model, document["probe"])
+        elif filling.left_out:
+            warnings.warn(
+                f"only one of the saved model and this one has {', '.join(filling.left_out)}, which a file cannot "
+                "hold. If the model's outputs depend on that, set it yourself.",
+                stacklevel=4,
+            )

@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from cleargrad.engine.compiler import cache
+from cleargrad.engine.compiler.native.runtime import NativeBackend
+from cleargrad.engine.compiler.trace.tracing import Trace
+
 pytest_plugins = ["agreement", "browsers", "catalogue", "nist"]  # in fixtures/
 
 os.environ["MPLBACKEND"] = "Agg"
@@ -31,3 +35,24 @@ def shared_data(root):
 def draws():
     """A generator of each test's own, so that no test's numbers depend on which ran before it."""
     return np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def _no_programs_from_other_tests():
+    cache.recent.clear()
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    """The programs that the native back end has been given."""
+    loaded, load = [], NativeBackend.load
+    monkeypatch.setattr(NativeBackend, "load", lambda self, program: loaded.append(program) or load(self, program))
+    return loaded
+
+
+@pytest.fixture
+def recordings(monkeypatch):
+    """An item for each time that a function has been run on symbols."""
+    runs, run = [], Trace._run
+    monkeypatch.setattr(Trace, "_run", lambda *arguments: runs.append(1) or run(*arguments))
+    return runs

@@ -77,7 +77,11 @@ def test_there_is_no_cycle_but_through_those_methods(imports, sources):
         ("engine", "nn"),
         ("engine", "viz"),
         ("nn", "viz"),
-        *((f"engine.{part}", "engine.compiler") for part in ("value", "numbers", "ops", "calculus", "explain")),
+        *(
+            (f"engine.{part}", "engine.compiler")
+            for part in ("value", "numbers", "ops", "calculus", "explain", "state")
+        ),
+        ("nn.saving", "engine.compiler"),
         *(("engine.compiler.ir", f"engine.compiler.{part}") for part in ("trace", "native", "arrays")),
         ("engine.compiler.native", "engine.compiler.arrays"),
         ("engine.compiler.arrays", "engine.compiler.native"),
@@ -86,6 +90,17 @@ def test_there_is_no_cycle_but_through_those_methods(imports, sources):
 def test_imports_run_one_way(imports, lower, higher):
     targets = {found.target for found in imports if found.module.startswith(f"cleargrad.{lower}")}
     assert targets and not [target for target in targets if target.startswith(f"cleargrad.{higher}")]
+
+
+def test_the_compiler_is_used_only_through_its_public_face(imports):
+    compiler = "cleargrad.engine.compiler"
+    targets = {found.target for found in imports if not found.module.startswith(compiler)}
+    assert {target for target in targets if target.startswith(compiler)} == {compiler}
+
+
+def test_nothing_reads_opcodes(imports, sources):
+    assert not {"dis", "opcode"} & {found.target for found in imports}
+    assert not [path for path in sources.values() if "co_code" in path.read_text(encoding="utf-8")]
 
 
 def test_the_tests_mirror_the_source_and_do_not_import_each_other(root, sources):

@@ -33,7 +33,7 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
         sources = list(variables.flat)  # taken now, because `f` may write to its argument
         with differentiating(sources):
             returned = objects(f(variables if variables.ndim else variables.item(), *args, **kwargs))
-        outputs = list(map(_as_output, returned.flat))
+        outputs = list(map(as_output, returned.flat))
         for output in outputs if strict else ():
             if fails(abs(output.data) < math.inf):
                 raise result_is_not_finite(output)
@@ -62,7 +62,7 @@ def with_one_output(f: Function) -> Function:
         output = objects(f(*args, **kwargs))
         if output.size != 1:
             raise ValueError(f"grad needs a function with one output, not shape {output.shape}; use cg.jacobian")
-        return _as_output(output.item())
+        return as_output(output.item())
 
     return checked
 
@@ -81,7 +81,8 @@ def _new_variables(points: np.ndarray) -> np.ndarray:
     return variables
 
 
-def _as_output(output: object) -> Value:
+def as_output(output: object) -> Value:
+    """One of the numbers that a function returned."""
     if output is None:
         raise TypeError("the function to differentiate returned None; is a `return` missing?")
     return as_value(output)

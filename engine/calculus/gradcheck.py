@@ -8,9 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from ..numbers.conversion import Numbers
+from ..explain.faults import result_is_not_finite
+from ..numbers.conversion import Numbers, objects
+from ..ops.spreading import number_of
 from ..ops.vectors import array, data
-from .derivatives import Function, jacobian
+from ..value import Value
+from . import as_numbers
+from .derivatives import Function, as_output
+from .passes import nodes_since
 
 _TOLERANCE = 1e-6  # relative; the measurement itself is usually good to 1e-8
 
@@ -43,6 +48,7 @@ class GradientReport:
     """What `gradcheck` found, with one line for each input. It is true if every slope was confirmed."""
 
     checks: tuple[SlopeCheck, ...]
+    cause: str = ""  # names the op, if one of the user's own has a wrong rule
 
     @property
     def ok(self) -> bool:
@@ -53,27 +59,65 @@ class GradientReport:
         return self.ok
 
     def __repr__(self) -> str:
-        return "\n".join(map(str, self.checks))
+        return "\n".join([*map(str, self.checks), self.cause]).rstrip()
 
 
 def gradcheck(f: Function, at: Numbers) -> GradientReport:
-    """Compare the gradient of `f` at a point with finite differences. `f` takes one number or one array."""
-    point = data(at)
-    slopes = data(jacobian(f)(point))
-    output_shape = slopes.shape[: slopes.ndim - point.ndim]
+    """Compare the gradient of `f` at a point with finite differences. `f` takes one number or one array.
+
+    If the point is made of Values, such as a model's parameters, `f` may also use those Values themselves.
+    """
+    point, given = data(at), objects(at)
+    originals = {index: entry for index, entry in np.ndenumerate(given) if isinstance(entry, Value) and not entry.op}
+
+    def outputs_at(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        variables = array(numbers, label="x")
+        try:
+            for index, original in originals.items():
+                original.data = float(numbers[index])
+            return variables, objects(f(variables.copy() if variables.ndim else variables.item()))
+        finally:
+            for index, original in originals.items():
+                original.data = float(point[index])
+
+    variables, outputs = outputs_at(point)
+    results = list(map(as_output, outputs.flat))
+    for result in results:
+        if not math.isfinite(result.data):
+            raise result_is_not_finite(result)
+    nodes, sources = nodes_since(0, results)[0], [*variables.flat, *dict.fromkeys(originals.values())]
+    slopes = dict(zip(sources, as_numbers.jacobian(nodes, sources, results, strict=True).T))
 
     checks = []
-    for output in np.ndindex(output_shape):
+    for row, output in enumerate(np.ndindex(outputs.shape)):
         for index in np.ndindex(point.shape):
 
             def along(x: float, output: tuple[int, ...] = output, index: tuple[int, ...] = index) -> float:
                 moved = point.copy()
                 moved[index] = x
-                return float(data(f(array(moved) if moved.ndim else array(moved).item()))[output])
+                return number_of(outputs_at(moved)[1][output])
 
+            by_rules = slopes[variables[index]][row] + (slopes[originals[index]][row] if index in originals else 0.0)
             name = (f"output {list(output)}, " if output else "") + f"x{list(index) or ''}"
-            checks.append(_check(name, along, float(point[index]), float(slopes[output + index])))
-    return GradientReport(tuple(checks))
+            checks.append(_check(name, along, float(point[index]), float(by_rules)))
+    is_wrong = any(check.verdict == "wrong" for check in checks)
+    return GradientReport(tuple(checks), _first_wrong_rule(nodes) if is_wrong else "")
+
+
+def _first_wrong_rule(nodes: list[Value]) -> str:
+    """Check each op of the user's own by itself, on the numbers that it had."""
+    for node in nodes:
+        if node.op and node.op.is_the_users:
+            for index, slope in enumerate(node.op.rule(*node.inputs)):
+
+                def along(x: float, node: Value = node, index: int = index) -> float:
+                    assert node.op is not None
+                    return node.op.forward(*node.inputs[:index], x, *node.inputs[index + 1 :])
+
+                check = _check(f"operand {index}", along, node.inputs[index], slope)
+                if check.verdict == "wrong" and not node.operands[index].is_constant:
+                    return f"The rule of the op {node.op.name!r} is at fault. At its {check}"
+    return ""
 
 
 def _check(name: str, f: Callable[[float], float], x: float, by_rules: float) -> SlopeCheck:

@@ -1,30 +1,34 @@
 """`cg.compile`, and the function object that it returns."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
-from typing import cast
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..backward import forward_order
+from ..calculus import as_graphs
 from ..numbers.array import unmasked
 from ..numbers.conversion import flatten
 from ..numbers.tables import Table, as_numbers, column_names, require_same_order, require_same_rows
-from ..ops.node import numbers_of
+from ..ops.rows import Argument, RowFunction, results_of
 from ..ops.snapshots import Snapshot
+from ..state.reporting import Opaque
 from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend
-from .interface import Descent
+from .eager import only
+from .executable import GRADIENT, JACOBIAN, MEAN_JACOBIAN, RESULTS, Executable
 from .ir.program import Program
-from .jacobians import Jacobians, with_its_gradient
-from .process import building
+from .process import without_collecting
+from .specialization import Specialization
 from .trace.builder import Guard
 from .trace.refusals import NotCompilable
-from .trace.tracing import Argument, RowFunction
-from .version import Version
 
-_Key = tuple[tuple[tuple[int, ...], tuple[str, ...] | None], ...]  # each array's shape of row, and its columns' names
+_FLOAT = np.dtype(float)
 
 
 def compile(
@@ -39,8 +43,8 @@ def compile(
     """Turn scalar code for one row of data into a fast function of whole arrays.
 
     `function` gets one row of each array, as Values, and may use `parameters` and any other Value. It is
-    recorded at the first call, and again when a plain number or array that it reads has changed. What cannot be
-    recorded, such as an `if` on the row or a random draw, is a TypeError.
+    recorded at the first call, and again when any object that it can reach has changed. A file or a clock is read
+    only then. What cannot be recorded, such as an `if` on the row or a random draw, is a TypeError.
 
     `threads` limits the cores used; results do not depend on it. `backend` is "native", the default where
     llvmlite is installed, or "numpy". `vector_bits` asks for narrower vectors than the processor's widest.
@@ -54,10 +58,8 @@ def compile(
     return Compiled(function, parameters, threads=threads, backend=backend, vector_bits=vector_bits, strict=strict)
 
 
-class Compiled:
+class Compiled(Opaque):
     """A compiled function. See `compile`."""
-
-    _warms_up = False  # see `Version`
 
     def __init__(
         self,
@@ -76,183 +78,159 @@ class Compiled:
         self.parameters = checked_parameters(parameters)
         self.strict = strict
         self._options = threads, backend, vector_bits
-        self._snapshot: Snapshot | None = None
-        self._jacobians: dict[_Key, Jacobians] = {}
-        self._gradient: Compiled | None = None  # the function's, for its Hessian
-        self._versions: dict[_Key, Version] = {}
-        self._signature: list[str] | None = None
+        self._snapshot = Snapshot(self.parameters)
+        self._specializations: dict[Hashable, Specialization] = {}
 
     def __call__(self, *arrays: Table) -> np.ndarray:
         """The function's result, or its row of results, for each row."""
-        version, theta, numbers = self._prepare(None, arrays)
-        return version.evaluate(theta, numbers)
+        executable, theta, numbers = self._prepare(None, arrays)
+        results = executable.run(RESULTS, theta, numbers, None, self.strict)[1]
+        return results if arrays else results[()]
 
     def evaluate(self, theta: ArrayLike, *arrays: Table) -> np.ndarray:
         """The same as a call, if the parameters had the numbers `theta`."""
-        version, theta, numbers = self._prepare(theta, arrays)
-        return version.evaluate(theta, numbers)
+        executable, theta, numbers = self._prepare(theta, arrays)
+        results = executable.run(RESULTS, theta, numbers, None, self.strict)[1]
+        return results if arrays else results[()]
 
     def backward(self, *arrays: Table) -> float:
         """Return the mean over the rows, and add its gradient to each parameter's `.grad`."""
-        version, theta, numbers = self._prepare(None, arrays)
-        mean, gradient = version.gradient(theta, numbers, None, self.strict)
+        executable, theta, numbers = self._prepare(None, arrays)
+        mean, gradient = executable.run(GRADIENT, theta, numbers, None, self.strict)
         for parameter, slope in zip(self.parameters, gradient.tolist()):
             parameter.grad += slope
         return mean
 
     def value_and_grad(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient, if the parameters had the numbers `theta`."""
-        version, theta, numbers = self._prepare(theta, arrays)
-        return version.gradient(theta, numbers, None, self.strict if strict is None else strict)
+        executable, theta, numbers = self._prepare(theta, arrays)
+        return executable.run(GRADIENT, theta, numbers, None, self.strict if strict is None else strict)
 
     def jacobian(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> np.ndarray:
         """The slope of each row's result by each parameter, shaped `(rows, *result, parameters)`."""
-        slopes, result_shape = self._slopes(theta, arrays, self.strict if strict is None else strict, averaged=False)
-        return slopes.reshape(*slopes.shape[:-2], *result_shape, len(self.parameters))
+        executable, theta, numbers = self._prepare(theta, arrays)
+        _, slopes = executable.run(JACOBIAN, theta, numbers, None, self.strict if strict is None else strict)
+        return slopes.reshape(*slopes.shape[:-2], *executable.trace.result_shape, len(theta))
 
     def hessian(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> np.ndarray:
         """The second derivatives of the mean over the rows, by each pair of parameters."""
-        if self._gradient is None:
-            gradient = Compiled(with_its_gradient(self.function, self.parameters), self.parameters)
-            gradient._options, gradient._signature = self._options, self._names(len(arrays))
-            self._gradient = gradient
-        return self._gradient._slopes(theta, arrays, self.strict if strict is None else strict, averaged=True)[0][1:]
+        executable, theta, numbers = self._prepare(theta, arrays, with_gradient=True)
+        return executable.run(MEAN_JACOBIAN, theta, numbers, None, self.strict if strict is None else strict)[1][1:]
 
+    @without_collecting
     def source(self, *arrays: Table) -> str:
         """The text of a stand-alone module that defines `value_and_grad(theta, *arrays)` in array code."""
-        version = self._for_any_theta(arrays)
-        names, captured = [argument.name for argument in version.trace.arguments], tuple(version.trace.captured)
-        if version.trace.draw_count and not arrays:
+        executable, program = self._program(arrays, Guard.RISKY)
+        if executable.trace.draw_count and not arrays:
             raise NotCompilable("cannot print a function that draws random numbers and has no rows; give it an array")
-        with building():
-            return print_module(version.program(Guard.RISKY), [*names, "draws"], numbers_of(captured))
+        names = [argument.name for argument in executable.trace.arguments]
+        return print_module(program, [*names, "draws"], np.asarray(executable.captured_numbers()).tolist())
 
     def program(self, *arrays: Table) -> Program:
         """The forward and backward pass as the back ends receive it. Print it to see what was compiled."""
-        return self._for_any_theta(arrays).program(Guard.NONE)
+        return self._program(arrays, Guard.NONE)[1]
 
     def batches(
         self, theta: np.ndarray, arrays: Sequence[Table], size: int, shuffler: np.random.Generator
     ) -> Iterator[tuple[float, np.ndarray, int]]:
         """One epoch of `value_and_grad`, with each batch's count of rows. Change `theta` in place between them."""
-        return cast(Iterator[tuple[float, np.ndarray, int]], self._epoch(theta, arrays, size, shuffler, None))
-
-    def __reduce__(self) -> tuple[object, ...]:
-        # Machine code cannot be copied, so a copy compiles again.
-        return Compiled, (self.function, self.parameters), {"_options": self._options, "strict": self.strict}
-
-    def _prepare(
-        self, theta: ArrayLike | None, tables: Sequence[Table]
-    ) -> tuple[Version, np.ndarray, list[np.ndarray]]:
-        """With None for `theta`, it is the parameters' own numbers."""
-        numbers = self._own_numbers() if theta is None else self._checked(theta)
-        key, arrays = self._numbers(tables)
-        version = self._version(key, arrays, numbers)
-        if theta is None and (error := version.stale()):
-            raise error
-        return version, numbers, arrays
-
-    def _own_numbers(self) -> np.ndarray:
-        self._snapshot = Snapshot.of(self.parameters, self._snapshot)
-        return self._snapshot.numbers()
-
-    def _slopes(
-        self, theta: ArrayLike, tables: Sequence[Table], strict: bool, averaged: bool
-    ) -> tuple[np.ndarray, tuple[int, ...]]:
-        theta, (key, arrays) = self._checked(theta), self._numbers(tables)
-        version, jacobians = self._version(key, arrays, theta), self._jacobians.get(key)
-        if jacobians is None or jacobians.version is not version:
-            jacobians = self._jacobians[key] = Jacobians(version, averaged)
-        return jacobians(theta, arrays, strict), version.trace.result_shape
-
-    def _epoch(
-        self,
-        theta: np.ndarray,
-        arrays: Sequence[Table],
-        size: int,
-        shuffler: np.random.Generator,
-        descent: Descent | None,
-    ) -> Iterator[tuple[float, np.ndarray | None, int]]:
-        """With a `descent`, none of the user's code runs between the batches, and one check serves them all.
-
-        The back end may then take the steps too, and those batches come as one, with no gradient.
-        """
-        key, numbers = self._numbers(arrays)
+        specialization, numbers = self._specialization(arrays)
         numbers = [np.ascontiguousarray(array, float) for array in numbers]
         count = len(numbers[0])
         order = shuffler.permutation(count).astype(np.int64, copy=False) if size < count else None
-        version, start, may_descend = None, 0, True
-        while start < count:
-            if version is None or version.fixed_theta or descent is None:
-                version = self._version(key, numbers, now := self._checked(theta))
-            if descent is not None and order is not None and may_descend:
-                done, mean = version.descend(descent, numbers, order[start:], size)
-                if may_descend := done > 0:
-                    yield mean, None, done
-                    start += done
-                    continue
-            rows = None if order is None else order[start : start + size]
-            yield *version.gradient(now, numbers, rows, self.strict), min(size, count - start)
-            start += size
+        for start in range(0, count, size):
+            now, rows = self._checked(theta), None if order is None else order[start : start + size]
+            mean, gradient = specialization.current(now, numbers).run(GRADIENT, now, numbers, rows, self.strict)
+            yield mean, gradient, min(size, count - start)
 
-    def _for_any_theta(self, tables: Sequence[Table]) -> Version:
-        return self._prepare(np.full(len(self.parameters), np.nan), tables)[0]
+    def __reduce__(self) -> tuple[object, ...]:
+        # Machine code cannot be copied, so a copy records the function again.
+        return Compiled, (self.function, self.parameters), {"_options": self._options, "strict": self.strict}
+
+    def _program(self, tables: Sequence[Table], guard: Guard) -> tuple[Executable, Program]:
+        any_theta = np.full(len(self.parameters), np.nan)
+        executable = self._prepare(any_theta, tables)[0]
+        found = executable.program(GRADIENT, guard)
+        assert found is not None
+        return executable, found[0]
+
+    def _prepare(
+        self, theta: ArrayLike | None, tables: Sequence[Table], with_gradient: bool = False
+    ) -> tuple[Executable, np.ndarray, Sequence[np.ndarray]]:
+        """With None for `theta`, it is the parameters' own numbers."""
+        numbers = self._snapshot.numbers() if theta is None else self._checked(theta)
+        specialization, arrays = self._specialization(tables, with_gradient)
+        executable = specialization.current(numbers, arrays)
+        if theta is None and executable.computed_beforehand and (error := executable.staleness()):
+            raise error
+        return executable, numbers, arrays
 
     def _checked(self, theta: ArrayLike) -> np.ndarray:
-        theta = np.asarray(theta if type(theta) is np.ndarray else unmasked(theta), float)
+        if type(theta) is not np.ndarray or theta.dtype is not _FLOAT:
+            theta = np.asarray(unmasked(theta), float)
         if theta.shape != (len(self.parameters),):
             given = f"{len(theta)} numbers" if theta.ndim == 1 else f"shape {theta.shape}"
             raise ValueError(f"theta has {given}, but there are {len(self.parameters)} parameters")
         return theta
 
-    def _numbers(self, tables: Sequence[Table]) -> tuple[_Key, list[np.ndarray]]:
-        arrays: list[np.ndarray] = []
-        key: _Key = ()
+    def _specialization(
+        self, tables: Sequence[Any], with_gradient: bool = False
+    ) -> tuple[Specialization, Sequence[np.ndarray]]:
+        """The one for these tables, and their numbers."""
+        key: tuple[Any, ...] = (with_gradient, None)  # the columns' names, and then each array's shape of row
+        count = None
         for table in tables:
-            columns = None
-            if type(table) is not np.ndarray or table.dtype.kind not in "fiub" or not table.ndim:
-                names, columns = self._names(len(tables)), tuple(column_names(table) or ()) or None
-                require_same_order(**dict(zip(names, tables)))
-                table = as_numbers(table, names[len(arrays)])
-            arrays.append(table)
-            key += ((table.shape[1:], columns),)
-            if len(table) != len(arrays[0]):
-                require_same_rows(**dict(zip(self._names(len(tables)), arrays)))
-        if arrays and not len(arrays[0]):
+            shape = table.shape if type(table) is np.ndarray and table.dtype.kind in "fiub" else None
+            if not shape or shape[0] != (count := count or shape[0]) or not count:
+                tables, columns = self._as_arrays(tables)
+                key = with_gradient, columns, *(array.shape[1:] for array in tables)
+                break
+            key += (shape[1:],)
+
+        if (specialization := self._specializations.get(key)) is None:
+            described = zip(self._names(len(tables)), key[2:], key[1] or repeat(None))
+            arguments = [
+                Argument(name, shape, list(columns) if columns else None) for name, shape, columns in described
+            ]
+            function = with_its_gradient(self.function, self._snapshot.values) if with_gradient else self.function
+            threads, backend, vector_bits = self._options
+            specialization = self._specializations[key] = Specialization(
+                function, self.parameters, arguments, choose_backend(backend, threads, vector_bits)
+            )
+        return specialization, tables
+
+    def _as_arrays(self, tables: Sequence[Table]) -> tuple[list[np.ndarray], Hashable]:
+        """And the names of each one's columns, if any has them."""
+        named = dict(zip(self._names(len(tables)), tables))
+        require_same_order(**named)
+        arrays = {name: as_numbers(table, name) for name, table in named.items()}
+        require_same_rows(**arrays)
+        if not all(map(len, arrays.values())):
             raise ValueError("the data has 0 rows, and at least 1 is needed")
-        return key, arrays
-
-    def _version(self, key: _Key, arrays: Sequence[np.ndarray], theta: np.ndarray) -> Version:
-        version = self._versions.get(key)
-        if version is None or not version.is_current():
-            version = self._versions[key] = self._new_version(key, arrays)
-        if version.fixed_theta and not version.takes(theta):
-            version = self._versions[key] = self._new_version(key, arrays)  # the other thread may be no concern of ours
-            if not version.takes(theta):
-                raise NotCompilable(
-                    "cannot compile a function that reads a parameter in another thread: its number there would be "
-                    "fixed. Do all the work in one thread; compiled code uses the other cores by itself."
-                )
-        return version
-
-    def _new_version(self, key: _Key, arrays: Sequence[np.ndarray]) -> Version:
-        threads, backend, vector_bits = self._options
-        backend_in_use = choose_backend(backend, threads, vector_bits)
-        return Version(self.function, self.parameters, self._arguments(key), arrays, backend_in_use, self._warms_up)
-
-    def _arguments(self, key: _Key) -> list[Argument]:
-        described = zip(self._names(len(key)), key)
-        return [Argument(name, shape, list(columns) if columns else None) for name, (shape, columns) in described]
+        columns = tuple(tuple(column_names(table) or ()) for table in tables)
+        return list(arrays.values()), columns if any(columns) else None
 
     def _names(self, count: int) -> list[str]:
         """What the function calls its arguments, for messages and printed source."""
-        if self._signature is None:
-            try:
-                arguments = inspect.signature(self.function).parameters.values()
-            except ValueError:
-                arguments = {}.values()
-            self._signature = [argument.name for argument in arguments if argument.kind < argument.VAR_POSITIONAL]
         return self._signature[:count] + [f"data{index}" for index in range(len(self._signature), count)]
+
+    @cached_property
+    def _signature(self) -> list[str]:
+        try:
+            arguments = inspect.signature(self.function).parameters.values()
+        except ValueError:
+            return []
+        return [argument.name for argument in arguments if argument.kind < argument.VAR_POSITIONAL]
+
+
+def with_its_gradient(function: RowFunction, parameters: Sequence[Value]) -> RowFunction:
+    """`function`'s one result, and then its slopes as graphs. All but the first row of their Jacobian is a Hessian."""
+
+    def result_and_slopes(*row: object) -> list[Value]:
+        result = only(results_of(function, row))
+        return [result, *as_graphs.gradient(forward_order(result), parameters, strict=False)]
+
+    return result_and_slopes
 
 
 def checked_parameters(parameters: object) -> list[Value]:

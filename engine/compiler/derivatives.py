@@ -13,13 +13,15 @@ from ..numbers.dependence import variables_in_play
 from ..numbers.recorders import Recorder, tracers
 from ..ops.node import numbers_of
 from ..ops.op import Op
+from ..ops.rows import Argument
 from ..ops.vectors import array, data
+from ..state.reporting import Opaque
 from ..value import new_node
 from .backends import choose_backend
-from .jacobians import Jacobians, with_its_gradient
+from .compiled import with_its_gradient
+from .executable import GRADIENT, JACOBIAN, Executable
+from .specialization import Specialization
 from .trace.refusals import NotCompilable
-from .trace.tracing import Argument
-from .version import Version
 
 _MOST_KEPT = 32
 _FLOAT = np.dtype(float)
@@ -34,12 +36,16 @@ def _refuse(*_: float) -> NoReturn:
 _COMPILED = Op("compiled derivative", _refuse, _refuse)
 
 
-class CompiledDerivative:
-    """What `eager` gives. `kind` is "grad", "value_and_grad", "jacobian" or "hessian"."""
+class CompiledDerivative(Opaque):
+    """What `eager` gives. `kind` is "grad", "value_and_grad", "jacobian" or "hessian".
+
+    The point is the parameters of a function that has no rows. This class only sorts the further arguments into
+    inputs and those that are built in.
+    """
 
     def __init__(self, f: Function, eager: Derivative, kind: str, strict: bool) -> None:
-        self.__wrapped__, self._eager, self._kind, self._strict = f, eager, kind, strict
-        self._built: dict[Hashable, Jacobians] = {}
+        self.function, self._eager, self._kind, self._strict = f, eager, kind, strict
+        self._specializations: dict[Hashable, Specialization] = {}
         self._fussiness = 0  # at 1, floats and arrays of ints are built in, and at 2 arrays of floats too
 
     def __call__(self, at: Numbers, *args: object, **kwargs: object) -> Any:
@@ -64,10 +70,11 @@ class CompiledDerivative:
                 *((name, _outline(inputs[name]) if name in inputs else _key(arguments[name])) for name in arguments),
             )
         try:
-            built = self._built.get(key)
-            if built is None or not built.version.is_current():
-                built = self._build(key, at, arguments, inputs)
-            return self._run(built, at, [*inputs.values()])
+            specialization = self._specializations.get(key)
+            # It holds the first arguments that had this key, and those may have changed since.
+            if specialization is None or (len(arguments) > len(inputs) and not specialization.is_current()):
+                specialization = self._specialize(key, at, arguments, inputs)
+            return self._run(specialization, at, [*inputs.values()])
         except (NotCompilable, IndexError):
             if not inputs:
                 raise
@@ -79,15 +86,16 @@ class CompiledDerivative:
             self._fussiness -= 1
             raise
 
-    def _run(self, built: Jacobians, at: np.ndarray, rows: list[np.ndarray]) -> object:
-        version, kind = built.version, self._kind
+    def _run(self, specialization: Specialization, at: np.ndarray, rows: list[np.ndarray]) -> object:
+        theta, kind = at.ravel(), self._kind
+        executable = specialization.current(theta, rows)
         if kind in ("jacobian", "hessian"):
-            slopes = built(at.ravel(), rows, self._strict)
-            shape = at.shape if kind == "hessian" else version.trace.result_shape
-            return _finished(slopes[1:] if kind == "hessian" else slopes, shape + at.shape, version)
-        value, slopes = version.gradient(at.ravel(), rows, None, self._strict)
-        if at.ndim != 1 or version.outside_values:
-            value, slopes = _finished(np.array(value), (), version), _finished(slopes, at.shape, version)
+            _, slopes = executable.run(JACOBIAN, theta, rows, None, self._strict)
+            shape = at.shape if kind == "hessian" else executable.trace.result_shape
+            return _finished(slopes[1:] if kind == "hessian" else slopes, shape + at.shape, executable)
+        value, slopes = executable.run(GRADIENT, theta, rows, None, self._strict)
+        if at.ndim != 1 or executable.outside_values:
+            value, slopes = _finished(np.array(value), (), executable), _finished(slopes, at.shape, executable)
         return slopes if kind == "grad" else (value, slopes)
 
     def _is_input(self, given: object) -> bool:
@@ -97,28 +105,25 @@ class CompiledDerivative:
             return not self._fussiness and given.size > 0 and given.min() > -(2**15) and given.max() < 2**15
         return isinstance(given, float) and not self._fussiness
 
-    def _build(self, key: Hashable, at: np.ndarray, arguments: Arguments, inputs: Arguments) -> Jacobians:
-        f, point, names = self.__wrapped__, array(at, label="x"), list(inputs)
-        fixed = {name: None if name in inputs else given for name, given in arguments.items()}
+    def _specialize(self, key: Hashable, at: np.ndarray, arguments: Arguments, inputs: Arguments) -> Specialization:
+        # These are tuples, so that they cost a call's fingerprint nothing.
+        f, parameters, shape, names = self.function, tuple(array(at, label="x").flat), at.shape, tuple(inputs)
+        fixed = tuple((name, None if name in inputs else given) for name, given in arguments.items())
 
         def function(*rows: object) -> Numbers:
-            given = fixed | dict(zip(names, rows))
-            by_name = {name: given.pop(name) for name in fixed if isinstance(name, str)}
-            return f(point.copy() if point.ndim else point.item(), *given.values(), **by_name)
+            given = dict(fixed) | dict(zip(names, rows))
+            by_name = {name: given.pop(name) for name, _ in fixed if isinstance(name, str)}
+            return f(array(parameters).reshape(shape) if shape else parameters[0], *given.values(), **by_name)
 
-        parameters = list(point.flat)
         traced = with_its_gradient(function, parameters) if self._kind == "hessian" else function
         described = [
             Argument(f"argument {name}", rows.shape[1:], is_of_ints=rows.dtype.kind == "i")
             for name, rows in inputs.items()
         ]
-        version = Version(traced, parameters, described, list(inputs.values()), choose_backend(), has_rows=False)
-        if version.fixed_theta:
-            raise NotCompilable("cannot compile a function that reads its point in another thread")
-        built = self._built[key] = Jacobians(version, averaged=False)
-        for old in list(self._built)[:-_MOST_KEPT]:
-            self._built.pop(old, None)
-        return built
+        for old in list(self._specializations)[: 1 - _MOST_KEPT]:
+            self._specializations.pop(old, None)
+        self._specializations[key] = made = Specialization(traced, parameters, described, choose_backend(), False)
+        return made
 
 
 def _has_values(numbers: object) -> bool:
@@ -140,9 +145,9 @@ def _key(given: Any) -> Hashable:
     return repr(given) if isinstance(given, int | float | str | np.generic) else id(given)
 
 
-def _finished(numbers: np.ndarray, shape: tuple[int, ...], version: Version) -> Any:
+def _finished(numbers: np.ndarray, shape: tuple[int, ...], executable: Executable) -> Any:
     """If other Values went into them, they are Values, so that no gradient is lost through them without a word."""
-    if operands := version.outside_values:
+    if operands := executable.outside_values:
         inputs = numbers_of(operands)
         numbers = np.array(
             [new_node(number, _COMPILED, operands, inputs) for number in numbers.ravel().tolist()], object

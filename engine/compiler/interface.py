@@ -15,27 +15,15 @@ Captured = Sequence[float] | np.ndarray  # the numbers at `Program.captured`. No
 class Outcome:
     """The numbers of a program's `Outputs`, after one run."""
 
-    __slots__ = ("per_row", "totals", "saw_nan")
+    __slots__ = ("per_row", "mean", "vector", "saw_nan", "is_alarmed")
 
     def __init__(self, per_row: np.ndarray | None, totals: np.ndarray, saw_nan: bool) -> None:
+        """The `totals` are in the order of `Outputs.totals`."""
         self.per_row = per_row  # None if the program has no such outputs
-        self.totals = totals  # in the order of `Outputs.totals`
+        self.mean: float = totals.item(1)  # of the function over the rows
+        self.vector = totals[2:]  # the gradient, or the results of a function that has no rows
         self.saw_nan = saw_nan  # among the totals
-
-    @property
-    def is_alarmed(self) -> bool:
-        """Whether a row failed one of the function's checks on its input."""
-        return self.saw_nan and self.totals.item(0) != 0
-
-    @property
-    def mean(self) -> float:
-        """The function's mean over the rows."""
-        return self.totals.item(1)
-
-    @property
-    def vector(self) -> np.ndarray:
-        """The gradient, or the results of a function that has no rows."""
-        return self.totals[2:]
+        self.is_alarmed = saw_nan and totals.item(0) != 0  # whether a row failed one of the checks on its input
 
 
 class Runner(Protocol):

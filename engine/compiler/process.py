@@ -1,45 +1,42 @@
 """What compiling does to the whole process, and how that is undone in the child of a fork."""
 
+import functools
 import gc
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
-_after_a_fork: dict[object, tuple[int, Callable[[], None]]] = {}  # for each job under way, its thread and its remedy
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
-
-@contextmanager
-def building(if_cut_short: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Pauses the collector: compiling makes many small objects and few cycles, and searching them doubles its time.
-
-    If another thread forks meanwhile, this job never ends in the child, and `if_cut_short` is called there.
-    """
-    job, was_enabled = object(), gc.isenabled()
-
-    def resume() -> None:
-        if was_enabled:
-            gc.enable()
-
-    def remedy() -> None:
-        if_cut_short()
-        resume()
-
-    _after_a_fork[job] = threading.get_ident(), remedy
-    gc.disable()
-    try:
-        yield
-    finally:
-        resume()
-        del _after_a_fork[job]
+_pausing: set[int] = set()  # the threads that have paused the collector
 
 
-def _end_other_threads_jobs() -> None:
-    for job, (thread, remedy) in list(_after_a_fork.items()):
-        if thread != threading.get_ident():
-            remedy()
-            del _after_a_fork[job]
+def without_collecting(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Pauses the garbage collector in a function that makes many small objects. Searching them doubles its time."""
+
+    @functools.wraps(function)
+    def paused(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
+        if not gc.isenabled():
+            return function(*arguments, **options)
+        thread = threading.get_ident()
+        try:
+            _pausing.add(thread)
+            gc.disable()
+            return function(*arguments, **options)
+        finally:
+            gc.enable()  # first, so that Ctrl-C cannot come before it
+            _pausing.discard(thread)
+
+    return paused
+
+
+def _resume_for_other_threads() -> None:
+    if others := _pausing - {threading.get_ident()}:
+        gc.enable()
+        _pausing.difference_update(others)
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_end_other_threads_jobs)
+    os.register_at_fork(after_in_child=_resume_for_other_threads)

@@ -1,6 +1,7 @@
 """`cg.Array`: an array of Values, on which NumPy's functions are ours."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -27,12 +28,16 @@ class NamedRow(np.ndarray):
             return _get(self, index)
         except IndexError:
             if self.column_names and isinstance(index, str):
-                return _get(self, {name: at for at, name in enumerate(self.column_names)}[index])
+                return _get(self, self._positions[index])
             if self.column_names and isinstance(index, list) and all(isinstance(name, str) for name in index):
-                return _get(self, list(map(self.column_names.index, index)))
+                return _get(self, [self._positions[name] for name in index])
             if not _has_a_value(index):
                 raise
         return FUNCTIONS["__getitem__"](self, index)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.column_names or ())}
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.view(np.ndarray)) if self.ndim == 1 else super().__iter__()  # the first skips __getitem__
@@ -93,8 +98,8 @@ def _bare(operand: object) -> Any:
 
 def _is_a_mask(operand: object) -> bool:
     """While tracing, a comparison gives an array of symbols where it would give booleans."""
-    if not isinstance(operand, np.ndarray) or not operand.ndim:
-        return False
+    if not isinstance(operand, np.ndarray):
+        return isinstance(operand, bool | np.bool_)
     if operand.dtype != object:
         return operand.dtype == bool
     return all(type(entry) is bool or (isinstance(entry, Unknown) and entry._is_logical()) for entry in operand.flat)
@@ -123,6 +128,12 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: 
     (out,) = options.pop("out", [None])[:1]
     if method == "at":
         operands[1] = inputs[1]
+    if method == "__call__" and out is not None and options.get("where", True) is not True:
+        mask = np.asarray(options.pop("where"))  # where it is false, `out` keeps what it has
+        result = _fitting(apply_ufunc(ufunc, method, inputs, options), out)
+        choose = FUNCTIONS["where"] if mask.dtype == object else np.where
+        out[...] = choose(mask, np.asarray(result), np.asarray(out))
+        return out
     if not any(isinstance(operand, np.ndarray) and operand.dtype == object for operand in operands):
         result = getattr(ufunc, method)(*operands, **options)  # such as the Array that `astype(bool)` leaves
     elif name.endswith("(vectorized)"):  # a Python function, from np.vectorize or np.frompyfunc
@@ -132,13 +143,14 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: 
     elif any(map(np.iscomplexobj, operands)):
         raise TypeError("Values are real numbers, and cannot be combined with a complex array")
     else:
-        options.pop("dtype", None)
+        dtype = np.dtype(options.pop("dtype", None) or float)
+        is_a_count = dtype.kind in "iu" and all(map(_is_a_mask, operands))
+        if not (dtype.kind in "fO" or is_a_count or (dtype.kind == "b" and name.startswith("logical"))):
+            raise TypeError(f"Values are floats, and np.{name} cannot make them {dtype}. Round them with np.trunc.")
         if options.get("where") is True:
             del options["where"]
         if method == "__call__" and name in ("add", "matmul") and all(map(_is_a_mask, operands)):  # as in NumPy
             result = UFUNCS["not_equal"](UFUNCS[name](*operands), 0)
-        elif method == "__call__" and "where" in options and out is not None:
-            result = FUNCTIONS["where"](options["where"], UFUNCS[name](*operands), out)
         elif method == "reduce" and name == "add" and "where" in options:
             result = np.add.reduce(FUNCTIONS["where"](options.pop("where"), *operands, 0.0), **options)
         elif method == "reduce" and name in REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
@@ -148,14 +160,16 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: 
                 result = getattr(UFUNCS[name], method)(*operands, **options)
             if isinstance(result, np.ndarray) and result.size and all(type(entry) is bool for entry in result.flat):
                 result = result.astype(bool)
-    if out is None:
-        return as_ours(result)
-    if out.dtype != object and np.asarray(result).dtype == object:
-        if out is inputs[0]:  # `floats += values` leaves the name with a new Array
-            return as_ours(result)
-        raise TypeError(f"an array of {out.dtype} cannot hold Values; make it with cg.array")
-    out[...] = result
+    if out is None or (out is inputs[0] and out.dtype != object and np.asarray(result).dtype == object):
+        return as_ours(result)  # `floats += values` leaves the name with a new Array
+    out[...] = _fitting(result, out)
     return out
+
+
+def _fitting(result: object, out: np.ndarray) -> object:
+    if out.dtype != object and np.asarray(result).dtype == object:
+        raise TypeError(f"an array of {out.dtype} cannot hold Values; make it with cg.array")
+    return result
 
 
 def apply_function(function: Callable[..., Any], arguments: Iterable[Any], options: Mapping[str, Any]) -> Any:

@@ -8,6 +8,7 @@ compiled backward pass.
 import os
 from collections.abc import Sequence
 from enum import Enum
+from operator import countOf
 from threading import get_ident
 from typing import Any, Protocol
 
@@ -58,20 +59,19 @@ class Unknown(Recorder):
 
 def recorder_among(numbers: Sequence[Number]) -> Recorder | None:
     """The recorder in charge of an operation on `numbers`, or None if they are all plain."""
+    if PLAIN.issuperset(map(type, numbers)):
+        return None
+    if len(numbers) > 8 and countOf(map(type, numbers), type(numbers[0])) == len(numbers):
+        numbers = numbers[:1]  # they are all of one kind
     chosen = None
-    if not PLAIN.issuperset(map(type, numbers)):
-        is_of_one_kind = len(numbers) > 8 and len(set(map(type, numbers))) == 1
-        for number in numbers[:1] if is_of_one_kind else numbers:
-            if isinstance(number, Recorder) and (chosen is None or number._rank > chosen._rank):
-                chosen = number
+    for number in numbers:
+        if isinstance(number, Recorder) and (chosen is None or number._rank > chosen._rank):
+            chosen = number
     return chosen
 
 
 class Tracer(Protocol):
-    """Answers for `Value.data` in one thread, while `cg.compile` runs a function there, or `nn.fit` a callback."""
-
-    def step_aside(self) -> None:
-        """Leave, if it is only waiting for the first use of a number."""
+    """Answers for `Value.data` in one thread, while a function is being compiled or derived there."""
 
     def read(self, value: Any) -> Number:
         """What the Value's number seems to be."""
@@ -108,14 +108,8 @@ class Tracers(dict[int, Tracer]):
         if tracer := self.get(get_ident()):
             tracer.before_writing(value)
 
-    def catch_up(self) -> None:
-        """Let a fit that is in a callback copy its weights into the Values."""
-        for tracer in list(self.values()):
-            tracer.step_aside()
-
     def has_one_here(self) -> bool:
-        """Whether this thread is tracing. Unless it is, each Value's own number is right after this."""
-        self.catch_up()
+        """Whether this thread is tracing."""
         return get_ident() in self
 
     def forget_other_threads(self) -> None:
@@ -125,6 +119,6 @@ class Tracers(dict[int, Tracer]):
 
 
 tracers = Tracers()
-snapshots: dict[str, object] = {}  # see ops/snapshots.py
+snapshots: dict[object, Any] = {}  # see ops/snapshots.py
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=tracers.forget_other_threads)

@@ -3,7 +3,7 @@
 import datetime
 import math
 import re
-from collections import namedtuple
+from collections import Counter, namedtuple
 from collections.abc import Iterable, Iterator, Sized
 from itertools import pairwise
 from typing import Any
@@ -112,11 +112,12 @@ def in_fitted_order(row: Any, fitted_names: list[str] | None) -> Any:
 def _positions(names: list[str], fitted_names: list[str], name: str) -> list[int]:
     if names == fitted_names:
         return list(range(len(names)))
-    if missing := [column for column in fitted_names if column not in names]:
+    position_of, counts = {column: position for position, column in enumerate(names)}, Counter(names + fitted_names)
+    if missing := [column for column in fitted_names if column not in position_of]:
         raise ValueError(f"{name} lacks the columns {missing} that the model was fitted on; it has {names}")
-    if repeated := [column for column in fitted_names if names.count(column) + fitted_names.count(column) > 2]:
+    if repeated := [column for column in fitted_names if counts[column] > 2]:
         raise ValueError(f"several columns are called {repeated[0]!r}, so they cannot be matched by name")
-    return list(map(names.index, fitted_names))
+    return [position_of[column] for column in fitted_names]
 
 
 def require_same_order(**tables: Any) -> None:

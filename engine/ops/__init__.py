@@ -8,6 +8,7 @@ vectors      arrays of Values, and their geometry
 numpy_names  what NumPy's functions mean on Values
 linear_algebra    solve, inv, det and cholesky
 custom       an op of the user's own
+rows         calling a function on one row of a table
 
 op, node     what an op and a node are
 spreading    how an op becomes a function of Values, plain numbers and arrays

@@ -28,9 +28,13 @@ def seed(n: int | None = None) -> None:
 
 def stream() -> Stream:
     """Where draws come from now."""
-    if not (_own or _borrowed.get()):
-        seed()
-    return _borrowed.get() or _own[0]
+    return _borrowed.get() or _own_stream()
+
+
+def _own_stream() -> Stream:
+    if not _own:
+        _own.append(np.random.default_rng().random)
+    return _own[0]
 
 
 def uniform() -> float:
@@ -51,6 +55,20 @@ def drawing_from(other: Stream | None) -> Iterator[None]:
         yield
     finally:
         _borrowed.reset(token)
+
+
+@contextmanager
+def noting_draws(taken: list[float]) -> Iterator[None]:
+    """Within this, each draw is also added to `taken`."""
+    outer = _borrowed.get()
+
+    def draw(*shape: tuple[int, ...]) -> Any:
+        drawn = (outer or _own_stream())(*shape)
+        taken.extend(np.ravel(drawn).tolist())
+        return drawn
+
+    with drawing_from(draw):
+        yield
 
 
 def replaying(draws: Iterable[float]) -> AbstractContextManager[None]:

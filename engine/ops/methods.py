@@ -14,7 +14,7 @@ from ..numbers.arithmetic import either, where
 from ..numbers.array import apply_function, apply_ufunc
 from ..numbers.conversion import as_number, is_number
 from ..numbers.primitives import Primitive
-from ..numbers.recorders import Number, tracers
+from ..numbers.recorders import Number
 from .choices import ABS
 from .copying import reduce_flat
 from .node import NodeShape
@@ -23,12 +23,9 @@ from .rounding import round_to
 from .spreading import number_of
 from .table import OPS, SPELLINGS
 
-equality_tests = [0]  # how the compiler tells a list of the same Values from one of equal Values
-
 
 def _comparison(relation: Callable[[Any, Any], bool]) -> Callable[[NodeShape, object], bool]:
     def compare(value: NodeShape, other: object) -> bool:
-        equality_tests[0] += relation is operator.eq
         if isinstance(other, NodeShape):
             return relation(value.data, other.data)
         if is_number(other):
@@ -84,7 +81,6 @@ class MoreMethods(NodeShape):
         return format(self.data, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        tracers.catch_up()
         # A debugger prints Values that are only half built, so nothing here assumes a slot is filled.
         text = f"data={getattr(self, '_data', '?')}, grad={getattr(self, 'grad', '?')}"
         text += "".join(f", {slot}={part!r}" for slot in ("label", "op") if (part := getattr(self, slot, None)))

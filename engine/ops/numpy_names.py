@@ -12,6 +12,7 @@ from ..numbers import array
 from ..numbers.arithmetic import both, either
 from ..numbers.array import as_ours
 from ..numbers.conversion import Numbers, objects
+from ..numbers.recorders import Unknown
 from . import choices, linear_algebra, numpy_recipes, rounding, scores, sums
 from .node import NodeShape
 from .normal import normal_probability
@@ -26,6 +27,18 @@ def _test(condition: Callable[..., object]) -> Callable[..., object]:
 
 def _logic(connective: Callable[..., object]) -> Callable[..., object]:
     return lambda *operands: connective(*(number_of(operand) != 0 for operand in operands))
+
+
+def _on_conditions(logic: Callable[..., object]) -> Callable[..., object]:
+    """On any other number, `&` and its kin would work bit by bit."""
+
+    def checked(*operands: object) -> object:
+        for number in map(number_of, operands):
+            if not (number._is_logical() if isinstance(number, Unknown) else number in (0, 1)):
+                raise TypeError("on Values, & | ^ and ~ take only conditions, and not the bits of a number")
+        return logic(*operands)
+
+    return checked
 
 
 def _ignoring_nan(extreme: Callable[..., Numbers]) -> Callable[..., object]:
@@ -47,6 +60,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "positive": operator.pos,
     "absolute": operator.abs,
 }
+_LOGIC = {"and": _logic(both), "or": _logic(either), "xor": _logic(operator.ne), "not": _test(lambda x: x == 0)}
 ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: function for name, function in SPELLINGS.items() if isinstance(getattr(np, name, None), np.ufunc)},
     **_OPERATORS,
@@ -81,10 +95,8 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "isnan": _test(lambda x: x != x),
     "isinf": _test(lambda x: abs(x) == math.inf),
     "isfinite": _test(lambda x: abs(x) < math.inf),
-    **dict.fromkeys(["logical_and", "bitwise_and"], _logic(both)),
-    **dict.fromkeys(["logical_or", "bitwise_or"], _logic(either)),
-    **dict.fromkeys(["logical_xor", "bitwise_xor"], _logic(operator.ne)),
-    **dict.fromkeys(["logical_not", "invert"], _test(lambda x: x == 0)),
+    **{f"logical_{name}": function for name, function in _LOGIC.items()},
+    **{"invert" if name == "not" else f"bitwise_{name}": _on_conditions(function) for name, function in _LOGIC.items()},
 }
 
 

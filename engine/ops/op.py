@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 
 from ..numbers.recorders import Number
 
@@ -27,6 +28,11 @@ class Op:
     def rule_name(self) -> str:
         """The rule's name in words, such as "product rule"."""
         return self.rule.__name__.replace("_", " ")
+
+    @property
+    def is_the_users(self) -> bool:
+        """Whether it comes from `cg.op`. Our own rules are plain functions."""
+        return type(self.rule) is not FunctionType
 
     def __repr__(self) -> str:
         return self.name

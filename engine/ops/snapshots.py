@@ -1,54 +1,68 @@
 """The numbers of many Values as one array, which is read again only after some Value's `.data` has been set."""
 
 from collections.abc import Iterable
-from weakref import WeakValueDictionary
+from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from ..numbers.recorders import snapshots, tracers
+from ..state.fingerprint import address_reader
+from ..state.reporting import Opaque
 from ..value import Value
-from .methods import equality_tests
 from .node import numbers_of
 
-_shared: "WeakValueDictionary[bytes, Snapshot]" = WeakValueDictionary()
 
+class Snapshot(Opaque):
+    """Of some Values, in their order."""
 
-class Snapshot:
-    """One serves all who ask for the same Values, such as a compiled function and an optimiser."""
-
-    def __init__(self, values: list[Value]) -> None:
-        self.values = values
+    def __init__(self, values: Iterable[Value]) -> None:
+        self.values = tuple(values)
         self._taken: tuple[object, np.ndarray] = None, np.empty(0)
 
     @staticmethod
     def of(values: Iterable[Value], last: "Snapshot | None" = None) -> "Snapshot":
-        """The snapshot of these Values, in this order. It is quicker to find if it is the caller's `last` one."""
-        tests = equality_tests[0]  # a list that tests no Value's number for equality holds the very same Values
-        if last is not None and last.values == values and tests == equality_tests[0]:
-            return last
-        values = list(values)
-        return _shared.setdefault(np.fromiter(map(id, values), np.uintp).tobytes(), Snapshot(values))
+        """The caller's `last` one, if it is of these very Values. Otherwise a new one."""
+        return last if last is not None and last.is_of(values) else Snapshot(values)
+
+    def is_of(self, values: Iterable[Value]) -> bool:
+        """Whether these are its Values, in their order."""
+        return address_reader(list(values))() == self._addresses
 
     def numbers(self) -> np.ndarray:
         """Their numbers now. Do not change the array."""
         if tracers and tracers.has_one_here():
-            return np.array(numbers_of(tuple(self.values)), object)
+            return np.array(numbers_of(self.values), object)
         moment, numbers = self._taken
         if moment is not (now := _now()):
-            self._taken = now, (numbers := np.array(numbers_of(tuple(self.values)), float))
+            written = snapshots.get(self._serials) if len(snapshots) > 1 else None
+            numbers = np.array(numbers_of(self.values), float) if written is None else written
+            self._taken = now, numbers
         return numbers
 
     def write(self, numbers: np.ndarray) -> None:
         """Set every Value's `.data`."""
         for value in self.values if tracers else ():
             tracers.before_writing(value)
-        for value, number in zip(self.values, numbers.tolist()):
-            value._data = number
-        snapshots.clear()
-        self._taken = _now(), numbers.copy()
+        try:
+            for value, number in zip(self.values, numbers.tolist()):
+                value._data = number
+        finally:
+            snapshots.clear()
+        # An optimiser's step leaves the array here, where the compiled function of the same Values will find it.
+        snapshots[self._serials] = numbers = numbers.copy()
+        self._taken = _now(), numbers
+
+    @cached_property
+    def _addresses(self) -> object:
+        return address_reader(list(self.values))()
+
+    @cached_property
+    def _serials(self) -> bytes:
+        return np.fromiter(map(attrgetter("serial"), self.values), np.int64).tobytes()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Snapshot.of, (self.values,)
+        return Snapshot, (self.values,)
 
 
 def _now() -> object:

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...engine.compiler.checks.reporting import ReportingList
-from ...engine.compiler.trace.refusals import TRUSTED
 from ...engine.ops import scores
 from ...engine.ops.table import FUNCTIONS
+from ...engine.state.authors import TRUSTED
+from ...engine.state.reporting import ReportingList
 from ...engine.value import Value
 from ..activations import activation_name
 
@@ -92,6 +92,11 @@ class Writer:
 
     def index(self, parameter: Value) -> int:
         """Its position. A regression inside a Module brings parameters that the Module does not list."""
+        if not isinstance(parameter, Value):
+            raise TypeError(
+                f"a neuron has {parameter!r:.60} for a weight or a bias, and a file can hold only Values there. "
+                "To set one, assign to its .data, as in neuron.b.data = 0.5."
+            )
         return self.parameters.setdefault(parameter, len(self.parameters))
 
     def name_of(self, code: object) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.compiler.checks.outside import Outside
 from ...engine.value import Value
 from .describing import Entry, Reader, Storable, Writer, attributes_of, feature_names_in, is_ours
 
@@ -34,6 +33,7 @@ class Filling:
         self._parameters = list(dict.fromkeys(model.parameters())) if hasattr(model, "named_parameters") else []
         self._writer, self._reader = Writer(self._parameters), Reader(self._parameters + saved[len(self._parameters) :])
         self._undo: list[Callable[[], object]] = []
+        self.left_out: list[str] = []  # objects that only one side has, such as `model.history`
 
     @contextmanager
     def done(self, entry: Entry) -> Iterator[None]:
@@ -117,10 +117,6 @@ class Filling:
         self._set(model, "feature_names", feature_names_in(entry))
         return model
 
-    def _matters(self, name: str, types: set[str]) -> bool:
-        """An object that only one side has, such as `model.history`, does not, unless the model's code reads it."""
-        return "custom" not in types or name in Outside(self._model).attributes
-
     def _fill_custom(self, thing: Any, entry: Entry, place: str) -> object:
         if thing is _ABSENT or is_ours(thing) or self._writer.name_of(thing) != entry["name"]:
             raise _differs(place, entry, None if thing is _ABSENT else {"type": type(thing).__name__})
@@ -131,14 +127,16 @@ class Filling:
                 self._fill(part, part_entry, place)
         own = attributes_of(thing) if "attributes" in entry else {}
         for name in own.keys() - entry.get("attributes", {}).keys():
-            if "value" not in (types := _types_in(self._writer.describe(own[name]))) and self._matters(name, types):
+            types = _types_in(self._writer.describe(own[name]))
+            if types.isdisjoint({"value", "custom"}):
                 raise BuiltDifferently(f"the file has no {place}.{name}")
+            self.left_out += [] if "value" in types else [f"{place}.{name}"]
         for name, held in entry.get("attributes", {}).items():
             if name.startswith("__") or (name not in own and callable(getattr(thing, name, None))):
                 raise BuiltDifferently(f"{place}.{name} is an attribute in the file, and a method here")
-            if (own.get(name) is None or held is None) and not self._matters(
-                name, _types_in(held) or _types_in(self._writer.describe(own.get(name)))
-            ):
+            one_side = self._writer.describe(own.get(name)) if held is None else held if own.get(name) is None else None
+            if "custom" in _types_in(one_side):
+                self.left_out.append(f"{place}.{name}")
                 continue
             if (filled := self._fill(own.get(name, _ABSENT), held, f"{place}.{name}")) is not own.get(name, _ABSENT):
                 self._set(thing, name, filled)

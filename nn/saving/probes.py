@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.compiler.checks.outside import Outside
-from ...engine.compiler.eager import Player
-from ...engine.compiler.trace.tracing import Argument
 from ...engine.ops.chance import replaying
+from ...engine.ops.rows import Argument, Player
 from ...engine.ops.spreading import number_of
+from ...engine.state import State
 from ..modes import predicting
 from .describing import Entry
 from .filling import BuiltDifferently
@@ -21,13 +20,13 @@ _SCALES = [1, 1, 1, 0.03, 30, 1000]  # code may differ only for small numbers or
 def _outputs(model: Any, rows: np.ndarray) -> tuple[list[float], bool]:
     """And whether it drew random numbers. The model and any generator are left as they were."""
     names = model.feature_names if rows.shape[1:] == (len(model.feature_names or ()),) else None
-    outside, player = Outside(model), Player(predicting(model), [Argument("x", rows.shape[1:], names)])
+    state, player = State(model), Player(predicting(model), [Argument("x", rows.shape[1:], names)])
     try:
         with replaying(()):  # any numbers will do, if they are the same each time
             outputs = [number_of(output) for index in range(len(rows)) for output in player.play([rows], index).flat]
-        return outputs, outside.generators.have_moved()
+        return outputs, any(stream.has_changed() for stream in state.streams)
     finally:
-        outside.restore()
+        state.restore()
 
 
 def take_probe(model: object, shapes: Iterable[tuple[int, ...]]) -> Entry | None:

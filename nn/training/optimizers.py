@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.compiler.compiled import checked_parameters
-from ...engine.compiler.interface import Update
+from ...engine.compiler import Update, checked_parameters
 from ...engine.ops.snapshots import Snapshot
 from ...engine.value import Value
 

@@ -1,18 +1,14 @@
 """Takes an optimiser's steps on a flat array of the parameters' numbers, `theta`."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
 
-from ...engine.compiler.backends import choose_backend
-from ...engine.compiler.interface import Descent
-from ...engine.numbers.recorders import tracers
+from ...engine.compiler import Descent, choose_backend
 from ...engine.ops.snapshots import Snapshot
-from ...engine.value import Value
-from .optimizers import Optimizer
+from .optimizers import SGD, Adam, Optimizer
+
+_OUR_METHODS = {(Optimizer.step, kind.settings, kind.update) for kind in (SGD, Adam)}
 
 
 class Stepping(Protocol):
@@ -27,14 +23,13 @@ class Steps:
 
     descent: Descent | None = None  # if it runs none of the user's code
 
-    def __init__(self, optimizer: Stepping, parameters: list[Value]) -> None:
-        self.optimizer, self.parameters = optimizer, parameters
-        self._snapshot = Snapshot.of(parameters)
-        self.theta = self._snapshot.numbers().copy()
+    def __init__(self, optimizer: Stepping, parameters: Snapshot) -> None:
+        self.optimizer, self._snapshot = optimizer, parameters
+        self.theta = parameters.numbers().copy()
 
     def step(self, gradient: np.ndarray) -> None:
         """Move `theta`."""
-        for parameter, slope in zip(self.parameters, gradient.tolist()):
+        for parameter, slope in zip(self._snapshot.values, gradient.tolist()):
             parameter.grad = slope
         self.optimizer.step()
         self.theta[:] = self._snapshot.numbers()
@@ -52,53 +47,27 @@ class Steps:
         if np.isfinite(self.theta).all():
             self._snapshot.write(self.theta)
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Within this, the Values seem up to date, and may be changed. That costs nothing unless a Value is used."""
-        catching_up = tracers[threading.get_ident()] = _CatchingUp(self)
-        try:
-            yield
-        finally:
-            if not catching_up.leave():
-                self.theta[:] = self._snapshot.numbers()
-
-
-class _CatchingUp:
-    """A `Tracer` that waits for the first use of any Value's number."""
-
-    def __init__(self, steps: Steps) -> None:
-        self._steps, self._thread, self._is_waiting = steps, threading.get_ident(), True
-
-    def leave(self) -> bool:
-        """Says whether it was still waiting."""
-        was_waiting, self._is_waiting = self._is_waiting, False
-        if was_waiting:
-            tracers.pop(self._thread, None)
-        return was_waiting
-
-    def step_aside(self, _value: object = None) -> None:
-        if self.leave():
-            self._steps.finish()
-
-    seen_elsewhere = before_writing = step_aside
-
-    def read(self, value: Value) -> float:
-        self.step_aside()
-        return value.data
-
-    def read_all(self, values: Sequence[Value]) -> list[float]:
-        return list(map(self.read, values))
+    def resumed(self) -> "Steps":
+        """What to go on with after `finish`, when a callback may have changed the Values or the optimiser."""
+        self.theta[:] = self._snapshot.numbers()
+        return self
 
 
 class _FlatSteps(Steps):
-    """Steps by SGD or Adam on flat arrays. The Values catch up at the end."""
+    """Steps by SGD or Adam on flat arrays. The Values are set only by `finish`."""
 
     optimizer: Optimizer
 
-    def __init__(self, optimizer: Optimizer, parameters: list[Value]) -> None:
+    def __init__(self, optimizer: Optimizer, parameters: Snapshot) -> None:
         super().__init__(optimizer, parameters)
         self.update = choose_backend().in_place(optimizer.update, np.array([self.theta, *optimizer.memory]))
-        self.theta, optimizer.memory = self.update.arrays[0], self.update.arrays[1:]
+        self.theta = self.update.arrays[0]
+        self._memory = optimizer.memory = self.update.arrays[1:]
+
+    def resumed(self) -> Steps:
+        if self.optimizer.memory is self._memory and _is_ours(self.optimizer):
+            return super().resumed()
+        return steps_of(self.optimizer, self._snapshot)
 
     @property
     def descent(self) -> Descent:  # type: ignore[override]
@@ -128,8 +97,14 @@ class _FlatSteps(Steps):
         self.update.arrays[1:] = self.optimizer.steps = 0  # its memory is of the divergence
 
 
-def steps_of(optimizer: Stepping, parameters: list[Value]) -> Steps:
+def steps_of(optimizer: Stepping, parameters: Snapshot) -> Steps:
     """The quickest way to step that does what `optimizer.step` does."""
-    if isinstance(optimizer, Optimizer) and getattr(optimizer.step, "__func__", None) is Optimizer.step:
+    if isinstance(optimizer, Optimizer) and _is_ours(optimizer):
         return _FlatSteps(optimizer, parameters)
     return Steps(optimizer, parameters)
+
+
+def _is_ours(optimizer: Optimizer) -> bool:
+    """Whether no subclass or assignment has replaced any part of a step."""
+    step, settings = getattr(optimizer.step, "__func__", None), getattr(optimizer.settings, "__func__", None)
+    return (step, settings, getattr(optimizer, "update", None)) in _OUR_METHODS

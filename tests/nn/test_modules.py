@@ -1,6 +1,9 @@
+import collections
 import copy
+import dataclasses
 import pickle
 import random
+import types
 
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn
+from cleargrad.nn import members
 
 
 def test_micrograds_seeded_network():
@@ -176,3 +180,43 @@ def test_names_are_matched_in_rows_in_targets_and_through_modules_of_ones_own(X)
 @pytest.mark.parametrize("size", [1e-200, 1e200])
 def test_standardize_takes_any_scale(size):
     assert nn.Standardize([size, 3 * size])(3 * size).data == pytest.approx(1)
+
+
+@dataclasses.dataclass(slots=True)
+class Pair:
+    first: object
+    second: object
+
+
+def test_parameters_are_found_in_objects_of_the_users_own():
+    class Helper:
+        def __init__(self, owner):
+            self.gain, self.owner = Value(3), owner
+
+    model = nn.Module()
+    model.pair = Pair(Value(1), types.SimpleNamespace(parts=collections.deque([nn.Dropout(), nn.Neuron(1)])))
+    model.helper, model.optimizer = Helper(model), nn.SGD([Value(0)], 0.1)
+    names = [name for name, _ in model.named_parameters()]
+    assert names == ["pair.first", "pair.second.parts[1].w0", "pair.second.parts[1].b", "helper.gain"]
+    assert not model.eval().pair.second.parts[0].training
+    model.pair.first = new = Value(1)
+    assert model.parameters()[0] is new
+
+
+@pytest.mark.parametrize("kind", [float, lambda loss: loss])
+def test_a_growing_list_of_losses_is_not_searched_again(kind, monkeypatch):
+    model, visits, search = nn.Neuron(1), [], members.Logs.unsearched
+    model.losses = []
+
+    def counted(*arguments):
+        visits.extend(items := list(search(*arguments)))
+        return items
+
+    monkeypatch.setattr(members.Logs, "unsearched", counted)
+    for _ in range(2000):
+        loss = model([1.0])
+        model.losses.append(loss.data if kind is float else loss)
+        model.zero_grad()
+    assert len(visits) < 10 * 2000 and len(model.parameters()) == 2
+    model.losses.append(Value(1))
+    assert len(model.parameters()) == len(model.parameters()) == 3

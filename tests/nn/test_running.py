@@ -83,7 +83,7 @@ def test_a_model_that_keeps_state_is_left_whole_by_the_attempt_to_compile():
             return self.total
 
     with pytest.warns(nn.NotCompiledWarning):
-        assert Accumulator().predict([1, 2, 3]).tolist() == [2, 6, 12]
+        assert Accumulator().predict(np.ones(9)).tolist() == list(range(2, 20, 2))
 
 
 def test_a_model_past_the_limit_runs_eagerly(monkeypatch, X):
@@ -93,14 +93,14 @@ def test_a_model_past_the_limit_runs_eagerly(monkeypatch, X):
         assert model.predict(X).tolist() == [model(row).data for row in X]
 
 
-def test_dropout_that_is_switched_off_compiles_again(X):
+def test_dropout_that_is_switched_off_compiles_again(X, loads):
     mode = {"training": True}
     model = Net(lambda x, h: h * (random.random() > 0.5) if mode["training"] else h)
     with pytest.warns(nn.NotCompiledWarning):
         model.predict(X)
     mode["training"] = False
     np.testing.assert_allclose(model.predict(X), Net().predict(X))
-    assert memory_of(model).predictor.eager is None and memory_of(copy.deepcopy(model)).predictor is None
+    assert loads and memory_of(copy.deepcopy(model)).predictor is None
 
 
 @pytest.mark.parametrize("branches", [False, True])
@@ -157,14 +157,14 @@ class Lazy(nn.Module):
         return Value(2.0)
 
 
-def test_what_a_model_builds_or_keeps_in_its_first_call_is_real():
-    model, X = Lazy(), np.array([[1.0, 2.0], [3.0, -1.0]])
+def test_what_a_model_builds_or_keeps_in_its_first_call_is_real(X, loads):
+    model = Lazy()
     model.predict(X)
-    assert model.hidden.data == model(X[0]).data
+    assert model.hidden.data == model(X[-1]).data
     for parameter in model.parameters():
         parameter.data += 1
     assert model.predict(X) == pytest.approx([model(row).data for row in X])
-    assert memory_of(model).predictor.eager is None
+    assert len(loads) == 1
 
 
 def test_attributes_set_through_the_dict():
@@ -190,7 +190,7 @@ def test_a_model_that_reads_columns_by_name():
     assert model.predict(table[["b", "a"]]).tolist() == [2, 1]
     nn.fit(model, table, 4 * table["b"] + table["a"], optimizer=nn.SGD(model.parameters(), 0.5), epochs=2)
     assert model.w.data == 3 and model(x=table[["b", "a"]].iloc[1]).data == -2
-    assert memory_of(model).predictor.eager is None
+    assert memory_of(model).trains_eagerly is False
 
 
 def test_rows_by_keyword_and_from_itertuples_are_matched_by_name():

@@ -19,13 +19,14 @@ _SECONDS_BETWEEN_DIAGNOSES = 0.7
 
 def along(run: Run, index: int) -> Data:
     """The loss as one parameter moves, its tangent, and where the optimiser would take the parameter."""
-    now, theta = run.now, run.now.theta.copy()
+    now, theta = run.now, run.now.theta
     here, slope, following = theta.item(index), now.gradient.item(index), run.after_one_step().item(index)
     reach = max(2.0, abs(here) / 2, 1.3 * abs(following - here))
     count = 2 if run.is_eager else 20
-    places, heights = here + reach * np.arange(-count, count + 1) / count, []
-    for theta[index] in places:
-        heights.append(run.objective_at(theta))
+    places = here + reach * np.arange(-count, count + 1) / count
+    thetas = np.tile(theta, (len(places), 1))
+    thetas[:, index] = places
+    heights = run.objective_at(thetas)
     height = heights[count]
     return {
         "index": index,
@@ -56,7 +57,8 @@ def _loss_of_row(run: Run, row: int) -> Value:
 
 def through(run: Run, row: int) -> Data:
     """The story of one row's loss, for the step-through view."""
-    problem, loss = run.problem, _loss_of_row(run, row)
+    with run.looking():
+        problem, loss = run.problem, _loss_of_row(run, row)
     loss.label = loss.label or "loss"
     data, target = problem.data, problem.y[row].ravel()[0]
     truth = data.classes[int(max(target, 0))] if data.classes else number(target * problem.scale + problem.centre)

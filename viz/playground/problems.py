@@ -1,20 +1,20 @@
 """A problem: the data, the model and the loss, and the lines of a script that set up the same."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ... import nn
-from ...engine.compiler.eager import Player
-from ...engine.compiler.trace.tracing import Argument
 from ...engine.numbers.tables import as_finite, column_names, feature_matrix, require_same_order, require_same_rows
 from ...engine.ops.choices import pick
 from ...engine.ops.exponentials import log
+from ...engine.ops.rows import Argument, Player
 from ...engine.ops.snapshots import Snapshot
 from ...engine.ops.spreading import number_of
+from ...engine.state import State
 from ...engine.value import Value
 from ...nn.modes import predicting
 from ...nn.module import expected_columns
@@ -73,7 +73,10 @@ class Given:
         self.model, self.loss, self.optimizer, self.sheet = model, loss, optimizer, sheet
         self.data = None if X is None else _own_data(X, y, model)
         if model is not None:
-            _outputs_of(model, self.data or _toy(Settings()))  # a model may make its parameters at its first call
+            state, count = State(model), len(model.parameters())
+            _outputs_of(model, self.data or _toy(Settings()))
+            if len(model.parameters()) == count:  # otherwise it makes its parameters at its first call
+                state.restore()
             if not 0 < (count := len(model.parameters())) <= MOST_PARAMETERS:
                 raise ValueError(
                     f"the model has {count:,} parameters, and the playground takes 1 to {MOST_PARAMETERS:,}"
@@ -166,8 +169,19 @@ def set_up(settings: Settings, given: Given, sheet: Sheet | None) -> Problem:
             code += ["centre, scale = y[train].mean(), y[train].std() or 1.0", "y = (y - centre) / scale"]
         code += ["", f"model = {made}"]
     problem = Problem(data, model, X, y, train, test, code=code, centre=centre, scale=scale)
-    _choose_the_loss(problem, given)
+    with leaving_no_trace(given.model, given.loss):
+        _choose_the_loss(problem, given)
     return problem
+
+
+@contextmanager
+def leaving_no_trace(*code: object) -> Iterator[None]:
+    """Takes back whatever the user's model and loss do within this, such as counting their calls or drawing numbers."""
+    state = State(*code)
+    try:
+        yield
+    finally:
+        state.restore()
 
 
 def _toy(settings: Settings) -> Data:
@@ -267,7 +281,7 @@ def _outputs_of(model: nn.Module, data: Data, row: int = 0) -> list[Any]:
 
 def _gives_probabilities(model: nn.Module, data: Data) -> bool:
     """Whether it does so whatever its weights are. That holds however the sigmoid or the softmax was written."""
-    snapshot, random, seen = Snapshot.of(model.parameters()), np.random.default_rng(0), []
+    snapshot, random, seen = Snapshot(model.parameters()), np.random.default_rng(0), []
     own = snapshot.numbers()
     try:
         for _ in range(12):

@@ -1,8 +1,9 @@
-"""Trains with `nn.fit`, a few epochs at a time, and keeps what it takes to go on from earlier points."""
+"""Trains as `nn.fit` does, a few epochs at a time, and keeps checkpoints to go on from earlier points."""
 
-import copy
 import math
 import time
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +12,13 @@ import numpy as np
 from ... import nn
 from ...engine.ops.snapshots import Snapshot
 from ...engine.ops.sums import dot, sum
+from ...engine.state import State
 from ...nn.modes import predicting
 from ...nn.module import memory_of
 from ...nn.running import Running
+from ...nn.training import Checkpoint, History, Trainer
 from ...nn.training.losses import Loss
-from .problems import Problem, argument_for
+from .problems import Problem, argument_for, leaving_no_trace
 from .settings import GIVEN, LIVE, Settings
 
 MOMENTUM = 0.9
@@ -39,13 +42,17 @@ class Moment:
     epoch: int
     settings: Settings
     changes: tuple[Change, ...]
-    theta: np.ndarray
     optimizer: Any
-    state: tuple[dict[str, Any], tuple[Any, ...]]  # the optimiser's attributes, and how far the shuffles have got
+    checkpoint: Checkpoint
     losses: tuple[float, float]
     gradient: np.ndarray
     is_passing: bool = False  # kept only until the next one
     curves: np.ndarray | None = None  # what the charts show of it
+
+    @property
+    def theta(self) -> np.ndarray:
+        """The parameters' numbers."""
+        return self.checkpoint.theta
 
 
 def is_a_bias(name: str) -> bool:
@@ -59,14 +66,16 @@ class Run:
     def __init__(self, problem: Problem, settings: Settings, given_optimizer: Any) -> None:
         self.problem, self._given_optimizer = problem, given_optimizer
         self.names, self.parameters = map(list, zip(*problem.model.named_parameters()))
-        self._snapshot = Snapshot.of(self.parameters)
+        self._snapshot = Snapshot(self.parameters)
         self._weights = [weight for name, weight in zip(self.names, self.parameters) if not is_a_bias(name)]
         self._rows = [(problem.X[rows], problem.y[rows]) for rows in (problem.train, problem.test)]
         self._table = self._rows[0][0] if problem.data.table is None else problem.data.table.iloc[problem.train]
         self._objectives: tuple[tuple[float, float], Loss, Running] | None = None
         self.stopped = ""  # why, if training cannot go on from here
         memory_of(problem.model).streams = ()
-        self._given_state = self._copied(_attributes_of(given_optimizer), given_optimizer)
+        self._has_users_code = State(problem.model, problem.loss).has_users_code
+        self._is_measured_eagerly = False
+        self._as_given = Checkpoint(problem.model, self._snapshot, given_optimizer)
         self.moments = [self._measure(0, settings, (), self._optimizer_for(settings))]
         self.at = 0
 
@@ -78,27 +87,23 @@ class Run:
     @property
     def is_eager(self) -> bool:
         """Whether the model could not be compiled."""
-        return self._objective(self.now.settings)[1].eager is not None
+        return self._is_measured_eagerly or bool(memory_of(self.problem.model).trains_eagerly)
+
+    def looking(self) -> AbstractContextManager[None]:
+        """Within this, the model can be called for what the page shows, and training will not notice."""
+        return leaving_no_trace(self.problem.model, self.problem.loss) if self._has_users_code else nullcontext()
 
     def train(self, epochs: int, seconds: float) -> None:
         """Up to so many epochs, and at least one. Where it pauses makes no difference to what it learns."""
         deadline, goal = time.perf_counter() + seconds, self.now.epoch + epochs
+        settings, optimizer = self.now.settings, self.now.optimizer
+        data, loss = (self._table, self._rows[0][1]), self._objective(settings)[0]
+        trainer = Trainer(self.problem.model, *data, loss, settings.batch or None, optimizer, settings.seed)
         while self.now.epoch < goal and not self.stopped:
             now, stride = self.now, self._stride(self.now.epoch)
             count = min(goal, now.epoch // stride * stride + stride) - now.epoch
             try:
-                history = nn.fit(
-                    self.problem.model,
-                    self._table,
-                    self._rows[0][1],
-                    self._objective(now.settings)[0],
-                    count,
-                    now.settings.batch or None,
-                    now.optimizer,
-                    now.settings.seed,
-                    callback=lambda _: time.perf_counter() > deadline,
-                    progress=False,
-                )
+                trainer.train(range(count), history := History(), seconds=deadline - time.perf_counter())
                 moment = self._measure(now.epoch + len(history.loss), now.settings, now.changes, now.optimizer)
             except FloatingPointError as error:
                 self._stop(
@@ -119,14 +124,12 @@ class Run:
     def go_to(self, at: int) -> None:
         """Back, or forward again, to one of the moments."""
         self.at, self.stopped = at, ""
-        self._snapshot.write(self.now.theta)
-        attributes, memory_of(self.problem.model).streams = self._copied(self.now.state, self.now.optimizer)
-        self._put_back(self.now.optimizer, attributes)
+        self.now.checkpoint.restore()
 
     def rewind(self) -> None:
         """Leave the model, and the user's optimiser, as they came."""
         self.go_to(0)
-        self._put_back(self._given_optimizer, self._copied(self._given_state, self._given_optimizer))
+        self._as_given.restore()
 
     def restart(self) -> None:
         """From the first weights, with the settings as they are now."""
@@ -154,13 +157,14 @@ class Run:
         self.parameters[index].data = number
         self._note([Change(self.now.epoch, index, number)], self.now.settings, self.now.optimizer)
 
-    def objective_at(self, theta: np.ndarray) -> float:
-        """The loss with its penalty, on the training rows."""
-        return self._objective(self.now.settings)[1].value_and_grad(theta, *self._rows[0], strict=False)[0]
+    def objective_at(self, thetas: Iterable[np.ndarray]) -> list[float]:
+        """The loss with its penalty, on the training rows, for each of these."""
+        return [loss for loss, _ in self._losses(self.now.settings, ((theta, self._rows[0]) for theta in thetas))]
 
     def after_one_step(self) -> np.ndarray:
         """Where the optimiser would move the parameters, given this moment's gradient."""
-        held, stopped = [parameter.grad for parameter in self.parameters], self.stopped
+        held = [parameter.grad for parameter in self.parameters]
+        checkpoint = Checkpoint(self.problem.model, self._snapshot, self.now.optimizer)
         try:
             for parameter, slope in zip(self.parameters, self.now.gradient.tolist()):
                 parameter.grad = slope
@@ -169,8 +173,7 @@ class Run:
         except FloatingPointError:
             return self.now.theta
         finally:
-            self.go_to(self.at)
-            self.stopped = stopped
+            checkpoint.restore()
             for parameter, slope in zip(self.parameters, held):
                 parameter.grad = slope
 
@@ -210,33 +213,29 @@ class Run:
         self.moments, self.at = [*kept, moment], len(kept)
 
     def _measure(self, epoch: int, settings: Settings, changes: tuple[Change, ...], optimizer: Any) -> Moment:
-        theta, objective = self._snapshot.numbers(), self._objective(settings)[1]
+        checkpoint = Checkpoint(self.problem.model, self._snapshot, optimizer)
         penalty = _penalty([weight.data for weight in self._weights], settings) if settings.l1 or settings.l2 else 0.0
+        (training, gradient), (test, _) = self._losses(settings, [(checkpoint.theta, rows) for rows in self._rows])
+        return Moment(epoch, settings, changes, optimizer, checkpoint, (training - penalty, test - penalty), gradient)
+
+    def _losses(
+        self, settings: Settings, jobs: Iterable[tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]]
+    ) -> list[tuple[float, np.ndarray]]:
+        """The penalised loss and its gradient, for each pair of a theta and some rows."""
+        found, unknown = [], (math.nan, np.full(len(self.parameters), math.nan))
+        measuring, own = self._objective(settings)[1].start(self._rows[0]), self._snapshot.numbers()
         try:
-            (training, gradient), (test, _) = (
-                objective.value_and_grad(theta, *rows, strict=False) if len(rows[0]) else (math.nan, theta)
-                for rows in self._rows
-            )
-        except FloatingPointError:  # only the eager engine raises
-            training, test, gradient = math.nan, math.nan, np.full(len(theta), math.nan)
-        state = self._copied((_attributes_of(optimizer), memory_of(self.problem.model).streams), optimizer)
-        return Moment(epoch, settings, changes, theta, optimizer, state, (training - penalty, test - penalty), gradient)
-
-    @staticmethod
-    def _put_back(optimizer: Any, attributes: dict[str, Any]) -> None:
-        _attributes_of(optimizer).clear()
-        _attributes_of(optimizer).update(attributes)
-
-    def _copied(self, state: Any, optimizer: Any) -> Any:
-        """All but the things themselves that it refers to."""
-        kept = (
-            *self.parameters,
-            self.problem.model,
-            optimizer,
-            getattr(optimizer, "_snapshot", None),
-            getattr(optimizer, "parameters", None),
-        )
-        return copy.deepcopy(state, dict(zip(map(id, kept), kept)))
+            for theta, rows in jobs:
+                try:
+                    with self.looking() if measuring.executable is None else nullcontext():
+                        found.append(measuring.gradient(theta.copy(), rows, strict=False) if len(rows[0]) else unknown)
+                except FloatingPointError:  # only the eager engine raises
+                    found.append(unknown)
+        finally:
+            if self._snapshot.numbers() is not own:
+                self._snapshot.write(own)
+        self._is_measured_eagerly = measuring.is_refused
+        return found
 
     def _optimizer_for(self, settings: Settings, optimizer: Any = None) -> Any:
         optimizer = optimizer or (self._given_optimizer if settings.optimizer == GIVEN else None)
@@ -271,7 +270,3 @@ def _penalty(weights: list[Any], settings: Settings) -> Any:
     terms = [settings.l1 * sum(map(abs, weights))] if settings.l1 else []
     terms += [settings.l2 / 2 * dot(weights, weights)] if settings.l2 else []
     return terms[0] + terms[1] if terms[1:] else terms[0]
-
-
-def _attributes_of(optimizer: object) -> dict[str, Any]:
-    return getattr(optimizer, "__dict__", {})

@@ -75,6 +75,10 @@ class Session:
             reply = actions[message["do"]](message) or {}
         except ValueError as error:
             reply = {"error": str(error)}
+        with self.run.looking():
+            return self._with_the_view(reply, message)
+
+    def _with_the_view(self, reply: Data, message: Message) -> Data:
         if message.get("layout") != self._layout_name:
             reply["layout"] = self._layout()
         if self._selected is not None and not message.get("isBrief"):
@@ -97,7 +101,8 @@ class Session:
             earlier.rewind()
         try:
             run = Run(set_up(settings, self._given, sheet), settings, self._given.optimizer)
-            scenery = Scenery(run)
+            with run.looking():
+                scenery = Scenery(run)
         except BaseException:
             if earlier:
                 earlier.go_to(at)

@@ -124,7 +124,7 @@ class Wiring:
 
     def probe(self, theta: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the numbers of the units that are `probed`, and the model's outputs."""
-        results = self._probe.evaluate(theta, rows)
+        results = self._probe.evaluate(theta.copy(), rows)
         return results[:, : len(self.probed)], results[:, len(self.probed) :]
 
 

@@ -133,10 +133,10 @@ class _Reading:
     def read_all(self, values: Sequence[Value]) -> list[Number]:
         return list(map(self.read, values))
 
-    def step_aside(self, _value: object = None) -> None:
-        """It stays, and minds nothing that other code does."""
+    def before_writing(self, _value: object) -> None:
+        """It minds nothing that other code does."""
 
-    seen_elsewhere = before_writing = step_aside
+    seen_elsewhere = before_writing
 
 
 def _is_flat(term: Term) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -74,6 +75,7 @@ class NumPyInPlace:
             self.arrays[:] = self.formula(*self.arrays, extra, *settings)
 
 
+@dataclass(frozen=True)
 class NumPyBackend:
     """See `Backend`."""
 

@@ -1,8 +1,5 @@
-"""Makes sure that a compiled function means what the eager one does, now and at every later call.
+"""Finds what a recording cannot show.
 
-reads       what a piece of Python code reads, from its bytecode
-outside     everything outside a function that it can therefore reach
-watch       notices when any of that changes, and can put it back; `reporting` makes that cheap for models
-rehearsal   runs the function eagerly on a few rows, and compares
-draws       finds random draws
+side_effects   whether the function keeps anything from one row for the next
+rehearsal      whether it does the same on plain numbers as it did on symbols
 """

@@ -1,5 +1,6 @@
 """Runs a tape: its memory, and the rows in slabs, parts and blocks."""
 
+import ctypes
 import math
 import os
 from collections.abc import Sequence
@@ -40,9 +41,10 @@ _MOST_PARTS = 16
 _MOST_STEPS_IN_A_CALL, _MOST_PARAMETERS_TO_DESCEND = 2000, 20_000
 _CORES = os.cpu_count() or 1
 _MOST_OWN_BYTES = 2**28
+_FLOAT = np.dtype(float)
 
 
-@dataclass
+@dataclass(frozen=True)
 class NativeBackend:
     """Machine code, through LLVM."""
 
@@ -66,13 +68,17 @@ class _Memory:
         job_size = aligned(8 * (len(program.row_shapes) - FIRST_DATA))
         memory = aligned_zeros(job_size + tape.shared_size)
         self.job = memory[:job_size].view(np.int64).data  # a memoryview is far quicker to assign to than an array
-        self.job[PART_STRIDE] = tape.own_size
+        self.job[PART_STRIDE], self.job[SLAB_ROWS] = tape.own_size, 1
         self.shared = memory[job_size:].view(float)
         self.captured: Captured = ()
         self.theta = self.shared[: program.parameter_count]
         self.own = aligned_zeros(parts * tape.own_size).view(np.int64).reshape(parts, -1)
         self.own[:, PART] = range(parts)
         self.parts, self.shared_pointer, self.own_pointer = parts, self.shared.ctypes.data, self.own.ctypes.data
+        # ctypes passes these on at once, where it would convert an int at each call.
+        self.whole_run = tuple(
+            map(ctypes.c_void_p.from_param, (tape.everything, self.shared_pointer, self.own_pointer))
+        )
         self.shared[list(program.constants)] = list(program.constants.values())
 
 
@@ -113,21 +119,21 @@ class NativeProgram:
         self._rows_before_merging -= count
         if self._rows_before_merging < 0:
             return self._merged().run(theta, captured, arrays, rows)
-        parts = 1 if count <= self._quick_rows else self._part_count(count)
-        memory = self._memory_for(parts, captured)
-        memory.theta[:] = theta
         per_row = np.empty((count, self._per_row_count)) if self._per_row_count else None
         totals = np.empty(self._total_count)
+        parts = 1 if count <= self._quick_rows else self._part_count(count)
+        memory = self._memory_for(parts, captured)
+        memory.theta[...] = theta
 
         job = memory.job
         job[ROW_COUNT], job[PART_COUNT] = count, parts
         job[SAW_NAN], job[TOTALS] = 0, id(totals)
-        if count <= self._quick_rows:
-            in_use = _point_to(job, count, arrays, rows, per_row)
-            self._enter(self._tape.everything, memory.shared_pointer, memory.own_pointer)
-            del in_use
-        else:
+        if count > self._quick_rows:
             self._run_in_parts(memory, parts, count, arrays, rows, per_row)
+        else:
+            in_use = _point_to(job, count, arrays, rows, per_row) if arrays else None
+            self._enter(*memory.whole_run)
+            del in_use
         saw_nan = job[SAW_NAN] != 0
         self._idle_memory.append(memory)
         return Outcome(per_row, totals, saw_nan)
@@ -213,7 +219,7 @@ def _point_to(
     job[SLAB_ROWS], job[ORDER], job[PER_ROW] = count, 0 if rows is None else id(rows), id(per_row)
     in_use, field = [rows, per_row], FIRST_DATA
     for array in arrays:
-        in_use.append(array := np.ascontiguousarray(array, float))
+        in_use.append(array := np.ascontiguousarray(array, _FLOAT))
         job[field] = id(array)
         field -= 1
     return in_use

@@ -54,7 +54,7 @@ class Builder:
         trace = self.trace
         inputs = [] if trace.has_rows else list(self.recording.columns)
         shapes = [argument.shape for argument in trace.arguments] + [(trace.draw_count,)] * bool(trace.draw_count)
-        captured = [symbol.position for symbol in trace.captured.values()] + inputs
+        captured = [*(symbol.position for symbol in trace.captured.values()), *trace.lifted, *inputs]
         is_computed = np.ones(len(self.operations), bool)
         is_computed[: len(trace.parameters)] = is_computed[captured] = False
         for start, width in self.recording.blocks.items():

@@ -8,40 +8,46 @@ from typing import Any
 
 from ...ops.op import Op
 from ...value import Value
-from .refusals import NotCompilable, Place, users_line
+from .refusals import NotCompilable, users_line
 
 _data: ContextVar[list[Value]] = ContextVar("data")
-_refusals: ContextVar[list[tuple[NotCompilable, Place | None]]] = ContextVar("refusals")
+_set_class = vars(object)["__class__"].__set__
 
 
 def as_datum(value: Value) -> Value:
     """`value`, marked for as long as `marking_data` lasts."""
     if (marked := _data.get(None)) is not None:
         marked.append(value)
-        value.__class__ = Datum
+        _set_class(value, Datum)
     return value
 
 
 @contextmanager
-def marking_data() -> Iterator[None]:
+def marking_data() -> Iterator[list[Value]]:
     """Afterwards they are ordinary Values again, which the compiler hashes far more quickly."""
-    marked, refusals = list[Value](), list[tuple[NotCompilable, Place | None]]()
-    data_token, refusals_token = _data.set(marked), _refusals.set(refusals)
+    token = _data.set(marked := list[Value]())
     try:
-        yield
-        if refusals:  # the code that looked it up took the error for "not found"
-            refusal, place = refusals[0]
-            raise refusal.with_traceback(None).at(place)
+        yield marked
     finally:
-        _data.reset(data_token)
-        _refusals.reset(refusals_token)
+        _data.reset(token)
         for value in marked:
-            value.__class__ = Value
+            _set_class(value, Value)
+
+
+def _is_asked_by_us() -> bool:
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__") == "abc":
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__")).startswith("cleargrad.")
 
 
 def _inherited(result: Any) -> Any:
-    is_datum = type(result) is Value and all(type(part) is Datum or part.is_constant for part in result.operands)
-    return as_datum(result) if is_datum else result
+    if type(result) is not Value:
+        return result
+    for operand in result.operands:
+        if type(operand) is not Datum and not operand.is_constant:
+            return result
+    return as_datum(result)
 
 
 def _operator(method: Callable[..., Any], *, is_reflected: bool = False) -> Callable[..., Any]:
@@ -54,22 +60,26 @@ def _operator(method: Callable[..., Any], *, is_reflected: bool = False) -> Call
 
 
 class Datum(Value):
-    """A float is found in a dict or a set by its number and a Value by its identity, so this refuses to be."""
+    """Other people's code must not be able to tell it from a float, and go on as if that made no difference."""
 
     __slots__ = ()
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks for this."""
+        return Datum if _is_asked_by_us() else float
+
     def __hash__(self) -> int:
-        if str(sys._getframe(1).f_globals.get("__name__")).startswith("cleargrad."):
+        """A float is found in a dict or a set by its number, and a Value by its identity."""
+        if _is_asked_by_us():
             return object.__hash__(self)
-        refusal = NotCompilable(
+        raise NotCompilable(
             "cannot compile looking up a number from the row in a dict or a set. Use cg.pick(options, index), "
             "or compare it, as in cg.where((x == 2) | (x == 3), a, b)."
-        )
-        _refusals.get([]).append((refusal, users_line(sys._getframe())))
-        raise refusal
+        ).at(users_line(sys._getframe()))
 
     def _apply(self, op: Op, operands: tuple[Value, ...]) -> Any:
-        return _inherited(super()._apply(op, operands))
+        return _inherited(Value._apply(self, op, operands))
 
     for _name in "add", "sub", "mul", "truediv", "pow":
         vars()[f"__{_name}__"] = _operator(getattr(Value, f"__{_name}__"))

@@ -34,7 +34,7 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     weight = builder.weight(padded)
     mean = builder.averaged([(weight, trace.outputs[0])])
     alarm = builder.alarm()
-    nodes = trace.inner_nodes() if guard is Guard.NONE else forward_order(trace.results[0])
+    nodes = trace.inner_nodes if guard is Guard.NONE else forward_order(trace.results[0])
     builder.survey(nodes)
     if guard is Guard.NONE and trace.has_rows and (bundling := Bundling(builder, nodes)):
         gradient = bundling.gradient(trace.results[0], weight)

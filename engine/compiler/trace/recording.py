@@ -12,6 +12,17 @@ MOST_OPERANDS = 2_000_000
 _LEAVES = {(kind, stage): Operation(kind, (), stage) for kind in Leaf for stage in Stage}
 
 
+def constant_key(number: float) -> object:
+    """Unlike the number itself, it keeps -0.0 apart from 0.0, and a NaN equal to a NaN."""
+    if number:
+        return number if number == number else "nan"
+    return "0" if math.copysign(1, number) > 0 else "-0"
+
+
+class Differs(BaseException):
+    """Something new was to be added to a frozen recording. Not an Exception, so that it is unlikely to be caught."""
+
+
 class Recording:
     """Its methods take and give positions in the program."""
 
@@ -23,8 +34,12 @@ class Recording:
         self.requirements: list[int] = []
         self.switches: dict[int, bool] = {}  # the `where`s that have OFF as one branch, and when it is not taken
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
+        self.is_frozen = self.has_differed = False
+        self.allows_text = True  # whether a symbol may be printed
+        self.from_arrays: set[int] = set()  # the numbers that eagerly would be NumPy's, and not Python's
         self._room, self._is_open = 0.0, False
-        self._known: dict[object, int] = {}
+        self.constant_at: dict[object, int] = {}  # by `constant_key`
+        self.computed_at: dict[tuple[Kind, Arguments], int] = {}
 
     @contextmanager
     def open(self, is_limited: bool = False) -> Iterator[None]:
@@ -37,6 +52,8 @@ class Recording:
 
     def leaf(self, kind: Leaf, stage: Stage = BEFORE) -> int:
         """A new number that comes from outside the program."""
+        if self.is_frozen:
+            self._differ()
         self.operations.append(_LEAVES[kind, stage])
         return len(self.operations) - 1
 
@@ -52,12 +69,19 @@ class Recording:
         self.operations += [Operation(kind, arguments, AFTER)] * width
         return range(start, start + width)
 
+    def sources(self, position: int) -> set[int]:
+        """The leaves, other than constants, that the number there is computed from."""
+        positions, found = [position], {position}
+        for each in positions:
+            positions += (new := set(self.operations[each].arguments) - found)
+            found |= new
+        return {each for each in found if not self.operations[each].arguments and each not in self.constants}
+
     def constant(self, number: float) -> int:
         """Where this number is."""
-        key = number if number and number == number else repr(float(number))  # keeps -0.0 apart from 0.0
-        position = self._known.get(key)
+        position = self.constant_at.get(key := constant_key(number))
         if position is None:
-            position = self._known[key] = self.leaf(Leaf.CONSTANT)
+            position = self.constant_at[key] = self.leaf(Leaf.CONSTANT)
             self.constants[position] = float(number)
         return position
 
@@ -65,9 +89,12 @@ class Recording:
         """Where this operation is, after adding it if it is new. Its stage is at least `stage`."""
         operations = self.operations
         following = len(operations)
-        position = self._known.setdefault((kind, arguments), following)
+        position = self.computed_at.setdefault((kind, arguments), following)  # one lookup, where `get` would need two
         if position == following:
-            for argument in arguments[::-1] if stage is BEFORE else ():  # a dot's weights come first
+            if self.is_frozen:
+                del self.computed_at[kind, arguments]
+                self._differ()
+            for argument in reversed(arguments) if stage is BEFORE else ():  # a dot's weights come first
                 if (stage := operations[argument].stage) is not BEFORE:
                     break  # no operation has both ROW and AFTER arguments
             operations.append(Operation(kind, arguments, stage))
@@ -80,3 +107,7 @@ class Recording:
                 "counting each term of a dot. If it loops over the data, write it for one row and pass arrays."
             )
         return position
+
+    def _differ(self) -> NoReturn:
+        self.has_differed = True
+        raise Differs

@@ -1,16 +1,16 @@
 """The errors for what cannot be compiled, and the line of the user's that they point to."""
 
-import sys
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import dropwhile
 from types import FrameType
 from typing import NamedTuple, Self
 
-# Code that is taken to read nothing of the user's but what it is handed.
-NUMERICAL = frozenset({"cleargrad", "numpy", "scipy", "pandas", "torch", "jax", "sklearn", "mpmath", "sympy"})
-_SHOWING = {"matplotlib", "seaborn", "plotly", "PIL", "IPython", "ipykernel", "tqdm", "rich", "wandb", "_pytest"}
-TRUSTED = NUMERICAL | _SHOWING | sys.stdlib_module_names
+from ...state.authors import TRUSTED
+
+_raised: ContextVar[list["NotCompilable"]] = ContextVar("raised")
 
 
 class Place(NamedTuple):
@@ -33,6 +33,10 @@ def users_line(frame: FrameType) -> Place | None:
 class NotCompilable(TypeError):
     """The function may run on the eager engine, but its meaning cannot be recorded."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        _raised.get([]).append(self)
+
     @property
     def place(self) -> Place | None:
         """The line at fault, if that is known."""
@@ -47,6 +51,18 @@ class NotCompilable(TypeError):
             with suppress(NotCompilable):
                 exec(compile("\n" * (place.line - 1) + "raise error", place.file, "exec"), {"error": self})
         return self
+
+
+@contextmanager
+def insisting() -> Iterator[None]:
+    """A refusal within this is raised at the end, even if some `except` on its way has swallowed it."""
+    token = _raised.set(raised := list[NotCompilable]())
+    try:
+        yield
+    finally:
+        _raised.reset(token)
+    if raised:
+        raise raised[0]
 
 
 class TooLarge(NotCompilable, ValueError):

@@ -5,9 +5,11 @@ Constants stay plain floats, so Python itself folds them.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
-from enum import Enum
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
 
 from ...numbers.conversion import is_number
 from ...numbers.primitives import LOGICAL, Primitive
@@ -18,7 +20,7 @@ from ...ops.rounding import round_to
 from ...ops.table import SPELLINGS
 from ..ir.program import Arguments
 from .recording import Recording
-from .refusals import NotCompilable, left_over
+from .refusals import NotCompilable, is_users, left_over
 
 ADD, SUM, MAX, MIN, GATE, PICK, WHERE, NEG, ABS = (
     Primitive[name] for name in ("ADD", "SUM", "MAX", "MIN", "GATE", "PICK", "WHERE", "NEG", "ABS")
@@ -51,15 +53,32 @@ def _operator(kind: Primitive, *, swap: bool = False, neutral: float | None = No
         recording = self.recording
         if type(other) is Symbol and other.recording is recording:
             a, b = self.position, other.position
+        elif type(other) is Symbol:
+            raise left_over()
         elif type(other) in PLAIN or is_number(other):
-            if type(other) is not Symbol and other == neutral:
+            if other == neutral and not self._is_logical():  # 1 * True is a number, and no longer a condition
                 return self
-            a, b = self.position, position_of(cast(Number, other), recording)
+            a, b = self.position, recording.constant(other)  # type: ignore[arg-type]
         else:
             return NotImplemented
         return Symbol(recording, recording.emit(kind, (b, a) if swap else (a, b)))
 
     return method
+
+
+def _connective(kind: Primitive, sign: str) -> Callable[[Symbol, object], Any]:
+    join = _operator(kind)
+
+    def method(self: Symbol, other: object) -> object:
+        if is_number(other) and not (self._is_logical() and _is_a_condition(other)):
+            raise NotCompilable(f"cannot compile `{sign}` on the bits of a number. It can join two conditions.")
+        return join(self, other)
+
+    return method
+
+
+def _is_a_condition(number: object) -> bool:
+    return number._is_logical() if type(number) is Symbol else isinstance(number, bool | np.bool_)
 
 
 def _refusal(what: str, advice: str) -> Callable[..., NoReturn]:
@@ -93,8 +112,8 @@ class Symbol(_Number):
         recording = self.recording
         return Symbol(recording, recording.emit(kind, positions_of(arguments, recording)))
 
-    def _record(self, primitive: Enum, *arguments: Number) -> Number:
-        kind, first, recording = cast(Primitive, primitive), arguments[0], self.recording
+    def _record(self, kind: Primitive, *arguments: Number) -> Number:  # type: ignore[override]
+        first, recording = arguments[0], self.recording
         if len(arguments) == 1:
             return self if kind in (SUM, MAX, MIN) else Symbol(recording, recording.emit(kind, (self.position,)))
         if type(first) is not Symbol:
@@ -108,7 +127,8 @@ class Symbol(_Number):
             switch = self._emit(kind, *arguments)
             recording.switches[switch.position] = arguments[2] is OFF
             return switch
-        return self._emit(ADD if kind is SUM and len(arguments) == 2 else kind, *arguments)
+        kind = ADD if kind is SUM and len(arguments) == 2 else kind
+        return Symbol(recording, recording.emit(kind, positions_of(arguments, recording)))
 
     def _require(self) -> None:
         self.recording.requirements.append(self.position)
@@ -122,18 +142,35 @@ class Symbol(_Number):
     def _is_logical(self) -> bool:
         return self.recording.operations[self.position].kind in LOGICAL
 
-    __add__, __radd__ = _operator(Primitive.ADD), _operator(Primitive.ADD, swap=True)
+    _plus, __radd__ = _operator(Primitive.ADD), _operator(Primitive.ADD, swap=True)
     __sub__, __rsub__ = _operator(Primitive.SUB, neutral=0), _operator(Primitive.SUB, swap=True)
-    __mul__, __rmul__ = _operator(Primitive.MUL, neutral=1), _operator(Primitive.MUL, swap=True, neutral=1)
+    _times, __rmul__ = _operator(Primitive.MUL, neutral=1), _operator(Primitive.MUL, swap=True, neutral=1)
     __truediv__, __rtruediv__ = _operator(Primitive.DIV, neutral=1), _operator(Primitive.DIV, swap=True)
     _power, __rpow__ = _operator(Primitive.POW, neutral=1), _operator(Primitive.POW, swap=True)
     __lt__, __gt__ = _operator(Primitive.LT), _operator(Primitive.LT, swap=True)
     __le__, __ge__ = _operator(Primitive.LE), _operator(Primitive.LE, swap=True)
     _equal, _unequal = _operator(Primitive.EQ), _operator(Primitive.NE)
-    __and__ = __rand__ = _operator(Primitive.AND)
-    __or__ = __ror__ = _operator(Primitive.OR)
-    __xor__ = __rxor__ = _unequal
+    __and__ = __rand__ = _connective(Primitive.AND, "&")
+    __or__ = __ror__ = _connective(Primitive.OR, "|")
+    __xor__ = __rxor__ = _connective(Primitive.NE, "^")
     __hash__ = None  # type: ignore[assignment]
+
+    def __add__(self, other: object) -> Symbol:
+        recording = self.recording
+        if recording.operations[self.position].kind in LOGICAL and _is_a_condition(other):
+            conditions = (each.position for each in (self, other) if type(each) is Symbol)
+            is_numpys = any(recording.sources(position) <= recording.from_arrays for position in conditions)
+            if is_numpys and is_users(sys._getframe(1)):  # np.sum and its kin do count them
+                raise NotCompilable(
+                    "cannot compile `+` between two conditions on an array's numbers: in NumPy, True + True is True. "
+                    "Write `a | b` for either one, or `1 * a + 1 * b` to count them."
+                )
+        return self._plus(other)
+
+    def __mul__(self, other: object) -> Symbol:
+        return (
+            self & other if type(other) is Symbol and self._is_logical() and other._is_logical() else self._times(other)
+        )
 
     def __pow__(self, exponent: object) -> Number:
         return 1.0 if _is_zero(exponent) else self._power(exponent)
@@ -177,6 +214,8 @@ class Symbol(_Number):
         return repr(self)
 
     def __repr__(self) -> str:
+        if not self.recording.allows_text:
+            raise NotCompilable("cannot compile turning a number into text: compiled code prints nothing for its rows.")
         return f"<number %{self.position} of a function being compiled>"
 
 

@@ -5,66 +5,76 @@ the function merely closes over.
 """
 
 import threading
-from collections.abc import Callable, Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
 
 from ...backward import age
 from ...numbers.recorders import Number, tracers
 from ...value import Value
 from .refusals import NotCompilable
 
+Result = TypeVar("Result")
+
 
 class Substitution:
-    """Within this, the parameters have other `numbers`, and so has any Value computed from them beforehand."""
+    """While this `run`s a job, the parameters have other `numbers`, and so has any Value computed from them before."""
 
-    def __init__(self, numbers: dict[Value, Number], outsider: Callable[[Value], Number]) -> None:
+    def __init__(
+        self,
+        numbers: dict[Value, Number],
+        outsider: Callable[[Value], Number],
+        answers: dict[Value, Number] | None = None,
+    ) -> None:
         self.numbers = numbers
         self.outsider = outsider  # gives the number of a Value that no parameter affects
         self.inputs: dict[Value, tuple[Number, ...]] = {}  # of the Values that were computed again
         self.computed_beforehand: dict[Value, None] = {}  # those of them that the function itself read
         self.read_by_other_threads: set[Value] = set()
+        self.gradients_read: dict[Value, float] = {}
         self._unaffected: set[Value] = set()
+        self.answers = (answers or numbers).copy()  # for all the Values so far, but those that are computed again
         self.start = Value(0.0).serial
 
-    def __enter__(self) -> Self:
+    def run(self, job: Callable[[], Result]) -> Result:
+        """This is no context manager, because Ctrl-C could come at the start of its `__exit__` and skip the rest."""
         if tracers.has_one_here():
             raise NotCompilable(
                 "cannot compile a function that calls a compiled one, or predict; call the model itself"
             )
-        tracers[threading.get_ident()] = self
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        del tracers[threading.get_ident()]
-
-    def step_aside(self) -> None:
-        """It stays."""
+        thread = threading.get_ident()
+        try:
+            tracers[thread] = self
+            return job()
+        finally:
+            tracers.pop(thread, None)
 
     def read(self, value: Value) -> Number:
         """The number that `value` seems to have."""
         if value.serial > self.start:
             return value._data
+        if value in self.answers:
+            return self.answers[value]
         if value.operands and value not in self.numbers and value not in self._unaffected:
             self._recompute(value)
-        number = self.numbers.get(value)
-        if number is None:
-            return self.outsider(value)
-        if value.operands and value in self.inputs:
+        if value in self.inputs:
             self.computed_beforehand[value] = None
+            return self.numbers[value]
+        number = self.answers[value] = self.outsider(value)
         return number
 
     def read_all(self, values: Sequence[Value]) -> list[Number]:
-        """The same for many, with no call for a new Value or a parameter."""
-        start, numbers, read = self.start, self.numbers, self.read
+        """The same for many, with no call for a new Value or a known one."""
+        start, answers, read = self.start, self.answers, self.read
         return [
-            value._data if value.serial > start else read(value) if value.op or value not in numbers else numbers[value]
+            value._data if value.serial > start else answers[value] if value in answers else read(value)
             for value in values
         ]
 
     def before_writing(self, value: Value) -> None:
         """Only the function's own Values may change."""
         if value.serial < self.start:
-            raise NotCompilable("cannot compile a function that assigns to the .data of a Value made outside it")
+            raise NotCompilable("cannot compile a function that assigns to the .data or .grad of an outside Value")
 
     def seen_elsewhere(self, value: Value) -> None:
         """Another thread has read the real number of `value`."""
@@ -90,3 +100,34 @@ class Substitution:
 def own_number(value: Value) -> Number:
     """The number that `value` really has."""
     return value._data
+
+
+# ---- `.grad` is a plain slot, so that the backward pass is quick. To see it used, a property takes its place. ----
+
+_GRAD_SLOT = vars(Value)["grad"]
+_watchers: list[object] = []
+
+
+def _get_grad(value: Value) -> float:
+    gradient, tracer = _GRAD_SLOT.__get__(value), tracers.get(threading.get_ident())
+    if isinstance(tracer, Substitution) and value.serial < tracer.start:
+        tracer.gradients_read[value] = gradient
+    return gradient
+
+
+def _set_grad(value: Value, gradient: float) -> None:
+    if tracers and hasattr(value, "serial"):  # a Value that is being made has none yet
+        tracers.before_writing(value)
+    _GRAD_SLOT.__set__(value, gradient)
+
+
+@contextmanager
+def watching_gradients() -> Iterator[None]:
+    """Within this, a `Substitution` sees each use of `.grad`."""
+    try:
+        _watchers.append(None)
+        Value.grad = property(_get_grad, _set_grad)  # type: ignore[assignment, misc]
+        yield
+    finally:
+        _watchers.pop()
+        Value.grad = property(_get_grad, _set_grad) if _watchers else _GRAD_SLOT  # type: ignore[assignment, misc]

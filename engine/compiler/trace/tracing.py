@@ -1,63 +1,57 @@
 """Runs a function once, with symbols in place of numbers, to find out what it computes."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, NoReturn
-
-import numpy as np
+from contextlib import suppress
+from contextvars import copy_context
+from functools import cached_property, partial
+from itertools import repeat
+from typing import Any, NoReturn
 
 from ...backward import age
 from ...calculus.passes import nodes_since
 from ...numbers.array import Array
-from ...numbers.conversion import Numbers, objects
+from ...numbers.conversion import flatten
 from ...numbers.recorders import Number
 from ...ops.chance import drawing_from
+from ...ops.op import Op
+from ...ops.rows import Argument, RowFunction, results_of
 from ...value import Value, as_value
-from ..ir.program import ROW, Column, Leaf
+from ..ir.program import BEFORE, ROW, Column, Leaf, Operation
 from . import recording as recordings
 from .datum import as_datum, marking_data
-from .recording import Recording
-from .refusals import NotCompilable, left_over
-from .symbols import Symbol, position_of
+from .recording import Differs, Recording, constant_key
+from .refusals import NotCompilable, insisting, left_over
+from .symbols import Symbol, position_of, positions_of
 from .tracer import Substitution, own_number
-
-RowFunction = Callable[..., Numbers]
 
 _MOST_FRESH_STARTS = 4
 
 
-class Argument(NamedTuple):
-    """What the function calls one data array, the shape of its rows, and the names of its columns if it has any."""
-
-    name: str
-    shape: tuple[int, ...]
-    column_names: list[str] | None = None
-    is_of_ints: bool = False  # eagerly; otherwise a row is of floats, whatever the table's dtype
-
-    def of_values(self, numbers: Sequence[Number]) -> Array | Value:
-        """One row, as constants."""
-        row = np.empty(self.shape, dtype=object).view(Array)
-        row.column_names = self.column_names
-        for index, number in zip(np.ndindex(self.shape), numbers):
-            row[index] = entry = as_datum(as_value(number))
-            entry.label = f"{self.name}{list(index) or ''}"
-        return row if self.shape else row.item()
-
-
-def results_of(function: RowFunction, row: Sequence[object]) -> np.ndarray:
-    """What the function returns for one row, as an object array."""
-    returned = function(*row)
-    if returned is None:
-        raise TypeError("the function to compile returned None; is a `return` missing?")
-    return objects(returned)
-
-
 class _NeedsNumbers(BaseException):
-    """The function branches on Values it closes over. Not an Exception, so that it cannot catch this."""
+    """The function branches on Values it closes over. Not an Exception, so that it is unlikely to catch this."""
 
 
 def _refuse(_position: int, refusal: str) -> NoReturn:
     raise NotCompilable(refusal)
+
+
+def _give(answer: Any, *_inputs: Number) -> Any:
+    return answer
+
+
+def _raise(error: Exception, *_inputs: Number) -> NoReturn:
+    raise error
+
+
+def require_a_narrow_row(arguments: Sequence[Argument]) -> None:
+    """Refuse at once what could never be recorded."""
+    if (width := sum(math.prod(argument.shape) for argument in arguments)) > recordings.MOST_OPERANDS // 2:
+        raise ValueError(
+            f"a row has {width:,} numbers, and the limit is {recordings.MOST_OPERANDS // 2:,}. "
+            "Are the rows on the first axis?"
+        )
 
 
 class Trace:
@@ -72,90 +66,149 @@ class Trace:
         function: RowFunction,
         parameters: Sequence[Value],
         arguments: Sequence[Argument],
-        undo: Callable[[], None] = lambda: None,
+        undo: Callable[[], object] = lambda: None,
         has_rows: bool = True,
+        allows_text: bool = True,
     ) -> None:
         self.parameters, self.arguments, self.has_rows = parameters, arguments, has_rows and bool(arguments)
-        if (width := sum(math.prod(argument.shape) for argument in arguments)) > recordings.MOST_OPERANDS // 2:
-            raise ValueError(
-                f"a row has {width:,} numbers, and the limit is {recordings.MOST_OPERANDS // 2:,}. "
-                "Are the rows on the first axis?"
-            )
         # Closed-over Values whose numbers Python needed. The trace holds only while those stay the same.
         self.assumed: dict[Value, float] = {}
+        self.lifted: dict[int, float] = {}  # the constants that have been made inputs, by position
+        self._lifted_symbols: dict[object, Symbol] = {}
+        self.computed: list[int] = []  # the forward pass's positions, once nothing more is to be added to it
         self._fresh_starts = 0
         while True:
             try:
-                return self._run(function)
+                self._start()
+                return copy_context().run(self._run, function, allows_text)
             except _NeedsNumbers:
                 self._fresh_starts += 1
                 undo()
 
     def inputs_of(self, node: Value) -> tuple[Number, ...]:
         """The symbols that went into `node`."""
-        return self.substitution.inputs.get(node, node.inputs)
+        inputs, lifted = self.substitution.inputs.get(node, node.inputs), self._lifted_symbols
+        if not lifted:
+            return inputs
+        return tuple(each if type(each) is Symbol else lifted.get(constant_key(each), each) for each in inputs)
 
     def number_of(self, node: Value) -> Number:
         """The symbol, or the constant, that `node` had."""
         return self.substitution.numbers.get(node, own_number(node))
 
+    @cached_property
     def inner_nodes(self) -> list[Value]:
         """The results' graph in forward order, without the many leaves that were there before."""
         nodes, _ = nodes_since(self.substitution.start, self.results)
         return sorted({*self.substitution.inputs, *nodes}, key=age) if self.substitution.inputs else nodes
 
-    def makes_leaves(self) -> bool:
-        """Whether the results depend on a Value that the function made from a plain number."""
-        nodes, _ = nodes_since(self.substitution.start, self.results)
-        return any(node.op is None and not node.is_constant for node in nodes)
+    def lift(self, position: int) -> None:
+        """Make a constant an input, so that the programs that are built from here on serve for any number there."""
+        recording = self.recording
+        number = self.lifted[position] = recording.constants.pop(position)
+        del recording.constant_at[constant_key(number)]
+        recording.operations[position] = Operation(Leaf.CAPTURED, (), BEFORE)
+        self._lifted_symbols[constant_key(number)] = Symbol(recording, position)
 
-    def _run(self, function: RowFunction) -> None:
-        recording = self.recording = Recording(self._undecidable)
-        self.draw_count = 0  # the draws are one more array, after those of the data
+    def again(self, function: RowFunction, allows_text: bool) -> "Trace | None":
+        """Run the function on the very same symbols, which spares making one for each weight.
+
+        A recording reuses the operations that it has. So this gives None as soon as the function does anything new.
+        """
+        again, recording, requirements = copy.copy(self), self.recording, self.recording.requirements
+        vars(again).pop("inner_nodes", None)
+        again.substitution = Substitution(self.substitution.numbers, again._capture, self.substitution.answers)
+        again.assumed = dict(self.assumed)
+        try:
+            recording.is_frozen, recording.has_differed, recording.requirements = True, False, []
+            with suppress(Differs, _NeedsNumbers):
+                copy_context().run(again._run, function, allows_text)
+                return None if recording.has_differed else again
+            return None
+        finally:
+            recording.is_frozen, recording.requirements = False, requirements
+
+    def _start(self) -> None:
+        recording = self.recording = Recording(_refuse)
         self.captured: dict[Value, Symbol] = {}
-        symbols: list[Number] = [Symbol(recording, at) for at in recording.parameters(len(self.parameters))]
+        self._inputs: dict[tuple[int, int], Symbol] = {}
+        symbols = map(Symbol, repeat(recording), recording.parameters(len(self.parameters)))
         self.zero, self.one = recording.constant(0.0), recording.constant(1.0)  # early, as passes use them anywhere
         self.substitution = Substitution(dict(zip(self.parameters, symbols)), self._capture)
-        with recording.open(is_limited=True), self.substitution, marking_data(), drawing_from(self._draw):
-            results = results_of(function, [self._row(*numbered) for numbered in enumerate(self.arguments)])
-            self.result_shape = results.shape
-            self.results = [as_value(result) for result in results.flat]
-            self.outputs = [position_of(result.data, recording) for result in self.results]
-        # These two refer back to the trace. Without them, it is freed at once when its function is dropped.
-        recording.undecidable, self.substitution.outsider = _refuse, own_number
+
+    def _run(self, function: RowFunction, allows_text: bool) -> None:
+        """It has a context of its own, so that Ctrl-C can leave no context variable set."""
+        recording = self.recording
+        self.draw_count = 0  # the draws are one more array, after those of the data
+        self._needs_numbers = False
+        try:
+            recording.undecidable, recording.allows_text = self._undecidable, allows_text
+            with recording.open(is_limited=True):
+                with insisting(), marking_data() as self.data, drawing_from(self._draw):
+                    self.substitution.run(partial(self._call, function))
+                self.substitution.run(self._record_users_rules)
+        finally:
+            # These two refer back to the trace. Without them, it is freed at once when its function is dropped.
+            recording.undecidable, self.substitution.outsider, recording.allows_text = _refuse, own_number, True
+        if self._needs_numbers:  # a bare `except` has caught it
+            raise _NeedsNumbers
+        self.requirements = tuple(recording.requirements)
+
+    def _call(self, function: RowFunction) -> None:
+        results = results_of(function, [self._row(*numbered) for numbered in enumerate(self.arguments)])
+        self.result_shape = results.shape
+        self.results = [as_value(result) for result in results.flat]
+        self.outputs = [position_of(result.data, self.recording) for result in self.results]
+
+    def _record_users_rules(self) -> None:
+        """A rule from `cg.op` is the user's code too, and may read anything. It runs now, and never again."""
+        self.users_slopes: dict[Value, object] = {}  # their positions, or the error that the rule gave
+        for node in self.inner_nodes if self.parameters else ():
+            if node.op and node.op.is_the_users and node.serial > self.substitution.start:
+                try:
+                    self.users_slopes[node] = positions = positions_of(node.op.rule(*node.inputs), self.recording)
+                    rule = partial(_give, [Symbol(self.recording, position) for position in positions])
+                except Exception as error:  # it matters only if a derivative is asked for, and needs this rule
+                    self.users_slopes[node], rule = error, partial(_raise, error)
+                node.op = Op(node.op.name, partial(_give, node.data), rule)
 
     def _row(self, array: int, argument: Argument) -> Array | Value:
-        return argument.of_values([self._input(Column(array, offset)) for offset in range(math.prod(argument.shape))])
+        symbols = [self._input(array, offset) for offset in range(math.prod(argument.shape))]
+        row = argument.of_values(symbols)
+        for value in flatten(row):
+            as_datum(value)
+        return row
 
     def _draw(self) -> Value:
         self.draw_count += 1
-        return as_datum(as_value(self._input(Column(len(self.arguments), self.draw_count - 1))))
+        return as_datum(as_value(self._input(len(self.arguments), self.draw_count - 1)))
 
-    def _input(self, column: Column) -> Symbol:
-        position = self.recording.leaf(Leaf.COLUMN, ROW) if self.has_rows else self.recording.leaf(Leaf.CAPTURED)
-        self.recording.columns[position] = column
-        return Symbol(self.recording, position)
+    def _input(self, array: int, offset: int) -> Symbol:
+        if (symbol := self._inputs.get((array, offset))) is None:
+            recording = self.recording
+            position = recording.leaf(Leaf.COLUMN, ROW) if self.has_rows else recording.leaf(Leaf.CAPTURED)
+            recording.columns[position] = Column(array, offset)
+            if array < len(self.arguments) and self.arguments[array].shape:
+                recording.from_arrays.add(position)
+            symbol = self._inputs[array, offset] = Symbol(recording, position)
+        return symbol
 
     def _capture(self, value: Value) -> Number:
-        if value not in self.captured:
-            number = own_number(value)
-            if isinstance(number, Symbol):
-                raise left_over()
-            if value.is_constant:
-                return number
-            if value in self.assumed or self._fresh_starts > _MOST_FRESH_STARTS:  # it may branch on any of them
-                return self.assumed.setdefault(value, number)
-            self.captured[value] = Symbol(self.recording, self.recording.leaf(Leaf.CAPTURED))
-        return self.captured[value]
+        number = value._data
+        if type(number) is Symbol:
+            raise left_over()
+        if value.is_constant:
+            return number
+        if value in self.assumed or self._fresh_starts > _MOST_FRESH_STARTS:  # it may branch on any of them
+            return self.assumed.setdefault(value, number)
+        symbol = self.captured[value] = Symbol(self.recording, self.recording.leaf(Leaf.CAPTURED))
+        return symbol
 
     def _undecidable(self, position: int, refusal: str) -> NoReturn:
-        sources, found = [position], {position}
-        for source in sources:
-            operation = self.recording.operations[source]
-            if operation.kind is Leaf.PARAMETER or source in self.recording.columns:
-                raise NotCompilable(refusal)
-            sources.extend(set(operation.arguments) - found)
-            found.update(operation.arguments)
-        needed = [value for value, symbol in self.captured.items() if symbol.position in found]
+        sources = self.recording.sources(position)
+        needed = [value for value, symbol in self.captured.items() if symbol.position in sources]
+        if len(needed) < len(sources):  # the others are parameters, or come from the row
+            raise NotCompilable(refusal)
         self.assumed.update((value, own_number(value)) for value in needed)
+        self._needs_numbers = True
         raise _NeedsNumbers

@@ -37,3 +37,14 @@ def test_gradcheck_recognises_kinks_and_jumps():
     assert "not differentiable here, with slopes 0 and 1" in str(cg.gradcheck(cg.relu, 0.0))
     for f, at in (abs, 0), (cg.max, [1, 1]), (lambda x: cg.where(x > 1, x + 1, x), 1), (cg.sqrt, 0):
         assert {check.verdict for check in cg.gradcheck(f, at).checks} == {"not differentiable"}
+
+
+@pytest.mark.parametrize("slope, is_right", [(3, True), (2, False)])
+def test_a_function_that_uses_the_points_own_values(slope, is_right):
+    cube = cg.op(lambda x: x**3, lambda x: slope * x**2, name="cube")
+    model = cg.nn.MLP(2, [2, 1], activation=cube, seed=0)
+    before = cg.data(model.parameters()).tolist()
+    report = cg.gradcheck(lambda _: cg.nn.mse(model([1, 2]), 1), model.parameters())
+    assert bool(report) is is_right and ("the op 'cube' is at fault" in str(report)) is not is_right
+    assert all(check.by_rules for check in report.checks)
+    assert cg.data(model.parameters()).tolist() == before and not cg.grads(model.parameters()).any()

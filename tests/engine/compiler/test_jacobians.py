@@ -10,6 +10,7 @@ from scipy import special
 
 import cleargrad as cg
 from cleargrad import Value, nn
+from cleargrad.engine.compiler.trace import jacobian
 
 close = partial(np.testing.assert_allclose, rtol=1e-10, atol=1e-12)
 
@@ -27,7 +28,8 @@ def test_each_rows_slopes(compile, count):
     assert not cg.data(theta).any() and not cg.grads(theta).any()
 
 
-def test_many_results_of_one_row_go_by_forward_mode(compile):
+def test_many_results_of_one_row_go_by_forward_mode(compile, monkeypatch):
+    monkeypatch.setattr(jacobian, "pull_back", None)
     a, b = Value(0), Value(0)
 
     def path(x):

@@ -85,3 +85,17 @@ def test_adding_values_to_an_array_of_floats():
     assert cg.data(total).tolist() == [4, 5]
     with pytest.raises(TypeError, match="cannot hold Values"):
         np.add(total, 1, out=np.zeros(2))
+
+
+@pytest.mark.parametrize("make", [np.array, cg.array])
+def test_where_leaves_the_rest_of_out_alone(make):
+    values, mask = cg.array([7.0, 8.0]), np.array([True, False])
+    kept = values[1]
+    assert np.add(make([1.0, 2.0]), 1, out=values, where=mask) is values
+    assert cg.data(values).tolist() == [2, 8] and values[1] is kept
+
+
+@pytest.mark.parametrize("function", [np.sum, np.mean, np.cumsum, np.prod, np.negative, np.var, np.trace, cg.Array.sum])
+def test_a_dtype_of_ints_is_refused(function):
+    with pytest.raises(TypeError, match="int"):
+        function(cg.array([[1.5, 2.5], [1.0, 2.0]]), dtype=int)

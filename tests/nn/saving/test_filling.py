@@ -187,3 +187,52 @@ def test_a_frozen_dataclass_as_a_module(path):
 
     Frozen(Value(2), 1.0).save(path)
     assert nn.load(path, into=Frozen(Value(0), 0.0))(3).data == 7
+
+
+@dataclasses.dataclass
+class Gains:
+    scale: Value
+    shift: Value
+
+
+class Gained(nn.Module):
+    def __init__(self):
+        self.gains, self.neuron = Gains(Value(0), Value(0)), nn.Neuron(1, nonlin=False)
+
+    def __call__(self, x):
+        return self.gains.scale * self.neuron(x) + self.gains.shift
+
+
+def test_a_file_from_when_a_dataclass_held_no_parameters_opens_whole(root, path):
+    model = nn.load(root / "tests" / "nn" / "saved" / "dataclass-v2.json", into=Gained())
+    assert model.predict([1]) == 5 * (2 + 3) + 7 and len(model.parameters()) == 4
+    model.save(path)
+    assert nn.load(path, into=Gained()).predict([1]) == 32
+
+
+def test_an_object_that_only_the_saved_model_had(path):
+    class Finish:
+        def __call__(self, z):
+            return 2 * z
+
+    class Optional(nn.Module):
+        def __init__(self, finish, noise):
+            self.w, self.finish, self.noise = Value(1), finish, noise
+
+        def __call__(self, x):
+            return (self.finish(self.w * x) if self.finish else self.w * x) + (self.noise and random.random())
+
+    Optional(Finish(), 0).save(path)
+    with pytest.raises(ValueError, match="other outputs"):
+        nn.load(path, into=Optional(None, 0))
+    Optional(Finish(), 1).save(path)
+    with pytest.warns(UserWarning, match="only one of .* has Optional.finish"):
+        nn.load(path, into=Optional(None, 1))
+
+
+def test_a_plain_number_for_a_bias_is_refused_with_the_remedy(path):
+    neuron = nn.Neuron(1)
+    neuron.b = 0.5
+    with pytest.raises(TypeError, match=r"has 0.5 for a weight or a bias.*neuron.b.data = 0.5"):
+        neuron.save(path)
+    assert not path.exists()

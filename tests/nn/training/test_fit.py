@@ -85,12 +85,8 @@ def test_ctrl_c_keeps_what_was_learnt(X, y):
     model = nn.MLP(2, [16, 1], seed=0)
     timer = threading.Timer(1.0, _thread.interrupt_main)
 
-    def loss(prediction, target):
-        timer.start()
-        return nn.mse(prediction, target)
-
     with pytest.raises(KeyboardInterrupt):
-        nn.fit(model, X, y, loss, epochs=10**9)
+        nn.fit(model, X, y, epochs=10**9, callback=lambda history: len(history.loss) == 1 and timer.start())
     assert np.mean((model.predict(X) - y) ** 2) < 0.5 * y.var()
 
 

@@ -10,8 +10,6 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn, viz
-from cleargrad.engine.compiler import compiled
-from cleargrad.engine.ops.snapshots import Snapshot
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 y = X[:, 0] * X[:, 1]
@@ -70,12 +68,6 @@ def test_a_callback_can_stop_set_weights_and_change_the_rate():
     assert len(steer(lambda *_: ["not True"])[1].loss) == 3
 
 
-def test_a_callback_that_reads_no_weight_copies_none(monkeypatch):
-    writes, write = [], Snapshot.write
-    monkeypatch.setattr(Snapshot, "write", lambda *arguments: writes.append(write(*arguments)))
-    assert steer(lambda _, optimizer: optimizer.lr, epochs=5)[0] == 31 / 32 and len(writes) == 1
-
-
 def test_an_error_in_a_callback_keeps_what_was_learnt():
     model = Scale()
     with pytest.raises(ZeroDivisionError):
@@ -94,20 +86,18 @@ def test_stopped_and_resumed_equals_unbroken(make):
     assert cg.data(pieces.parameters()).tolist() == cg.data(whole.parameters()).tolist()
 
 
-def test_a_second_fit_compiles_only_if_something_has_changed(monkeypatch):
-    built, version = [], compiled.Version
-    monkeypatch.setattr(compiled, "Version", lambda *arguments: built.append(1) or version(*arguments))
+def test_a_second_fit_compiles_only_if_something_has_changed(loads):
     model, table = network(0), pd.DataFrame(X, columns=["a", "b"])
 
     def agrees(loss):
         expected = np.mean([loss(model(row), target).data for row, target in zip(X, y)])
         return nn.fit(model, table, y, loss, epochs=1).loss == pytest.approx([expected])
 
-    assert agrees(nn.mse) and agrees(nn.mse) and len(built) == 1
+    assert agrees(nn.mse) and agrees(nn.mse) and len(loads) == 1
     model.modules[0].neurons[2].activation = "relu"
     assert agrees(nn.mse)
     model.modules[2].neurons[0].b = Value(5)
-    assert agrees(nn.mse) and agrees(lambda guess, truth: abs(guess - truth)) and len(built) == 4
+    assert agrees(nn.mse) and agrees(lambda guess, truth: abs(guess - truth)) and len(loads) == 3
 
 
 def test_dropout_keeps_the_average_and_follows_the_mode():

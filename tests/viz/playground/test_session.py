@@ -342,3 +342,27 @@ def test_deep_sigmoids_are_found_to_vanish_and_a_net_that_has_learnt_is_left_in_
     assert deep("look")["findings"][0]["what"].startswith("vanishing gradients: layer0")
     train(ask := talk_to(), 600)
     assert ask("look")["findings"] == []
+
+
+@pytest.mark.filterwarnings("ignore::cleargrad.nn.NotCompiledWarning")
+def test_a_model_with_state_is_left_as_fit_leaves_it_and_goes_back_in_time(talk_to):
+    class Normalising(Wave):
+        mean, calls = 0.0, 0
+
+        def __call__(self, x):
+            self.calls += 1
+            h = super().__call__(x)
+            self.mean = 0.9 * self.mean + 0.1 * h.data if self.training else self.mean
+            return h - self.mean
+
+    model, twin, x = Normalising(), Normalising(), points[:20, 0]
+    ask = talk_to(model, x, np.sin(x), optimizer=nn.SGD(model.parameters(), 0.01))
+    ask("select", index=0), ask("row", row=1)
+    train(ask, 6)
+    nn.fit(twin, x, np.sin(x), epochs=6, optimizer=nn.SGD(twin.parameters(), 0.01))
+    assert (model.calls, model.mean) == (6 * 20, twin.mean)
+    epoch = ask("seek", at=2)["frame"]["epoch"]
+    assert model.calls == epoch * 20
+    train(ask, 6 - epoch)
+    assert (model.mean, model.parameters()) == (twin.mean, twin.parameters())
+    assert ask("reset") and (model.calls, model.mean) == (0, 0)

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import operator
 import random
 import secrets
 import traceback
@@ -40,9 +41,9 @@ def cached(x):
         (lambda x: 1.0 if x in {7, 8} else 0.0, "dict or a set"),
         (lambda x: {7: 10.0}.get(abs(2 * x - 1), 1.0) * w, "dict or a set"),
         (lambda x: weights.get(x, 1.0) * x, "dict or a set"),
-        (lambda x: 0.0 if pd.isna(x) else x, "for x = nan it gives 0"),
-        (lambda x: x if isinstance(x, float) else -x, "for x = 2.0 it gives 2, but .* -2"),
-        (lambda x: x * np.isscalar(x), "it gives 2"),
+        (lambda x: x if type(x) is float else -x, "for x = 2.0 it gives 2, but .* -2"),
+        (lambda x: x * isinstance(x, Value), "it gives 0"),
+        (lambda x: 50.0 if isinstance(x, float) and x > 50 else x, "cg.where"),
         (lambda x: x + next(ticks), "from call to call"),
         (lambda x: (x > 0) * x + ~(x > 0) * 0.1 * x, "~True is -2"),
         (lambda x: x * x.is_integer(), "are Values too"),
@@ -134,16 +135,10 @@ def test_a_function_that_is_fine_is_not_refused(function, draws):
     assert cg.compile(function, [w])(X).shape == (21,)
 
 
-def test_a_rehearsal_leaves_no_trace():
-    calls, scratch = [], np.zeros(1)
-
-    def row_loss(x):
-        calls.append(1)
-        scratch[0] += 1
-        return w * x
-
-    cg.compile(row_loss, [w])([1, 2, 3])
-    assert (calls, scratch.tolist()) == ([1], [1])
+def test_a_count_that_is_only_kept_is_allowed_and_counts_one_call():
+    calls = []
+    assert cg.compile(lambda x: calls.append(1) or w * x, [w])([1, 2, 3]).tolist() == [3, 6, 9]
+    assert calls == [1]
 
 
 def safe_reciprocal(x):
@@ -153,14 +148,71 @@ def safe_reciprocal(x):
         return 0.0
 
 
-def capped(x):
-    return 50.0 if isinstance(x, float) and x > 50 else x
+def flat_at_zero(x):
+    try:
+        return cg.tanh(w / 1 * (1 / x))
+    except:  # noqa: E722
+        return w
 
 
-@pytest.mark.parametrize("function", [safe_reciprocal, capped, lambda x: abs(x) if np.isscalar(x) else x])
-def test_a_difference_on_other_rows_than_the_first_call_has(function):
-    with pytest.raises(TypeError, match="That row is made up"):
-        cg.compile(function)([2.0, 3.0])
+@pytest.mark.parametrize("backend", ["native", "numpy"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: w * safe_reciprocal(x),
+        flat_at_zero,
+        lambda x: w * (1.0 if pd.isna(x) else 0.5),
+        lambda x: w * (abs(x) if np.isscalar(x) else x),
+        lambda x: w * (x if isinstance(x, float) else -x),
+    ],
+)
+def test_rows_unlike_those_of_the_first_call_give_the_eager_result(function, backend, eagerly, assert_close):
+    fast = cg.compile(function, [w], backend=backend)
+    fast([2.0, 3.0])
+    rows = [1.0, 0.0, -4.0, math.nan if "isna" in function.__code__.co_names else 5.0, 0.0]
+    assert_close([fast(rows)], [cg.data(list(map(function, rows)))])
+    assert_close(fast.value_and_grad([w.data], rows), eagerly(function, [w], rows))
+    assert_close([fast.jacobian([w.data], rows).mean()], eagerly(function, [w], rows)[1])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x[0] > 0) + (x[1] > 0),
+        lambda x: (x[0] > 0) * (x[0] < 9) + (x[1] > 0) * (x[1] < 9),
+        lambda x: (x[0] > 0) + True,
+    ],
+)
+def test_adding_conditions_on_an_arrays_numbers_is_refused_whatever_the_first_row(function):
+    with pytest.raises(TypeError, match="True . True is True"):
+        cg.compile(function)([[-1, -1], [1, 1]])
+
+
+def test_conditions_can_still_be_counted():
+    for function in lambda x: 1 * (x[0] > 0) + 1 * (x[1] > 0), lambda x: (w * x[0] > 0) + (w * x[1] > 0):
+        assert cg.compile(function, [w])([[1, -1], [1, 1]]).tolist() == [1, 2]
+    for function in lambda x: sum(entry > 0 for entry in x), lambda x: np.sum([x[0] > 0, x[1] > 0]):
+        assert cg.compile(function)([[1, -1], [1, 1]]).tolist() == [1, 2]
+    assert cg.compile(lambda x: np.cumsum(x > 0)[-1])([[1, -1], [1, 1]]).tolist() == [1, 2]
+    assert cg.compile(lambda x: np.add(x[0] > 0, x[1] > 0))([[9, -9], [1, 1]]).tolist() == [1, 1]  # as in NumPy
+
+
+@pytest.mark.parametrize("join", [operator.and_, operator.or_, operator.xor])
+def test_bits_of_an_argument_of_ints(join):
+    slope = cg.grad(lambda x, k: x @ join(k, 1), compiled=True)
+    for k in np.array([0, 1]), np.array([2, 7]):
+        assert slope(np.ones(2), k).tolist() == join(k, 1).tolist()
+
+
+def test_a_refusal_cannot_be_swallowed():
+    def careless(x):
+        try:
+            return x if x > 2 else 0.0
+        except Exception:
+            return 0.0
+
+    with pytest.raises(TypeError, match="cg.where"):
+        cg.compile(careless)([1.0, 1.5])
 
 
 class Counting:
@@ -193,7 +245,7 @@ class Counting:
 @pytest.mark.parametrize("method", ["in_the_class", "in_a_list", "in_an_array", "now_and_then", "once"])
 def test_counts_of_calls(method):
     counting = Counting()
-    with pytest.raises(TypeError, match="changes at each call"):
+    with pytest.raises(TypeError, match="changes (an array )?at each call"):
         cg.compile(getattr(counting, method))([1.0])
     assert (Counting.calls, counting.log, counting.array[0], counting.steps) == (0, [], 0, 0)
 

@@ -5,6 +5,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import nn
+from cleargrad.engine.compiler import cache
 from cleargrad.engine.compiler.native import merging, runtime
 
 model = nn.MLP(3, [7, 5, 3], activation=["relu", "tanh", "linear"], seed=0)
@@ -26,6 +27,7 @@ def test_no_bit_changes(function, vector_bits, draws, monkeypatch):
     monkeypatch.setattr(merging, "step", lambda *parts: merged.append(parts) or parts)
 
     def results():
+        cache.recent.clear()
         fast = cg.compile(function, w, vector_bits=vector_bits)
         parts = *fast.value_and_grad(*arguments), fast.evaluate(*arguments), fast.jacobian(*arguments)
         return np.concatenate(parts, axis=None).tobytes()

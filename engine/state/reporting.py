@@ -1,6 +1,6 @@
-"""Objects that report when they change, so that a `Watch` need not look through a whole model at each call."""
+"""Objects that report when they change, so that a `State` need not look through a whole model at each call."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -26,10 +26,18 @@ def _reported(change: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
+class Opaque:
+    """Part of our own machinery. Of all that it holds, only its `function` can affect a result."""
+
+    __slots__ = ()
+    function: Any = None
+
+
 class Reporting:
     """Reports when an attribute is set."""
 
     __slots__ = ()
+    _reads: tuple[str, ...] = ()  # the attributes that our own `__call__` reads
     __setattr__, __delattr__ = _reported(object.__setattr__), _reported(object.__delattr__)
 
     @property
@@ -43,12 +51,12 @@ class Reporting:
         vars(self).clear()
         vars(self).update(attributes)
 
-    def _attributes(self) -> Mapping[str, Any]:
+    def _attributes(self) -> dict[str, Any]:
         """`vars(self)`, only to read."""
         return super().__dict__
 
-    def _attributes_read(self, called: Collection[str]) -> Iterable[str]:
-        """The attributes that cleargrad's own code reads, when this is called, or those of its methods are."""
+    def _looks_up(self) -> Iterable[tuple[dict[str, Any], str]]:
+        """The entries of public tables that our own `__call__` reads."""
         return ()
 
 

@@ -1,12 +1,18 @@
 """A number or an array from outside takes its new value, wherever it is kept."""
 
+import argparse
 import array
+import collections
 import dataclasses
 import functools
-import math
+import importlib
 import os
 import random
+import sys
+import threading
 import types
+import weakref
+from contextvars import ContextVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +20,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn
+from cleargrad.engine.state import State
 
 LAM = 1.0
 
@@ -105,23 +112,40 @@ def test_a_parameter_replaced_by_an_equal_value(plain_list):
     assert fast([0]) == 5
 
 
-def test_what_the_function_does_not_read_makes_it_compile_nothing(monkeypatch):
-    model, config, X, traces = nn.MLP(1, [2, 1], seed=0), {"lam": 0.1, "step": 0}, np.ones((4, 1)), []
+def test_a_false_alarm_compiles_nothing(loads):
+    model, config, X = nn.MLP(1, [2, 1], seed=0), {"lam": 0.1, "step": 0}, np.ones((4, 1))
     model.history = []
 
     def row_loss(x):
-        traces.append(1)
         return model(x).data * cg.grad(cg.sin)(x[0]) + config["lam"] / len(X) / X.shape[1] * cg.sum(model.parameters())
 
     fast = cg.compile(row_loss, model.parameters())
     for step in range(3):
         fast.backward(X)
-        monkeypatch.setitem(globals(), "data", step)
         config.update(step=step, lam=float("0.1"))
         model.history.append(step)
         X[0] = step
+    assert len(loads) == 1
+
+
+def test_what_cannot_be_reached_is_no_alarm(recordings):
+    """Nor is a gradient that the function never reads, or a generator that it never draws from."""
+
+    class Net(nn.Module):
+        def __init__(self):
+            self.w, self.generator = Value(random.random() * LAM), np.random.default_rng(0)
+
+        def __call__(self, x):
+            return cg.grad(lambda t: self.w * t * t)(x)
+
+    model = Net()
+    fast, optimizer = cg.compile(model, model.parameters()), nn.SGD(model.parameters(), 0.1)
+    for _ in range(3):
+        model.zero_grad()
+        fast.backward(model.generator.normal(size=4))
+        optimizer.step()
         nn.Neuron(1)
-    assert traces == [1]
+    assert len(recordings) == 1
 
 
 def test_batches_see_a_change_between_two_of_them():
@@ -236,15 +260,154 @@ def test_a_global_that_comes_to_hide_a_builtin():
     assert fast([-2.0]) == -10
 
 
-def test_what_is_not_read_may_change_freely():
-    settings, table = {"rate": 2.0, "step": 0}, pd.DataFrame({"a": [1.0, math.nan], "b": ["x", None], "c": 0.0})
-    mixed, holder = table.copy(), types.SimpleNamespace(rate=1.0, step=0)
+class Own(nn.Module):
+    def __init__(self):
+        self.rate = 1.0
 
-    def function(x, holder=holder):
-        return x * settings.get("rate") * table["a"].sum() * getattr(holder, "rate", 1) * mixed.iloc[0, 0]
+    def gain(self):
+        return 1.0
 
-    fast = cg.compile(function)
+
+@dataclasses.dataclass(frozen=True)
+class Frozen:
+    rate: float
+
+
+class Plain:
+    rate = 1.0
+
+
+def hidden_ways(monkeypatch):
+    """Each is a function of no arguments, and a change to what it gives."""
+    module, late, overridden, swapped, frozen = Own(), Own(), Own(), Plain(), Frozen(1.0)
+    args, name, local, variable = argparse.Namespace(rate=1.0), "ra" + "te", threading.local(), ContextVar("rate")
+    groups, renamed, queue, matrix = [[], [2.0]], {"a": 2.0}, collections.deque([1.0]), np.arange(6.0).reshape(2, 3)
+    tied, long = [Value(1), Value(1)], [Value(1) for _ in range(100)]
+    referent, buffer, ordered = Plain(), bytearray(b"a"), collections.OrderedDict(a=1.0, b=2.0)
+    holder, equal, inner = Own(), [Frozen(1.0)], cg.compile(lambda x: x * LAM)
+    reference, proxy, slope = weakref.ref(referent), weakref.proxy(referent), cg.grad(lambda x: x * LAM, compiled=True)
+    neuron, masked, held_vars = nn.Neuron(1, seed=0), np.ma.array([1.0, 2.0], mask=False), vars(holder)
+    local.rate = 1.0
+    monkeypatch.setitem(globals(), "LAM", 1.0)
+    monkeypatch.setattr(Value, "swish", lambda self: self * 2, raising=False)
+    monkeypatch.setitem(nn.ACTIVATIONS, "mine", lambda z: z + 1)
+    monkeypatch.setitem(sys.modules, "settings_for_a_test", settings := types.ModuleType("settings_for_a_test"))
+    monkeypatch.setenv("CLEARGRAD_TEST_LAM", "1")
+    settings.rate, mine = 1.0, nn.Neuron(1, activation="mine", seed=0)
+
+    def imports():
+        import settings_for_a_test as found
+
+        return found.rate
+
+    def helper(rate=1.0, *, gain=1.0):
+        return rate * gain
+
+    def other_code(rate=1.0, *, gain=1.0):
+        return 7.0
+
+    def put(owner, name, new):
+        return functools.partial(monkeypatch.setattr, owner, name, new, raising=False)
+
+    def change_the_global():
+        globals()["LAM"] = 5.0
+
+    def replace_and_move(values):
+        values[-1] = Value(1)
+        yield
+        values[-1].data = 5
+
+    def replace_and_change():
+        equal[0] = Frozen(1.0)
+        yield
+        object.__setattr__(equal[0], "rate", 5.0)
+
+    return {
+        "an attribute that comes later": (lambda: getattr(late, "temperature", 1), put(late, "temperature", 5)),
+        "by a computed name": (lambda: getattr(module, name, 1.0), put(module, "rate", 5.0)),
+        "a method on the instance": (lambda: overridden.gain(), put(overridden, "gain", lambda: 5.0)),
+        "a method on the class": (lambda: module.gain(), put(Own, "gain", lambda self: 5.0)),
+        "another class": (lambda: swapped.rate, lambda: setattr(swapped, "__class__", type("Other", (), {"rate": 5}))),
+        "vars": (lambda: helper(**vars(args)), put(args, "gain", 5.0)),
+        "vars, held on to": (lambda: holder.rate, lambda: held_vars.update(rate=5.0)),
+        "past __setattr__": (lambda: frozen.rate, lambda: object.__setattr__(frozen, "rate", 5.0)),
+        "an import": (imports, put(settings, "rate", 5.0)),
+        "globals()": (lambda: globals()["L" + "am".upper()], change_the_global),
+        "code": (helper, put(helper, "__code__", other_code.__code__)),
+        "defaults": (helper, put(helper, "__defaults__", (5.0,))),
+        "defaults by name": (helper, lambda: helper.__kwdefaults__.update(gain=5.0)),
+        "a method of Value": (lambda: Value(1).swish(), put(Value, "swish", lambda self: self * 5)),
+        "an operator of Value": (lambda: neuron.w[0] - 1, put(Value, "__sub__", Value.__add__)),
+        "our own __call__": (lambda: neuron([1.0]), put(nn.Neuron, "__call__", lambda self, x: 5.0)),
+        "an activation": (lambda: mine([1.0]), lambda: nn.ACTIVATIONS.update(mine=lambda z: z + 5)),
+        "a function of ours": (lambda: cg.exp(1.0), put(cg, "exp", cg.sin)),
+        "a compiled function": (lambda: inner([1.0]).item(), change_the_global),
+        "a compiled derivative": (lambda: slope(1.0), change_the_global),
+        "from list to list": (lambda: sum(groups[0]), lambda: groups[0].append(groups[1].pop())),
+        "and back": (lambda: sum(groups[1]), lambda: groups[0].append(groups[1].pop())),
+        "a key": (lambda: renamed.get("a", 5.0), lambda: renamed.update(b=renamed.pop("a"))),
+        "an order": (lambda: list(ordered.values())[0], lambda: ordered.move_to_end("a")),
+        "a deque": (lambda: queue[0], lambda: queue.appendleft(5.0)),
+        "a buffer": (lambda: buffer[0], lambda: buffer.insert(0, 5)),
+        "a shape": (lambda: len(matrix), lambda: matrix.resize((3, 2), refcheck=False)),
+        "a mask": (lambda: masked.sum(), lambda: masked.__setitem__(0, np.ma.masked)),
+        "a thread's own": (lambda: local.rate, put(local, "rate", 5.0)),
+        "a context variable": (lambda: variable.get(1.0), lambda: variable.set(5.0)),
+        "a weak reference": (lambda: reference().rate, put(referent, "rate", 5.0)),
+        "a weak proxy": (lambda: proxy.rate, put(referent, "rate", 5.0)),
+        "getenv": (lambda: float(os.getenv("CLEARGRAD_TEST_LAM")), lambda: os.environ.update(CLEARGRAD_TEST_LAM="5")),
+        "an equal Value": (lambda: tied[-1], lambda: replace_and_move(tied)),
+        "an equal Value in a long list": (lambda: long[-1], lambda: replace_and_move(long)),
+        "an equal object": (lambda: equal[0].rate, replace_and_change),
+    }
+
+
+def test_hidden_ways(monkeypatch):
+    for name in hidden_ways(monkeypatch):
+        with monkeypatch.context() as patches:
+            read, change = hidden_ways(patches)[name]
+            function = functools.partial(lambda read, x: x * read(), read)
+            fast, slope = cg.compile(function), cg.grad(function, compiled=True)
+            before = cg.data(read()).item()
+            assert fast([1.0]) == before == cg.data(slope(1.0)), name
+            for _ in steps if isinstance(steps := change(), types.GeneratorType) else ():
+                fast([1.0]), slope(1.0)
+            after = cg.data(read()).item()
+            assert before != after, name
+            assert fast([1.0]) == after == cg.data(slope(1.0)), name
+
+
+def test_a_relative_import_inside_the_function(tmp_path, monkeypatch):
+    (package := tmp_path / "lessons_for_a_test").mkdir()
+    (package / "__init__.py").touch()
+    (package / "config.py").write_text("rate = 2.0\n")
+    (package / "model.py").write_text(
+        "def f(x):\n    from . import config\n    return x * getattr(config, 'ra' + 'te')\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    fast = cg.compile(importlib.import_module("lessons_for_a_test.model").f)
     assert fast([1.0]) == 2
-    versions = list(fast._versions.values())
-    settings["step"] = holder.step = table["c"] = 1
-    assert fast([1.0]) == 2 and list(fast._versions.values()) == versions
+    sys.modules["lessons_for_a_test.config"].rate = 5.0
+    assert fast([1.0]) == 5
+
+
+def test_a_users_rule_is_followed_too():
+    w, gain, plain = Value(1), Value(2), [3.0]
+    reverse = cg.op(lambda x: x, lambda x: -gain.data * plain[0])
+    fast = cg.compile(lambda x: reverse(w * x), [w])
+    for gain.data, plain[0] in (2, 3.0), (5, 3.0), (5, 7.0), (5, 11.0):
+        assert fast.value_and_grad([1], [1])[1] == -gain.data * plain[0]
+
+
+def test_restoring():
+    settings, numbers, names, draws = Frozen(1.0), np.zeros(2), {"a"}, random.Random(0)
+    held = {"list": [1, 2], "queue": collections.deque([1], 1), "slots": Slotted()}
+    state = State(lambda: (settings, numbers, names, draws, held))
+    object.__setattr__(settings, "rate", 2.0)
+    numbers[0], held["slots"].lam, held["new"] = 1, 2.0, draws.random()
+    names.add("b"), held["list"].reverse(), held["queue"].append(2), held.pop("list")
+    assert state.changes() and not state.is_unchanged()
+    state.restore()
+    assert (settings, numbers.tolist(), names) == (Frozen(1.0), [0, 0], {"a"})
+    assert held == {"list": [1, 2], "queue": collections.deque([1]), "slots": Slotted()}
+    assert draws.random() == random.Random(0).random()

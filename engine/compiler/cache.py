@@ -1,0 +1,83 @@
+"""The compiler's one cache. Machine code goes by the recording that it was built from, and not by the function.
+
+So a function can be recorded as often as need be: if the recording comes out the same, nothing is compiled. If it
+differs only in some constants, those become inputs, and from then on nothing is compiled for them either.
+"""
+
+from collections.abc import Hashable
+from itertools import count
+from typing import Any
+
+from .interface import Backend
+from .trace.symbols import positions_of
+from .trace.tracing import Trace
+
+_MOST_RECORDINGS, _MOST_OPERATIONS = 32, 300_000  # that are kept when no function uses them any more
+
+Programs = dict[Hashable, Any]  # those that have been built from one recording so far
+
+recent: dict[object, tuple[Programs, int]] = {}  # with their recordings' lengths, oldest first
+
+
+class CacheEntry:
+    """Finds the `programs` for a trace. `previous` is the entry for the last trace of the same function."""
+
+    def __init__(self, trace: Trace, backend: Backend, previous: "CacheEntry | None") -> None:
+        self.results = results_of(trace)  # first, since it may add constants
+        self._structure = backend, _operations(trace), self.results
+        self._constants = dict(trace.recording.constant_at)
+        self._lifted: set[int] = set()
+        is_alike = previous is not None and previous._structure == self._structure
+        if previous and is_alike:
+            self._lifted = previous._lifted | {at for _, at in self._constants.items() - previous._constants.items()}
+        for position in sorted(self._lifted):
+            trace.lift(position)
+        self._fixed = tuple(trace.recording.constant_at.items())
+        if previous and is_alike and previous._fixed == self._fixed:
+            self.programs: Programs = previous.programs
+        else:
+            self.programs = _look_up((self._structure, self._fixed), len(trace.recording.operations))
+
+
+def _look_up(key: object, size: int) -> Programs:
+    if size > _MOST_OPERATIONS:
+        return {}
+    programs, _ = recent[key] = recent.pop(key, ({}, size))
+    while len(recent) > _MOST_RECORDINGS or sum(size for _, size in list(recent.values())) > _MOST_OPERATIONS:
+        recent.pop(list(recent)[0], None)
+    return programs
+
+
+def _operations(trace: Trace) -> Hashable:
+    """All that a forward program is built from, but for the constants' numbers."""
+    recording = trace.recording
+    return (
+        (trace.has_rows, len(trace.parameters), len(recording.operations)),
+        tuple(argument.shape for argument in trace.arguments),
+        tuple(recording.computed_at),
+        tuple(recording.computed_at.values()),
+        tuple(recording.columns.items()),
+        tuple(recording.constants),
+        tuple(recording.requirements),
+        tuple(recording.switches.items()),
+    )
+
+
+def results_of(trace: Trace) -> Hashable:
+    """Which of the recorded operations the function gives, and what it checks on the way."""
+    graph = _graph(trace) if trace.parameters else ()
+    return tuple(trace.outputs), trace.result_shape, trace.requirements, trace.draw_count, graph
+
+
+def _graph(trace: Trace) -> Hashable:
+    """What else a derivative is built from: `h` and `h.data` are one number, but only the first has a gradient."""
+    recording, nodes = trace.recording, trace.inner_nodes
+    index_of = dict(zip([*trace.parameters, *nodes], count())).get
+    described: list[Hashable] = [tuple(map(index_of, trace.results))]
+    for node in nodes:
+        if node.op is None:
+            described.append(node.is_constant)
+        else:
+            rule = trace.users_slopes.get(node, node.op)
+            described += rule, tuple(map(index_of, node.operands)), positions_of(trace.inputs_of(node), recording)
+    return tuple(described)

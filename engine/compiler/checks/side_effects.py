@@ -1,0 +1,145 @@
+"""Compiled rows are independent. This finds a function whose rows are not, because it keeps something between them.
+
+An eager call shows which places the function writes to. While it is recorded, those hold a `Leftover`. A function that
+only overwrites them, as `self.last = out` does, never notices. One that reads them, as `self.mu = 0.9 * self.mu + h`
+does, is stopped at that line, before it can act on anything that is not true.
+"""
+
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from types import FrameType
+from typing import Any, NoReturn, Self
+
+from ...state import Changes, State
+from ...state.places import GENERATOR, ITERATOR, Contents
+from ..trace.refusals import NotCompilable, Place, is_users, users_line
+
+_RANDOM = vars(random)
+_SEEDING = {"seed", "random", "getrandbits", "randbytes"}  # in Python: Random's first, and SystemRandom's others
+_MAKE_GENERATORS = {"default_rng", "Random", "RandomState", "SystemRandom", "SeedSequence", "secrets", "uuid", "seed"}
+_USES = (
+    "bool len iter getitem setitem contains call float int index neg abs round eq ne lt le gt ge hash getattr "
+    "sub rsub mul rmul truediv rtruediv floordiv rfloordiv mod rmod pow rpow matmul rmatmul and rand or ror xor rxor"
+)
+
+
+def keeps_state() -> NotCompilable:
+    """The error for a function whose rows depend on each other."""
+    return NotCompilable(
+        "cannot compile a function that builds on something that it changes at each call, such as a count, a running "
+        "mean or a growing list: compiled rows are independent. Keep that outside the function."
+    )
+
+
+class Leftover:
+    """Stands for whatever the last call left behind. If it `may_count`, it can be added to, but still not read."""
+
+    __array_ufunc__ = None  # so that NumPy leaves arithmetic with it to its own operators
+
+    def __init__(self, may_count: bool) -> None:
+        self._may_count = may_count
+
+    def _count(self, step: object) -> Self:
+        if not (self._may_count and type(step) in (int, float, str, type(None))):
+            raise keeps_state()
+        return self
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise keeps_state()
+
+    def __repr__(self) -> str:
+        self._count(None)
+        return "<what the last call left>"
+
+    def append(self, item: object) -> None:
+        """As a list of calls would."""
+        self._count(item)
+
+    __add__ = __radd__ = _count
+    vars().update(dict.fromkeys([f"__{use}__" for use in _USES.split()], _refuse))
+
+
+def first_line(state: State) -> Place | None:
+    """Of the user's code."""
+    return Place(state.codes[0].co_filename, state.codes[0].co_firstlineno) if state.codes else None
+
+
+def refuse_iterators(state: State) -> None:
+    """Some iterators give no sign of having moved, and none can be put back. So this goes by the code, beforehand."""
+    if any(stream.what == ITERATOR for stream in state.streams):
+        for code in state.codes:
+            if not {"next", "__next__", "send"}.isdisjoint(code.co_names):
+                raise NotCompilable(
+                    "cannot compile taking the next item of an iterator, which changes from call to call. "
+                    "Pass the items as data."
+                ).at(Place(code.co_filename, code.co_firstlineno))
+
+
+def refuse_changed_contents(changes: Changes, state: State, run: Callable[[], object]) -> None:
+    """No `Leftover` fits into an array or a generator. To find the line of a draw, the function is `run` once more."""
+    for contents in changes.contents:
+        if contents.what == GENERATOR:
+            try:
+                raise _draws(_line_that_changes(contents, run))
+            finally:
+                state.restore()
+    for contents in changes.contents:
+        message = f"cannot compile a function that changes {contents.what} at each call: compiled rows are independent."
+        raise NotCompilable(message).at(first_line(state))
+
+
+@contextmanager
+def refusing_entropy(state: State) -> Iterator[None]:
+    """Raise, at the line, if the body makes a generator with no seed. NumPy's get theirs through `random` too."""
+    places: list[Place | None] = []
+
+    def on_call(frame: FrameType, _event: str, _argument: object) -> None:
+        if frame.f_globals is _RANDOM and frame.f_code.co_name in _SEEDING and frame.f_locals.get("a") is None:
+            places.append(users_line(frame))
+
+    may_make_one = not _MAKE_GENERATORS.isdisjoint(state.names | state.packages) or "random" in state.packages
+    with _stepping(on_call) if may_make_one else nullcontext():
+        yield
+    if places:
+        raise _draws(places[0])
+
+
+@contextmanager
+def _stepping(on_call: Callable[[FrameType, str, object], Any]) -> Iterator[None]:
+    debugger = sys.gettrace()
+    try:
+        sys.settrace(on_call)
+        yield
+    finally:
+        sys.settrace(debugger)
+
+
+def _line_that_changes(contents: Contents, run: Callable[[], object]) -> Place | None:
+    """Step through `run`, and stop it as soon as the contents have changed."""
+    place, before = None, contents.read()
+
+    def step(frame: FrameType, _event: str, _argument: object) -> object:
+        nonlocal place
+        if not is_users(frame):
+            return None
+        if contents.read() != before:
+            raise _Found
+        place = users_line(frame)
+        return step
+
+    with suppress(_Found, Exception), _stepping(step):
+        run()
+    return place
+
+
+class _Found(BaseException):
+    """Ends a run that has shown what it had to."""
+
+
+def _draws(place: Place | None) -> NotCompilable:
+    return NotCompilable(
+        "cannot compile a random draw: it would be drawn once and reused for every row and call. "
+        "Use cg.uniform(), cg.normal() or nn.Dropout, or draw the numbers beforehand and pass them as data."
+    ).at(place)

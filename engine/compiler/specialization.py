@@ -1,0 +1,236 @@
+"""`Specialization`: a function for one shape of row, and how it is recorded.
+
+1. `try_out` calls it on the eager engine, to see what it gives and what it writes to.
+2. `record` runs it on symbols, takes back what that run did, and compares the recording with the eager result.
+
+A function that is made only of our own parts needs neither the eager call nor the comparison.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ops.chance import replaying
+from ..ops.rows import Argument, Player, RowFunction
+from ..state import Changes, State
+from ..state.reachable import Entry
+from ..value import Value
+from .checks import rehearsal, side_effects
+from .checks.side_effects import Leftover
+from .executable import Executable
+from .interface import Backend
+from .process import without_collecting
+from .trace.refusals import NotCompilable, TooLarge
+from .trace.tracer import watching_gradients
+from .trace.tracing import Trace, require_a_narrow_row
+
+_FIRST_ROWS = 64
+_ADVICE = (
+    "In a compiled function the row's numbers are Values too: use cg. functions such as cg.exp in place of "
+    "math's, cg.pick(sequence, index) to look up and cg.where to choose."
+)
+
+
+class Trial(NamedTuple):
+    """One eager call."""
+
+    row: int
+    results: np.ndarray | None  # None if it raised an error
+    draws: Sequence[float] = ()
+
+
+class Specialization:
+    """Unless the function `has_rows`, each of its arguments is one row."""
+
+    def __init__(
+        self,
+        function: RowFunction,
+        parameters: Sequence[Value],
+        arguments: Sequence[Argument],
+        backend: Backend,
+        has_rows: bool = True,
+    ) -> None:
+        require_a_narrow_row(arguments)
+        self.function, self.parameters, self.arguments = function, parameters, arguments
+        self._backend, self._has_rows = backend, has_rows
+        self.player = Player(function, arguments)
+        self.state: State | None = None  # as it was last seen
+        self.executable: Executable | None = None  # the latest
+        self.is_pure = False  # whether the latest attempt to record it succeeded, and it wrote to nothing
+
+    def current(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> Executable:
+        """For a function that the user has asked to compile. It is recorded only if its fingerprint has changed."""
+        executable = self.executable
+        if executable is not None and executable.is_current() and not executable.fixed_theta:
+            return executable
+        if executable is None or not executable.is_current() or not _takes(executable, theta):
+            executable = self._record_on_request(arrays)
+        if not _takes(executable, theta):
+            raise read_in_another_thread()
+        return executable
+
+    def is_current(self) -> bool:
+        """Whether it has an executable, and nothing has changed since."""
+        return self.executable is not None and self.executable.is_current()
+
+    def look(self) -> State:
+        """All that the function can reach, as it stands now."""
+        state = self.state
+        if state is not None and state.is_unchanged():
+            state.catch_up()
+        else:
+            state = self.state = State(self.function)
+            self.player.as_objects = "data" in state.names
+        return state
+
+    def try_out(
+        self, state: State, rows: Iterable[int], play: Callable[[int, State], Trial], is_first: bool = True
+    ) -> tuple[Trial, State, Changes] | None:
+        """`play` rows until it is clear what each call changes, or give None if they run out before that.
+
+        The first call may build things that later ones only use, so its changes do not count. Gives the last call,
+        the state before it and what it changed.
+        """
+        for row in rows:
+            trial, changes = play(row, state), state.changes()
+            if not (is_first and (changes or state.may_have_grown())):
+                return trial, state, changes
+            state = self.state = State(self.function)
+            is_first = False
+        return None
+
+    @without_collecting
+    def record(
+        self, state: State, arrays: Sequence[np.ndarray], trial: Trial, changes: Changes, on_request: bool = False
+    ) -> Executable:
+        """Record a function whose eager `trial` made these `changes`. It is all left as `state` has it.
+
+        What is compiled `on_request` may count its calls and print, although that then happens only now and then.
+        """
+        written, self.is_pure = changes.entries, False
+        side_effects.refuse_changed_contents(changes, state, lambda: self._replay(arrays, trial))
+        trace, filled, changes = self._trace(state, written, trial, on_request)
+        if changes.entries - filled:  # the eager call put back the very objects that were there, such as True or 0
+            trace, filled, changes = self._trace(state, written | changes.entries, trial, on_request)
+        if changes.entries - filled or changes.contents:
+            raise side_effects.keeps_state().at(side_effects.first_line(state))
+        executable, self.is_pure = self._adopt(trace, state, arrays, trial), not filled
+        return executable
+
+    @without_collecting
+    def record_if_pure(self, state: State, arrays: Sequence[np.ndarray], on_request: bool = False) -> Executable | None:
+        """The same with no eager call before it. None, with nothing changed, if the function fails or writes."""
+        self.is_pure = False
+        try:
+            trace, _, changes = self._trace(state, set(), None, on_request)
+        except Exception as error:  # an eager call will show whose fault it is
+            if isinstance(error, TooLarge) or not state.has_users_code:
+                raise
+            return None
+        if state.has_users_code and (changes or state.may_have_grown()):
+            return None
+        executable, self.is_pure = self._adopt(trace, state, arrays, None), True
+        return executable
+
+    def _record_on_request(self, arrays: Sequence[np.ndarray]) -> Executable:
+        """Here no eager call is due, so the symbols go first, and a function that is far too large is refused at once.
+
+        Whatever the function does to its state is kept from one eager call, or if it is refused from none.
+        """
+        first = self.look()
+        side_effects.refuse_iterators(first)
+        if executable := self.record_if_pure(first, arrays, on_request=True):
+            return executable
+        row = _telling_row(arrays)
+        try:
+            tried = self.try_out(first, [row, row], lambda row, state: self._replay(arrays, Trial(row, None), state))
+            assert tried is not None
+            trial, state, changes = tried
+            state.restore()
+            return self.record(state, arrays, trial, changes, on_request=True)
+        except BaseException:
+            first.restore()
+            raise
+
+    def _replay(self, arrays: Sequence[np.ndarray], trial: Trial, state: State | None = None) -> Trial:
+        """An eager call that takes no numbers from the stream of draws."""
+        try:
+            with replaying(trial.draws):
+                return trial._replace(results=self.player.play(arrays, trial.row, state.restore if state else None))
+        except NotCompilable:
+            raise
+        except Exception:  # bad input, which the compiled code refuses in its turn
+            return trial._replace(results=None)
+
+    def _trace(
+        self, state: State, written: set[Entry], trial: Trial | None, on_request: bool
+    ) -> tuple[Trace, set[Entry], Changes]:
+        """Run the function on symbols. Also gives the entries that held a `Leftover`, and all that the run changed."""
+        leftover = Leftover(may_count=on_request)
+
+        def start_again() -> None:
+            state.restore()
+            state.replace(written, leftover)
+
+        try:
+            filled = state.replace(written, leftover)
+            may_use_gradients = not state.names.isdisjoint(("grad", "grads", "zero_grad", "backward"))
+            with side_effects.refusing_entropy(state), watching_gradients() if may_use_gradients else nullcontext():
+                trace = self._same_or_new_trace(state, start_again, on_request)
+            if filled and not on_request and state.holds(leftover):  # it has been passed along, as in a queue
+                raise side_effects.keeps_state().at(side_effects.first_line(state))
+            changes = state.changes()
+            if changes or filled:
+                state.restore()
+        except BaseException as error:  # Ctrl-C among them, even if it comes during the first `restore`
+            state.restore()
+            has_run_eagerly = trial is not None and trial.results is not None
+            if has_run_eagerly and isinstance(error, Exception) and not isinstance(error, NotCompilable):
+                raise NotCompilable(f"{error}. {_ADVICE}").with_traceback(error.__traceback__) from None
+            raise
+        return trace, filled, changes
+
+    def _same_or_new_trace(self, state: State, start_again: Callable[[], None], allows_text: bool) -> Trace:
+        last = self.executable
+        if last is not None and last.may_come_out_again and last.state.codes == state.codes:
+            if last.comes_out_again(self.function, allows_text):
+                return last.trace
+            start_again()
+        return Trace(self.function, self.parameters, self.arguments, start_again, self._has_rows, allows_text)
+
+    def _adopt(self, trace: Trace, state: State, arrays: Sequence[np.ndarray], trial: Trial | None) -> Executable:
+        """Make the executable, unless the recording differs from the eager function."""
+        executable, trials, rows = self.executable, list[Trial](), list[int]()
+        if executable is None or executable.trace is not trace:
+            rehearsal.leave_odd_rows_to_the_eager_engine(trace, state)
+            executable = Executable(trace, state, self.player, self._backend, executable)
+            trials, rows = ([trial], []) if trial else ([], [_telling_row(arrays)])
+        if state.has_users_code and executable.staleness() is None:
+            for row in rehearsal.unlike_rows(arrays) if rehearsal.asks_for_types(state) else rows:
+                try:
+                    trials.append(self._replay(arrays, Trial(row, None), state))
+                finally:
+                    state.restore()
+            for row, results, draws in trials:
+                if results is not None:
+                    rehearsal.rehearse(trace, arrays, row, draws, results, state)
+        self.executable, executable.state = executable, state
+        return executable
+
+
+def _telling_row(arrays: Sequence[np.ndarray]) -> int:
+    return rehearsal.unlike_rows([array[:_FIRST_ROWS] for array in arrays])[0]
+
+
+def _takes(executable: Executable, theta: np.ndarray) -> bool:
+    return all(theta[index] == number for index, number in executable.fixed_theta)
+
+
+def read_in_another_thread() -> NotCompilable:
+    """The error for a function whose parameters would have to keep their numbers."""
+    return NotCompilable(
+        "cannot compile a function that reads a parameter in another thread: its number there would be "
+        "fixed. Do all the work in one thread; compiled code uses the other cores by itself."
+    )

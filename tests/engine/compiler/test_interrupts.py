@@ -1,0 +1,46 @@
+"""Ctrl-C always arrives, and leaves nothing half done."""
+
+import gc
+import random
+import signal
+import sys
+
+import numpy as np
+import pytest
+
+import cleargrad as cg
+from cleargrad import Value, nn
+from cleargrad.engine.numbers.recorders import tracers
+
+
+class Remembering(nn.Module):
+    def __init__(self):
+        self.inner, self.last = nn.MLP(2, [3, 1], seed=0), Value(0) * 0
+
+    def __call__(self, x):
+        self.last = self.inner(x) + cg.grad(cg.sin)(x[0])
+        return self.last
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="setitimer")
+def test_at_any_moment():
+    X, model, delays, slot = np.ones((9, 2)), Remembering(), random.Random(0), vars(Value)["grad"]
+
+    def work():
+        cg.compile(lambda x: model.inner(x) * 2, model.inner.parameters()).backward(X)
+        model.predict(X)
+        nn.fit(model, X, X[:, 0], epochs=2, optimizer=nn.SGD(model.parameters(), 0), callback=lambda _: None)
+
+    work()
+    expected, earlier = model.predict(X), signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(300):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, delays.uniform(1e-4, 1e-2))
+                for _ in range(1000):
+                    work()
+            assert gc.isenabled() and not tracers and type(model.last.data) is float
+            assert vars(Value)["grad"] is slot and model.training
+    finally:
+        signal.signal(signal.SIGVTALRM, earlier)
+    assert (model.predict(X) == expected).all()
