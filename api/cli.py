@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import Value, __version__, derive, explain, viz
-from .engine.explain.formula import NAME, FormulaError, plain_letters, read
-from .engine.explain.handwriting import Handwriting
-from .engine.ops.spreading import number_of
+from .engine.calculus.paper.formula import read_formula, read_number
+from .engine.calculus.paper.words import NAME, FormulaError, plain_letters
 from .viz.diagram.drawing import FORMATS
 from .viz.playground import serve, start
 from .viz.playground.tables import open_sheet
 
 _IN_ASCII = dict(
     zip(
-        "∂×·−′≤≥≠…σΦφψπ√",
-        ["d", "*", "*", "-", "'", "<=", ">=", "!=", "...", "sigmoid", "Phi", "phi", "psi", "pi", "sqrt"],
+        "∂×·−′≤≥≠…σΦφψπ√∛",
+        ["d", "*", "*", "-", "'", "<=", ">=", "!=", "...", "sigmoid", "Phi", "phi", "psi", "pi", "sqrt", "cbrt"],
     )
 )
 _RAISED = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ", "0123456789-n"))
@@ -95,7 +94,7 @@ def _playground(words: list[str]) -> None:
 
 def _on_paper(formula: str, wrt: str | None, answer: str | None) -> bool:
     """Says whether the answer, if there is one, is right."""
-    writing = Handwriting(formula, [wrt] if wrt else [])
+    writing = read_formula(formula, [wrt] if wrt else [])
     names = [wrt] if wrt else [writing.wrt] if writing.wrt else writing.variables or ["x"]
     if answer is None:
         print(*[derive(formula, name if len(names) > 1 else wrt) for name in names], sep="\n\n", flush=True)
@@ -112,11 +111,12 @@ def _with_numbers(formula: str, assignments: Sequence[str], output: Path | None,
             f"cannot tell a format from {output.name!r}: end the name with .{', .'.join(FORMATS)} or .html"
         )
     variables = _variables(assignments)
-    name, result, used = read(formula, variables)
+    writing = read_formula(formula, variables)
+    result = writing.at(variables)
     if not isinstance(result, Value):
         raise FormulaError(f"the formula has no variable to differentiate by: it is just {result:g}")
-    if name and result.op:
-        result.label = name
+    if writing.name and result.op:
+        result.label = writing.name
     explanation = explain(result, precision=precision)
     if output and output.suffix.lower() == ".html":
         viz.explore(result, output, precision=precision)
@@ -125,7 +125,7 @@ def _with_numbers(formula: str, assignments: Sequence[str], output: Path | None,
         viz.draw(result, output, precision=precision)
 
     print(explanation)
-    for unused in sorted(variables.keys() - used):
+    for unused in sorted(variables.keys() - writing.variables):
         print(f"  {unused} is not in the formula, so its gradient is 0")
     if output:
         print(f"\nWrote {output}")
@@ -142,10 +142,7 @@ def _variables(assignments: Sequence[str]) -> dict[str, Value]:
         name, text = found.groups()
         if name in variables:
             raise FormulaError(f"{name} is given twice")
-        try:
-            variables[name] = Value(number_of(read(text, {})[1]), label=name)
-        except FormulaError:
-            raise FormulaError(f"the value of {name} must be a number such as -1.5 or pi/2, not {text!r}") from None
+        variables[name] = Value(read_number(name, text), label=name)
     return variables
 
 
@@ -154,4 +151,6 @@ def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
     character = error.object[error.start]
     if exponent := "".join(map(_RAISED.__getitem__, takewhile(_RAISED.__contains__, error.object[error.start :]))):
         return f"^{exponent}" if exponent.isalnum() else f"^({exponent})", error.start + len(exponent)
+    if character.isdigit():  # the base of log₂
+        return "_" * error.object[: error.start].endswith("log") + plain_letters(character), error.start + 1
     return _IN_ASCII.get(character) or character.encode("ascii", "backslashreplace").decode(), error.start + 1

@@ -7,7 +7,7 @@ import pytest
 
 from cleargrad import Value
 from cleargrad.cli import main
-from cleargrad.engine.explain.formula import read
+from cleargrad.engine.calculus.paper.formula import read_formula
 
 x, y = 3.0, 2.0
 
@@ -39,7 +39,7 @@ x, y = 3.0, 2.0
     ],
 )
 def test_formulas_as_people_write_them(formula, expected):
-    assert read(formula, {"x": Value(x), "y": Value(y)})[1].data == pytest.approx(expected)
+    assert read_formula(formula, "xy").at({"x": Value(x), "y": Value(y)}).data == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -50,12 +50,10 @@ def test_formulas_as_people_write_them(formula, expected):
         (["atan2(x)"], "two arguments"),
         (["1/2x"], "ambiguous"),
         (["e^2x"], "ambiguous"),
-        (["xx"], "write x*x"),
         (["√x²"], "ambiguous"),
-        (["sin⁻¹(x)"], "inverse"),
-        (["w₁x", "w₁=2"], "write w1*x"),
+        (["f(x)"], "unknown function 'f'"),
         (["x = 2x"], "both the result and a variable"),
-        (["sin x"], "needs brackets"),
+        (["sin + x"], "needs an argument"),
         (["x 2"], "operator is missing"),
         (["sin(x, x)"], "one argument"),
         (["(x"], "never closed"),

@@ -1,14 +1,13 @@
 """Answers the site's pages. This runs in their worker, and is all the Python that the site adds."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
 from ...engine.calculus.paper import derive
-from ...engine.explain.formula import FormulaError, read
-from ...engine.explain.handwriting import Handwriting
-from ...engine.ops.spreading import number_of
+from ...engine.calculus.paper.formula import Formula, read_formula, read_number
 from ...engine.value import Value
 from ..page.story import tell
 from ..playground import start
@@ -31,7 +30,7 @@ def answer(service: str, text: str, show: Callable[[str], object]) -> str:
 def _derivatives(message: Message) -> Message:
     reply: Message = {"variables": [], "wrt": ""}
     try:
-        writing = Handwriting(message["formula"], [])
+        writing = read_formula(message["formula"])
         names = writing.variables
         wrt = (
             message["wrt"]
@@ -50,15 +49,13 @@ def _derivatives(message: Message) -> Message:
         return reply | {"error": f"{str(error)[:1].upper()}{str(error)[1:].removesuffix('.')}."}
 
 
-def _graph(writing: Handwriting, numbers: dict[str, str]) -> Value:
+def _graph(formula: Formula, numbers: dict[str, str]) -> Value:
     def variable(name: str) -> Value:
-        text = numbers.get(name, "1")
-        try:
-            return Value(number_of(read(text.replace(",", "."), {})[1]), label=name)
-        except FormulaError:
-            raise FormulaError(f"the value of {name} must be a number such as -1.5 or pi/2, not {text!r}") from None
+        # A phone's keypad may have only a decimal comma. 1,000 could be either, and stays to be refused.
+        text = re.sub(r"(?<=\b0),|,(?!\d{3}\b)", ".", numbers.get(name, "1"))
+        return Value(read_number(name, text), label=name)
 
-    result = writing.read(variable, float)
+    result = formula.at({name: variable(name) for name in formula.variables})
     if not isinstance(result, Value):
-        raise FormulaError("this formula has no graph to step through, since no gradient can reach a variable")
+        raise ValueError("this formula has no graph to step through, since no gradient can reach a variable")
     return result

@@ -1,6 +1,8 @@
 """Derivatives on paper.
 
 terms        a formula as a tree, just as it was written
+formula      gets that tree from text, which `words` cuts up and `parser` puts together
+functions    what a formula can name: sec, asinh and the like, beside the engine's own
 letters      gets that tree from a function, by running it on letters
 moves        one use of one rule, in a course's form, and the slips that students make in it
 derivation   the moves, line by line

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from inspect import CO_GENERATOR
 from types import FrameType
 
@@ -19,8 +19,9 @@ from ...numbers.primitives import LOGICAL, Primitive
 from ...ops import activations, choices, exponentials, normal, rounding, scores, special, sums, trigonometry
 from ...ops.op import Op
 from ...ops.table import OPS
+from .functions import LOG_TO_A_BASE, ROOT, TEXTBOOK, is_unknown
 from .letters import terms_from
-from .terms import ONE, PI, TWO, Head, Mark, Term, applied, cases, whole
+from .terms import ONE, PI, ZERO, E, Head, Mark, Term, applied, cases, number_term, whole
 
 _ALIKE = "exp log sin cos tan asin acos atan atan2 sinh cosh tanh atanh erf floor sign"
 _BOTH_WAYS: dict[Head, Callable[..., Expr]] = {
@@ -30,6 +31,7 @@ _BOTH_WAYS: dict[Head, Callable[..., Expr]] = {
     **{Primitive.AND: sympy.And, Primitive.OR: sympy.Or},
 }
 _HEAD_OF = {function: head for head, function in _BOTH_WAYS.items()}
+_HEAD_OF |= {getattr(sympy, name): op for name, op in TEXTBOOK.items()}
 _ARITHMETIC: dict[Head, Callable[..., Expr]] = {
     **{rules.ADD: operator.add, rules.SUBTRACT: operator.sub, rules.NEGATE: operator.neg},
     **{rules.MULTIPLY: operator.mul, rules.DIVIDE: operator.truediv, Mark.PI: lambda: sympy.pi},
@@ -39,22 +41,25 @@ _ONE_WAY: dict[Head, Callable[..., Expr]] = {
     exponentials.SQRT: sympy.sqrt,
     exponentials.EXPM1: lambda x: sympy.exp(x) - 1,
     exponentials.LOG1P: lambda x: sympy.log(1 + x),
-    exponentials.LOG2: lambda x: sympy.log(x, 2),
-    exponentials.LOG10: lambda x: sympy.log(x, 10),
     sums.NORM: lambda *components: sympy.sqrt(sum(x**2 for x in components)),
     trigonometry.HYPOT: lambda x, y: sympy.sqrt(x**2 + y**2),
     special.POLYGAMMA: lambda x, order: sympy.polygamma(order, x),
 }
 # The ops that keep their names on paper, and whose `forward` is no formula to show. Others are defined by theirs.
 _DEFINITIONS: dict[Head, Callable[..., Expr]] = {
+    exponentials.LOG2: lambda x: sympy.log(x, 2),
+    exponentials.LOG10: lambda x: sympy.log(x, 10),
+    LOG_TO_A_BASE: sympy.log,
     rules.SIGMOID: lambda x: 1 / (1 + sympy.exp(-x)),
     activations.SOFTPLUS: lambda x: sympy.log(1 + sympy.exp(x)),
     normal.NORMAL_PROBABILITY: lambda x: (1 + sympy.erf(x / sympy.sqrt(2))) / 2,
     normal.NORMAL_DENSITY: lambda x: sympy.exp(-(x**2) / 2) / sympy.sqrt(2 * sympy.pi),
     scores.LOGSUMEXP: lambda *terms: sympy.log(sum(map(sympy.exp, terms))),
     rounding.ROUND: lambda x, digits: sympy.floor(x * 10**digits + sympy.S.Half) / 10**digits,
+    ROOT: lambda x, index: sympy.sign(x) * abs(x) ** (1 / index) if index % 2 else x ** (1 / index),
+    **{op: getattr(sympy, name) for name, op in TEXTBOOK.items()},
 }
-_RECIPROCALS = {sympy.sec: sympy.cos, sympy.csc: sympy.sin, sympy.cot: sympy.tan, sympy.sech: sympy.cosh}
+_CONSTANTS = {sympy.pi: PI, sympy.E: E, sympy.true: ONE, sympy.false: ZERO}
 _LARGEST_EXACT = 10_000  # inside a power or a function; SymPy would work 9 ** 9 ** 9 out in full
 _serials = itertools.count()
 
@@ -158,43 +163,61 @@ def spelled_out(expression: Expr) -> Expr:
     return expression.replace(lambda part: isinstance(part, Named), definition)
 
 
-def from_sympy(expression: Expr) -> Term:
+def with_undefined_functions(expression: Expr) -> Expr:
+    """With f(x) and f′(x) as SymPy has them."""
+
+    def undefined(call: Named) -> Expr:
+        u, name = sympy.Dummy("xi", real=True), call.op.name
+        return sympy.Function(name[0], real=True)(u).diff(u, name.count("′")).subs(u, *call.args)
+
+    return expression.replace(lambda part: isinstance(part, Named) and is_unknown(part.op), undefined)
+
+
+def has_decimals(*terms: Term) -> bool:
+    """Whether a number in them is written with a decimal point. What follows from them is then written so too."""
+    return any(part.is_number and not part.is_whole for term in terms for part in term.walk())
+
+
+def from_sympy(expression: Expr, in_decimals: bool) -> Term:
     """The way to write it. Raises ValueError if it has a function that the engine has not."""
-    function, arguments = expression.func, expression.args
+    function, arguments, written = expression.func, expression.args, partial(from_sympy, in_decimals=in_decimals)
     if expression.is_Symbol:
         return Term(expression.name)
-    if expression in (sympy.pi, sympy.E):
-        return PI if expression is sympy.pi else Term(rules.EXP, ONE)
+    if expression in _CONSTANTS:
+        return _CONSTANTS[expression]
+    if expression in (sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
+        raise ValueError("this formula divides by zero, or has no real value")
     if expression.is_Add:
-        return added_up(expression.as_ordered_terms())
+        return added_up(expression.as_ordered_terms(), in_decimals)
     if expression.is_Mul or expression.is_Rational or expression.is_Float or _is_below_the_line(expression):
-        return _product(expression)
+        return _product(expression, in_decimals)
     if expression.is_Pow:
-        base, exponent = map(from_sympy, arguments)
-        return Term(exponentials.SQRT, base) if exponent == ONE / TWO else base**exponent
+        base = written(expression.base)
+        return Term(exponentials.SQRT, base) if expression.exp == sympy.S.Half else base ** written(expression.exp)
     if function is sympy.Piecewise and arguments[-1].cond == True:  # noqa: E712
-        branches = [(from_sympy(condition), from_sympy(value)) for value, condition in arguments[:-1]]
-        return cases(branches, from_sympy(arguments[-1].expr))
+        branches = [(written(condition), written(value)) for value, condition in arguments[:-1]]
+        return cases(branches, written(arguments[-1].expr))
+    if function is sympy.ITE:
+        return written(expression.to_nnf())
     if function in (sympy.Gt, sympy.Ge):
-        return from_sympy(expression.reversed)
-    if function in _RECIPROCALS:
-        return from_sympy(1 / _RECIPROCALS[function](*arguments))
+        return written(expression.reversed)
     if function is sympy.polygamma:
-        return Term(special.POLYGAMMA, *map(from_sympy, reversed(arguments)))
+        return Term(special.POLYGAMMA, *map(written, reversed(arguments)))
     head = expression.op if isinstance(expression, Named) else _HEAD_OF.get(function)
     if head is None:
-        raise ValueError(f"cleargrad has no {function.__name__} on paper")
-    operands = list(map(from_sympy, arguments))
+        raise ValueError(f"cleargrad has no rule for {expression} on paper")
+    operands = list(map(written, arguments))
     return applied(head, operands) if isinstance(head, Op) else reduce(lambda a, b: Term(head, a, b), operands)
 
 
-def added_up(terms: list[Expr]) -> Term:
+def added_up(terms: list[Expr], in_decimals: bool) -> Term:
     """In this order, except that it starts with a term that is not negative."""
     lead = next((term for term in terms if not term.as_coeff_Mul()[0] < 0), terms[0])
-    total = from_sympy(lead)
+    total = from_sympy(lead, in_decimals)
     for term in terms:
         if term is not lead:
-            total = total - from_sympy(-term) if term.as_coeff_Mul()[0] < 0 else total + from_sympy(term)
+            is_negative = term.as_coeff_Mul()[0] < 0
+            total = total - from_sympy(-term, in_decimals) if is_negative else total + from_sympy(term, in_decimals)
     return total
 
 
@@ -202,20 +225,21 @@ def _is_below_the_line(factor: Expr) -> bool:
     return bool(factor.is_Pow and factor.exp.is_Rational and factor.exp < 0)
 
 
-def _product(expression: Expr) -> Term:
+def _product(expression: Expr, in_decimals: bool) -> Term:
     coefficient, rest = expression.as_coeff_Mul()
     size = abs(coefficient)
     if size.is_Rational and max(size.p, size.q) < 2**53:
-        is_decimal = size.q >= 10 and 10**9 % size.q == 0 and size.q % 5 == 0
+        is_decimal = in_decimals and 10**53 % size.q == 0
         top, bottom = ([Term(Fraction(size.p, size.q))], []) if is_decimal else ([whole(size.p)], [whole(size.q)])
     elif 0 < float(size) < float("inf") or size == 0:
-        top, bottom = [Term(float(size))], []
+        top, bottom = [number_term(float(size))], []
     else:
         raise ValueError("a number in the derivative is too large or too small for a float")
     for factor in sorted(rest.as_ordered_factors(), key=_place_in_a_product):
-        bottom.append(from_sympy(1 / factor)) if _is_below_the_line(factor) else top.append(
-            ONE if factor == 1 else from_sympy(factor)
-        )
+        if _is_below_the_line(factor):
+            bottom.append(from_sympy(1 / factor, in_decimals))
+        elif factor != 1:
+            top.append(from_sympy(factor, in_decimals))
     top, bottom = [term for term in top if term != ONE] or [ONE], [term for term in bottom if term != ONE]
     numerator = reduce(Term.__mul__, top)
     written = numerator / reduce(Term.__mul__, bottom) if bottom else numerator

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 import mpmath
 import sympy
 
-from .algebra import Named, OutOfTime, spelled_out, symbol, to_sympy, within
+from ... import rules
+from .algebra import Named, OutOfTime, has_decimals, spelled_out, symbol, to_sympy, within
+from .functions import ROOT
 from .moves import Slip, move_for
-from .notation import TEXT
-from .terms import ZERO, Mark, Term
+from .notation import Sentence, Text
+from .terms import ZERO, Mark, Term, whole
 
 Point = dict[str, float]
 
@@ -39,9 +41,9 @@ class Verdict:
         return "Right." if self else f"Not right. {self.hint}"
 
 
-def judge(function: Term, variable: str, truth: Term, answer: Term) -> Verdict:
+def judge(function: Term, variable: str, truth: Term, typed: Term, notation: Text) -> Verdict:
     """Two formulas are alike if they agree, to forty digits, at many points where the function has a slope."""
-    names = sorted(function.variables | {variable})
+    names, answer = sorted(function.variables | {variable}), _with_real_roots(typed)
     points = [point for point in _trial_points(names, [function, answer]) if _are_tame([function, truth], point)]
     points = [point for point in points if _are_tame([answer], point) or math.isnan(answer.at(point))]
     try:
@@ -57,10 +59,20 @@ def judge(function: Term, variable: str, truth: Term, answer: Term) -> Verdict:
         return Verdict(True)
     for wrong, hint in _likely_answers(function, variable, truth) if answer != ZERO else ():  # too many slips lead to 0
         if all(_are_close(wrong, answer, point) for point in points) and not _are_close(wrong, truth, witness):
-            return Verdict(False, hint)
+            return Verdict(False, notation.sentence(hint))
     return Verdict(
-        False, f"{_where_they_differ(function, truth, answer, witness)} It was read as {TEXT.write(answer)}."
+        False, f"{_where_they_differ(function, truth, answer, witness)} It was read as {notation.write(typed)}."
     )
+
+
+def _with_real_roots(term: Term) -> Term:
+    """To a student, x^(2/3) has a value where x is negative: it is (∛x)²."""
+    term = Term(term.head, *map(_with_real_roots, term.operands))
+    if term.head is rules.POWER and not (exponent := term.operands[1]).variables and not has_decimals(exponent):
+        ratio = to_sympy(exponent)
+        if ratio.is_Rational and ratio.q > 1 and ratio.q % 2:
+            return Term(ROOT, term.operands[0], whole(ratio.q)) ** whole(ratio.p)
+    return term
 
 
 def _trial_points(names: list[str], terms: list[Term]) -> Iterator[Point]:
@@ -90,7 +102,7 @@ def _comparison(truth: Term, answer: Term, names: list[str], points: list[Point]
     if sides[0] == sides[1]:
         return lambda point: math.isnan(answer.at(point)) and _leaves_the_reals(answer, point)
     # The derivation shows six digits of a long float, and an op of the user's may know only sixteen.
-    tolerance = 1e-4 if sides[0].has(sympy.Float, Named) else 1e-12 if sides[1].has(sympy.Float) else 1e-40
+    tolerance = 1e-4 if _has_floats(truth) or sides[0].has(Named) else 1e-12 if _has_floats(answer) else 1e-40
     least_size = statistics.median(
         [size for point in points if (size := abs(truth.at(point)))] or [0]
     )  # a tail may round to 0
@@ -112,6 +124,10 @@ def _comparison(truth: Term, answer: Term, names: list[str], points: list[Point]
         return False
 
     return differ
+
+
+def _has_floats(term: Term) -> bool:
+    return any(isinstance(part.head, float) for part in term.walk())
 
 
 def _leaves_the_reals(term: Term, point: Point) -> bool:
@@ -140,7 +156,7 @@ def _worked(term: Term, variable: str, slip_at: Callable[[Term], Slip | None]) -
     return term if not operands else Term(term.head, *operands)
 
 
-def _likely_answers(function: Term, variable: str, truth: Term) -> Iterator[tuple[Term, str]]:
+def _likely_answers(function: Term, variable: str, truth: Term) -> Iterator[tuple[Term, Sentence]]:
     """What each slip leads to, if it is made once, and if it is made wherever it can be."""
     places: dict[Term, None] = {}
     _worked(function.prime, variable, places.setdefault)
@@ -151,12 +167,12 @@ def _likely_answers(function: Term, variable: str, truth: Term) -> Iterator[tupl
     for kind in dict.fromkeys(kind for of_kind in slips.values() for kind in of_kind):
         everywhere = {place: of_kind[kind] for place, of_kind in slips.items() if kind in of_kind}
         if len(everywhere) > 1:
-            hint = f"{next(iter(everywhere.values())).hint} The same slip comes again."
+            hint = [*next(iter(everywhere.values())).hint, " The same slip comes again."]
             yield _worked(function.prime, variable, everywhere.get), hint
-    yield function, "That is the function itself, not its derivative."
-    yield -truth, "The sign is wrong: that is the negative of the derivative."
+    yield function, ["That is the function itself, not its derivative."]
+    yield -truth, ["The sign is wrong: that is the negative of the derivative."]
     for other in sorted(function.variables - {variable}):
-        yield _worked(function.prime, other, lambda _: None), f"That is the derivative by {other}, not by {variable}."
+        yield _worked(function.prime, other, lambda _: None), [f"That is the derivative by {other}, not by {variable}."]
 
 
 def _where_they_differ(function: Term, truth: Term, answer: Term, witness: Point) -> str:

@@ -4,29 +4,29 @@ import inspect
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import sympy
 
-from ...explain.formula import FUNCTIONS, FormulaError
-from ...explain.handwriting import Handwriting
+from ... import rules
 from ...numbers.conversion import is_number
 from ...ops.op import Op
-from ...ops.spreading import evaluate
-from .algebra import OutOfTime, from_sympy, spelled_out, to_sympy, within
+from .algebra import OutOfTime, from_sympy, spelled_out, to_sympy, with_undefined_functions, within
 from .checking import Verdict, judge
-from .letters import LARGEST, holding, on_letters, term_of, terms_from, too_long
+from .formula import Formula, read_answer, read_formula
+from .letters import LARGEST, terms_from, too_long
 from .moves import BARE, Move, move_for
-from .notation import LATEX, MATHML, TEXT, Sentence, Text
+from .notation import LaTeX, MathML, Sentence, Text
 from .simplifying import simplified
 from .terms import Mark, Term, number_term
 
 _MOST_LINES = 80
 _LARGEST_LINE = 3000
-_SECONDS = 4
+_SECONDS = 10
 _MOST_PLACES = 3  # that one line uses its rule in
 _WIDEST_COLUMN = 48
+_NAMED_IN_WORDS = rules.EXP, rules.LOG, rules.SIGMOID  # not the e rule, or the σ rule
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,21 +37,22 @@ class Line:
     term: Term
     reason: Sentence
     variable: str
+    notation: Text
 
     @property
     def expression(self) -> sympy.Expr:
         """In SymPy, with a `Derivative` for each part that is still to be done."""
-        return spelled_out(to_sympy(self.term, by=self.variable))
+        return with_undefined_functions(spelled_out(to_sympy(self.term, by=self.variable)))
 
-    def why(self, notation: Text = TEXT) -> str:
+    def why(self, notation: Text | None = None) -> str:
         """The rule, its general form, and what its letters are here."""
-        return notation.sentence(self._sentence())
+        return (notation or self.notation).sentence(self._sentence())
 
     def _sentence(self) -> Sentence:
         return [self.rule + ": " * bool(self.reason), *self.reason]
 
     def __repr__(self) -> str:
-        return f"= {TEXT.write(self.term)}    {self.why()}"
+        return f"= {self.notation.write(self.term)}    {self.why()}"
 
 
 class Derivation:
@@ -61,12 +62,15 @@ class Derivation:
         wrt = wrt.name if isinstance(wrt, sympy.Symbol) else wrt
         if not isinstance(wrt, str | None):
             raise TypeError(f'wrt is the name of a variable, such as "x", not {type(wrt).__name__}')
-        self.function, names, wrt = _read(source, wrt)
-        self.variables = names
-        self.wrt = _chosen(names, wrt)
-        _refuse_undefined(self.function)
+        formula = _read(source, wrt)
+        self.function, self.variables, self._spellings = formula.term, formula.variables, formula.spellings
+        self.wrt, self._text = _chosen(self.variables, wrt or formula.wrt), Text(self._spellings)
+        if (size := self.function.size) > LARGEST:
+            raise too_long(f"it has {size:,} numbers, letters and operations, and the limit is {LARGEST}")
+        self._refuse_undefined(self.function)
         try:
-            self.steps = list(self._lines())
+            with within(_SECONDS):
+                self.steps = list(self._lines())
         except OutOfTime:
             raise too_long(f"SymPy needs more than {_SECONDS} seconds for it") from None
         self._answer = self.steps[-1].term
@@ -74,7 +78,7 @@ class Derivation:
     @property
     def answer(self) -> str:
         """The last line, as text."""
-        return TEXT.write(self._answer)
+        return self._text.write(self._answer)
 
     @cached_property
     def result(self) -> sympy.Expr:
@@ -87,21 +91,23 @@ class Derivation:
             raise TypeError(f'an answer is a formula such as "2x", not {type(answer).__name__}')
         try:
             if isinstance(answer, str):
-                term = _parsed(Handwriting(answer, self.variables, is_an_answer=True, functions=self._functions()))
+                term = read_answer(answer, self.variables, [self.function, self._answer])
             else:
-                term = number_term(float(answer)) if type(answer) in (int, float) else _read(answer, None)[0]  # type: ignore[arg-type]
+                term = number_term(float(answer)) if type(answer) in (int, float) else _read(answer, None).term  # type: ignore[arg-type]
             if strangers := sorted(term.variables - set(self.variables)):
-                raise FormulaError(f"{strangers[0]} is not a variable of this formula")
-            _refuse_undefined(term)
+                raise ValueError(f"{strangers[0]} is not a variable of this formula")
+            self._refuse_undefined(term)
         except ValueError as error:
             return Verdict(False, f"It could not be read: {error}.")
-        return judge(self.function, self.wrt, self._answer, term)
+        return judge(self.function, self.wrt, self._answer, term, self._text)
 
-    def _functions(self) -> dict[str, Callable[..., Any]]:
-        """The ops in the working that a formula cannot otherwise name, such as the user's own."""
-        parts = (part for term in (self.function, self._answer) for part in term.walk())
-        ops = {part.head for part in parts if isinstance(part.head, Op) and part.head.name not in FUNCTIONS}
-        return {op.name: partial(evaluate, op) for op in ops if op.name.isidentifier() and not op.formula}
+    def _refuse_undefined(self, term: Term) -> None:
+        for part in reversed(list(term.walk())):
+            if part.head is rules.DIVIDE and not part.operands[1].variables and part.operands[1].at({}) == 0:
+                raise ValueError(f"{self._text.write(part)} divides by zero")
+            if not part.variables and not math.isfinite(number := part.at({})):
+                name = self._text.write(part) if part.operands else "a number in it"
+                raise ValueError(f"{name} is {'not a real number' if math.isnan(number) else 'infinite, or too large'}")
 
     def _lines(self) -> Iterator[Line]:
         term = self.function.prime
@@ -115,19 +121,25 @@ class Derivation:
                 )
             moves = _next_moves({prime: move_for(prime.operands[0], self.wrt) for prime in pending})
             term = term.replace({prime: move.result for prime, move in moves.items()})
-            yield Line(next(iter(moves.values())).rule, term, _reason(list(moves.values())), self.wrt)
-        with within(_SECONDS):
-            to_sympy(term)  # SymPy keeps what it finds, and this part cannot be left undone
-        if TEXT.write(neatest := simplified(term)) != TEXT.write(term):
-            yield Line("simplify", neatest, (), self.wrt)
+            yield Line(
+                self._rule_of(*next(iter(moves.items()))), term, _reason(list(moves.values())), self.wrt, self._text
+            )
+        if self._text.write(neatest := simplified(term)) != self._text.write(term):
+            yield Line("simplify", neatest, (), self.wrt, self._text)
+
+    def _rule_of(self, prime: Term, move: Move) -> str:
+        """It is the arctan rule to someone who typed arctan."""
+        op = prime.operands[0].head
+        is_named_for_it = isinstance(op, Op) and move.rule == f"{op.name} rule" and op not in _NAMED_IN_WORDS
+        return f"{self._spellings.get(op, op.name)} rule" if is_named_for_it else move.rule  # type: ignore
 
     def _held(self) -> str:
         others = [name for name in self.variables if name != self.wrt and name in self.function.variables]
         return f"′ is ∂/∂{self.wrt}, with {', '.join(others)} held constant" if others else ""
 
     def __repr__(self) -> str:
-        rows = [(TEXT.derivative_of(self.function, self.wrt), self._held())]
-        rows += [(f"= {TEXT.write(line.term)}", line.why()) for line in self.steps]
+        rows = [(self._text.derivative_of(self.function, self.wrt), self._held())]
+        rows += [(f"= {self._text.write(line.term)}", line.why()) for line in self.steps]
         if (width := max(len(formula) for formula, _ in rows)) <= _WIDEST_COLUMN:
             return "\n".join(f"{formula:{width}}    {why}".rstrip() for formula, why in rows)
         return "\n".join(f"{formula}\n      {why}".rstrip() for formula, why in rows)
@@ -135,38 +147,41 @@ class Derivation:
     @property
     def latex(self) -> str:
         """An `aligned` environment, for math mode."""
-        rows = [f"& {LATEX.derivative_of(self.function, self.wrt)} && {LATEX.words(self._held())}"]
-        rows += [f"&= {LATEX.write(line.term)} && {line.why(LATEX)}" for line in self.steps]
+        latex = LaTeX(self._spellings)
+        rows = [f"& {latex.derivative_of(self.function, self.wrt)} && {latex.words(self._held())}"]
+        rows += [f"&= {latex.write(line.term)} && {line.why(latex)}" for line in self.steps]
         return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
 
     def in_mathml(self) -> list[tuple[str, str]]:
         """Each line's formula and reason, as `<math>` elements."""
-        rows: list[tuple[str, Sentence]] = [(MATHML.derivative_of(self.function, self.wrt), [self._held()])]
-        rows += [(MATHML.row(MATHML.sign("="), MATHML.write(line.term)), line._sentence()) for line in self.steps]
-        return [(f'<math displaystyle="true">{formula}</math>', _in_clauses(why)) for formula, why in rows]
+        mathml = MathML(self._spellings)
+        rows: list[tuple[str, Sentence]] = [(mathml.derivative_of(self.function, self.wrt), [self._held()])]
+        rows += [(mathml.row(mathml.sign("="), mathml.write(line.term)), line._sentence()) for line in self.steps]
+        return [(f'<math displaystyle="true">{formula}</math>', _in_clauses(why, mathml)) for formula, why in rows]
 
     def _repr_latex_(self) -> str:
         # Unlike MathML, this is typeset even in a notebook that is not trusted.
         return f"$\\displaystyle {self.latex}$"
 
 
-def _in_clauses(sentence: Sentence) -> str:
+def _in_clauses(sentence: Sentence, mathml: MathML) -> str:
     """A `<math>` element for each, since a browser breaks a line only between two of them."""
     ends = [at + 1 for at, part in enumerate(sentence) if isinstance(part, str) and {*",;:"} & {*part}]
     clauses = [sentence[start:end] for start, end in zip([0, *ends], [*ends, None])]
-    return "".join(f"<math>{MATHML.sentence(clause)}</math>" for clause in clauses if clause)
+    return "".join(f"<math>{mathml.sentence(clause)}</math>" for clause in clauses if clause)
 
 
-def _read(source: object, wrt: str | None) -> tuple[Term, list[str], str | None]:
-    """The formula, its variables, and the one to differentiate by if that is known."""
+def _read(source: object, wrt: str | None) -> Formula:
     if isinstance(source, str):
-        writing = Handwriting(source, [wrt] if wrt else [])
-        return _parsed(writing), writing.variables, wrt or writing.wrt
+        formula = read_formula(source, [wrt] if wrt else [])
+        if wrt and formula.is_a_derivative and formula.wrt != wrt:
+            raise ValueError(f"the formula asks for the derivative by {formula.wrt}, and wrt by {wrt}")
+        return formula
     if isinstance(source, sympy.Expr):
         if sympy.count_ops(source) > LARGEST:
             raise too_long(f"it has over {LARGEST} operations")
-        term = from_sympy(source)
-        return term, sorted(term.variables), wrt
+        term = from_sympy(source, in_decimals=False)
+        return Formula(term, sorted(term.variables))
     if not callable(source):
         advice = "; cg.explain works through a Value's graph" * (not is_number(source))
         raise TypeError(
@@ -182,12 +197,7 @@ def _read(source: object, wrt: str | None) -> tuple[Term, list[str], str | None]
         raise
     if len(terms) != 1:
         raise ValueError(f"derive needs a function with one output, not {len(terms)}")
-    return terms[0], names, wrt
-
-
-def _parsed(writing: Handwriting) -> Term:
-    with on_letters():
-        return term_of(writing.read(lambda name: holding(Term(name)), lambda number: holding(number_term(number))))
+    return Formula(terms[0], names)
 
 
 def _arguments(function: Callable[..., Any]) -> list[str]:
@@ -206,13 +216,6 @@ def _chosen(names: Sequence[str], wrt: str | None) -> str:
     if wrt is not None and names and wrt not in names:
         raise ValueError(f"{wrt} is not a variable of this formula, which has {', '.join(names)}")
     return wrt or [*names, "x"][0]
-
-
-def _refuse_undefined(term: Term) -> None:
-    for part in reversed(list(term.walk())):
-        if not part.variables and not math.isfinite(number := part.at({})):
-            name = TEXT.write(part) if part.operands else "a number in it"
-            raise ValueError(f"{name} is {'not a real number' if math.isnan(number) else 'infinite, or too large'}")
 
 
 def _next_moves(moves: dict[Term, Move]) -> dict[Term, Move]:

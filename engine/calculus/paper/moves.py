@@ -4,7 +4,6 @@ There is no calculus here. The slopes come from the engine's rules, and this onl
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
@@ -12,13 +11,14 @@ import sympy
 
 from ... import rules
 from ...numbers.primitives import Primitive
-from ...ops import choices
+from ...ops import choices, exponentials, trigonometry
 from ...ops.op import Op
-from .algebra import from_sympy, to_sympy
+from .algebra import from_sympy, has_decimals, to_sympy
+from .functions import TEXTBOOK, is_unknown, unknown_function
 from .letters import terms_from
-from .notation import TEXT, Sentence
+from .notation import Sentence
 from .simplifying import simplified
-from .terms import ONE, TWO, ZERO, Term, cases, number_term, signed_terms
+from .terms import ONE, TWO, ZERO, E, Term, cases, number_term, signed_terms
 
 F, G, H, C, N = map(Term, "fghcn")
 BARE = "constant rule", "variable rule"
@@ -29,7 +29,7 @@ class Slip(NamedTuple):
 
     kind: str
     result: Term
-    hint: str
+    hint: Sentence
 
 
 class Move(NamedTuple):
@@ -47,11 +47,11 @@ def move_for(term: Term, variable: str) -> Move:
     """The first step in differentiating `term`."""
     head, varies = term.head, [variable in operand.variables for operand in term.operands]
     if variable not in term.variables:
-        hint = f"{TEXT.write(term)} does not change with {variable}, so its derivative is 0."
+        hint = [term, f" does not change with {variable}, so its derivative is 0."]
         slips = [Slip("constant kept", term, hint), Slip("constant as 1", ONE, hint)]
         return Move(BARE[0], ZERO, [C.prime, " = 0"], [(C, term)], slips)
     if head == variable:
-        hint = f"The derivative of {variable} itself is 1."
+        hint = [f"The derivative of {variable} itself is 1."]
         return Move(BARE[1], ONE, [term.prime, " = 1"], (), [Slip("x kept", term, hint)])
     if isinstance(head, Primitive):
         return Move("step rule", ZERO, ["a condition is 1 or 0, and flat but for its jump"])
@@ -63,7 +63,7 @@ def move_for(term: Term, variable: str) -> Move:
     if head is rules.MULTIPLY:
         return _product(*term.operands)
     if head is rules.DIVIDE:
-        return _quotient(*term.operands)
+        return _quotient(*term.operands) if varies[0] else _as_a_power(*term.operands)
     if head in (choices.WHERE, choices.MAX, choices.MIN):
         return _by_cases(head, *term.operands)
     return _function(term, Term(variable), varies)
@@ -73,24 +73,29 @@ def move_for(term: Term, variable: str) -> Move:
 def _slopes(op: Op, operands: tuple[Term, ...]) -> list[Term]:
     """The engine's rule on these, which are letters or constants. It may guard against a 0; on paper we do not."""
 
-    def with_signs(slope: sympy.Expr) -> sympy.Expr:
+    def as_in_a_textbook(slope: sympy.Expr) -> sympy.Expr:
         u = sympy.Wild("u")
+        if op is trigonometry.TAN:
+            return to_sympy(Term(TEXTBOOK["sec"], *operands) ** TWO)
         return slope.replace(sympy.Piecewise((1, u > 0), (-1, True)), lambda u: sympy.sign(u))
 
     try:
-        slopes = terms_from(lambda *values: op.rule(*map(_plain_if_whole, values, operands)), operands)
+        try:
+            slopes = terms_from(op.rule, operands)
+        except TypeError:
+            slopes = terms_from(lambda *values: op.rule(*map(_plain_if_whole, values, operands)), operands)
     except TypeError as error:
         raise TypeError(
             f"the slope of {op.name} cannot be written on paper ({error}). Write it with arithmetic and cg. functions: "
             "cg.exp for math.exp, cg.where for if."
         ) from None
     tidied = (to_sympy(slope, lambda name: sympy.Symbol(name, nonzero=True)) for slope in slopes)
-    return [from_sympy(with_signs(slope)) for slope in tidied]
+    return [from_sympy(as_in_a_textbook(slope), has_decimals(*operands)) for slope in tidied]
 
 
 def _plain_if_whole(value: Any, term: Term) -> Any:
     """A rule may use a whole number as an index, or in an `if`."""
-    return float(term.head) if isinstance(term.head, Fraction) and term.head.denominator == 1 else value
+    return term.at({}) if term.is_whole else value
 
 
 def _added(terms: Sequence[Term]) -> Term:
@@ -117,7 +122,7 @@ def _sum(term: Term) -> Move:
         Slip(
             f"term {at}",
             _added(primes[:at] + primes[at + 1 :]),
-            f"The derivative of the term {TEXT.write(part)} is missing.",
+            ["The derivative of the term ", part, " is missing."],
         )
         for at, part in enumerate(terms[:12])
     ]
@@ -132,26 +137,26 @@ def _sum(term: Term) -> Move:
 def _multiple(term: Term, index: int) -> Move:
     letters = [F if at == index else C for at in range(len(term.operands))]
     left, parts = Term(term.head, *letters), dict(zip(letters, term.operands))
-    lost = f"The factor {TEXT.write(parts[C])}" if C in parts else "The minus sign"
-    slip = Slip("factor lost", F.prime, f"{lost} in {TEXT.write(term)} stays in the derivative.")
+    lost = ["The factor ", parts[C]] if C in parts else ["The minus sign"]
+    slip = Slip("factor lost", F.prime, [*lost, " in ", term, " stays in the derivative."])
     return _stated("constant multiple rule", left, left.replace({F: F.prime}), parts, [slip])
 
 
 def _product(f: Term, g: Term) -> Move:
     by_f, by_g = _slopes(rules.MULTIPLY, (F, G))
     first, second = _times(by_f, F.prime, is_first=True), _times(by_g, G.prime)
-    here = f"Here f = {TEXT.write(f)} and g = {TEXT.write(g)}."
-    half = f"The product rule has two terms, f′ g + f g′, and one of them is missing. {here}"
+    here = ["Here f = ", f, " and g = ", g, "."]
+    half = ["The product rule has two terms, f′ g + f g′, and one of them is missing. ", *here]
     slips = [
         Slip(
             "f′g′",
             F.prime * G.prime,
-            f"The derivative of a product is not f′ g′: the product rule is f′ g + f g′. {here}",
+            ["The derivative of a product is not f′ g′: the product rule is f′ g + f g′. ", *here],
         ),
         Slip("first term", first, half),
         Slip("second term", second, half),
-        Slip("product's sign", first - second, f"The product rule adds its two terms: f′ g + f g′. {here}"),
-        Slip("f′ + g′", F.prime + G.prime, f"In the product rule, each derivative keeps the other factor. {here}"),
+        Slip("product's sign", first - second, ["The product rule adds its two terms: f′ g + f g′. ", *here]),
+        Slip("f′ + g′", F.prime + G.prime, ["In the product rule, each derivative keeps the other factor. ", *here]),
     ]
     return _stated("product rule", F * G, first + second, {F: f, G: g}, slips)
 
@@ -160,22 +165,37 @@ def _quotient(g: Term, h: Term) -> Move:
     by_g, by_h = (simplified(slope * H**TWO) for slope in _slopes(rules.DIVIDE, (G, H)))  # over one denominator
     first, second = _times(by_g, G.prime, is_first=True), _times(by_h, H.prime)
     top = _added([first, second])
-    rule = f"The quotient rule is (g′ h − g h′) / h². Here g = {TEXT.write(g)} and h = {TEXT.write(h)}."
+    rule = ["The quotient rule is (g′ h − g h′) / h². Here g = ", g, " and h = ", h, "."]
     slips = [
-        Slip("swapped", -top / H**TWO, f"The sign is wrong, as if the two terms on top were swapped. {rule}"),
-        Slip("added", (first - second) / H**TWO, f"The sign between the two terms on top is a minus. {rule}"),
-        Slip("not squared", top / H, f"The denominator is squared. {rule}"),
-        Slip("no denominator", top, f"The denominator is missing. {rule}"),
-        Slip("g′/h′", G.prime / H.prime, f"The derivative of a quotient is not g′ / h′. {rule}"),
+        Slip("swapped", -top / H**TWO, ["The sign is wrong, as if the two terms on top were swapped. ", *rule]),
+        Slip("added", (first - second) / H**TWO, ["The sign between the two terms on top is a minus. ", *rule]),
+        Slip("not squared", top / H, ["The denominator is squared. ", *rule]),
+        Slip("no denominator", top, ["The denominator is missing. ", *rule]),
+        Slip("g′/h′", G.prime / H.prime, ["The derivative of a quotient is not g′ / h′. ", *rule]),
     ]
     return _stated("quotient rule", G / H, top / H**TWO, {G: g, H: h}, slips)
+
+
+def _as_a_power(c: Term, h: Term) -> Move:
+    """A constant over something needs no quotient rule."""
+    base, exponent = h, ONE
+    if h.head is exponentials.SQRT:
+        base, exponent = h.operands[0], ONE / TWO
+    elif h.head is rules.POWER and not h.operands[1].variables:
+        base, exponent = h.operands
+    power = base**-exponent
+    rewritten = power if c == ONE else c * power
+    slips = [
+        Slip("c/h′", c / h.prime, ["The derivative of c / h is not c / h′. Write ", c / h, " as ", rewritten, "."])
+    ]
+    return Move("rewrite as a power", rewritten.prime, [c / h, " = ", rewritten], (), slips)
 
 
 def _by_cases(op: Op, *operands: Term) -> Move:
     if op is choices.WHERE:
         condition, f, g = operands
         slips = [
-            Slip("one piece", f.prime, hint := "That is the derivative of one piece only."),
+            Slip("one piece", f.prime, hint := ["That is the derivative of one piece only."]),
             Slip("other", g.prime, hint),
         ]
         return Move(
@@ -207,9 +227,7 @@ def _function(term: Term, x: Term, varies: list[bool]) -> Move:
     outer = Term(term.head, *letters)
     if len(inner) > 1:
         result = _added([slope * letter.prime for slope, letter in zip(slopes, inner)])
-        hint = (
-            f"{TEXT.write(x)} is in more than one place in {TEXT.write(term)}, and each adds a term to the derivative."
-        )
+        hint = [x, " is in more than one place in ", term, ", and each adds a term to the derivative."]
         slips = [
             Slip(f"only {at}", slope * letter.prime, hint) for at, (slope, letter) in enumerate(zip(slopes, inner))
         ]
@@ -222,62 +240,51 @@ def _function(term: Term, x: Term, varies: list[bool]) -> Move:
         if op is rules.POWER:
             form: Sentence = [(x**N).prime, " = ", N * x ** (N - ONE)]
             return Move("power rule", result, form, [(N, letters[1])], slips)
+        if is_unknown(op):
+            return Move("notation", result, [term.prime, " is written ", result], (), slips)
         rule = "exponential rule" if op is rules.GENERAL_POWER else op.rule_name
         return Move(rule, result, [term.prime, " = ", result], (), slips)
 
-    here = f"the chain rule gives f′(g) g′, and in {TEXT.write(term)} the inner function is g = {TEXT.write(g)}."
+    here = ["the chain rule gives f′(g) g′, and in ", term, " the inner function is g = ", g, "."]
     slips = [
-        Slip("inner forgotten", slope.replace(inner), f"The inner derivative is missing: {here}"),
-        Slip("inner lost", slope.replace({u: x}) * g.prime, f"The inner function stays inside f′: {here}"),
-        Slip("inner inside", slope.replace({u: g.prime}), f"The inner derivative is a factor outside f′: {here}"),
+        Slip("inner forgotten", slope.replace(inner), ["The inner derivative is missing: ", *here]),
+        Slip("inner lost", slope.replace({u: x}) * g.prime, ["The inner function stays inside f′: ", *here]),
+        Slip("inner inside", slope.replace({u: g.prime}), ["The inner derivative is a factor outside f′: ", *here]),
         *(slip._replace(result=slip.result * g.prime) for slip in slips),
         *(slip._replace(kind="as a bare power") for slip in slips if slip.kind == "as a power"),
     ]
-    parts = [(_call("f", u), outer), (G, g), (_call("f′", u), slope)]
-    return Move(
-        "chain rule",
-        slope.replace(inner) * g.prime,
-        [_call("f", G).prime, " = ", _call("f′", G) * G.prime],
-        parts,
-        slips,
-    )
+    f, f_prime = unknown_function("f"), unknown_function("f′")
+    parts = [(Term(f, u), outer), (G, g), (Term(f_prime, u), slope)]
+    form = [Term(f, G).prime, " = ", Term(f_prime, G) * G.prime]
+    return Move("chain rule", slope.replace(inner) * g.prime, form, parts, slips)
 
 
 def _neat(op: Op, slope: Term) -> Term:
     return slope if op is rules.POWER else simplified(slope)
 
 
-def _slips(op: Op, outer: Term, slope: Term, u: Term, x: Term) -> list[tuple[str, Term, str]]:
+def _slips(op: Op, outer: Term, slope: Term, u: Term, x: Term) -> list[tuple[str, Term, Sentence]]:
     """Wrong slopes of one function of `u`."""
-    written = TEXT.write(outer.replace({u: x}))
-    slips = [("sign", -slope, f"Check the sign in the derivative of {written}.")]
+    written = outer.replace({u: x})
+    slips: list[tuple[str, Term, Sentence]] = [("sign", -slope, ["Check the sign in the derivative of ", written, "."])]
     if op is rules.POWER:
         n, rule = (
             outer.operands[1],
-            f"The power rule is (xⁿ)′ = n xⁿ⁻¹, and in {written}, n = {TEXT.write(outer.operands[1])}.",
+            ["The power rule is (xⁿ)′ = n xⁿ⁻¹, and in ", written, ", n = ", outer.operands[1], "."],
         )
         slips += [
-            ("not lowered", n * outer, f"The exponent goes down by 1. {rule}"),
-            ("raised", n * u ** (n + ONE), f"The exponent goes down by 1, not up. {rule}"),
-            ("no factor", u ** (n - ONE), f"The exponent comes down as a factor. {rule}"),
+            ("not lowered", n * outer, ["The exponent goes down by 1. ", *rule]),
+            ("raised", n * u ** (n + ONE), ["The exponent goes down by 1, not up. ", *rule]),
+            ("no factor", u ** (n - ONE), ["The exponent comes down as a factor. ", *rule]),
         ]
     elif op in (rules.GENERAL_POWER, rules.EXP):
-        base = outer.operands[0] if op is rules.GENERAL_POWER else Term(rules.EXP, ONE)
+        base = outer.operands[0] if op is rules.GENERAL_POWER else E
         slips += [
             (
                 "as a power",
                 u * base ** (u - ONE),
-                f"The power rule is for a constant exponent, and {written} has none.",
+                ["The power rule is for a constant exponent, and ", written, " has none."],
             ),
-            ("no logarithm", outer, f"The derivative of {written} has the factor ln({TEXT.write(base)})."),
+            ("no logarithm", outer, ["The derivative of ", written, " has the factor ln(", base, ")."]),
         ]
-    return [*slips, ("not differentiated", outer, f"{written} has been left as it was, and not differentiated.")]
-
-
-@lru_cache(8)
-def _stand_in(name: str) -> Op:
-    return Op(name, NotImplemented, NotImplemented)
-
-
-def _call(name: str, operand: Term) -> Term:
-    return Term(_stand_in(name), operand)
+    return [*slips, ("not differentiated", outer, [written, " has been left as it was, and not differentiated."])]

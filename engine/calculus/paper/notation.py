@@ -1,7 +1,8 @@
 """Writes terms as text, LaTeX or MathML. One walk decides where brackets go, and a notation only spells things."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from decimal import Context
 from enum import IntEnum
 from fractions import Fraction
 from html import escape
@@ -14,12 +15,14 @@ from ... import rules
 from ...numbers.primitives import Primitive
 from ...ops import choices, exponentials
 from ...ops.op import Op
+from .functions import LOG_TO_A_BASE, ROOT, is_unknown
 from .terms import ONE, ZERO, Mark, Term
 
 Sentence = Sequence[str | Term]
 
 _RAISED = str.maketrans("0123456789−n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ")
-_NAMES = {"log": "ln", "sigmoid": "σ"}
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_USUAL_SPELLINGS = {rules.LOG: "ln", rules.SIGMOID: "σ", rules.EXP: "e"}
 _RELATIONS = {Primitive.LT: "<", Primitive.LE: "≤", Primitive.EQ: "=", Primitive.NE: "≠"}
 _MIRRORED = {"<": ">", "≤": "≥"}
 _SQUARED_ON_THE_NAME = {"sin", "cos", "tan", "sinh", "cosh", "tanh", "sec", "csc", "cot", "sech", "csch", "coth"}
@@ -41,6 +44,9 @@ class Text:
     """One line, which `derive` and `check` can read back."""
 
     stacks = False  # whether fractions and exponents leave the line, and so need no brackets
+
+    def __init__(self, spellings: Mapping[Op, str] = {}) -> None:
+        self._spellings = {**_USUAL_SPELLINGS, **spellings}
 
     def write(self, term: Term) -> str:
         """A formula."""
@@ -87,8 +93,11 @@ class Text:
     def prime(self, base: str) -> str:
         return base + "′"
 
-    def root(self, inside: str) -> str:
-        return "√" + inside
+    def subscript(self, base: str, index: str) -> str:
+        return base + index.translate(_LOWERED) if index.isdigit() else f"{base}_{index}"
+
+    def root(self, inside: str, index: str) -> str:
+        return {"": "√", "3": "∛", "4": "∜"}.get(index, f"√[{index}]") + inside
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
         return "".join(f"{value} if {condition}, else " for condition, value in branches) + otherwise
@@ -136,10 +145,11 @@ class Text:
     def _number(self, number: Fraction | float) -> _Written:
         if number < 0:
             return _Written(self.row(self.sign("−", spaced=False), self._number(-number).text), _Level.NEGATIVE)
-        is_exact = isinstance(number, Fraction)
-        digits, _, exponent = f"{float(number):.{16 if is_exact else 6}g}".partition("e")
-        if is_exact and exponent:
-            digits, _, exponent = repr(float(number)).partition("e")
+        if isinstance(number, Fraction):
+            exact = Context(prec=60).divide(number.numerator, number.denominator).normalize(Context(prec=60))
+            digits, _, exponent = format(exact, "f" if -7 < exact.adjusted() < 16 else "e").partition("e")
+        else:
+            digits, _, exponent = f"{number:.6g}".partition("e")
         if not exponent:
             return _Written(self.number(digits), _Level.ATOM, "digit")
         scale = Term(Fraction(10)) ** Term(Fraction(int(exponent)))
@@ -165,25 +175,39 @@ class Text:
     def _power(self, base: Term, exponent: Term) -> _Written:
         is_simple = not exponent.operands and self._written(exponent).level is _Level.ATOM
         raised = self.write(exponent) if self.stacks or is_simple else self.brackets(self.write(exponent))
-        is_whole = isinstance(exponent.head, Fraction) and exponent.head.denominator == 1 and exponent.head > 1
-        if isinstance(base.head, Op) and base.head.name in _SQUARED_ON_THE_NAME and is_whole:
-            name = self.power(self.function(base.head.name), raised)
+        op = base.head
+        if isinstance(op, Op) and op.name in _SQUARED_ON_THE_NAME and exponent.is_whole and exponent.at({}) > 1:
+            name = self.power(self._name_of(op), raised)
             return _Written(self.row(name, self.brackets(self.write(base.operands[0]))), _Level.POWER)
         written = self._at_least(_Level.ATOM, base)
+        if isinstance(op, Op) and not op.formula and not written.start:  # ln(x)² could be taken for ln(x²)
+            is_bare = op is rules.LOG and isinstance(base.operands[0].head, str)
+            inside = self.row(self._name_of(op), self.gap(), self.write(base.operands[0])) if is_bare else written.text
+            written = _Written(self.brackets(inside), _Level.ATOM, "letter")
         return _Written(self.power(written.text, raised), _Level.POWER, written.start)
 
     def _call(self, op: Op, operands: Sequence[Term]) -> _Written:
-        if op is rules.EXP:
+        if op is rules.EXP and (self._spellings[op] == "e" or operands[0] == ONE):
             return self._written(Term("e")) if operands[0] == ONE else self._power(Term("e"), operands[0])
-        if op is exponentials.SQRT:
-            inside = self.write(operands[0])
+        if op in (exponentials.SQRT, ROOT):
+            inside, index = self.write(operands[0]), self.write(operands[1]) if op is ROOT else ""
             is_bare = self.stacks or (not operands[0].operands and self._written(operands[0]).level is _Level.ATOM)
-            return _Written(self.root(inside if is_bare else self.brackets(inside)), _Level.POWER, "letter")
+            return _Written(self.root(inside if is_bare else self.brackets(inside), index), _Level.POWER, "letter")
         if op is choices.ABS:
             return _Written(self.brackets(self.write(operands[0]), "||"), _Level.ATOM, "letter")
+        name = self._name_of(op)
+        if op is LOG_TO_A_BASE:
+            name, operands = self.subscript(name, self._inline(_Level.ATOM, operands[1])), operands[:1]
         listed = [part for operand in operands for part in (self.words(", "), self.write(operand))][1:]
-        name = self.function(_NAMES.get(op.name, op.name))
         return _Written(self.row(name, self.brackets(self.row(*listed))), _Level.ATOM)
+
+    def _name_of(self, op: Op) -> str:
+        name = self._spellings.get(op, op.name)
+        if is_unknown(op):
+            return self.row(self.name(name[0]), self.words(name[1:]))
+        if name.endswith("⁻¹") and self.stacks:
+            return self.power(self.function(name[:-2]), self.write(-ONE))
+        return self.function(name)
 
     def _condition(self, kind: Primitive, a: Term, b: Term) -> _Written:
         if kind in _RELATIONS:
@@ -257,8 +281,11 @@ class LaTeX(Text):
     def prime(self, base: str) -> str:
         return base + "'"
 
-    def root(self, inside: str) -> str:
-        return rf"\sqrt{{{inside}}}"
+    def subscript(self, base: str, index: str) -> str:
+        return f"{base}_{{{index}}}"
+
+    def root(self, inside: str, index: str) -> str:
+        return rf"\sqrt[{index}]{{{inside}}}" if index else rf"\sqrt{{{inside}}}"
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
         rows = "".join(rf"{value} & \text{{if }} {condition} \\ " for condition, value in branches)
@@ -306,13 +333,13 @@ class MathML(Text):
     def prime(self, base: str) -> str:
         return self.row(base, self.words("′"))
 
-    def root(self, inside: str) -> str:
-        return f"<msqrt>{inside}</msqrt>"
+    def subscript(self, base: str, index: str) -> str:
+        return f"<msub>{base}{index}</msub>"
+
+    def root(self, inside: str, index: str) -> str:
+        return f"<mroot>{inside}{index}</mroot>" if index else f"<msqrt>{inside}</msqrt>"
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
         rows = [(value, self.row(self.words("if "), condition)) for condition, value in branches]
         cells = (f"<mtr><mtd>{a}</mtd><mtd>{b}</mtd></mtr>" for a, b in [*rows, (otherwise, self.words("otherwise"))])
         return self.row("<mo>{</mo>", f"<mtable>{''.join(cells)}</mtable>")
-
-
-TEXT, LATEX, MATHML = Text(), LaTeX(), MathML()

@@ -8,12 +8,14 @@ import sympy
 from sympy import Expr
 
 from ... import rules
-from .algebra import OutOfTime, added_up, from_sympy, to_sympy, within
+from .algebra import added_up, from_sympy, has_decimals, to_sympy
+from .functions import is_unknown
 from .terms import Term, signed_terms
 
-_SECONDS = 1.5
 _WORTH_A_CHANGE = 0.8  # a form that is only a little shorter is not worth losing sight of the working for
-_MOST_TERMS, _HIGHEST_POWER = 500, 30  # to expand. SymPy does that in loops that `within` cannot stop.
+# What is tried depends on the formula's size and never on the clock, so that the answer is the same on every machine.
+_MOST_TERMS, _HIGHEST_POWER = 60, 30  # to expand
+_LARGEST = {sympy.factor: 60, sympy.trigsimp: 30}  # for the slowest rewrites
 
 
 def _cases_outside(expression: Expr) -> Expr:
@@ -36,7 +38,6 @@ def _expanded_under_roots(expression: Expr) -> Expr:
 
 
 _HABITS = _cases_outside, _expanded_under_roots  # these need not make it shorter
-# The quick ones first, since time may run out.
 _REWRITES: list[Callable[[Expr], Expr]] = [
     _cases_outside,
     _without_signs,
@@ -54,20 +55,22 @@ _EXPANDING_REWRITES: list[Callable[[Expr], Expr]] = [
 
 def simplified(term: Term) -> Term:
     """The neatest form that can be found in a moment."""
-    expression = to_sympy(term)
-    best = _in_the_order_of(term, expression)
+    expression, in_decimals = to_sympy(term), has_decimals(term)
+    best = _in_the_order_of(term, expression, in_decimals)
+    if best.size >= term.size and any(is_unknown(part.head) for part in term.walk()):
+        return term  # it is a rule as a textbook states it
     is_familiar = any(part.head is rules.SIGMOID for part in best.walk())  # as σ(1 − σ)
     may_expand = _terms_if_expanded(expression) <= _MOST_TERMS
-    with suppress(OutOfTime), within(_SECONDS):
-        for rewrite in _REWRITES + _EXPANDING_REWRITES * may_expand:
-            if best.size <= 3:
-                break
-            with suppress(ValueError, TypeError, NotImplementedError, sympy.polys.polyerrors.BasePolynomialError):
-                rewritten = rewrite(expression)
-                is_a_habit = rewrite in _HABITS or (rewrite is sympy.factor_terms and not expression.is_Add)
-                share = 1.1 if is_a_habit else 0.5 if is_familiar or rewrite is sympy.trigsimp else _WORTH_A_CHANGE
-                if rewritten != expression and (candidate := from_sympy(rewritten)).size < share * best.size:
-                    best, expression = candidate, rewritten
+    for rewrite in _REWRITES + _EXPANDING_REWRITES * may_expand:
+        if not 3 < best.size <= _LARGEST.get(rewrite, math.inf):
+            continue
+        with suppress(ValueError, TypeError, NotImplementedError, sympy.polys.polyerrors.BasePolynomialError):
+            rewritten = rewrite(expression)
+            takes_out_factors = rewrite is sympy.factor_terms and not expression.is_Add and not in_decimals
+            is_a_habit = rewrite in _HABITS or takes_out_factors
+            share = 1.1 if is_a_habit else 0.5 if is_familiar or rewrite is sympy.trigsimp else _WORTH_A_CHANGE
+            if rewritten != expression and (candidate := from_sympy(rewritten, in_decimals)).size < share * best.size:
+                best, expression = candidate, rewritten
     return best
 
 
@@ -79,8 +82,10 @@ def _terms_if_expanded(expression: Expr) -> float:
     return sum(counts) if expression.is_Add else min(math.prod(counts), _MOST_TERMS + 1)
 
 
-def _in_the_order_of(term: Term, expression: Expr) -> Term:
+def _in_the_order_of(term: Term, expression: Expr, in_decimals: bool) -> Term:
     """If no terms have merged, they stay in their places."""
     parts = [to_sympy(part if sign is rules.ADD else -part) for sign, part in signed_terms(term)]
     terms = [piece for part in parts if part != 0 for piece in part.as_ordered_terms()]
-    return added_up(terms) if expression.is_Add and len(terms) == len(expression.args) else from_sympy(expression)
+    if expression.is_Add and len(terms) == len(expression.args):
+        return added_up(terms, in_decimals)
+    return from_sympy(expression, in_decimals)

@@ -7,11 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from fractions import Fraction
 from functools import reduce
+from typing import Any
 
 from ... import rules
 from ...numbers.primitives import LOGICAL, Primitive
 from ...ops import activations, choices, exponentials, scores, sums
 from ...ops.op import Op
+from ...ops.spreading import evaluate, number_of
+from ...value import Value
 
 
 class Mark(Enum):
@@ -74,6 +77,11 @@ class Term:
         """Whether it is a bare number."""
         return isinstance(self.head, Fraction | float)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a bare whole number."""
+        return isinstance(self.head, Fraction) and self.head.denominator == 1
+
     def walk(self) -> Iterator[Term]:
         """Itself and all its parts, from the outside in and from left to right."""
         pending = [self]
@@ -87,15 +95,21 @@ class Term:
             return replacements.get(self, self)
         return Term(self.head, *[operand.replace(replacements) for operand in self.operands])
 
-    def at(self, point: Mapping[str, float]) -> float:
-        """Its number, by the engine's own arithmetic."""
-        head = self.head
-        if isinstance(head, str):
-            return point[head]
-        if isinstance(head, Fraction | float | Mark):
-            return math.pi if isinstance(head, Mark) else float(head)
-        numbers = [operand.at(point) for operand in self.operands]
-        return float(head.on_floats(*numbers) if isinstance(head, Primitive) else head.forward(*numbers))
+    def at(self, point: Mapping[str, Any]) -> Any:
+        """Its number, by the engine's own arithmetic. Where the variables are Values, so is the result."""
+        results: list[Any] = []
+        for term in reversed(list(self.walk())):
+            head, operands = term.head, [results.pop() for _ in term.operands]
+            if isinstance(head, Op):
+                is_general = head is rules.POWER and isinstance(operands[1], Value)
+                results.append(evaluate(rules.GENERAL_POWER if is_general else head, *operands))
+            elif isinstance(head, Primitive):
+                results.append(float(head.on_floats(*map(number_of, operands))))
+            else:
+                results.append(
+                    point[head] if isinstance(head, str) else math.pi if isinstance(head, Mark) else float(head)
+                )
+        return results.pop()
 
 
 def whole(number: int) -> Term:
@@ -104,9 +118,10 @@ def whole(number: int) -> Term:
 
 
 ZERO, ONE, TWO, PI = whole(0), whole(1), whole(2), Term(Mark.PI)
+E = Term(rules.EXP, ONE)
 _ROOTS = [Term(exponentials.SQRT, term) for term in (TWO, whole(3), PI, TWO * PI)]
 _LOGARITHMS = [Term(rules.LOG, whole(base)) for base in (2, 10)]
-_FAMILIAR = [(term, term.at({})) for term in (PI, Term(rules.EXP, ONE), *_ROOTS, *_LOGARITHMS, PI**TWO)]
+_FAMILIAR = [(term, term.at({})) for term in (PI, E, *_ROOTS, *_LOGARITHMS, PI**TWO)]
 
 
 def number_term(number: float) -> Term:

@@ -7,14 +7,18 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value
-from cleargrad.engine.explain.formula import read
+from cleargrad.engine.calculus.paper.formula import read_formula
 from cleargrad.engine.ops.table import FUNCTIONS, OPS
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_function_is_in_cg_on_value_in_formulas_and_in_numpy(name, exact):
     x, function, more = Value(0.3), getattr(cg, name), [0.7] * (name in ("atan2", "hypot"))
-    results = [function(x, *more), getattr(x, name)(*more), read(f"{name}(x{', 0.7' * len(more)})", {"x": x})[1]]
+    results = [
+        function(x, *more),
+        getattr(x, name)(*more),
+        read_formula(f"{name}(x{', 0.7' * len(more)})").at({"x": x}),
+    ]
     results += [getattr(np, name)(x, *more)] if hasattr(np, name) else []
     expected = pytest.approx(float(getattr(exact, name)(0.3, *more)), rel=1e-15)
     assert [(result.op.name, result.data) for result in results] == [(name, expected)] * len(results)

@@ -88,7 +88,7 @@ def test_any_equivalent_answer_is_right(formula, answers):
         ("x^2 + e^(-x x)", "2x", "term e^(−x x) is missing"),
         ("x^x", "x x^(x-1)", "more than one place"),
         ("e^(2x)", "2x e^(2x-1)", "constant exponent"),
-        ("sqrt(x)", "1/2 x^-1/2", "read as (1 / 2) x⁻¹ / 2"),
+        ("sqrt(x)", "1/2 x^-1/2", "x^(-1/2) or (x^-1)/2"),
         ("x^2", "2t", "t is not a variable"),
         ("x^2", "1/2x", "ambiguous"),
         ("e^(2x)", "2e^2x", "ambiguous"),

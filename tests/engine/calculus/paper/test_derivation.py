@@ -10,8 +10,8 @@ from sympy import Piecewise, cos, exp, log, sin, sqrt
 
 import cleargrad as cg
 from cleargrad import nn
-from cleargrad.engine.calculus.paper import algebra, derivation, simplifying
-from cleargrad.engine.calculus.paper.notation import TEXT
+from cleargrad.engine.calculus.paper import algebra, derivation
+from cleargrad.engine.calculus.paper.notation import Text
 
 x, y, a, b, w = sympy.symbols("x y a b w", real=True)
 
@@ -38,7 +38,7 @@ def test_a_product_is_worked_as_a_textbook_does():
         ("x^-2", "power rule", "n xⁿ⁻¹, with n = −2", "−2 / x³"),
         ("5 ln x", "constant multiple rule", "c = 5, f = ln(x)", "5 / x"),
         ("2^x", "exponential rule", "", "2^x ln(2)"),
-        ("sigmoid(x)", "sigmoid rule", "", "σ(x) (1 − σ(x))"),
+        ("sigmoid(x)", "sigmoid rule", "", "sigmoid(x) (1 − sigmoid(x))"),
         ("tanh(x)", "tanh rule", "", "1 − tanh²(x)"),
         ("asin x", "asin rule", "", "1 / √(1 − x²)"),
         ("ln|x|", "chain rule", "g = |x|", "1 / x"),
@@ -164,7 +164,7 @@ def test_on_random_formulas_each_line_equals_the_last_and_the_end_is_the_engines
             number = step.expression.xreplace(nudged).xreplace({x: sympy.Float(at, 60), y: sympy.Float(held, 60)})
             assert complex(number.evalf(60)) == pytest.approx(expected, rel=1e-7, abs=1e-9), (text, step)
     assert worked.check(worked.answer), text
-    assert cg.derive(TEXT.write(worked.function), "x").check(worked.result), text  # what it prints, it reads back
+    assert cg.derive(Text().write(worked.function), "x").check(worked.result), text  # what it prints, it reads back
 
 
 def test_every_op_has_a_derivative_on_paper(expression, points, ours):
@@ -197,13 +197,13 @@ def logistic_map(x):
         ("x^2", 1, TypeError, "name of a variable"),
         ("x^2 + y^2 = 1", "x", ValueError, "an equation"),
         ("zeta(x)", None, ValueError, "unknown function 'zeta'"),
-        ("lg x", "x", ValueError, "unknown function 'lg'"),
+        ("lg x", "x", ValueError, "ambiguous"),
         ("d/dt x t^2", "x", ValueError, "by t"),
-        ("f(x) x", None, ValueError, "unknown function 'f'"),
+        ("f(x, y)", "x", ValueError, "one argument"),
         ("2*xy", "x", ValueError, "ambiguous"),
         ("sin x y", "x", ValueError, "ambiguous"),
         ("9^9^9^9 x", None, ValueError, "too large"),
-        ("x / 0^0 + 1/0", None, ValueError, "infinite"),
+        ("x / 0^0 + 1/0", None, ValueError, "divides by zero"),
         ("x ln(-1)", None, ValueError, "not a real number"),
         ("__import__('os').system('true')", "x", ValueError, "unknown function"),
         ("+".join(["sin(x)"] * 200), None, ValueError, "too long to work on paper"),
@@ -243,8 +243,6 @@ def test_huge_numbers_end_in_an_answer_or_a_refusal(formula):
 
 
 def test_sympy_is_stopped_when_its_time_is_up(monkeypatch):
-    monkeypatch.setattr(simplifying, "_SECONDS", -1)
-    assert cg.derive("(x^2 + 7)/(x^2 - 7)").check("-28x/(x^2 - 7)^2")  # not as neat, but right
     monkeypatch.setattr(derivation, "_SECONDS", -1)
     with pytest.raises(ValueError, match="too long to work on paper"):
         cg.derive("x^2 sin(x^7)")
