@@ -30,6 +30,8 @@ def as_numbers(table: Any, name: str) -> np.ndarray:
     An array that is numeric already is not copied.
     """
     table = list(table) if isinstance(table, Iterator) else table
+    if hasattr(table, "toarray"):  # a sparse matrix, such as OneHotEncoder gives
+        table = table.toarray()
     _refuse_masks(table, name)
     try:
         cells = np.asarray(table)
@@ -170,6 +172,8 @@ def _why_not_a_number(cell: object, name: str) -> str:
     if isinstance(cell, datetime.date | np.datetime64) or re.match(r"\d{4}-\d\d-\d\d", str(cell)):
         days = "(pandas.to_datetime(column) - pandas.Timestamp('2000')).dt.days"
         return f"{cell} is a date. Make it a number of days: {days}"
+    if isinstance(cell, complex | np.complexfloating):
+        return f"{cell} is not a real number. Complex data not supported: make columns of its .real and .imag"
     if not isinstance(cell, str):
         return f"{cell!r} is not a number"
     shown = repr(cell if len(cell) <= 40 else cell[:40] + "...")

@@ -17,6 +17,7 @@ from ..training.losses import Loss
 from .descent import Descent, descend
 from .estimator import Estimator
 from .summary import Summary
+from .weighting import Weighting
 
 
 class ConvergenceWarning(UserWarning):
@@ -39,8 +40,15 @@ class Regression(Estimator):
     def layer(self) -> Layer:
         """The fitted weights and biases, in the units of the data: one neuron for each output."""
         if self._layer is None:
-            raise AttributeError(f"this {type(self).__name__} is not fitted yet; call fit(X, y) first")
+            raise self._not_fitted()
         return self._layer
+
+    @property
+    def n_iter_(self) -> int:
+        """The count of steps that the fit took. An exact solve is one step."""
+        if self._layer is None:
+            raise self._not_fitted()
+        return len(self.history.loss) - 1 if self.history.loss else 1
 
     def __call__(self, x: Numbers) -> Any:
         """The output for one row, as Values."""
@@ -98,24 +106,28 @@ class Regression(Estimator):
         features = feature_matrix(X, self.feature_names)
         rows = as_columns(features)
         if rows.shape[1] != table.shape[1] - 1:
-            hint = "; for one row, pass [row]" if features.ndim == 1 else ""
-            raise ValueError(f"the model was fitted on {table.shape[1] - 1} columns, but X has {rows.shape[1]}{hint}")
+            hint = ". Reshape your data: a flat X is one column, so for one row pass [row]"
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting {table.shape[1] - 1} "
+                f"features as input{hint if features.ndim == 1 else ''}"
+            )
         return rows @ table[:, :-1].T + table[:, -1]
 
-    def _centred(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centre = table.mean(axis=0) if self.fit_intercept else np.zeros(table.shape[1])
+    def _centred(self, table: np.ndarray, weighting: Weighting) -> tuple[np.ndarray, np.ndarray]:
+        centre = weighting.mean(table) if self.fit_intercept else np.zeros(table.shape[1])
         return table - centre, centre
 
     def _mean_loss(self, inputs: int, outputs: int, loss: Loss) -> Compiled:
-        """Of a linear layer. Its parameters are each output's weights, and then its bias if there is one."""
+        """Of a linear layer, on weighted rows. Its parameters are each output's weights, then its bias if any."""
         layer = Layer(inputs, outputs, activation="linear", seed=0)
         parameters = layer.parameters() if self.fit_intercept else [w for neuron in layer.neurons for w in neuron.w]
-        return compile(lambda x, y: loss(layer(x), y), parameters)
+        return compile(lambda x, y, row_weight: row_weight * loss(layer(x), y), parameters)
 
     def _descend(
         self,
         X: np.ndarray,
         y: np.ndarray,
+        weighting: Weighting,
         outputs: int,
         loss: Loss,
         to_weights: np.ndarray,
@@ -126,13 +138,13 @@ class Regression(Estimator):
         On raw units the loss is a long thin valley. So the descent runs on columns that are centred and then
         multiplied by `to_weights`, where it is rounder, and the answer is turned back into the data's units.
         """
-        centred, centre = self._centred(X)
+        centred, centre = self._centred(X, weighting)
         rows = centred @ to_weights
 
         mean_loss = self._mean_loss(X.shape[1], outputs, loss)
 
         def objective(theta: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = mean_loss.value_and_grad(theta, rows, y)
+            value, gradient = mean_loss.value_and_grad(theta, rows, y, weighting.relative)
             weights = theta.reshape(outputs, -1)[:, : X.shape[1]] @ to_weights.T
             gradient.reshape(outputs, -1)[:, : X.shape[1]] += penalty * weights @ to_weights
             return value + penalty / 2 * np.vdot(weights, weights), gradient
@@ -150,14 +162,12 @@ class Regression(Estimator):
             message = f"gradient descent did not converge in {steps} steps: {advice}"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _design(self, X: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, list[str]]:
+    def _design(self, X: np.ndarray, names: list[str] | None, weighting: Weighting) -> tuple[np.ndarray, list[str]]:
         """The bias trick: a column of ones makes the intercept one more weight."""
         described = [f"column {name!r}" for name in names or range(X.shape[1])]
-        return (
-            (np.column_stack([np.ones(len(X)), X]), ["the intercept", *described])
-            if self.fit_intercept
-            else (X, described)
-        )
+        if self.fit_intercept:
+            X, described = np.column_stack([np.ones(len(X)), X]), ["the intercept", *described]
+        return weighting.scaled(X), described
 
 
 def as_columns(table: np.ndarray, name: str = "X") -> np.ndarray:

@@ -1,7 +1,9 @@
 """scikit-learn's estimator protocol, so that a model works in its pipelines and searches."""
 
+import copy
 import importlib
 import inspect
+import sys
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +33,7 @@ class Estimator(Saveable):
     def n_features_in_(self) -> int:
         """The count of columns that it was fitted on."""
         if (count := self._input_count()) is None:
-            raise AttributeError(f"this {type(self).__name__} is not fitted yet; call fit(X, y) first")
+            raise self._not_fitted()
         return count
 
     @property
@@ -41,6 +43,34 @@ class Estimator(Saveable):
             raise AttributeError(f"this {type(self).__name__} was not fitted on a DataFrame")
         return np.array(self.feature_names, object)
 
+    def _not_fitted(self) -> AttributeError:
+        """scikit-learn's NotFittedError is an AttributeError too, and whoever catches it has imported it."""
+        kind = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", AttributeError)
+        return kind(f"this {type(self).__name__} is not fitted yet; call fit(X, y) first")
+
+    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing passes weights to `fit`, or under what name they come."""
+        return self._request("fit", sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """The same for `score`."""
+        return self._request("score", sample_weight)
+
+    def _request(self, method: str, alias: bool | str | None) -> Self:
+        request = self.get_metadata_routing()
+        getattr(request, method).add_request(param="sample_weight", alias=alias)
+        self._metadata_request = request  # scikit-learn's `clone` copies the attribute of this name
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """What has been requested. Until then, scikit-learn refuses to route weights, and names the method to call."""
+        if hasattr(self, "_metadata_request"):
+            return copy.deepcopy(self._metadata_request)
+        request = importlib.import_module("sklearn.utils.metadata_routing").MetadataRequest(owner=type(self).__name__)
+        for method in request.fit, request.score:
+            method.add_request(param="sample_weight", alias=None)
+        return request
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._input_count() is not None
 
@@ -49,7 +79,8 @@ class Estimator(Saveable):
         kind = (
             {"classifier_tags": utils.ClassifierTags()} if is_classifier else {"regressor_tags": utils.RegressorTags()}
         )
-        return utils.Tags(self._estimator_type, utils.TargetTags(required=True, multi_output=not is_classifier), **kind)
+        targets = utils.TargetTags(required=True, multi_output=not is_classifier)
+        return utils.Tags(self._estimator_type, targets, input_tags=utils.InputTags(sparse=True), **kind)
 
 
 _STARRED = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD

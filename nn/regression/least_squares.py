@@ -74,7 +74,8 @@ def _factorize(A: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndar
     """Q and R, or a ValueError that names a column which adds nothing to those before it."""
     count, width = A.shape
     if count < width:
-        raise ValueError(f"{count} rows cannot determine {width} coefficients; use more rows or fewer columns")
+        rows = "one sample" if count == 1 else f"{count} rows"
+        raise ValueError(f"{rows} cannot determine {width} coefficients; use more rows or fewer columns")
     Q, R = _tall_qr(A)
     lengths = np.linalg.norm(R, axis=0)
     for column in range(width):
@@ -84,10 +85,23 @@ def _factorize(A: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndar
         # A small difference of large columns carries their rounding, so theirs is the size to compare with.
         if abs(R[column, column]) <= _DEPENDENT * max(lengths[column], shares.sum() / 100):
             sources = [name for name, share in zip(names, shares) if share > 1e-7 * lengths[column]]
-            cause = f"is a combination of {' and '.join(sources)}" if sources else "is all zeros"
-            cause = "is constant, like the intercept" if sources == ["the intercept"] else cause
-            raise ValueError(f"{names[column]} {cause}, so its coefficient cannot be determined. Drop it.")
+            raise _dependent(names[column], sources)
     return Q, R
+
+
+def _dependent(name: str, sources: list[str]) -> ValueError:
+    """In a pipeline the user never sees the column, so the advice names the setting that would have made it."""
+    if not sources:
+        cause, advice = "is all zeros", "In a pipeline, VarianceThreshold() drops such columns."
+    elif sources == ["the intercept"]:
+        cause, advice = "is constant, like the intercept", "If PolynomialFeatures made it, set include_bias=False."
+    else:
+        cause = f"is a combination of {' and '.join(sources)}"
+        advice = (
+            "If OneHotEncoder made it, set drop='first'; if pandas.get_dummies did, drop_first=True. "
+            "If PolynomialFeatures squared a column of two values, set interaction_only=True, which squares none."
+        )
+    return ValueError(f"{name} {cause}, so its coefficient cannot be determined. Drop it. {advice}")
 
 
 def _tall_qr(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,7 @@ from . import least_squares
 from .base import Regression, as_columns
 from .descent import descend_plainly
 from .summary import Summary, linear_summary
+from .weighting import read_weights
 
 
 @storable
@@ -45,42 +46,47 @@ class LinearRegression(Regression):
         super().__init__(fit_intercept, max_iter)
         self.solver, self.lr = solver, lr
 
-    def fit(self, X: Table, y: Table) -> Self:
-        """Fit to the rows of `X` and `y`, and return the model."""
+    def fit(self, X: Table, y: Table, sample_weight: Table | None = None) -> Self:
+        """Fit to the rows of `X` and `y`, and return the model. `sample_weight` multiplies each row's squared error."""
         if self.lr is not None and self.solver != "gradient_descent":
             raise ValueError(f"solver={self.solver!r} has no use for lr; pass solver='gradient_descent'")
         rows, targets = as_columns(feature_matrix(X, None)), as_finite(y, "y")
         require_same_order(X=X, y=y)
         require_same_rows(X=rows, y=targets)
-        Y = as_columns(targets, "y")
-        A, described = self._design(rows, column_names(X))
+        weighting = read_weights(sample_weight, X, y, rows)
+        rows, Y = rows[weighting.kept], as_columns(targets, "y")[weighting.kept]
+        A, described = self._design(rows, column_names(X), weighting)
 
         path = None
         if self.solver == "exact":
-            solution, residuals, variances = least_squares.solve(A, Y, described)
+            solution, residuals, variances = least_squares.solve(A, weighting.scaled(Y), described)
             weights = solution[self.fit_intercept :].T
             biases = solution[0] if self.fit_intercept else np.zeros(Y.shape[1])
             self._note([], True)
         else:
             Q, variances = least_squares.basis(A, described)
-            centred, offset = self._centred(Y)
+            centred, offset = self._centred(Y, weighting)
             if self.lr is None:
-                unit = np.sqrt((centred**2).mean()) or 1.0
-                to_weights = np.diag(1 / np.sqrt((self._centred(rows)[0] ** 2).mean(axis=0)))
-                weights, biases, descent = self._descend(rows, centred / unit, Y.shape[1], mse, to_weights)
+                unit = np.sqrt(weighting.mean(centred**2).mean()) or 1.0
+                to_weights = np.diag(1 / np.sqrt(weighting.mean(self._centred(rows, weighting)[0] ** 2)))
+                weights, biases, descent = self._descend(rows, centred / unit, weighting, Y.shape[1], mse, to_weights)
                 weights, biases = weights * unit, biases * unit + offset
                 losses = [loss * unit**2 for loss in descent.losses]
             else:
                 fast, start = self._mean_loss(rows.shape[1], Y.shape[1], mse), np.zeros(Y.shape[1] * A.shape[1])
                 path, losses = descend_plainly(
-                    lambda theta: fast.value_and_grad(theta, rows, Y, strict=False), start, self.lr, self.max_iter
+                    lambda theta: fast.value_and_grad(theta, rows, Y, weighting.relative, strict=False),
+                    start,
+                    self.lr,
+                    self.max_iter,
                 )
                 table = path[-1].reshape(Y.shape[1], -1).copy()
                 weights, biases = table[:, : rows.shape[1]], table[:, -1] * self.fit_intercept
-            residuals = Y - rows @ weights.T - biases
+            residuals = weighting.scaled(Y - rows @ weights.T - biases)
             # In a flat valley the gradient is tiny long before the bottom. This asks what is left to explain.
-            left_over, rounding = np.linalg.norm(Q.T @ residuals, axis=0), 1e-14 * np.linalg.norm(Y, axis=0)
-            converged = bool(np.all(left_over <= 1e-7 * np.linalg.norm(centred, axis=0) + rounding))
+            left_over = np.linalg.norm(Q.T @ residuals, axis=0)
+            spread, size = (np.linalg.norm(weighting.scaled(part), axis=0) for part in (centred, Y))
+            converged = bool(np.all(left_over <= 1e-7 * spread + 1e-14 * size))
             self._note(losses, converged)
 
         is_constant = are_constant(Y)
@@ -93,11 +99,13 @@ class LinearRegression(Regression):
             "rows": len(rows),
             "targets": column_names(y) or (None if (name := getattr(y, "name", None)) is None else [str(name)]),
             "is_one_target": targets.ndim == 1,
-            "feature_deviations": rows.std(axis=0).tolist(),
-            "target_deviations": np.where(is_constant, 0.0, Y.std(axis=0)).tolist(),
+            "feature_deviations": np.sqrt(weighting.variance(rows)).tolist(),
+            "target_deviations": np.where(is_constant, 0.0, np.sqrt(weighting.variance(Y))).tolist(),
             "sse": (residuals**2).sum(axis=0).tolist(),
             "variances": variances.tolist(),
         }
+        if sample_weight is not None:
+            self.statistics["total_weight"] = weighting.total
         return self
 
     @property
@@ -117,13 +125,15 @@ class LinearRegression(Regression):
         scores = self._scores(X)
         return scores[:, 0] if self.statistics["is_one_target"] else scores
 
-    def score(self, X: Table, y: Table) -> float:
+    def score(self, X: Table, y: Table, sample_weight: Table | None = None) -> float:
         """R²: the share of y's variance that the model explains, averaged over the targets."""
         require_same_order(X=X, y=y)
         predictions, Y = self._scores(X), as_columns(feature_matrix(y, self.statistics["targets"], "y"), "y")
         if Y.shape != predictions.shape:
             raise ValueError(f"the predictions have shape {predictions.shape}, but y has shape {Y.shape}")
-        errors, spreads = ((Y - predictions) ** 2).sum(axis=0), ((Y - Y.mean(axis=0)) ** 2).sum(axis=0)
+        weighting = read_weights(sample_weight, X, y, predictions)
+        predictions, Y = predictions[weighting.kept], Y[weighting.kept]
+        errors, spreads = weighting.mean((Y - predictions) ** 2), weighting.variance(Y)
         is_constant = are_constant(Y)  # then, as in scikit-learn, R² is 1 for a perfect prediction and otherwise 0
         explained = 1 - errors / np.where(is_constant, 1.0, spreads)
         return float(np.mean(np.where(is_constant, are_constant(np.vstack([Y, predictions])), explained)))

@@ -13,6 +13,7 @@ from . import least_squares
 from .base import Regression, as_columns
 from .newton import probabilities, settle, standard_errors
 from .summary import Summary, logistic_summary
+from .weighting import read_weights
 
 _MOST_CLASSES = 1000
 
@@ -34,35 +35,41 @@ class LogisticRegression(Regression):
         self.C = C
         self.classes_: np.ndarray
 
-    def fit(self, X: Table, y: Table) -> Self:
-        """Fit to the rows of `X` and the labels `y`, and return the model."""
-        rows = as_columns(feature_matrix(X, None))
+    def fit(self, X: Table, y: Table, sample_weight: Table | None = None) -> Self:
+        """Fit to the rows of `X` and the labels `y`, and return the model. A row of weight 2 counts as two rows."""
+        rows, labels = as_columns(feature_matrix(X, None)), _labels(y)
         require_same_order(X=X, y=y)
-        classes, indices = _classes(_labels(y))
-        require_same_rows(X=rows, y=indices)
-        if math.isinf(self.C):
-            least_squares.basis(*self._design(rows, column_names(X)))  # with no penalty, columns must be independent
+        require_same_rows(X=rows, y=labels)
+        weighting = read_weights(sample_weight, X, y, rows)
+        rows = rows[weighting.kept]
+        classes, indices = _classes(labels[weighting.kept])
+        if math.isinf(self.C):  # with no penalty, columns must be independent
+            least_squares.basis(*self._design(rows, column_names(X), weighting))
 
         outputs, loss = (1, binary_cross_entropy) if len(classes) == 2 else (len(classes), cross_entropy)
-        penalty = 1 / (self.C * len(rows))
+        penalty = 1 / (self.C * weighting.total)
         # The loss curves about as 0.1 XᵀX / n + penalty does. RᵀR is that matrix, so R⁻¹ undoes its stretch.
-        stacked = np.vstack(
-            [self._centred(rows)[0] * math.sqrt(0.1 / len(rows)), math.sqrt(penalty) * np.eye(rows.shape[1])]
-        )
+        centred = weighting.scaled(self._centred(rows, weighting)[0])
+        stacked = np.vstack([centred * math.sqrt(0.1 / len(rows)), math.sqrt(penalty) * np.eye(rows.shape[1])])
         to_weights = np.linalg.inv(np.linalg.qr(stacked, mode="r"))
-        weights, biases, descent = self._descend(rows, indices, outputs, loss, to_weights, penalty)
+        weights, biases, descent = self._descend(rows, indices, weighting, outputs, loss, to_weights, penalty)
         has_converged = descent.steepest_slope < 1e-9
         if math.isinf(self.C):
-            weights, biases, has_converged = settle(rows, indices, weights, biases, self.fit_intercept)
+            weights, biases, has_converged = settle(
+                rows, indices, weighting.relative, weights, biases, self.fit_intercept
+            )
         self._note(descent.losses, has_converged)
         self._set_table(weights, biases)
         self.classes_, self.feature_names = classes, column_names(X)
-        self.statistics = {"rows": len(rows), "feature_deviations": rows.std(axis=0).tolist()}
+        self.statistics = {"rows": len(rows), "feature_deviations": np.sqrt(weighting.variance(rows)).tolist()}
+        if sample_weight is not None:
+            self.statistics["total_weight"] = weighting.total
         chances = self.predict_proba(rows)
         if math.isinf(self.C):  # a penalty biases the weights, and then their spread alone would mislead
-            errors = standard_errors(rows, chances, self.fit_intercept)
+            counts = weighting.relative * (weighting.total / len(rows))
+            errors = standard_errors(rows, chances, counts, self.fit_intercept)
             self.statistics["standard_errors"] = errors.tolist()
-        self.statistics["accuracy"] = float(np.mean(chances.argmax(axis=1) == indices))
+        self.statistics["accuracy"] = float(np.average(chances.argmax(axis=1) == indices, weights=weighting.relative))
         return self
 
     @property
@@ -89,8 +96,8 @@ class LogisticRegression(Regression):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def score(self, X: Table, y: Table) -> float:
-        """The share of the rows whose label it gets right."""
+    def score(self, X: Table, y: Table, sample_weight: Table | None = None) -> float:
+        """The share of the rows, or of their weight, whose label it gets right."""
         require_same_order(X=X, y=y)
         predictions, labels = self.predict(X), _labels(y)
         kinds = {isinstance(label, str) for label in self.classes_.tolist()}
@@ -100,7 +107,9 @@ class LogisticRegression(Regression):
                 "Text and numbers never match: convert y, as with y.astype(int) or y.astype(str)."
             )
         require_same_rows(X=predictions, y=labels)
-        return float(np.mean(predictions.astype(object) == labels.astype(object)))
+        weighting = read_weights(sample_weight, X, y, predictions)
+        is_right = predictions.astype(object) == labels.astype(object)
+        return float(np.average(is_right[weighting.kept], weights=weighting.relative))
 
     def summary(self) -> Summary:
         """What the coefficients mean, as odds ratios."""
@@ -128,7 +137,7 @@ def _labels(y: Table) -> np.ndarray:
     mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
     labels = np.asarray(unmasked(y), dtype=object if mixed else None)  # NumPy would turn [1, "a"] into text
     if labels.ndim == 0 or labels.size != len(labels):
-        raise ValueError(f"y must have one label for each row, not shape {labels.shape}")
+        raise ValueError(f"y should be a 1d array, with one label for each row, not of shape {labels.shape}")
     labels = labels.ravel()
     if labels.dtype.kind in "Of":
         for row, label in enumerate(labels.tolist()):
@@ -145,8 +154,9 @@ def _classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     except TypeError:
         distinct.sort(key=str)
     if not 2 <= len(distinct) <= _MOST_CLASSES:
-        raise ValueError(f"a classifier needs from 2 to {_MOST_CLASSES} classes, but y has {len(distinct)}")
+        found = "1 class" if len(distinct) == 1 else len(distinct)
+        raise ValueError(f"a classifier needs from 2 to {_MOST_CLASSES} classes, but y has {found}")
     if len(distinct) > 20 and any(isinstance(label, float) and not label.is_integer() for label in distinct):
-        raise ValueError(f"y has {len(distinct)} different numbers, which look like amounts; use LinearRegression")
+        raise ValueError(f"y has {len(distinct)} different numbers, so it looks continuous; use LinearRegression")
     index_of = {label: index for index, label in enumerate(distinct)}
     return np.array(distinct, dtype=labels.dtype), np.array([index_of[label] for label in labels.tolist()])

@@ -19,9 +19,9 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
 
 
 def settle(
-    X: np.ndarray, classes: np.ndarray, weights: np.ndarray, biases: np.ndarray, has_bias: bool
+    X: np.ndarray, classes: np.ndarray, counts: np.ndarray, weights: np.ndarray, biases: np.ndarray, has_bias: bool
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The weights and biases at the optimum, starting from these, and whether it was reached."""
+    """The weights and biases at the optimum, from these, and whether it was reached. `counts` weighs the rows."""
     weights, biases = weights.copy(), biases.copy()
     is_target = classes[:, None] == np.arange(max(len(weights), 2))
     moving = slice(len(weights) > 1, None)  # only differences from the first class matter
@@ -33,10 +33,11 @@ def settle(
                 "a line separates some of the classes perfectly, so with C=inf no finite optimum exists: "
                 "the weights would grow for ever. Lower C, for instance to 1."
             )
-        centre, A, to_weights = _scaled_by_doubt(X, doubts, has_bias)
+        centre, A, to_weights = _scaled_by_doubt(X, counts * doubts, has_bias)
         Z = A @ to_weights
-        downhill = np.where(is_target, doubts[:, None], -chances)[:, 1:].T @ Z
-        step = np.linalg.solve(_curvature(Z, chances), downhill.ravel()).reshape(downhill.shape) @ to_weights.T
+        downhill = np.where(is_target, doubts[:, None], -chances)[:, 1:].T * counts @ Z
+        curvature = _curvature(Z * np.sqrt(counts)[:, None], chances)
+        step = np.linalg.solve(curvature, downhill.ravel()).reshape(downhill.shape) @ to_weights.T
         # Within a change of 1 in a score, the curvature holds. Rows that are far past certain can take more.
         changes = abs(A @ step.T).max(axis=1) / np.maximum(-np.log(np.maximum(doubts, 1e-300)) / 2, 1)
         largest = changes[doubts > 0].max()
@@ -48,11 +49,11 @@ def settle(
     return weights, biases, False
 
 
-def standard_errors(X: np.ndarray, chances: np.ndarray, has_bias: bool) -> np.ndarray:
+def standard_errors(X: np.ndarray, chances: np.ndarray, counts: np.ndarray, has_bias: bool) -> np.ndarray:
     """For each class against the first: those of its weights, then of its bias if it has one."""
     doubts = 1 - chances.max(axis=1) + _CERTAIN**2
-    centre, A, to_weights = _scaled_by_doubt(X, doubts, has_bias)
-    covariance = np.linalg.inv(_curvature(A @ to_weights, chances))  # of the scaled weights
+    centre, A, to_weights = _scaled_by_doubt(X, counts * doubts, has_bias)
+    covariance = np.linalg.inv(_curvature(A @ to_weights * np.sqrt(counts)[:, None], chances))  # of the scaled weights
     back = np.vstack([to_weights[1:], to_weights[0] - centre @ to_weights[1:]]) if has_bias else to_weights
     blocks = (covariance[at : at + len(back), at : at + len(back)] for at in range(0, len(covariance), len(back)))
     return np.sqrt([np.sum(back @ block * back, axis=1) for block in blocks])

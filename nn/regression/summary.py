@@ -89,9 +89,18 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
             rows.append(("intercept", (intercept, errors[0], math.nan)))
             sentences.append(f"With every feature at 0, the prediction is {_number(intercept)}.")
         sentences.append(f"Standardised: the same, with both the feature and {target} in standard deviations.")
-        figures = {"SSE": sse, "MSE": sse / count, "R²": 1 - sse / (count * spread**2) if spread else math.nan}
+        if "total_weight" in statistics:
+            sentences.append("The standard errors take a row's weight as its precision, not as a count of rows.")
+        mse = sse / count  # the fit's own weights have a mean of 1
+        figures = {
+            "SSE": sse * (statistics.get("total_weight", count) / count),
+            "MSE": mse,
+            "R²": 1 - mse / spread**2 if spread else math.nan,
+        }
         columns = "coefficient", "standard error", "standardised"
-        tables.append(Table(f"Linear regression of {target}, on {count:,} rows", columns, rows, sentences, figures))
+        tables.append(
+            Table(f"Linear regression of {target}, on {_rows(statistics)}", columns, rows, sentences, figures)
+        )
     return Summary(tables)
 
 
@@ -110,14 +119,21 @@ def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[o
             )
         rows.append(("intercept", (intercept, math.nan, math.nan)))
         sentences.append("Standardised: the change in the log of the odds for one standard deviation of a feature.")
-        title = f"Logistic regression: {label} against {classes[0]}, on {statistics['rows']:,} rows"
+        title = f"Logistic regression: {label} against {classes[0]}, on {_rows(statistics)}"
         columns: tuple[str, ...] = "coefficient", "odds ratio", "standardised"
         if errors:
             columns += ("standard error",)
             rows = [(name, (*numbers, error)) for (name, numbers), error in zip(rows, [*errors, math.nan])]
             sentences.append("The standard errors are of the coefficients.")
+            if "total_weight" in statistics:
+                sentences.append("They take a row's weight as a count of rows.")
         tables.append(Table(title, columns, rows, sentences, {"training accuracy": statistics["accuracy"]}))
     return Summary(tables)
+
+
+def _rows(statistics: Entry) -> str:
+    weight = f" of total weight {_number(statistics['total_weight'])}" if "total_weight" in statistics else ""
+    return f"{statistics['rows']:,} rows{weight}"
 
 
 def _feature_names(names: list[str] | None, table: np.ndarray) -> list[str]:

@@ -118,7 +118,7 @@ def test_a_dependent_column_is_named(solver, extra, cause, draws):
 def test_too_few_rows_wrong_widths_and_no_fit():
     with pytest.raises(ValueError, match="2 rows cannot determine 3"):
         nn.LinearRegression().fit([[1, 2], [3, 5]], [1, 2])
-    with pytest.raises(ValueError, match="1 columns, but X has 2"):
+    with pytest.raises(ValueError, match="X has 2 features, but LinearRegression is expecting 1"):
         nn.LinearRegression().fit([1, 2, 3], [1, 2, 4]).predict([[1, 2]])
     with pytest.raises(AttributeError, match="not fitted"):
         nn.LogisticRegression().predict([[1]])
