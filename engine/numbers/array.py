@@ -1,5 +1,6 @@
 """`cg.Array`: an array of Values, on which NumPy's functions are ours."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +13,7 @@ from .recorders import Recorder, Unknown
 UFUNCS: dict[str, Callable[..., Any]] = {}
 REDUCTIONS: dict[str, Callable[..., Any]] = {}
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
+_SUMS = "add", "matmul", "vecdot", "matvec", "vecmat"  # on booleans, NumPy adds by "or"
 _get = np.ndarray.__getitem__
 
 
@@ -64,6 +66,10 @@ class Array(NamedRow):
     def round(self, decimals: int = 0) -> Any:  # type: ignore[override]
         """`np.round`."""
         return np.round(self, decimals)
+
+    def std(self, *arguments: Any, **options: Any) -> Any:
+        """`np.std`."""
+        return np.std(self, *arguments, **options)
 
     def astype(self, dtype: Any, *others: Any, **options: Any) -> Any:  # type: ignore[override]
         """As in NumPy. While tracing, a mask becomes numbers that are not known yet."""
@@ -122,6 +128,28 @@ def lacking(name: str, detail: str = "") -> TypeError:
     )
 
 
+def refuse_complex(operands: Iterable[Any]) -> None:
+    """SciPy takes any array that is not of floats for a complex one, so a user may get here with no complex number."""
+    if any(map(np.iscomplexobj, operands)):
+        raise TypeError(
+            "Values are real numbers, and cannot be combined with a complex array. If a function of SciPy's made "
+            "that array, use cleargrad's in its place, such as cg.logsumexp for scipy.special.logsumexp."
+        )
+
+
+def _call(name: str, ours: Callable[..., Any], arguments: Iterable[Any], options: Mapping[str, Any]) -> Any:
+    """Call our version of one of NumPy's functions, which may not have all of its options."""
+    try:
+        return ours(*arguments, **options)
+    except TypeError:
+        if inspect.isfunction(ours):
+            try:
+                inspect.signature(ours).bind(*arguments, **options)
+            except TypeError as mismatch:
+                raise lacking(f"np.{name}", f" with these arguments ({mismatch})") from None
+        raise
+
+
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """`ufunc` or one of its methods, where an operand is a Value or an Array."""
     operands, name = list(map(_bare, inputs)), ufunc.__name__
@@ -140,24 +168,24 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: 
         result = getattr(ufunc, method)(*operands, **options)
     elif name not in UFUNCS:
         raise lacking(f"np.{name}" if hasattr(np, name) else name)
-    elif any(map(np.iscomplexobj, operands)):
-        raise TypeError("Values are real numbers, and cannot be combined with a complex array")
     else:
+        refuse_complex(operands)
         dtype = np.dtype(options.pop("dtype", None) or float)
         is_a_count = dtype.kind in "iu" and all(map(_is_a_mask, operands))
         if not (dtype.kind in "fO" or is_a_count or (dtype.kind == "b" and name.startswith("logical"))):
             raise TypeError(f"Values are floats, and np.{name} cannot make them {dtype}. Round them with np.trunc.")
         if options.get("where") is True:
             del options["where"]
-        if method == "__call__" and name in ("add", "matmul") and all(map(_is_a_mask, operands)):  # as in NumPy
-            result = UFUNCS["not_equal"](UFUNCS[name](*operands), 0)
+        if method == "__call__" and name in _SUMS and all(map(_is_a_mask, operands)):
+            result = UFUNCS["not_equal"](_call(name, UFUNCS[name], operands, options), 0)
         elif method == "reduce" and name == "add" and "where" in options:
             result = np.add.reduce(FUNCTIONS["where"](options.pop("where"), *operands, 0.0), **options)
         elif method == "reduce" and name in REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
             result = REDUCTIONS[name](*operands, **{"axis": 0} | options)
         else:
             with np.errstate(all="ignore"):  # our functions give inf and NaN on purpose
-                result = getattr(UFUNCS[name], method)(*operands, **options)
+                ours = UFUNCS[name] if method == "__call__" else getattr(UFUNCS[name], method)
+                result = _call(name, ours, operands, options)
             if isinstance(result, np.ndarray) and result.size and all(type(entry) is bool for entry in result.flat):
                 result = result.astype(bool)
     if out is None or (out is inputs[0] and out.dtype != object and np.asarray(result).dtype == object):
@@ -176,7 +204,7 @@ def apply_function(function: Callable[..., Any], arguments: Iterable[Any], optio
     """One of NumPy's other functions, where an argument is a Value or an Array."""
     name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
     if name in FUNCTIONS:
-        return as_ours(FUNCTIONS[name](*arguments, **options))
+        return as_ours(_call(name, FUNCTIONS[name], arguments, options))
     try:
         return as_ours(function.__wrapped__(*arguments, **options))  # type: ignore[attr-defined]
     except (AttributeError, TypeError) as error:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeGuard, cast
 import numpy as np
 
 from ..explain.debugging import which  # noqa: F401
-from .array import Array, unmasked
+from .array import Array, refuse_complex, unmasked
 from .recorders import Number, Recorder, Unknown
 
 # One number or Value, or any nesting of lists, arrays and pandas columns of them.
@@ -70,8 +70,7 @@ def objects(nested: object) -> np.ndarray:
 
 def each(function: Callable[..., object], *arguments: object) -> np.ndarray:
     """Call `function` on every element, broadcasting as NumPy does. Plain results make a float array."""
-    if any(np.iscomplexobj(argument) for argument in arguments if isinstance(argument, np.ndarray)):
-        raise TypeError("Values are real numbers, and cannot be combined with a complex array")
+    refuse_complex(argument for argument in arguments if isinstance(argument, np.ndarray))
     arrays = list(map(objects, arguments))
     with np.errstate(all="ignore"):  # the functions give inf and NaN on purpose
         results = np.frompyfunc(function, len(arrays), 1)(*arrays)

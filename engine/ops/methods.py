@@ -1,6 +1,7 @@
 """What a Value can do beyond the lesson: the other functions, comparing, printing and copying."""
 
 import math
+import numbers
 import operator
 from collections.abc import Callable
 from enum import Enum
@@ -35,6 +36,8 @@ def _comparison(relation: Callable[[Any, Any], bool]) -> Callable[[NodeShape, ob
     return compare
 
 
+# pytest.approx allows a tolerance only to a numbers.Complex. A numbers.Real would be expected to have a __float__.
+@numbers.Complex.register
 class MoreMethods(NodeShape):
     """The base of `Value`."""
 
@@ -42,6 +45,7 @@ class MoreMethods(NodeShape):
 
     # `value.sin()` is `cg.sin(value)`. NumPy finds methods by name, which is how np.sin(value) works.
     vars().update(SPELLINGS)
+    vars().update({name: ON_NUMBERS[name] for name in ("exp2", "rint", "radians", "deg2rad", "degrees", "rad2deg")})
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Callable[..., Self]: ...
@@ -53,7 +57,8 @@ class MoreMethods(NodeShape):
         return self
 
     __round__ = round_to
-    conjugate = __pos__  # np.var and np.std ask for it
+    fabs = __abs__
+    conjugate, real, imag = __pos__, property(__pos__), 0.0  # as on a float
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method == "__call__" and not options and (function := ON_NUMBERS.get(ufunc.__name__)):

@@ -108,6 +108,18 @@ def matmul(a: Numbers, b: Numbers) -> Any:
     rows, columns = _vectors(left), _vectors(right.swapaxes(-1, -2) if right.ndim > 1 else right)
     if left.ndim > 1 and right.ndim > 1:
         rows, columns = rows[..., :, None], columns[..., None, :]
+    return _dots(rows, columns)
+
+
+def _vecdot(a: Numbers, b: Numbers, *, axis: int = -1, keepdims: bool = False) -> Any:
+    left, right = np.moveaxis(objects(a), axis, -1), np.moveaxis(objects(b), axis, -1)
+    if left.shape[-1] != right.shape[-1]:
+        raise ValueError(f"expected vectors of one length, not {left.shape[-1]} and {right.shape[-1]}")
+    dots = _dots(_vectors(left), _vectors(right))
+    return np.expand_dims(objects(dots), axis) if keepdims else dots
+
+
+def _dots(rows: np.ndarray, columns: np.ndarray) -> Any:
     with np.errstate(all="ignore"):
         return np.frompyfunc(lambda row, column: evaluate(sums.DOT, *row, *column), 2, 1)(rows, columns)
 
@@ -165,7 +177,11 @@ def _vectorised(name: str) -> Callable[..., Any]:
 
 
 array.UFUNCS.update(
-    {name: _vectorised(name) for name in ON_NUMBERS}, matmul=matmul, vecdot=lambda a, b: np.sum(as_ours(a * b), axis=-1)
+    {name: _vectorised(name) for name in ON_NUMBERS},
+    matmul=matmul,
+    vecdot=_vecdot,
+    matvec=lambda matrix, vector: matmul(matrix, objects(vector)[..., None])[..., 0],
+    vecmat=lambda vector, matrix: matmul(objects(vector)[..., None, :], matrix)[..., 0, :],
 )
 array.REDUCTIONS.update(
     add=partial(reduce_over, sums.sum),

@@ -10,7 +10,7 @@ import numpy as np
 from ..numbers.arithmetic import divisor, fails, polynomial
 from ..numbers.array import as_ours, lacking
 from ..numbers.conversion import Numbers, objects
-from . import rounding, sums
+from . import choices, rounding, sums
 from .choices import where
 from .spreading import Axis, number_of, reduce_over
 
@@ -69,6 +69,29 @@ def _average(a: Any, axis: int | None = None, weights: Any = None, returned: boo
     return (mean, total) if returned else mean
 
 
+def _std(
+    a: Numbers,
+    axis: Axis = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> object:
+    """A norm, and not the root of the variance: where all the numbers are equal, that root's slope is infinite."""
+    a = _array(a)
+    is_counted = np.broadcast_to(where, a.shape, subok=True)
+    if mean is None:
+        mean = _sum(a, axis, dtype, keepdims=True, where=where) / _sum(is_counted, axis, keepdims=True)
+    deviations = a - mean if where is True else choices.where(is_counted, a - mean, 0.0)
+    freedom = _sum(is_counted, axis, keepdims=keepdims) - (ddof if correction is None else correction)
+    length = reduce_over(sums.norm, deviations, axis, keepdims)
+    return np.divide(length, np.sqrt(np.maximum(freedom, 0)), out=out)
+
+
 def _select(condlist: Sequence[Numbers], choicelist: Sequence[Numbers], default: Numbers = 0.0) -> object:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = where(condition, choice, default)
@@ -103,5 +126,5 @@ RECIPES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["round", "around"], _round),
     **{"nanmax": _nan_extreme(np.fmax), "nanmin": _nan_extreme(np.fmin), "linalg.norm": _norm},
     **{recipe.__name__[1:]: recipe for recipe in (_nan_to_num, _nansum, _nanmean, _count_nonzero)},
-    **{recipe.__name__[1:]: recipe for recipe in (_average, _select, _sinc)},
+    **{recipe.__name__[1:]: recipe for recipe in (_average, _std, _select, _sinc)},
 }

@@ -1,9 +1,11 @@
 """NumPy code on Values gives what it gives on floats, eagerly and compiled, with our conventions."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy.special
 
 import cleargrad as cg
 from cleargrad import Value
@@ -19,6 +21,8 @@ CODE = {
     "shapes": lambda A, x: np.cumsum(np.concatenate([x, np.diag(A)])) @ np.tile(np.diff(np.append(x, A[0, 1])), 2),
     "outer": lambda A, x: np.trace(np.outer(x, x) @ A) + np.einsum("ij,j->i", A, x)[0] + np.cross(A[0], x)[1],
     "counts": lambda A, x: np.sum(x < A) * A[0, 0] + np.any(x > 1) * A[0, 1] + np.all(np.isfinite(x)) * A[0, 2],
+    "vecdot": lambda A, x: np.vecdot(A, A + x, axis=0) @ np.linalg.vecdot(A, x) + np.vecdot(x, A, keepdims=True)[1, 0],
+    "std": lambda A, x: (A * x).std(0, ddof=1) @ x + np.std(A + x, axis=1, where=A + x > -9, keepdims=True)[2, 0],
     "mixed": lambda A, x: np.square(np.tanh(np.pad(A @ x, 1))).sum() + np.maximum.accumulate(A[0] * x)[-1],
 }
 
@@ -76,6 +80,57 @@ def test_axes_on_our_own_functions():
 def test_a_function_that_we_lack_says_so(function):
     with pytest.raises(TypeError, match=r"cleargrad has no np\.[a-z.]+ for Values"):
         function(cg.array(np.eye(2)))
+
+
+@pytest.mark.parametrize(
+    "function, option",
+    [
+        (lambda A: np.matmul(A, A, axes=[(0, 1)] * 3), "axes"),
+        (lambda A: np.nanmax(A, initial=0), "initial"),
+        (lambda A: np.round(A, out=A), "out"),
+    ],
+)
+def test_an_option_that_we_lack_says_so(function, option):
+    with pytest.raises(TypeError, match=rf"cleargrad has no np\.\w+ for Values with .*'{option}'.*cg\.data"):
+        function(cg.array(np.eye(2)))
+
+
+def test_scipys_logsumexp_names_ours():
+    with pytest.raises(TypeError, match="cg.logsumexp"):
+        scipy.special.logsumexp(cg.array([1, 2]))
+
+
+@pytest.mark.skipif(not hasattr(np, "matvec"), reason="they came with NumPy 2.2")
+def test_matvec_and_vecmat(draws):
+    A, x = draws.normal(size=(4, 2, 3)), draws.normal(size=(4, 3))
+    np.testing.assert_allclose(cg.data(np.matvec(cg.array(A), x)), np.matvec(A, x))
+    np.testing.assert_allclose(cg.data(np.vecmat(x[0, :2], cg.array(A))), np.vecmat(x[0, :2], A))
+
+
+def test_vecdot_does_not_stretch_a_vector():
+    with pytest.raises(ValueError, match="one length, not 2 and 1"):
+        np.vecdot(cg.array([1, 2]), [3])
+
+
+@pytest.mark.parametrize("function", [np.exp2, np.rint, np.fabs, np.radians, np.deg2rad, np.degrees, np.rad2deg])
+def test_a_plain_array_that_holds_only_values(function):
+    assert cg.data(function(np.array([Value(-0.7), Value(2.5)]))) == pytest.approx(function([-0.7, 2.5]))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("number", [2, 0.1, 0])
+@pytest.mark.parametrize("std", [np.std, lambda v: v.std(), lambda v: v[None].std(axis=1, ddof=1)])
+def test_the_deviation_of_equal_numbers_has_gradient_zero_as_a_norm_does(std, number, compiled):
+    slopes = cg.jacobian(lambda v: (v - v.mean()) / (std(v) + 1e-5), compiled=compiled)([number] * 3)
+    np.testing.assert_allclose(slopes, (np.eye(3) - 1 / 3) * 1e5)
+
+
+def test_approx_allows_a_value_its_tolerance():
+    almost = Value(0.1) * 3
+    assert almost != 0.3 and almost == pytest.approx(0.3) and pytest.approx(0.3) == almost
+    assert almost != pytest.approx(0.31) and almost == pytest.approx(0.31, abs=0.02)
+    assert [almost] == pytest.approx([0.3]) and cg.array([almost]) == pytest.approx(np.array([0.3]))
+    assert Fraction(1, 2) == Value(0.5) and Fraction(1, 3) != Value(0.5)  # it asks a number for .real and .imag
 
 
 def test_adding_values_to_an_array_of_floats():

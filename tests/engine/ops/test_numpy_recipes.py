@@ -19,6 +19,8 @@ TABLES = np.array([[[1, 2, 3], [4, 5, 6]], [[0.15, 0, -0.35], [30, 0.45, 12]], [
         lambda m: [np.nansum(m), np.nanmean(m), np.nanmax(m), np.nanmin(m), np.count_nonzero(m)],
         lambda m: np.nanmean(m, axis=0) + np.nanmax(m, axis=1, keepdims=True) + np.nansum(m, 0),
         lambda m: np.average(m, 1, [1, 2, 3]) + np.average(m) + np.average([1, 2], weights=abs(m[:, 2])),
+        lambda m: np.std(m, axis=0) + m.std(1, keepdims=True) + np.std(m, correction=1) + np.std(m, mean=2.0),
+        lambda m: np.std(m, axis=1, where=m < 26) + np.std(m[0, 0]) + np.vecdot(m > 0, m > 1),
         lambda m: np.select([m > 4, m > 1], [m, -m], 7),
         lambda m: np.sinc(m) + np.sinc(m[0, 1]),
         lambda m: [np.linalg.norm(m[1], order) for order in (0, 1, 2, 3, math.inf, -math.inf)],
