@@ -4,8 +4,8 @@ session          answers the messages
 settings         all that the page can choose
 problems         the data, the model and the loss, from `toys`, from `tables` (`rows`, `cells`), or from the user
 run              trains with `nn.fit`, and can go back in time
-wiring           finds a model's neurons; `scenery` and `inspection` work out what the page shows
-script           the run as a program
+wiring           finds a model's neurons; `scenery`, `inspection` and `findings` work out what the page shows
+script           the run as a program; `sharing` says what a link to it lacks
 server, widget   the pipes
 app.js           the page, with served.js and framed.js as its ends of the pipes
 """

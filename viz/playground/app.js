@@ -1,13 +1,14 @@
 // The playground. It pulls: while it plays it asks Python for a few more epochs, and draws the frame that comes back.
 
 import { button, fill, html, say } from "../page/dom.js";
+import { replaceEntry } from "../page/history.js";
 import { Charts } from "./charts.js";
 import { field, offer, Training } from "./controls.js";
 import { Conversation } from "./conversation.js";
 import { DataPanel } from "./datapanel.js";
 import { share, stepThrough, takeAway } from "./dialogs.js";
 import { Findings, Inspector } from "./inspector.js";
-import { readLink, writeLink } from "./link.js";
+import { linkTo, readLink } from "./link.js";
 import { Network } from "./network.js";
 import { Plot } from "./plot.js";
 
@@ -39,6 +40,9 @@ export class Playground {
   /** Counts up at each start and stop, so that an older loop of play knows to end. */
   #turn = 0;
   #isPlaying = false;
+  #unansweredChanges = 0;
+  /** The click that ends the typing of a bad number must not also take away the alert that refuses it. */
+  #hasUnseenRefusal = false;
 
   /**
    * @param {HTMLElement} parent
@@ -54,7 +58,7 @@ export class Playground {
     /** @type {Ask} */
     const ask = (message) => this.conversation.ask(message);
     /** @type {Change} */
-    const change = (settings) => ask({ do: "change", settings });
+    const change = (changes) => this.#change(changes);
     const pause = () => this.#pause();
 
     this.training = new Training(change);
@@ -103,11 +107,7 @@ export class Playground {
       "data-group": "link",
       "data-help": "A link to these settings, with the controls that you choose.",
     };
-    const link = button("Share", sharing, async () => {
-      await ask({ do: "look" }); // a change that is still on its way belongs in the link
-      this.#look({});
-      share(this.#looks.hide, (hide) => this.#look({ hide }));
-    });
+    const link = button("Share", sharing, () => ask({ do: "share" }));
     this.epoch = html("b", { id: "epoch" }, "0");
     /** @type {HTMLSelectElement} */
     this.pace = html("select", { id: "pace", change: () => this.#look({ pace: this.pace.value }) });
@@ -130,26 +130,49 @@ export class Playground {
     );
     parent.append(this.element);
     this.#listen();
-    this.#open();
+    const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+    this.#open(arrival?.type !== "navigate");
   }
 
-  #open() {
+  /** @param {boolean} isResuming  whether a run that Python has for this tab goes before the URL's settings */
+  #open(isResuming) {
     const { settings, looks } = this.pipe.hasLink
       ? readLink()
       : { settings: this.#known?.settings ?? {}, looks: this.#looks };
     this.#look({ pace: "15", edges: "weights", hide: [], ...looks }, false);
     this.conversation.layout = "";
-    this.conversation.ask({ do: "open", settings });
+    this.conversation.ask({ do: "open", settings, isResuming });
+  }
+
+  /** @param {Parameters<Change>[0]} changes */
+  async #change(changes) {
+    const known = () => /** @type {Settings} */ (this.#known?.settings);
+    this.#unansweredChanges++;
+    await this.conversation.ask(
+      typeof changes === "function"
+        ? () => ({ do: "change", settings: changes(known()) })
+        : { do: "change", settings: changes },
+    );
+    this.#unansweredChanges--;
   }
 
   #listen() {
-    addEventListener("hashchange", () => this.#open());
+    addEventListener("hashchange", () => this.#open(false));
+    addEventListener("beforeunload", (event) => {
+      const hasWork = this.#known?.reply.frame?.epoch || this.#known?.layout.choices.table;
+      if (hasWork && !this.pipe.tab) event.preventDefault(); // Python would end with the page, so the browser asks
+    });
     addEventListener("keydown", (event) => {
       const target = /** @type {Element} */ (event.target);
       if (event.key !== " " || target.closest("button, input:not([type=range]), select, dialog")) return;
       event.preventDefault();
       this.#toggle();
     });
+    for (const name of ["pointerdown", "keydown", "input", "drop", "hashchange"]) {
+      addEventListener(name, () => {
+        this.#hasUnseenRefusal = false;
+      });
+    }
     for (const name of ["pointerover", "focusin"]) {
       this.element.addEventListener(name, ({ target }) => {
         const help = /** @type {Element} */ (target).closest("[data-help]")?.getAttribute("data-help");
@@ -179,6 +202,10 @@ export class Playground {
     if (isByHand && this.#known) this.#draw(this.#known.reply);
   }
 
+  #link() {
+    return this.#known ? linkTo(this.#known.settings, this.#looks, this.#known.reply.own) : location.href;
+  }
+
   /** @param {File} file */
   #takeFile(file) {
     const most = this.#known?.layout.choices.mostBytes ?? 0;
@@ -196,13 +223,12 @@ export class Playground {
    * @param {string} remedy  what the button says that opens the session again
    */
   #alert(text, remedy = "") {
-    const action = remedy ? () => this.#open() : () => this.#alert("");
+    const action = remedy ? () => this.#open(true) : () => this.#alert("");
+    const sentence = text.charAt(0).toUpperCase() + text.slice(1);
+    if (this.alert.textContent === sentence + (remedy || "OK")) return; // its button may be in the middle of a click
     this.alert.hidden = !text;
-    fill(
-      this.alert,
-      html("span", {}, text.charAt(0).toUpperCase() + text.slice(1)),
-      button(remedy || "OK", { id: "remedy" }, action),
-    );
+    fill(this.alert, html("span", {}, sentence), button(remedy || "OK", { id: "remedy" }, action));
+    this.alert.scrollIntoView({ block: "nearest" }); // a notebook may show only part of the page
   }
 
   // ---- Playing ----
@@ -252,17 +278,34 @@ export class Playground {
   #hear(reply, message) {
     const trouble = reply.error ?? reply.frame?.stopped;
     if (trouble && (!reply.frame || reply.frame.stopped)) this.#pause();
-    if (trouble || !["train", "look"].includes(message.do) || message.isLast)
+    const isByHand = !["train", "look"].includes(message.do) || message.isLast;
+    if (trouble || (isByHand && !this.#hasUnseenRefusal))
       this.#alert(trouble ?? "", reply.isDisplaced ? "Go on here" : "");
     if (!reply.frame) return;
+    if (reply.error) this.#hasUnseenRefusal = true;
     const [layout, palettes] = [reply.layout ?? this.#known?.layout, reply.palettes ?? this.#known?.palettes];
     if (!layout || !palettes) return;
     this.#known = { layout, palettes, settings: reply.settings, reply };
     if (reply.error || message.do === "change") this.#settingsShown = ""; // a control may show what is not so
-    if (!this.#undrawn) requestAnimationFrame(() => this.#undrawn && this.#draw(this.#undrawn));
+    if (!this.#undrawn) this.#drawSoon();
     this.#undrawn = { parameter: this.#undrawn?.parameter, ...reply };
     if (reply.row) stepThrough(reply.row);
     if (reply.export) takeAway(reply.export);
+    if (reply.leftOut)
+      share(reply.leftOut, this.#looks.hide, (hide) => {
+        this.#look({ hide });
+        return this.#link();
+      });
+  }
+
+  /** A new layout replaces controls, and one that is replaced while it is pressed never gets its click. */
+  #drawSoon() {
+    requestAnimationFrame(() => {
+      const isNew = !this.#builtFor.startsWith(this.#known?.layout.name ?? "");
+      if (isNew && this.element.querySelector(":is(button, .edge, label:has([type=checkbox])):active"))
+        this.#drawSoon();
+      else if (this.#undrawn) this.#draw(this.#undrawn);
+    });
   }
 
   /** @param {Reply} reply */
@@ -280,20 +323,23 @@ export class Playground {
       this.charts.build(layout);
       this.inspector.build(layout);
     }
-    if (this.#settingsShown !== JSON.stringify(settings)) {
+    // Controls that are ahead of Python are not put back, or the next click would build on the old state.
+    // A slider looks after itself, and its number should follow the drag.
+    const isAhead = this.#unansweredChanges > 0 && !this.element.querySelector("[type=range]:active");
+    if (!isAhead && this.#settingsShown !== JSON.stringify(settings)) {
       this.#settingsShown = JSON.stringify(settings);
       this.training.show(settings, layout.choices);
       this.data.show(settings, layout, palettes);
       for (const part of this.element.querySelectorAll("[data-group]")) {
         part.classList.toggle("withheld", hide.includes(part.getAttribute("data-group") ?? ""));
       }
-      if (this.pipe.hasLink) writeLink(settings, this.#looks);
+      if (this.pipe.hasLink) replaceEntry(null, this.#link());
     }
     this.plot.show(frame); // the canvases first, since they ask for their sizes
     this.charts.show(frame);
     this.network.show(frame, palettes, edges, selected);
     say(this.epoch, frame.epoch.toLocaleString("en"));
-    this.inspector.show(selected, parameter);
+    this.inspector.show(selected, parameter, Boolean(frame.penalised));
     this.findings.show(findings);
   }
 }

@@ -107,6 +107,11 @@ export class Charts {
     this.keys = ["training", "test"].map((name, at) =>
       html("span", { class: "key" }, sample(this.lossLooks[at]), name, this.numbers[at], this.accuracies[at]),
     );
+    this.penalised = html("span", {
+      id: "penalised",
+      class: "hint",
+      "data-help": "The training loss plus L1 and L2. This is what training lowers, and what the gradients belong to.",
+    });
     this.lossCanvas = html("canvas", { id: "loss-chart", role: "img", "aria-label": "Both losses over time" });
     this.gradientCanvas = html("canvas", {
       id: "gradient-chart",
@@ -135,7 +140,7 @@ export class Charts {
       seek(gaps.lastIndexOf(Math.min(...gaps)));
     });
     this.slider.addEventListener("pointerdown", pause);
-    this.slider.addEventListener("change", () => ask({ do: "look" }));
+    for (const name of ["change", "keyup"]) this.slider.addEventListener(name, () => ask({ do: "look" }));
     this.slider.addEventListener("keydown", (event) => {
       const change = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
       if (!change) return;
@@ -149,7 +154,7 @@ export class Charts {
       html(
         "section",
         { id: "losses", "data-help": lossHelp },
-        html("h2", {}, "Loss"),
+        html("div", { class: "row heading" }, html("h2", {}, "Loss"), this.penalised),
         html("div", { class: "row keys" }, ...this.keys),
         html("div", { class: "chart" }, this.lossCanvas),
         this.slider,
@@ -187,6 +192,7 @@ export class Charts {
       say(this.accuracies[at], frame.accuracies[at] && `${frame.accuracies[at]} right`);
       this.keys[at].hidden = !loss;
     });
+    say(this.penalised, frame.penalised && `training with penalty: ${frame.penalised}`);
     this.slider.max = String(epochs.at(-1));
     if (!this.slider.matches(":active")) this.slider.value = String(frame.epoch);
   }

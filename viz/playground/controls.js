@@ -4,7 +4,8 @@ import { fill, html } from "../page/dom.js";
 
 /**
  * @import { Choices, Settings } from "./protocol.js"
- * @typedef {(changes: Partial<Record<keyof Settings, unknown>>) => unknown} Change
+ * @typedef {Partial<Record<keyof Settings, unknown>>} Changes
+ * @typedef {(changes: Changes | ((latest: Settings) => Changes)) => unknown} Change  with a function, quick clicks add up
  * @typedef {[value: string | number, text?: string][]} Options
  */
 
@@ -103,11 +104,16 @@ export class Training {
         "The bend in each hidden neuron. With “linear”, the whole network can draw only a straight line.",
         activation,
       ),
-      field("L1", "penalties", "Adds the weights' sizes to the loss, which drives the useless ones to 0.", l1),
+      field(
+        "L1",
+        "penalties",
+        "Adds the weights' sizes to the loss, which drives the useless ones to 0. Biases, which are only added, are not penalised.",
+        l1,
+      ),
       field(
         "L2",
         "penalties",
-        "Adds half the weights' squares to the loss, which keeps them small and the surface smooth.",
+        "Adds half the weights' squares to the loss, which keeps them small and the surface smooth. Biases, which are only added, are not penalised.",
         l2,
       ),
     ];

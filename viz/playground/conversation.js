@@ -1,24 +1,24 @@
 // Sends messages to Python one at a time, and notices when no answer comes.
 
-import { uniqueName } from "./letters.js";
-
 /** @import { Message, Pipe, Reply } from "./protocol.js" */
 
 const PATIENCE = 6000;
 
+/** @typedef {Message | (() => Message)} Request  a function is called in its turn, when all earlier replies are in */
+
 /**
  * A slider sends many messages, and of those that are still waiting only the newest matters.
- * @param {Message} message
+ * @param {Request} request
  */
-function topicOf(message) {
-  return message.do === "seek" ? "seek" : message.do === "change" ? Object.keys(message.settings ?? {}).join() : "";
+function topicOf(request) {
+  if (typeof request === "function") return "";
+  return request.do === "seek" ? "seek" : request.do === "change" ? Object.keys(request.settings ?? {}).join() : "";
 }
 
 export class Conversation {
   /** The name of the layout that the page has, so that it is not sent again. */
   layout = "";
-  #tab = uniqueName();
-  /** @type {{message: Message, done: () => void}[]} */
+  /** @type {{request: Request, done: () => void}[]} */
   #waiting = [];
   #isBusy = false;
 
@@ -34,14 +34,14 @@ export class Conversation {
   }
 
   /**
-   * @param {Message} message
+   * @param {Request} request
    * @returns {Promise<void>} kept once the reply has been heard, or has failed to come
    */
-  ask(message) {
+  ask(request) {
     const last = this.#waiting.at(-1);
-    if (last && topicOf(message) && topicOf(last.message) === topicOf(message)) this.#waiting.pop()?.done();
+    if (last && topicOf(request) && topicOf(last.request) === topicOf(request)) this.#waiting.pop()?.done();
     return new Promise((done) => {
-      this.#waiting.push({ message, done });
+      this.#waiting.push({ request, done });
       this.#next();
     });
   }
@@ -50,6 +50,7 @@ export class Conversation {
     const turn = this.#isBusy ? undefined : this.#waiting.shift();
     if (!turn) return;
     this.#isBusy = true;
+    const message = typeof turn.request === "function" ? turn.request() : turn.request;
     let isLate = false;
     const timer = setTimeout(() => {
       isLate = true;
@@ -58,9 +59,7 @@ export class Conversation {
     /** @type {Reply | undefined} */
     let reply;
     try {
-      reply = JSON.parse(
-        await this.pipe.send(JSON.stringify({ ...turn.message, tab: this.#tab, layout: this.layout })),
-      );
+      reply = JSON.parse(await this.pipe.send(JSON.stringify({ ...message, tab: this.pipe.tab, layout: this.layout })));
       if (isLate) this.troubled("", false);
     } catch (error) {
       this.troubled(/** @type {Error} */ (error).message, true);
@@ -69,7 +68,7 @@ export class Conversation {
     this.layout = reply?.layout?.name ?? this.layout;
     this.#isBusy = false;
     turn.done();
-    if (reply) this.heard(reply, turn.message);
+    if (reply) this.heard(reply, message);
     this.#next();
   }
 }

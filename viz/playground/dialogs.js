@@ -70,14 +70,14 @@ export function takeAway({ script, model }) {
 }
 
 /**
+ * @param {string[]} leftOut  what the run depends on and its link lacks, in sentences
  * @param {string[]} hidden
- * @param {(hidden: string[]) => void} hide  which also brings the URL up to date
+ * @param {(hidden: string[]) => string} hide  which gives the link
  */
-export function share(hidden, hide) {
-  const link = html("input", { id: "link", readonly: true, value: location.href, "aria-label": "The link" });
+export function share(leftOut, hidden, hide) {
+  const link = html("input", { id: "link", readonly: true, value: hide(hidden), "aria-label": "The link" });
   const change = () => {
-    hide(boxes.flatMap(({ checked, value }) => (checked ? [] : [value])));
-    link.value = location.href;
+    link.value = hide(boxes.flatMap(({ checked, value }) => (checked ? [] : [value])));
   };
   /** @type {HTMLInputElement[]} */
   const boxes = Object.keys(HIDEABLE).map((value) =>
@@ -85,11 +85,19 @@ export function share(hidden, hide) {
   );
   const labels = Object.values(HIDEABLE).map((text, at) => html("label", {}, boxes[at], text));
   const isLocal = location.search.includes("token=");
-  const about = `The link has the settings and the seed, but no table of yours.${isLocal ? " On another computer, put the part from the # on after that playground's own address." : ""}`;
+  const about = `The link has the settings and the seed, and starts at epoch 0.${isLocal ? " On another computer, put the part from the # on after that playground's own address." : ""}`;
+  const warning = html(
+    "div",
+    { id: "left-out" },
+    html("b", { class: "wrong" }, "This link alone does not repeat your run."),
+    html("ul", {}, ...leftOut.map((sentence) => html("li", {}, sentence))),
+    html("p", {}, "The script under “Take it with you” has every change that you made."),
+  );
   open(
     "Share",
     "",
     html("p", {}, about),
+    leftOut.length > 0 && warning,
     html("div", { class: "row" }, link, copyButton(link)),
     html("fieldset", { class: "shown" }, html("legend", {}, "Show these controls"), ...labels),
   );

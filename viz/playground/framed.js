@@ -7,4 +7,5 @@ const { send, receive } = byLetters((letter) => parent.postMessage(letter, "*"))
 addEventListener("message", (event) => event.source === parent && receive(event.data));
 const silence =
   "The notebook's kernel does not answer. It may be busy with a cell. If it has stopped, run this cell again.";
-new Playground(document.body, { send, silence, seconds: 0.02, hasLink: false });
+// A widget has one run, which is there again when the notebook reloads or redraws its frame.
+new Playground(document.body, { send, tab: "notebook", silence, seconds: 0.02, hasLink: false });

@@ -62,8 +62,9 @@ export class Inspector {
   /**
    * @param {number | null} selected
    * @param {Along | undefined} along  while it plays, only some frames have one
+   * @param {boolean} hasPenalty
    */
-  show(selected, along) {
+  show(selected, along, hasPenalty) {
     this.menu.value = String(selected ?? "");
     this.#along = selected === null ? undefined : (along ?? this.#along);
     this.number.hidden = this.chart.hidden = !this.#along;
@@ -75,7 +76,9 @@ export class Inspector {
       );
     if (!along) return;
     this.writeNumber(along.number);
-    say(this.words, `gradient ${along.slope}; next step to ${along.following}`);
+    const loss = `${hasPenalty ? "loss with penalty" : "loss"} ${along.loss}`;
+    const exemption = hasPenalty && along.isBias ? "; a bias, so not penalised" : "";
+    say(this.words, `${loss}; gradient ${along.slope}; next step to ${along.following}${exemption}`);
     this.#draw();
   }
 

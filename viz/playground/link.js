@@ -39,13 +39,11 @@ export function readLink() {
 /**
  * @param {Settings} settings
  * @param {Looks} looks
+ * @param {string[]} own  the parts of the run that no link can hold
  */
-export function writeLink({ columns, ...settings }, looks) {
-  const pairs = Object.entries({ ...settings, ...looks }).map(([name, setting]) => [name, String(setting)]);
+export function linkTo({ columns, ...settings }, looks, own) {
+  const pairs = Object.entries({ ...settings, ...looks, own }).map(([name, setting]) => [name, String(setting)]);
   const kept = pairs.filter(([name, text]) => text || name === "layers");
-  const text = String(new URLSearchParams([...kept, ...columns.map((name) => ["column", name])])).replaceAll(
-    "%2C",
-    ",",
-  );
-  if (location.hash !== `#${text}`) history.replaceState(null, "", `#${text}`);
+  const fields = new URLSearchParams([...kept, ...columns.map((name) => ["column", name])]);
+  return new URL(`#${String(fields).replaceAll("%2C", ",")}`, location.href).href;
 }

@@ -16,6 +16,7 @@ import { bytes, floats } from "./protocol.js";
  */
 
 const TOP = 50;
+const TOP_WHEN_CRAMPED = 78; // a layer's buttons are then one above the other
 const NAME_WIDTH = 130;
 
 /**
@@ -36,9 +37,6 @@ export function mapOf(unit, { side, isCurve }, maps) {
 }
 
 export class Network {
-  /** @type {number[]} the hidden layers that were last asked for, so that quick clicks add up */
-  #wanted = [];
-  #unanswered = 0;
   /** @type {{unit: Unit, element: HTMLElement, canvas: HTMLCanvasElement, bias: HTMLElement}[]} */
   #units = [];
   /** @type {{parameter: number | null, group: SVGGElement, line: SVGPathElement}[]} */
@@ -73,7 +71,7 @@ export class Network {
       modes,
       scaleKey("negative", "positive"),
     );
-    this.element = html("section", { id: "network" }, header, html("div", { class: "scroller" }, this.board));
+    this.element = html("section", { id: "network" }, header, this.board);
     new ResizeObserver(() => this.#arrange()).observe(this.board);
   }
 
@@ -86,10 +84,7 @@ export class Network {
   build(layout, settings, palettes, hasFixedFeatures) {
     const focused = this.element.contains(document.activeElement) ? document.activeElement?.id : "";
     this.#layout = layout;
-    if (!this.#unanswered) this.#wanted = settings.layers;
-    this.#units = layout.units.map((unit) =>
-      this.#unit(unit, settings, hasFixedFeatures || layout.choices.hasItsOwnModel),
-    );
+    this.#units = layout.units.map((unit) => this.#unit(unit, hasFixedFeatures || layout.choices.hasItsOwnModel));
     for (const { unit, canvas } of this.#units) {
       const map = unit.map && mapOf(unit, layout, new Uint8Array());
       if (map) paintMap(canvas, map.levels, map.width, palettes.signs);
@@ -111,7 +106,6 @@ export class Network {
     const inColumn = (/** @type {number} */ at) =>
       this.#units.flatMap(({ unit, element }) => (unit.column === at ? [element] : []));
     fill(this.board, this.lines, ...this.#headings.flatMap((heading, column) => [heading, ...inColumn(column)]));
-    this.board.style.minWidth = `${30 + 80 * layout.sizes.length}px`;
     this.#arrange();
     if (focused) (document.getElementById(focused) ?? document.getElementById("more-layers"))?.focus();
   }
@@ -145,17 +139,18 @@ export class Network {
 
   /**
    * @param {Unit} unit
-   * @param {Settings} settings
    * @param {boolean} hasFixedFeatures
    */
-  #unit(unit, { features }, hasFixedFeatures) {
+  #unit(unit, hasFixedFeatures) {
     const { feature, name, column } = unit;
     const isASwitch = Boolean(feature) && !hasFixedFeatures;
     const act = () => {
       if (isASwitch)
-        this.actions.change({
-          features: unit.isOn ? features.filter((each) => each !== feature) : [...features, feature],
-        });
+        this.actions.change(({ features }) => ({
+          features: features.includes(String(feature))
+            ? features.filter((each) => each !== feature)
+            : [...features, feature],
+        }));
       else if (unit.bias != null) this.actions.select(unit.bias);
     };
     const help = isASwitch
@@ -177,22 +172,20 @@ export class Network {
    * Buttons for one less and one more of something.
    * @param {string} name
    * @param {string} what
+   * @param {number[]} shown  the hidden layers
    * @param {(layers: number[], change: number) => number[] | false} changed  false if that is not allowed
    */
-  #stepper(name, what, changed) {
+  #stepper(name, what, shown, changed) {
     return [-1, 1].map((change, at) => {
       const attributes = {
         id: `${at ? "more" : "fewer"}-${name}`,
         class: "small",
         "aria-label": `${at ? "Add" : "Remove"} ${what}`,
       };
-      const made = button(at ? "+" : "−", attributes, async () => {
-        this.#wanted = changed(this.#wanted, change) || this.#wanted;
-        this.#unanswered++;
-        await this.actions.change({ layers: this.#wanted });
-        this.#unanswered--;
-      });
-      enable(made, Boolean(changed(this.#wanted, change)));
+      const made = button(at ? "+" : "−", attributes, () =>
+        this.actions.change(({ layers }) => ({ layers: changed(layers, change) || layers })),
+      );
+      enable(made, Boolean(changed(shown, change)));
       return made;
     });
   }
@@ -204,7 +197,7 @@ export class Network {
   #buildLayerButtons({ choices, columnsLeftOut }, { layers }) {
     if (choices.hasItsOwnModel)
       return fill(this.layers, columnsLeftOut > 0 && `${columnsLeftOut} more layers are not drawn.`);
-    const buttons = this.#stepper("layers", "a hidden layer", (sizes, change) =>
+    const buttons = this.#stepper("layers", "a hidden layer", layers, (sizes, change) =>
       change < 0
         ? sizes.length > 0 && sizes.slice(0, -1)
         : sizes.length < choices.mostLayers && [...sizes, sizes.at(-1) ?? 4],
@@ -220,19 +213,27 @@ export class Network {
   #heading(column, { sizes, choices, units, columnsLeftOut }, { layers }) {
     const [size, drawn] = [sizes[column], units.filter((unit) => unit.column === column && unit.isOn !== false).length];
     const noun = column === 0 ? "input" : column === sizes.length - 1 && !columnsLeftOut ? "output" : "neuron";
-    const text = `${drawn < size ? `${drawn} of ` : ""}${size} ${noun}${size === 1 ? "" : "s"}`;
+    const count = `${drawn < size ? `${drawn} of ` : ""}${size}`;
     const isHidden = !choices.hasItsOwnModel && column > 0 && column <= layers.length;
     /** @type {(sizes: number[], change: number) => number[] | false} */
     const resized = (sizes, change) => {
-      const count = sizes[column - 1] + change;
-      return count > 0 && count <= choices.mostNeurons && sizes.with(column - 1, count);
+      const wanted = sizes[column - 1] + change;
+      return wanted > 0 && wanted <= choices.mostNeurons && sizes.with(column - 1, wanted);
     };
-    const buttons = isHidden ? this.#stepper(`neurons-${column}`, `a neuron in layer${column - 1}`, resized) : [];
+    const buttons = isHidden
+      ? this.#stepper(`neurons-${column}`, `a neuron in layer${column - 1}`, layers, resized)
+      : [];
     return html(
       "div",
       { class: "column" },
       html("span", { class: "row", "data-group": "layers" }, ...buttons),
-      html("span", {}, noun === "neuron" && html("span", { class: "layer-name" }, `layer${column - 1}: `), text),
+      html(
+        "span",
+        {},
+        noun === "neuron" && html("span", { class: "layer-name" }, `layer${column - 1}: `),
+        count,
+        html("span", { class: "noun" }, ` ${noun}${size === 1 ? "" : "s"}`),
+      ),
     );
   }
 
@@ -243,19 +244,21 @@ export class Network {
     const columns = layout.sizes.map((_, column) =>
       this.#units.filter(({ unit, element }) => unit.column === column && !element.hidden),
     );
-    const pitch = Math.min((height - TOP - 4) / Math.max(...columns.map(({ length }) => length)), 64);
+    const isCramped = width < 76 * columns.length;
+    const top = isCramped ? TOP_WHEN_CRAMPED : TOP;
+    const pitch = Math.min((height - top - 4) / Math.max(...columns.map(({ length }) => length)), 64);
     const size = Math.floor(Math.min(pitch * 0.84, (0.42 * width) / columns.length));
-    mark(this.board, { narrow: width < 140 * columns.length });
+    mark(this.board, { narrow: width < 140 * columns.length, cramped: isCramped });
     const longest = Math.max(...columns[0].map(({ unit }) => unit.name.length));
     const names = Math.min(12 + 7 * longest, NAME_WIDTH, width / 4);
-    const [first, last] = [names + size / 2, width - 40];
+    const [first, last] = [names + size / 2, width - (isCramped ? 20 : 40)];
     /** @type {Map<Unit, number[]>} */
     const centres = new Map();
     columns.forEach((members, column) => {
       const x = first + ((last - first) * column) / Math.max(columns.length - 1, 1);
       this.#headings[column].style.left = `${x}px`;
       members.forEach(({ unit, element }, row) => {
-        const y = TOP + (height - TOP) / 2 + pitch * (row - (members.length - 1) / 2);
+        const y = top + (height - top) / 2 + pitch * (row - (members.length - 1) / 2);
         centres.set(unit, [x, y]);
         element.style.cssText = `left:${x - size / 2}px;top:${y - size / 2}px;width:${size}px;height:${size}px;--names:${names - 6}px`;
       });

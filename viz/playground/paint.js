@@ -34,10 +34,10 @@ export function paintMap(canvas, levels, width, palette) {
  */
 export function cleared(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
-  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
-  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+  // Setting the size clears the canvas and resets the pen. Safari 17.0 has no `reset()`.
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "11px Helvetica, Arial, sans-serif";
   return { pen, width, height };

@@ -8,6 +8,7 @@
  * @property {string} silence  what to say when no answer comes
  * @property {number} seconds  to train for between two frames, at most
  * @property {boolean} hasLink  whether the page has a URL to keep its settings in
+ * @property {string} [tab]  the name of the page's run, if Python outlives the page
  *
  * @typedef {object} Settings
  * @property {string} data
@@ -74,6 +75,7 @@
  * @property {number} at  which of the run's moments it is
  * @property {string} stopped
  * @property {string[]} losses
+ * @property {string} penalised  the training loss with its penalty, if there is one
  * @property {string[]} accuracies
  * @property {string} weights
  * @property {string} gradient
@@ -84,13 +86,15 @@
  * @property {string} areWrong
  *
  * @typedef {{signs: string[], classes: string[], thumbnails: Record<string, {places: string, levels: string}>}} Palettes
- * @typedef {{index: number, number: string, slope: string, following: string, ends: string[], curve: string, marks: string}} Along
+ * @typedef {{index: number, number: string, loss: string, isBias: boolean, slope: string, following: string, ends: string[], curve: string, marks: string}} Along
  * @typedef {{what: string, advice: string, since: number}} Finding
  *
  * @typedef {object} Reply
  * @property {string} [error]
  * @property {boolean} [isDisplaced]
  * @property {Settings} settings
+ * @property {string[]} own  the parts of the run that come from the user's program
+ * @property {string[]} [leftOut]  of the link, in sentences
  * @property {Frame} [frame]
  * @property {Finding[]} findings
  * @property {number | null} selected

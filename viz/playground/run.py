@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +17,16 @@ from ...nn.modes import predicting
 from ...nn.module import memory_of
 from ...nn.running import Running
 from ...nn.training import Checkpoint, History, Trainer
+from ...nn.training.diagnosis import Finding
 from ...nn.training.losses import Loss
 from .problems import Problem, argument_for, leaving_no_trace
 from .settings import GIVEN, LIVE, Settings
+from .wiring import find_biases
 
 MOMENTUM = 0.9
 _MOST_MOMENTS, _MOST_NUMBERS_KEPT = 1500, 3_000_000
 _RUNAWAY = 1e10
+_MOST_SAMPLE_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Change:
     epoch: int
     what: str | int
     to: Any
+
+    @property
+    def is_to_a_parameter(self) -> bool:
+        """Otherwise it is to a setting."""
+        return isinstance(self.what, int)
 
 
 @dataclass
@@ -45,19 +53,16 @@ class Moment:
     optimizer: Any
     checkpoint: Checkpoint
     losses: tuple[float, float]
+    penalty: float
     gradient: np.ndarray
     is_passing: bool = False  # kept only until the next one
     curves: np.ndarray | None = None  # what the charts show of it
+    findings: list[Finding] | None = None  # once it has been diagnosed
 
     @property
     def theta(self) -> np.ndarray:
         """The parameters' numbers."""
         return self.checkpoint.theta
-
-
-def is_a_bias(name: str) -> bool:
-    """Biases bear no penalty."""
-    return name.rpartition(".")[2] == "b"
 
 
 class Run:
@@ -67,13 +72,16 @@ class Run:
         self.problem, self._given_optimizer = problem, given_optimizer
         self.names, self.parameters = map(list, zip(*problem.model.named_parameters()))
         self._snapshot = Snapshot(self.parameters)
-        self._weights = [weight for name, weight in zip(self.names, self.parameters) if not is_a_bias(name)]
         self._rows = [(problem.X[rows], problem.y[rows]) for rows in (problem.train, problem.test)]
         self._table = self._rows[0][0] if problem.data.table is None else problem.data.table.iloc[problem.train]
         self._objectives: tuple[tuple[float, float], Loss, Running] | None = None
         self.stopped = ""  # why, if training cannot go on from here
         memory_of(problem.model).streams = ()
         self._has_users_code = State(problem.model, problem.loss).has_users_code
+        with self.looking():
+            biases = find_biases(problem, self.parameters, self.sample_rows)
+        self.bias_names = [name for name, parameter in zip(self.names, self.parameters) if parameter in biases]
+        self._weights = [parameter for parameter in self.parameters if parameter not in biases]  # to be penalised
         self._is_measured_eagerly = False
         self._as_given = Checkpoint(problem.model, self._snapshot, given_optimizer)
         self.moments = [self._measure(0, settings, (), self._optimizer_for(settings))]
@@ -88,6 +96,23 @@ class Run:
     def is_eager(self) -> bool:
         """Whether the model could not be compiled."""
         return self._is_measured_eagerly or bool(memory_of(self.problem.model).trains_eagerly)
+
+    @property
+    def sample_rows(self) -> np.ndarray:
+        """Training rows from all over the data, few enough to run eagerly."""
+        train = self.problem.train
+        count = min(_MOST_SAMPLE_ROWS, max(20_000 // len(self.parameters), 4), len(train))
+        return train[np.linspace(0, len(train) - 1, count).astype(int)]
+
+    @contextmanager
+    def holding(self, theta: np.ndarray) -> Iterator[None]:
+        """Within this, the parameters have these numbers."""
+        own = self._snapshot.numbers()
+        self._snapshot.write(theta)
+        try:
+            yield
+        finally:
+            self._snapshot.write(own)
 
     def looking(self) -> AbstractContextManager[None]:
         """Within this, the model can be called for what the page shows, and training will not notice."""
@@ -191,16 +216,22 @@ class Run:
 
     def _stop(self, reason: str) -> None:
         self.go_to(self.at)
-        self.stopped = (
-            f"Training diverged after epoch {self.now.epoch:,}: {reason}. The learning rate is probably too high. "
-            "Lower it and reset, or go back in time and lower it there."
-        )
+        if math.isfinite(self.now.losses[0]):
+            self.stopped = (
+                f"Training diverged after epoch {self.now.epoch:,}: {reason}. The learning rate is probably too high. "
+                "Lower it and reset, or go back in time and lower it there."
+            )
+        else:
+            self.stopped = (
+                f"Training cannot go on: {reason}. The loss is not finite even before a step is taken, so look at "
+                "the model, its weights and the data."
+            )
 
     def _note(self, changes: list[Change], settings: Settings, optimizer: Any) -> None:
         """Of several changes to one thing between two epochs, only the last counts."""
         now, replaced = self.now, {(change.epoch, change.what) for change in changes}
         earlier = [change for change in now.changes if (change.epoch, change.what) not in replaced]
-        is_a_new_start = self.at == 0 and all(isinstance(change.what, str) for change in changes)
+        is_a_new_start = self.at == 0 and not any(change.is_to_a_parameter for change in changes)
         moment = self._measure(now.epoch, settings, () if is_a_new_start else (*earlier, *changes), optimizer)
         now.is_passing, self.stopped = self.at > 0 or is_a_new_start, ""
         self._add(moment)
@@ -216,7 +247,8 @@ class Run:
         checkpoint = Checkpoint(self.problem.model, self._snapshot, optimizer)
         penalty = _penalty([weight.data for weight in self._weights], settings) if settings.l1 or settings.l2 else 0.0
         (training, gradient), (test, _) = self._losses(settings, [(checkpoint.theta, rows) for rows in self._rows])
-        return Moment(epoch, settings, changes, optimizer, checkpoint, (training - penalty, test - penalty), gradient)
+        losses = training - penalty, test - penalty
+        return Moment(epoch, settings, changes, optimizer, checkpoint, losses, penalty, gradient)
 
     def _losses(
         self, settings: Settings, jobs: Iterable[tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]]

@@ -225,6 +225,7 @@ class Scenery:
                     number(loss) if len(rows) else ""
                     for loss, rows in zip(now.losses, (self.problem.train, self.problem.test))
                 ],
+                "penalised": number(now.losses[0] + now.penalty) if now.settings.l1 or now.settings.l2 else "",
                 "weights": packed(_shares(now.theta, 2.0)),
                 "gradient": packed(_shares(now.gradient, 1e-300)),
                 "maps": packed(_levels(_shares(inside, 1.0)).T, np.uint8),

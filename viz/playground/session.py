@@ -6,22 +6,25 @@ import json
 import threading
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
 from ... import nn
 from ...nn.storage import as_json
 from ..page.bundling import document
-from .inspection import Watchman, along, through
+from .findings import Findings
+from .inspection import along, through
 from .problems import Given, for_real_data, set_up, settled
 from .run import Run
 from .scenery import Data, Scenery, palettes
 from .script import script_for
 from .settings import GIVEN, LIVE, MOST_LAYERS, MOST_NEURONS, OPTIMIZERS, Settings, number_from, whole_from
+from .sharing import left_out_of_link, mismatch_of, own_parts
 from .tables import MOST_BYTES, Sheet, parse_sheet
 
 LONGEST_MESSAGE = MOST_BYTES * 4 // 3 + 100_000  # a file travels as base64
-_MOST_TABS = 8
+_MOST_CLOSED_TABS = 8  # whose runs are kept, since a tab that is reloaded closes first
 
 Message = dict[str, Any]
 
@@ -40,6 +43,7 @@ class Session:
         self._selected: int | None = None
         self._run: Run | None = None
         self._awaiting: Message = {}  # a link's settings for a table, until its file is dropped
+        self._has_been_opened = False
         self._start(given.first_settings(), self._sheet)
 
     @property
@@ -66,6 +70,7 @@ class Session:
                 "row": through(self.run, whole_from("the row", message.get("row"), 0, len(self.run.problem.y) - 1))
             },
             "export": lambda _: {"export": {"script": script_for(self.run, self._given), "model": self._model_file()}},
+            "share": lambda _: {"leftOut": left_out_of_link(self.run, self._given)},
             "look": lambda _: None,
         }
         self.run.catch_up()
@@ -83,11 +88,12 @@ class Session:
             reply["layout"] = self._layout()
         if self._selected is not None and not message.get("isBrief"):
             reply["parameter"] = along(self.run, self._selected)
-        findings = self._watchman.findings(
+        findings = self._findings.current(
             is_playing=message.get("do") in ("train", "seek") and not message.get("isLast")
         )
         return reply | {
             "settings": asdict(self.run.now.settings),
+            "own": own_parts(self._given, self.run.now.settings),
             "frame": self._scenery.frame(),
             "selected": self._selected,
             "findings": findings,
@@ -111,7 +117,7 @@ class Session:
             scenery.turn(*self._scenery.axes)
         if earlier is None or earlier.names != run.names:
             self._selected = None
-        self._run, self._sheet, self._watchman, self._layout_name = run, sheet, Watchman(run), uuid.uuid4().hex
+        self._run, self._sheet, self._findings, self._layout_name = run, sheet, Findings(run), uuid.uuid4().hex
         self._scenery: Scenery = scenery
 
     def _layout(self) -> Data:
@@ -130,18 +136,33 @@ class Session:
         return self._scenery.layout() | {"name": self._layout_name, "choices": choices}
 
     def _open(self, message: Message) -> Data:
-        """The settings of a URL are taken one by one if need be, so that a bad one does not cost the others."""
-        wanted, errors = message.get("settings"), []
-        if isinstance(wanted, dict) and self._given.model is None:
-            self._awaiting = wanted if wanted.get("data") == "table" and self._sheet is None else {}
-            for changes in wanted, *({name: setting} for name, setting in wanted.items()):
-                try:
-                    self._change({"settings": changes})
-                except ValueError as error:
-                    errors.append(str(error))
-                if not errors:
-                    break
-        return {"palettes": palettes()} | ({"error": f"In the link, {errors[0]}"} if errors else {})
+        """After a reload, the run knows its settings better than the URL does."""
+        link = message.get("settings")
+        reply: Data = {"palettes": palettes()}
+        is_resumed, self._has_been_opened = self._has_been_opened and message.get("isResuming"), True
+        if isinstance(link, dict) and not is_resumed and (trouble := self._follow(link)):
+            return reply | {"error": trouble}
+        return reply
+
+    def _follow(self, link: Message) -> str:
+        """Take a link's settings, one by one if need be, so that a bad one costs no others. Says what failed."""
+        now, errors, mismatch = self.run.now, [], mismatch_of(link, self._given)
+        if self._given.model is not None and mismatch:
+            return mismatch
+        if self._given.model is not None and (len(self.run.moments) > 1 or now.changes):
+            with suppress(ValueError):
+                if now.settings.changed(link) == now.settings:
+                    return ""
+            return "This is not the link's run. Your model has been trained already, and keeps its own settings."
+        self._awaiting = link if link.get("data") == "table" and self._sheet is None else {}
+        for changes in link, *({name: setting} for name, setting in link.items()):
+            try:
+                self._change({"settings": changes})
+            except ValueError as error:
+                errors.append(f"In the link, {error}")
+            if not errors:
+                break
+        return mismatch or next(iter(errors), "")
 
     def _change(self, message: Message) -> None:
         if not isinstance(changes := message.get("settings"), dict):
@@ -151,7 +172,8 @@ class Session:
         if settings.target != now.target:  # what suited the old target may not suit this one
             is_default = self._sheet and now.target and list(now.columns) == self._sheet.likely_features(now.target)
             settings = replace(settings, task="", columns=() if is_default else now.columns).changed(changes)
-        if self._given.model is not None and (settings.features != now.features or settings.data == "table"):
+        is_other_data = settings.data == "table" or (self._given.data and settings.data != GIVEN)
+        if self._given.model is not None and (settings.features != now.features or is_other_data):
             raise ValueError("the inputs of your own model are fixed")
         if "columns" in changes and not settings.columns and now.columns:
             raise ValueError("at least one column must be an input")
@@ -208,12 +230,13 @@ class Session:
 
 
 class Sessions:
-    """Each tab has a run of its own. The user's own model has only one, which follows the tab that opened last."""
+    """Each open tab has a run. The user's own model has only one, which follows the tab that opened last."""
 
     def __init__(self, given: Given | None = None) -> None:
         self._given = given or Given()
         self._spare: Session | None = Session(self._given)  # made now, so that what was given is refused now
         self._by_tab: dict[str, Session] = {}
+        self._closed_tabs: list[str] = []
         self._lock, self._is_closed = threading.Lock(), False
 
     def answer(self, text: str | bytes) -> str:
@@ -234,19 +257,26 @@ class Sessions:
             self._is_closed = True
 
     def _reply(self, message: Message) -> Data:
-        tab, is_shared = str(message.get("tab"))[:100], self._given.model is not None
-        session = self._by_tab.pop(tab, None)
-        if session is None and message.get("do") != "open":
-            cause = (
-                "Your model has moved to another tab."
-                if is_shared
-                else "This tab was closed to make room for newer ones."
-            )
-            return {"error": cause, "isDisplaced": True}
-        if session is None:
-            session = self._by_tab.popitem()[1] if is_shared and self._by_tab else self._spare or Session(self._given)
-            self._spare = None
-        self._by_tab[tab] = session
-        if len(self._by_tab) > _MOST_TABS:
-            del self._by_tab[next(iter(self._by_tab))]
-        return session.answer(message)
+        tab = str(message.get("tab"))[:100]
+        if tab in self._closed_tabs:
+            self._closed_tabs.remove(tab)
+        if message.get("do") == "leave":
+            self._leave(tab)
+            return {}
+        if tab not in self._by_tab:
+            is_shared = self._given.model is not None
+            if message.get("do") != "open":
+                cause = (
+                    "Your model has moved to another tab." if is_shared else "This tab's run ended when it was left."
+                )
+                return {"error": cause, "isDisplaced": True}
+            if is_shared and self._by_tab:
+                self._spare = self._by_tab.popitem()[1]
+            self._by_tab[tab], self._spare = self._spare or Session(self._given), None
+        return self._by_tab[tab].answer(message)
+
+    def _leave(self, tab: str) -> None:
+        if self._given.model is None:  # the one run of the user's own model is never forgotten
+            self._closed_tabs.append(tab)
+            if len(self._closed_tabs) > _MOST_CLOSED_TABS:
+                self._by_tab.pop(self._closed_tabs.pop(0), None)

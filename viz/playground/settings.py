@@ -1,6 +1,7 @@
 """All that the page can choose. Whatever it sends is checked here, and none of it is ever run."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +14,7 @@ MOST_LAYERS, MOST_NEURONS = 6, 12
 OPTIMIZERS = "sgd", "momentum", "adam"
 GIVEN = "given"  # the user's own, among the data sets or the optimisers
 LIVE = "optimizer", "lr", "batch", "l1", "l2"  # these can change during a run; any other starts a new one
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,14 @@ Check = Callable[[str, Any], Any]
 
 
 def number_from(name: str, given: object, low: float, high: float) -> float:
-    """A number within these limits, as people type it."""
+    """A number within these limits, as people type it. A comma is a decimal point, unless it may be for thousands."""
+    text = str(given).strip().replace("−", "-")
+    if _THOUSANDS.fullmatch(text):
+        raise ValueError(
+            f"{name} is unclear: {text[:40]!r} may have a decimal comma. Write it with a point, or with no comma."
+        )
     try:
-        number = float(str(given).replace("−", "-").replace(",", "."))
+        number = float(text.replace(",", "."))
     except ValueError:
         number = math.nan
     if not low <= number <= high:
@@ -55,9 +62,13 @@ def number_from(name: str, given: object, low: float, high: float) -> float:
 
 
 def whole_from(name: str, given: object, low: int, high: int) -> int:
-    """The same for a whole number."""
-    if not (number := number_from(name, given, low, high)).is_integer():
-        raise ValueError(f"{name} must be a whole number, not {number:g}")
+    """The same for a whole number, in which a comma can only be for thousands."""
+    text = str(given).strip()
+    if _THOUSANDS.fullmatch(text):
+        text = text.replace(",", "")
+    number = number_from(name, text, low, high)
+    if "." in text or "," in text or not number.is_integer():  # to some, 1.000 is a thousand
+        raise ValueError(f"{name} must be a whole number, in digits alone, not {text[:40]!r}")
     return int(number)
 
 

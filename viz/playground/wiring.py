@@ -1,12 +1,13 @@
 """Finds the neurons of any model by running it once, and compiles a function that gives what each of them puts out."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ...engine import rules
 from ...engine.backward import forward_order
 from ...engine.explain.structure import find_neurons
 from ...engine.explain.wording import Wording
@@ -49,6 +50,19 @@ def on_one_row(problem: Problem, row: np.ndarray) -> tuple[list[Value], Any]:
 def _graph_of(output: Any) -> list[Value]:
     outputs = list(map(as_value, flatten(output)))
     return forward_order(outputs[0]._apply(SUM, tuple(outputs)))[:-1]
+
+
+def find_biases(problem: Problem, parameters: list[Value], rows: Iterable[int]) -> set[Value]:
+    """The parameters that the model only adds or subtracts, whatever their names are."""
+    reached, weights = set[Value](), set[Value]()
+    for row in rows:  # a model with an `if` may need several to use all of its parameters
+        for node in _graph_of(on_one_row(problem, problem.X[row])[1]):
+            reached.add(node)
+            if node.op not in (rules.ADD, rules.SUBTRACT, SUM):
+                weights.update(node.operands)
+        if reached.issuperset(parameters):
+            break
+    return reached.intersection(parameters) - weights
 
 
 def _affected(nodes: Sequence[Value], parameters: Sequence[Value]) -> list[Value]:

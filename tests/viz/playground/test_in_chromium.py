@@ -145,6 +145,128 @@ def test_the_link_has_a_change_that_was_made_just_before(visit):
     tab = visit()
     tab.evaluate("for (const id of ['more-layers', 'share-link']) document.getElementById(id).click()")
     assert re.search(r"layers=4,2,\d", tab.input_value("#link"))
+    expect(tab.locator("#left-out")).to_have_count(0)
+
+
+def test_sharing_after_a_change_in_mid_run_says_that_the_run_differs(visit):
+    tab = visit()
+    tab.click("#step")
+    tab.select_option("#lr", "0.3")
+    tab.click("#share-link")
+    expect(tab.locator("#left-out")).to_contain_text("You changed the learning rate")
+
+
+def test_a_link_to_an_own_model_says_so_where_the_model_is_not(visit, serve):
+    tab = visit(server=serve(nn.MLP(2, [3, 1], seed=0)))
+    expect(visit("#" + tab.url.partition("#")[2]).locator("#alert")).to_contain_text("sender's own model")
+
+
+def test_runs_outlive_reloads_and_other_tabs(visit, serve, penguins_csv):
+    server = serve()
+    first, second = visit(server=server), visit(server=server)
+    drop(first, "penguins.csv", penguins_csv.read_text())
+    expect(first.locator("#legend")).to_contain_text("Adelie")
+    for count in range(1, 10):
+        second.click("#step")
+        expect(second.locator("#epoch")).to_have_text(str(count))
+        second.reload()
+    first.click("#step")
+    expect(first.locator("#epoch")).to_have_text("1")
+    first.reload()
+    expect(first.locator("#epoch")).to_have_text("1")
+    expect(first.locator("#legend")).to_contain_text("Adelie")
+    with first.expect_popup() as opening:  # it gets a copy of the storage, as a duplicated tab does
+        first.evaluate("open(location.pathname + location.search)")
+    expect(opening.value.locator("[data-set=xor]")).to_have_attribute("aria-pressed", "true")
+
+
+def hold_messages(tab):
+    """Each of the page's messages then waits in the list, until the test lets it go on."""
+    held = []
+    tab.route("**/message*", lambda route: held.append(route))
+    return held
+
+
+def let_one_through(tab, held):
+    while not held:
+        tab.wait_for_timeout(10)
+    with tab.expect_response("**/message*"):
+        held.pop().continue_()
+    tab.evaluate("async () => { for (const _ of 'abcde') await new Promise(requestAnimationFrame); }")
+
+
+def test_quick_clicks_all_count(visit):
+    tab = visit()
+    held, off = hold_messages(tab), tab.locator(".unit[aria-checked=false]")
+    for feature in off.all():
+        feature.click()
+    for _ in range(2):
+        tab.click("#more-layers")
+    for _ in range(7):
+        let_one_through(tab, held)
+    expect(off).to_have_count(0)
+    expect(tab).to_have_url(re.compile("layers=4,2,2,2&"))
+
+
+def test_a_reply_takes_back_no_later_click(visit):
+    tab = visit()
+    drop(tab, "t.csv", "a,b,c,d,y\n" + "".join(f"{n % 7},{n % 5},{n % 3},{n % 11},{n * n}\n" for n in range(40)))
+    expect(tab.locator("#columns :checked")).to_have_count(4)
+    held, boxes = hold_messages(tab), tab.locator("#columns input")
+    boxes.nth(0).click()
+    boxes.nth(1).click()
+    let_one_through(tab, held)
+    boxes.nth(2).click()
+    for _ in range(2):
+        let_one_through(tab, held)
+    expect(tab.locator(".unit .name")).to_have_text(["d"])
+
+
+@pytest.mark.parametrize("seed, outcome", [("1,000", "seed=1000&"), ("1.000", "seed=1&")])
+def test_the_click_that_ends_the_typing_of_a_seed_counts_and_hides_no_refusal(visit, seed, outcome):
+    tab = visit()
+    held = hold_messages(tab)
+    tab.fill("#seed", seed)
+    tab.hover("#feature-sinx1")
+    tab.mouse.down()
+    let_one_through(tab, held)
+    tab.mouse.up()
+    let_one_through(tab, held)
+    expect(tab).to_have_url(re.compile(f"{outcome}features=x1,x2,sinx1&"))
+    expect(tab.locator("#alert")).to_be_visible(visible=seed == "1.000")
+
+
+@pytest.mark.parametrize("width", [1280, 850, 390])
+def test_the_largest_network_is_all_in_view(visit, width):
+    tab = visit("#layers=12,12,12,12,12,12", size={"width": width, "height": 800})
+    tab.locator("#network").evaluate("(network) => network.scrollIntoView({block: 'center'})")
+    for part in tab.locator(".unit").last, tab.locator(".column").last:
+        expect(part).to_be_in_viewport(ratio=0.99)
+    for layer in range(1, 7):
+        tab.click(f"#fewer-neurons-{layer}")
+    expect(tab).to_have_url(re.compile("layers=11,11,11,11,11,11&"))
+
+
+AS_SAFARI_17 = """
+delete CanvasRenderingContext2D.prototype.reset;
+const [replace, times] = [history.replaceState.bind(history), []];
+history.replaceState = (...given) => {
+  times.push(performance.now());
+  if (times.at(-1) - times.at(-101) < 30_000) throw new DOMException("100 times per 30 seconds", "SecurityError");
+  replace(...given);
+};
+"""
+
+
+def test_it_keeps_within_safaris_limits(visit):
+    tab = visit()
+    tab.add_init_script(AS_SAFARI_17)
+    tab.reload()
+    tab.wait_for_selector(".unit:visible")
+    tab.evaluate(
+        "for (let n = 0; n < 151; n++) document.getElementById(`show-${n % 2 ? 'weights' : 'gradients'}`).click()"
+    )
+    expect(tab).to_have_url(re.compile("edges=gradients"))
 
 
 def test_a_teacher_hides_controls(visit):

@@ -55,7 +55,7 @@ def lab(tmp_path):
 
 
 def test_the_same_page_works_inline_and_trains_the_notebooks_model(lab, browser):
-    tab = browser.new_page(viewport={"width": 1366, "height": 1100})
+    tab = browser.new_page(viewport={"width": 1280, "height": 800})
     tab.set_default_timeout(60_000)
     tab.goto(lab)
     tab.get_by_text("| Idle").wait_for()
@@ -70,4 +70,11 @@ def test_the_same_page_works_inline_and_trains_the_notebooks_model(lab, browser)
     tab.locator(".jp-Cell .cm-content").nth(1).click()
     tab.keyboard.press("Shift+Enter")
     tab.get_by_text("it predicts [21.]").wait_for()
+
+    page.locator("#lr").select_option("10")
+    page.locator("#parameter").select_option("0")
+    page.locator("#weight").fill("50")
+    page.locator("#run").click()
+    expect(page.locator("#alert")).to_contain_text("diverged", timeout=60_000)
+    expect(page.locator("#alert")).to_be_in_viewport(ratio=0.99)
     tab.close()

@@ -2,6 +2,7 @@ import base64
 import copy
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn, viz
-from cleargrad.viz.playground import run, start
+from cleargrad.viz.playground import findings, run, start
 
 
 def weights(ask):
@@ -227,6 +228,133 @@ def test_penalties_pull_on_weights_and_not_on_biases(talk_to):
     assert [ask("select", index=index)["parameter"]["slope"] for index in (0, 1)] == ["−3.1", "0"]
 
 
+class Line(nn.Module):
+    """Its names mislead: `b` is a weight."""
+
+    def __init__(self):
+        self.b, self.bias, self.centre = Value(2.0), Value(5.0), Value(3.0)
+
+    def __call__(self, x):
+        return self.b * (x - self.centre) + self.bias
+
+
+def test_a_bias_is_known_by_what_it_does_and_not_by_its_name(talk_to):
+    ask = talk_to(Line(), [3, 3], [5, 5])  # the plain loss and its gradient are 0
+    ask("change", settings={"l2": 1})
+    found = [ask("select", index=index)["parameter"] for index in range(3)]
+    assert [(each["slope"], each["isBias"]) for each in found] == [("2", False), ("0", True), ("0", True)]
+
+
+def test_the_loss_that_the_tangent_belongs_to_is_shown(talk_to):
+    model = nn.Neuron(1, nonlin=False)
+    model.w[0].data, model.b.data = 0.9, 0
+    ask = talk_to(model, [-1, 1], [-1, 1], loss=nn.mse)
+    assert ask("look")["frame"]["penalised"] == ""
+    ask("change", settings={"l2": 1})
+    ask("select", index=0)
+    for weight in 0.9, 0.8:  # (w − 1)² rises, and (w − 1)² + w² / 2 falls
+        reply = ask("set", index=0, number=weight)
+        assert as_number(reply["frame"]["losses"][0]) == pytest.approx((weight - 1) ** 2)
+        for shown in reply["frame"]["penalised"], reply["parameter"]["loss"]:
+            assert as_number(shown) == pytest.approx((weight - 1) ** 2 + weight**2 / 2)
+
+
+@pytest.mark.parametrize("typed, seed", [("1,000", 1000), (" 12,345,678 ", 12_345_678), ("007", 7)])
+def test_a_whole_number_may_have_commas_for_thousands(talk_to, typed, seed):
+    assert talk_to()("change", settings={"seed": typed})["settings"]["seed"] == seed
+
+
+def test_sharing_says_what_the_link_lacks(talk_to):
+    ask = talk_to()
+    ask("change", settings={"lr": 0.1})
+    train(ask, 2)
+    assert ask("share")["leftOut"] == []
+    ask("change", settings={"lr": 0.3, "l2": 0.01})
+    ask("set", index=0, number=1)
+    changed, by_hand = ask("share")["leftOut"]
+    assert "the learning rate and L2" in changed and "by hand" in by_hand
+    ask("reset")
+    assert ask("share")["leftOut"] == []
+    give(ask, "a,b\n" + "".join(f"{n},{n * n}\n" for n in range(30)))
+    assert "your table" in ask("share")["leftOut"][0]
+    assert "your own model or data" in talk_to(Wave(), [1, 2], [1, 2])("share")["leftOut"][0]
+
+
+def link_of(ask):
+    reply = ask("look")
+    return reply["settings"] | {"own": ",".join(reply["own"])}
+
+
+def test_a_link_to_an_own_model_gives_the_same_run_or_says_that_it_does_not(talk_to):
+    def with_own_model(**options):
+        return talk_to(nn.MLP(2, [3, 1], seed=0), **options)
+
+    sender = with_own_model()
+    sender("change", settings={"data": "circle", "lr": 0.3, "seed": 4})
+    reader = with_own_model(settings=link_of(sender))
+    assert train(sender, 3) and train(reader, 3) and weights(reader) == weights(sender)
+    assert "sender's own model" in talk_to()("open", settings=link_of(sender))["error"]
+    assert "did not use your own model" in with_own_model()("open", settings=link_of(talk_to()))["error"]
+    assert "trained already" in reader("open", tab="second", settings=link_of(sender) | {"seed": 5})["error"]
+    assert reader("look", tab="second")["frame"]["epoch"] == 3
+
+
+def dead_relus(ask):
+    return [each for each in ask("look")["findings"] if each["what"].startswith("dead ReLUs")]
+
+
+def test_relus_that_training_did_not_kill_get_other_advice_and_keep_their_first_epoch(talk_to):
+    model = nn.MLP(2, [3, 1], seed=0)
+    model.layers[0].neurons[0].b.data = -100
+    ask = talk_to(model, points, points[:, 0])
+    train(ask, 5)
+    ask("set", index=5, number=-100)
+    train(ask, 5)
+    ask("seek", at=2), ask("seek", at=10)
+    found = dead_relus(ask)
+    assert [(each["what"][-7:], each["since"]) for each in found] == [("neuron0", 0), ("neuron1", 5)]
+    assert not any("learning rate" in each["advice"] for each in found)
+
+
+class Sinking:
+    """An optimiser that lowers one bias by 1 at each step."""
+
+    def __init__(self, bias):
+        self.bias = bias
+
+    def step(self):
+        self.bias.data -= 1
+
+
+@pytest.mark.parametrize("at_a_time", [1, 40])
+def test_a_finding_is_dated_alike_at_any_pace(talk_to, at_a_time):
+    model = nn.MLP(1, [1, 1], seed=0)
+    neuron = model.layers[0].neurons[0]
+    neuron.w[0].data, neuron.b.data = 1, 10.5  # so 2 + b is first below 0 after 13 steps
+    ask = talk_to(model, [1, 2], [3, 4], optimizer=Sinking(neuron.b))
+    train(ask, 40, at_a_time)
+    [found] = dead_relus(ask)
+    assert found["since"] == 13 and "learning rate" in found["advice"]
+    assert neuron.b.data == 10.5 - 40
+
+
+def test_a_finding_keeps_its_date_while_a_long_run_plays(talk_to, monkeypatch):
+    monkeypatch.setattr(findings, "time", SimpleNamespace(perf_counter=lambda: math.inf))  # a diagnosis is always due
+    model = nn.MLP(1, [1, 1], seed=0)
+    neuron = model.layers[0].neurons[0]
+    neuron.w[0].data, neuron.b.data = 1, 197.5  # dead from epoch 200, where every second moment is kept
+    ask = talk_to(model, [1, 2], [3, 4], optimizer=Sinking(neuron.b))
+    train(ask, 199)
+    for _ in range(3):
+        assert ask("train", epochs=2, seconds=1)["findings"][0]["since"] == 200
+
+
+def test_a_loss_that_is_not_finite_from_the_start_is_not_blamed_on_the_rate(talk_to):
+    ask = talk_to(Line(), [1, 2], [1, 2], loss=lambda p, t: cg.exp(p) * 1e307)
+    stopped = train(ask, 1)["stopped"]
+    assert "not finite even before" in stopped and "rate is probably" not in stopped
+
+
 def test_findings_arise_and_divergence_stops_with_its_reason(talk_to):
     ask = talk_to(settings={"data": "plane", "activation": "relu"})
     assert not [each for each in ask("look")["findings"] if "layer0.neuron1" in each["what"]]
@@ -252,9 +380,12 @@ def test_tabs_have_their_own_runs_but_a_users_model_follows_the_newest(talk_to):
     train(ask, 5)
     assert ask("open", tab="second", settings={"data": "circle"})["frame"]["epoch"] == 0
     assert (ask("look")["frame"]["epoch"], ask("look")["settings"]["data"]) == (5, "xor")
-    for tab in range(8):
+    for tab in range(10):
         ask("open", tab=tab)
-    assert ask("train")["isDisplaced"]
+    for tab in range(9):
+        ask("leave", tab=tab)
+    assert ask("look")["frame"]["epoch"] == 5
+    assert ask("look", tab=0)["isDisplaced"] and "frame" in ask("look", tab=1)
 
     ask = talk_to(Wave(), [1, 2], [1, 2])
     train(ask, 5)
@@ -275,6 +406,9 @@ def test_tabs_have_their_own_runs_but_a_users_model_follows_the_newest(talk_to):
         ("change", {}, "needs its settings"),
         ("set", {"index": 0, "number": "1e999"}, "a weight must be"),
         ("set", {"index": -1, "number": 1}, "the parameter must be"),
+        ("set", {"index": 0, "number": "1,250"}, "may have a decimal comma"),
+        ("change", {"settings": {"seed": "1.000"}}, "whole number"),
+        ("change", {"settings": {"seed": "1,00"}}, "whole number"),
         ("seek", {"at": 99}, "the moment must be"),
         ("row", {"row": 1.5}, "whole number"),
         ("table", {"name": "../a.csv", "content": "YSxiCg=="}, "a.csv: the file has no rows of numbers"),
