@@ -108,7 +108,8 @@ def _named(op: Op) -> type[Named]:
         return op.forward(*map(float, numbers))
 
     # The class's name goes into the code that `lambdify` writes, so it must not be the user's.
-    return type(f"op{next(_serials)}", (Named,), {"op": op, "_imp_": staticmethod(on_floats)})
+    # SymPy also orders factors by it, which must not depend on what was derived before.
+    return type(f"op{op.name.encode().hex()}_{next(_serials)}", (Named,), {"op": op, "_imp_": staticmethod(on_floats)})
 
 
 def to_sympy(term: Term, variable: Callable[[str], Expr] = symbol, by: str = "") -> Expr:

@@ -47,7 +47,7 @@ def move_for(term: Term, variable: str) -> Move:
     """The first step in differentiating `term`."""
     head, varies = term.head, [variable in operand.variables for operand in term.operands]
     if variable not in term.variables:
-        hint = [term, f" does not change with {variable}, so its derivative is 0."]
+        hint: Sentence = [term, f" does not change with {variable}, so its derivative is 0."]
         slips = [Slip("constant kept", term, hint), Slip("constant as 1", ONE, hint)]
         return Move(BARE[0], ZERO, [C.prime, " = 0"], [(C, term)], slips)
     if head == variable:
@@ -137,7 +137,7 @@ def _sum(term: Term) -> Move:
 def _multiple(term: Term, index: int) -> Move:
     letters = [F if at == index else C for at in range(len(term.operands))]
     left, parts = Term(term.head, *letters), dict(zip(letters, term.operands))
-    lost = ["The factor ", parts[C]] if C in parts else ["The minus sign"]
+    lost: Sentence = ["The factor ", parts[C]] if C in parts else ["The minus sign"]
     slip = Slip("factor lost", F.prime, [*lost, " in ", term, " stays in the derivative."])
     return _stated("constant multiple rule", left, left.replace({F: F.prime}), parts, [slip])
 
@@ -145,8 +145,8 @@ def _multiple(term: Term, index: int) -> Move:
 def _product(f: Term, g: Term) -> Move:
     by_f, by_g = _slopes(rules.MULTIPLY, (F, G))
     first, second = _times(by_f, F.prime, is_first=True), _times(by_g, G.prime)
-    here = ["Here f = ", f, " and g = ", g, "."]
-    half = ["The product rule has two terms, f′ g + f g′, and one of them is missing. ", *here]
+    here: Sentence = ["Here f = ", f, " and g = ", g, "."]
+    half: Sentence = ["The product rule has two terms, f′ g + f g′, and one of them is missing. ", *here]
     slips = [
         Slip(
             "f′g′",
@@ -165,7 +165,7 @@ def _quotient(g: Term, h: Term) -> Move:
     by_g, by_h = (simplified(slope * H**TWO) for slope in _slopes(rules.DIVIDE, (G, H)))  # over one denominator
     first, second = _times(by_g, G.prime, is_first=True), _times(by_h, H.prime)
     top = _added([first, second])
-    rule = ["The quotient rule is (g′ h − g h′) / h². Here g = ", g, " and h = ", h, "."]
+    rule: Sentence = ["The quotient rule is (g′ h − g h′) / h². Here g = ", g, " and h = ", h, "."]
     slips = [
         Slip("swapped", -top / H**TWO, ["The sign is wrong, as if the two terms on top were swapped. ", *rule]),
         Slip("added", (first - second) / H**TWO, ["The sign between the two terms on top is a minus. ", *rule]),
@@ -227,7 +227,7 @@ def _function(term: Term, x: Term, varies: list[bool]) -> Move:
     outer = Term(term.head, *letters)
     if len(inner) > 1:
         result = _added([slope * letter.prime for slope, letter in zip(slopes, inner)])
-        hint = [x, " is in more than one place in ", term, ", and each adds a term to the derivative."]
+        hint: Sentence = [x, " is in more than one place in ", term, ", and each adds a term to the derivative."]
         slips = [
             Slip(f"only {at}", slope * letter.prime, hint) for at, (slope, letter) in enumerate(zip(slopes, inner))
         ]
@@ -245,7 +245,7 @@ def _function(term: Term, x: Term, varies: list[bool]) -> Move:
         rule = "exponential rule" if op is rules.GENERAL_POWER else op.rule_name
         return Move(rule, result, [term.prime, " = ", result], (), slips)
 
-    here = ["the chain rule gives f′(g) g′, and in ", term, " the inner function is g = ", g, "."]
+    here: Sentence = ["the chain rule gives f′(g) g′, and in ", term, " the inner function is g = ", g, "."]
     slips = [
         Slip("inner forgotten", slope.replace(inner), ["The inner derivative is missing: ", *here]),
         Slip("inner lost", slope.replace({u: x}) * g.prime, ["The inner function stays inside f′: ", *here]),
@@ -268,10 +268,8 @@ def _slips(op: Op, outer: Term, slope: Term, u: Term, x: Term) -> list[tuple[str
     written = outer.replace({u: x})
     slips: list[tuple[str, Term, Sentence]] = [("sign", -slope, ["Check the sign in the derivative of ", written, "."])]
     if op is rules.POWER:
-        n, rule = (
-            outer.operands[1],
-            ["The power rule is (xⁿ)′ = n xⁿ⁻¹, and in ", written, ", n = ", outer.operands[1], "."],
-        )
+        n = outer.operands[1]
+        rule: Sentence = ["The power rule is (xⁿ)′ = n xⁿ⁻¹, and in ", written, ", n = ", n, "."]
         slips += [
             ("not lowered", n * outer, ["The exponent goes down by 1. ", *rule]),
             ("raised", n * u ** (n + ONE), ["The exponent goes down by 1, not up. ", *rule]),

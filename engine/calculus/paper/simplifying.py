@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import sympy
 from sympy import Expr
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from ... import rules
 from .algebra import added_up, from_sympy, has_decimals, to_sympy
@@ -15,7 +17,7 @@ from .terms import Term, signed_terms
 _WORTH_A_CHANGE = 0.8  # a form that is only a little shorter is not worth losing sight of the working for
 # What is tried depends on the formula's size and never on the clock, so that the answer is the same on every machine.
 _MOST_TERMS, _HIGHEST_POWER = 60, 30  # to expand
-_LARGEST = {sympy.factor: 60, sympy.trigsimp: 30}  # for the slowest rewrites
+_HIGHEST_DEGREE = 12  # to factor
 
 
 def _cases_outside(expression: Expr) -> Expr:
@@ -37,6 +39,23 @@ def _expanded_under_roots(expression: Expr) -> Expr:
     )
 
 
+def _by_trigonometry(expression: Expr) -> Expr:
+    """Each angle is hidden behind a letter, or SymPy would spend minutes on halving that of cos 64x."""
+    calls = expression.atoms(TrigonometricFunction, HyperbolicFunction)
+    letters = {angle: sympy.Dummy(real=True) for angle in sympy.ordered({call.args[0] for call in calls})}
+    if not 0 < len(letters) <= 2:
+        return expression
+    hidden = expression.xreplace({call: call.func(letters[call.args[0]]) for call in calls})
+    return sympy.trigsimp(hidden).xreplace({letter: angle for angle, letter in letters.items()})
+
+
+def _degree(expression: Expr) -> int:
+    """Roughly as SymPy sees it, to which e^(100x) is a polynomial in e^x, and x^0.77 one in x^0.01."""
+    exponents = [part.as_base_exp()[1] for part in expression.atoms(sympy.Pow, sympy.exp)]
+    return max((max(abs(n.p), n.q) for exponent in exponents for n in exponent.atoms(sympy.Rational)), default=1)
+
+
+_LARGEST = {sympy.factor: 60, _by_trigonometry: 30}  # the slowest rewrites, and the size that each is tried on
 _HABITS = _cases_outside, _expanded_under_roots  # these need not make it shorter
 _REWRITES: list[Callable[[Expr], Expr]] = [
     _cases_outside,
@@ -49,7 +68,7 @@ _EXPANDING_REWRITES: list[Callable[[Expr], Expr]] = [
     lambda expression: sympy.expand(expression, log=False, power_exp=False),
     _as_one_fraction,
     sympy.factor,
-    sympy.trigsimp,
+    _by_trigonometry,
 ]
 
 
@@ -62,13 +81,14 @@ def simplified(term: Term) -> Term:
     is_familiar = any(part.head is rules.SIGMOID for part in best.walk())  # as σ(1 − σ)
     may_expand = _terms_if_expanded(expression) <= _MOST_TERMS
     for rewrite in _REWRITES + _EXPANDING_REWRITES * may_expand:
-        if not 3 < best.size <= _LARGEST.get(rewrite, math.inf):
+        is_slow = rewrite in _LARGEST and (best.size > _LARGEST[rewrite] or _degree(expression) > _HIGHEST_DEGREE)
+        if best.size <= 3 or is_slow:
             continue
         with suppress(ValueError, TypeError, NotImplementedError, sympy.polys.polyerrors.BasePolynomialError):
             rewritten = rewrite(expression)
             takes_out_factors = rewrite is sympy.factor_terms and not expression.is_Add and not in_decimals
             is_a_habit = rewrite in _HABITS or takes_out_factors
-            share = 1.1 if is_a_habit else 0.5 if is_familiar or rewrite is sympy.trigsimp else _WORTH_A_CHANGE
+            share = 1.1 if is_a_habit else 0.5 if is_familiar or rewrite is _by_trigonometry else _WORTH_A_CHANGE
             if rewritten != expression and (candidate := from_sympy(rewritten, in_decimals)).size < share * best.size:
                 best, expression = candidate, rewritten
     return best

@@ -17,8 +17,10 @@ _GREEK = (
 _UNCLEAR_FUNCTIONS = {"lg": "log10", "ld": "log2", "lb": "log2", "sh": "sinh", "ch": "cosh", "th": "tanh"}
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺⁽⁾ᐟᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᶿ"
-_PLAIN = str.maketrans("−–—‐×·⋅∙∗•÷⁄∕ᐟ’′∣", "----******////''|", "\u200b\u2061\u2062\ufeff")
-_PLAIN |= str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "∛": "√[3]", "∜": "√[4]"})
+_PLAIN: dict[int, int | str | None] = {
+    **str.maketrans("−–—‐×·⋅∙∗•÷⁄∕ᐟ’′∣", "----******////''|", "\u200b\u2061\u2062\ufeff")
+}
+_PLAIN |= {ord("≤"): "<=", ord("≥"): ">=", ord("≠"): "!=", ord("∛"): "√[3]", ord("∜"): "√[4]"}
 _LATEX = {
     r"\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-z])": "",
     r"\\(?:q?quad|[,;:! ()\[\]])|[$~]": " ",
