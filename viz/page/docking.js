@@ -80,7 +80,12 @@ export function dock(layer, visible, scene, node) {
     const parts = [...group.children].filter((part) => !part.matches(".opener")).map((part) => part.cloneNode(true));
     const look = [...group.classList].filter((name) => name !== "box" && name !== "away").join(" ");
     const transform = `translate(${(place.left + place.right) / 2} ${place.bottom - box.size[1] / 2})`;
-    return svg("g", { class: `docked ${look}`, transform }, ...parts);
+    /** @param {MouseEvent} event */
+    const click = (event) => {
+      event.stopPropagation();
+      scene.actions.select(box);
+    };
+    return svg("g", { class: `docked ${look}`, transform, click }, ...parts);
   });
   for (const drawn of scene.boxes) mark(drawn.group, { away: places.has(drawn) });
   fill(layer, ...tethers, ...copies);

@@ -1,6 +1,7 @@
 // The page that `explore` writes. It keeps its place through a reload, and through the browser's Back and Forward.
 
 import { pageData } from "./dom.js";
+import { pushEntry, replaceEntry } from "./history.js";
 import { StepThrough } from "./stepthrough.js";
 
 /** @import { State } from "./stepthrough.js" */
@@ -22,42 +23,26 @@ function remembered() {
   return record?.fingerprint === fingerprint ? record.state : undefined; // the file may have been written again
 }
 
-/** @type {State | undefined} */
-let latest;
-let timer = 0;
-
-function save() {
-  clearTimeout(timer);
-  timer = 0;
-  const record = { fingerprint, state: latest };
+/**
+ * @param {State} state
+ * @param {boolean} isAnotherView
+ */
+function changed(state, isAnotherView) {
+  const isSandboxed = origin === "null" && window !== window.parent && !storageKey;
+  const record = { fingerprint, state: structuredClone(state) };
+  if (isAnotherView && !isSandboxed) pushEntry(record);
+  else replaceEntry(record);
   try {
-    history.replaceState(record, "");
     if (storageKey) sessionStorage.setItem(storageKey, JSON.stringify(record));
   } catch {
     // as above
   }
 }
 
-/**
- * Browsers limit how often the history may be written, so a drag's changes wait for a moment.
- * @param {State} state
- * @param {boolean} isAnotherView
- */
-function changed(state, isAnotherView) {
-  if (isAnotherView) {
-    save();
-    if (origin !== "null" || window === window.parent || storageKey) history.pushState(null, ""); // not in a sandbox
-  }
-  latest = structuredClone(state);
-  timer ||= setTimeout(save, 150);
-}
-
 const page = new StepThrough(document.body, story, remembered() ?? { isPractising }, changed);
 addEventListener("keydown", (event) => page.press(event));
-addEventListener("beforeunload", save);
-addEventListener("pagehide", save);
 addEventListener("popstate", () => {
   const state = remembered();
-  // Back and Forward change the view. The step and how each view was left are the newest.
+  // Back and Forward change the view. The step, the selection and how each view was left are the newest.
   if (state) page.restore({ ...page.state, view: state.view });
 });

@@ -11,6 +11,8 @@ from ..diagram.folding import Graph
 from ..diagram.picture import Arrow, Box, Picture, printable, text_width
 
 _HEIGHT, _SLIM_HEIGHT, HEADING_HEIGHT = 62, 26, 20
+_SLIM_PADDING = 16
+_GRADIENT_WORDS, _SLIM_GRADIENT_WORDS = 60, 34  # the widths of " = " and " so far"; of "∂ ", "+…" and the opener
 _MOST_TALL_BOXES = 7  # in a column; with more, each takes one line, so that the column fits on a screen
 
 Link = tuple[Value, int]
@@ -24,6 +26,7 @@ class Look:
     width: int
     is_slim: bool = False
     heading: str = ""  # above it, if it is the first of its layer
+    gradient_width: int = 0  # of the last column, if it is slim
 
     @property
     def height(self) -> int:
@@ -40,23 +43,25 @@ class Plan:
         crowds = Counter(ranks.values())
         firsts = {layer[0].output for layer in graph.layers}
         neuron = owner.unit.neuron if owner else None
+        # Gradients change from step to step, so there is room for the longest number, such as −0.0001234.
+        self._number_width = 7 * max(graph.words.precision, 4) + 38
         self.looks: dict[Box, Look] = {}
         for box in picture.boxes:
             unit, name = box.unit, printable(graph.words.name(box.unit.shown[0]))
             crowd = max(crowds.values()) if unit.kind == "neuron" else crowds[ranks[box]] * (box not in fed)
             if crowd > _MOST_TALL_BOXES:
                 name = unit.title if unit.kind == "inputs" else name.removeprefix(f"{neuron.name}.") if neuron else name
-                look = self.looks[box] = Look(
-                    name, _rounded(text_width(name) * 0.9 + (165 if box.gradient else 70)), True
-                )
+                gradient_width = self._number_width + _SLIM_GRADIENT_WORDS if box.gradient else 0
+                # Its text is smaller than `text_width` assumes, and two such boxes should fit across a phone.
+                width = _rounded(0.9 * text_width(name) + 0.8 * text_width(box.number) + _SLIM_PADDING + gradient_width)
+                look = self.looks[box] = Look(name, width, is_slim=True, gradient_width=gradient_width)
                 if unit.neuron and unit.shown[0] in firsts:
                     look.heading = printable(
                         f"{unit.neuron.name.rpartition('.')[0] or 'layer'}: {unit.neuron.activation}"
                     )
             else:
-                self.looks[box] = Look(
-                    box.title, _rounded(max(box.width(), text_width(box.gradient.partition(" = ")[0]) + 120))
-                )
+                last_line = text_width(box.gradient.partition(" = ")[0]) + self._number_width + _GRADIENT_WORDS
+                self.looks[box] = Look(box.title, _rounded(max(box.width(), last_line)))
         widest = defaultdict[tuple[int, str], int](int)
         for box, look in self.looks.items():
             widest[ranks[box], box.role] = max(widest[ranks[box], box.role], look.width * look.is_slim)
@@ -78,8 +83,9 @@ class Plan:
         """Sizes and no text."""
         graph = graph_for(self.picture, "LR")
         if self.is_straight:
+            gap = (self._number_width + 28) / 72  # in inches; an arrow that shows its arithmetic gets several
             graph.graph_attr.update(
-                ranksep="1.3", splines="false", ordering="in", nodesep="0.04" if self.is_slim else "0.25"
+                ranksep=str(gap), splines="false", ordering="in", nodesep="0.04" if self.is_slim else "0.25"
             )
             graph.edge_attr.update(side_to_side("LR"))
         if self.by_way_of:
@@ -93,7 +99,7 @@ class Plan:
             if self.is_straight:  # a label in Graphviz would give each arrow of a mesh a row of its own
                 is_labelled = arrow.label and arrow.weight is None and not self.looks[arrow.source].is_slim
                 room = {
-                    "minlen": str((1 if arrow in self.by_way_of else 7) if self.by_way_of else 2 if is_labelled else 1)
+                    "minlen": str((1 if arrow in self.by_way_of else 7) if self.by_way_of else 3 if is_labelled else 1)
                 }
             elif arrow.label:
                 width = round(max(text_width(arrow.label), 0.8 * text_width(arithmetic.get(arrow.links[0], ""))), -1)
@@ -103,4 +109,4 @@ class Plan:
 
 
 def _rounded(width: float) -> int:
-    return -(-round(width) // 10) * 10
+    return -(-round(width) // 5) * 5

@@ -1,49 +1,50 @@
 // Asks for a gradient before it is shown. Python has worked out which answers are right, and which slips are likely.
 
+import { readAnswer } from "./answers.js";
 import { button, html } from "./dom.js";
 
 /** @import { Pair, Question } from "./story.js" */
 
 /**
- * A number as people type it: `-0.25`, `−0,25`, `-1/4` or `2*3`.
+ * What to tell the student, or nothing if the answer is right.
  * @param {string} text
+ * @param {Question} question
  */
-function numberIn(text) {
-  const plain = text
-    .replaceAll(/[\s()]/g, "")
-    .replaceAll(/[−–]/g, "-")
-    .replaceAll(",", ".");
-  const factors = plain.split(/(?=[*×/])/).map((factor) => {
-    const number = Number(factor.replace(/^[*×/]/, "") || NaN);
-    return factor.startsWith("/") ? 1 / number : number;
-  });
-  return factors.reduce((product, factor) => product * factor, 1);
+function objection(text, question) {
+  try {
+    const number = readAnswer(text);
+    /** @param {{range: Pair}} candidate */
+    const fits = ({ range: [low, high] }) => low <= number && number <= high;
+    return fits(question) ? "" : `Not yet. ${(question.slips.find(fits) ?? question).hint}`;
+  } catch (error) {
+    return /** @type {Error} */ (error).message;
+  }
 }
 
 /**
  * @param {string} derivative  what is asked for
  * @param {Question} question
  * @param {number} left  how many questions this step still has
+ * @param {HTMLElement | null} praise  for the answer before, which must not stand beside a hint
  * @param {(count: number, wasRight: boolean) => void} reveal
  */
-export function ask(derivative, question, left, reveal) {
+export function ask(derivative, question, left, praise, reveal) {
   const answer = html("input", { id: "answer", autocomplete: "off", size: 9 });
   const feedback = html("p", { id: "feedback", role: "status" });
   // Not a form, which a sandboxed frame may not submit.
   const check = () => {
-    const number = numberIn(answer.value);
-    /** @param {Pair} range */
-    const isIn = ([low, high]) => low <= number && number <= high;
-    if (isIn(question.range)) return reveal(1, true);
-    const slip = question.slips.find(({ range }) => isIn(range));
-    feedback.textContent = Number.isNaN(number)
-      ? "Type a number, such as −0.25 or 1/4."
-      : `Not yet. ${(slip ?? question).hint}`;
+    feedback.textContent = objection(answer.value, question);
+    if (!feedback.textContent) return reveal(1, true);
+    praise?.remove();
     answer.focus();
     answer.select();
     feedback.scrollIntoView({ block: "nearest" });
   };
-  answer.addEventListener("keydown", (event) => event.key === "Enter" && check());
+  answer.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // or the same key would go on to press Next, which a right answer gives the focus
+    check();
+  });
   return html(
     "div",
     { class: "question" },

@@ -32,9 +32,9 @@ export function areaOf({ centre: [x, y], size: [width, height], heading }) {
 function drawBox(box, actions) {
   const [width, height] = box.size;
   const [left, right] = [-width / 2, width / 2];
-  const hasGradient = box.role !== "input";
+  const divide = right - box.gradientWidth;
   const places = box.isSlim
-    ? [left + 7, hasGradient ? right - 104 : right - 7, right - 98].map((x) => ({ x, y: 4 }))
+    ? [left + 7, divide - 7, divide].map((x) => ({ x, y: 4 }))
     : [-13, 4, 21].map((y) => ({ y }));
   const number = svg("text", { class: "number", ...places[1] });
   const gradient = svg("text", { class: "gradient", ...places[2] });
@@ -102,6 +102,7 @@ export class Scene {
     this.layer = layer;
     this.nodes = nodes;
     this.view = view;
+    this.actions = actions;
     this.arrows = view.arrows.map(drawArrow);
     this.boxes = view.boxes.map((box) => drawBox(box, actions));
     this.whole = { left: -12, top: -12, right: view.size[0] + 12, bottom: view.size[1] + 12 };

@@ -1,6 +1,6 @@
 // The step-through view: its controls, and what they do.
 
-import { Camera, union } from "./camera.js";
+import { Camera, contains, union } from "./camera.js";
 import { dock } from "./docking.js";
 import { button, clamp, enable, fill, html, mark, say, svg } from "./dom.js";
 import { Overview } from "./overview.js";
@@ -16,13 +16,15 @@ import { Timeline } from "./timeline.js";
  * @typedef {object} State  all that it takes to show the same thing again
  * @property {number} time
  * @property {number} view
- * @property {Record<number, {aim: Aim, isZoomed: boolean, selected: number | null}>} places  how each view was left
+ * @property {Record<number, {aim: Aim, isZoomed: boolean}>} places  how each view was left
+ * @property {number | null} selected  a node, which stays selected from view to view
  * @property {boolean} isPractising
  * @property {number} shown  how many of this step's gradients practice has given away
  */
 
 const READABLE = 0.93; // at this scale the smallest text is 11 pixels
 const PAN = 90;
+const STEPPING_KEYS = ["ArrowLeft", "ArrowRight", "Home", "End"];
 
 export class StepThrough {
   /** @type {number | undefined} */
@@ -41,7 +43,7 @@ export class StepThrough {
     this.timeline = new Timeline(story);
     this.changed = changed;
     /** @type {State} */
-    this.state = { time: 0, view: 0, places: {}, isPractising: false, shown: 0, ...state };
+    this.state = { time: 0, view: 0, places: {}, selected: null, isPractising: false, shown: 0, ...state };
     this.parts = this.#build();
     this.element = this.parts.root;
     parent.append(this.element);
@@ -61,6 +63,21 @@ export class StepThrough {
     this.#open(state.view, false);
   }
 
+  /**
+   * Shows another story from the same step. The controls stay, and so does the place if only numbers have changed.
+   * @param {Story} story
+   */
+  retell(story) {
+    /** @param {Story} told */
+    const shapeOf = ({ nodes, views }) => JSON.stringify([views.length, nodes.map(({ operands }) => operands)]);
+    if (shapeOf(story) !== shapeOf(this.story)) Object.assign(this.state, { view: 0, places: {}, selected: null });
+    this.story = story;
+    this.timeline = new Timeline(story);
+    this.parts.slider.max = String(this.timeline.end);
+    Object.assign(this.state, { time: Math.min(this.state.time, this.timeline.end), shown: 0 });
+    this.#open(this.state.view, false);
+  }
+
   pause() {
     clearInterval(this.#timer);
     this.#timer = undefined;
@@ -69,11 +86,12 @@ export class StepThrough {
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    const target = /** @type {HTMLElement} */ (event.target);
-    const isForTheControl = target.matches?.("#answer") || (event.key === " " && target.matches?.("button, summary"));
+    const target = /** @type {HTMLInputElement} */ (event.target);
+    const isTyping = target.matches?.("#answer") && (target.value || !STEPPING_KEYS.includes(event.key));
+    const isForTheControl = isTyping || (event.key === " " && target.matches?.("button, summary"));
     if (isForTheControl || event.ctrlKey || event.metaKey || event.altKey) return;
-    const { time, view } = this.state;
-    const canGoBack = view > 0 || this.#place().selected !== null;
+    const { time, view, selected } = this.state;
+    const canGoBack = view > 0 || selected !== null;
     /** @type {Record<string, (() => void) | false>} */
     const actions = {
       Home: () => this.#stepTo(0),
@@ -145,7 +163,7 @@ export class StepThrough {
   // ---- Views ----
 
   #place() {
-    this.state.places[this.state.view] ??= { aim: this.camera.aim, isZoomed: false, selected: null };
+    this.state.places[this.state.view] ??= { aim: this.camera.aim, isZoomed: false };
     return this.state.places[this.state.view];
   }
 
@@ -157,7 +175,7 @@ export class StepThrough {
       this.camera.hasDragged = false;
     };
     const scene = new Scene(this.parts.drawing, this.story.nodes, view, {
-      select: unlessDragged((box) => this.#select(this.#place().selected === box.node ? null : box.node)),
+      select: unlessDragged((box) => this.#select(this.state.selected === box.node ? null : box.node)),
       open: unlessDragged((box) => box.opens && this.#open(box.opens, true)),
       focus: (box) => {
         this.camera.hasDragged = false;
@@ -195,18 +213,21 @@ export class StepThrough {
     this.scene = this.#drawScene();
     this.#aimAtTheView();
     this.#show();
-    if (!byKeyboard) return focused?.isConnected || this.element.focus({ preventScroll: true });
     const { boxes } = this.scene;
-    const current = this.scene.around(this.#moment().current).current;
+    const { current } = this.scene.around(this.#moment().current);
+    if (current && !contains(this.camera.visible(), areaOf(current.box))) this.#follow();
+    if (!byKeyboard) return focused?.isConnected || this.#takeTheFocus();
     ((isChosen && boxes.find(({ box }) => box.opens === from)) || current || boxes[0]).group.focus({
       preventScroll: true,
     });
   }
 
+  /** A look at the whole, and no choice of zoom: the next step is large enough to read again. */
   #fit() {
+    this.#place().isZoomed = false;
     const { whole } = this.scene;
     const scale = Math.min(this.camera.scaleFor(whole), 1.5);
-    this.camera.point({ x: (whole.left + whole.right) / 2, y: (whole.top + whole.bottom) / 2, scale }, true);
+    this.camera.point({ x: (whole.left + whole.right) / 2, y: (whole.top + whole.bottom) / 2, scale });
   }
 
   /** Keeps the current step in sight with what feeds it. A zoom that the user chose stays. */
@@ -239,6 +260,7 @@ export class StepThrough {
   /** @param {number} time */
   #goTo(time) {
     const { state, timeline, story } = this;
+    const wasAnswering = this.parts.rule.contains(document.activeElement);
     if (state.time !== clamp(time, 0, timeline.end)) state.shown = 0;
     state.time = clamp(time, 0, timeline.end);
     const { current, step } = this.#moment();
@@ -251,7 +273,8 @@ export class StepThrough {
     const focused = document.activeElement;
     if (focused?.matches(".box:focus-visible"))
       this.scene.around(current).current?.group.focus({ preventScroll: true });
-    if (!this.#timer && !focused?.matches("#slider")) this.#focusTheAnswer();
+    if (wasAnswering) this.#takeTheFocus();
+    else if (!this.#timer && !focused?.matches("#slider")) this.#focusTheAnswer();
   }
 
   /** @param {number} time */
@@ -281,17 +304,25 @@ export class StepThrough {
 
   /** @param {number | null} node */
   #select(node) {
-    this.#place().selected = node;
-    this.#show();
+    this.state.selected = node;
+    this.#showTheGraph(); // and not the rule, in which an answer may be half typed
   }
 
   // ---- Showing one moment ----
 
   /** @param {boolean} wasRight  whether an answer has just been */
   #show(wasRight = false) {
+    const words = aboutTheRule(this.story.nodes, this.#moment());
+    const praise = wasRight ? html("p", { class: "right" }, "✓ Right.") : null;
+    fill(this.parts.rule, ...words.slice(0, 2), praise, this.#question(praise), ...words.slice(2));
+    praise?.scrollIntoView({ block: "nearest" });
+    this.#showTheGraph();
+  }
+
+  #showTheGraph() {
     const { parts, story, timeline, state } = this;
-    const { time, isPractising } = state;
-    const [moment, { selected }] = [this.#moment(), this.#place()];
+    const { time, isPractising, selected } = state;
+    const moment = this.#moment();
     this.scene.dress(moment, { selected, isPractising, onPaths: timeline.downstreamOf(selected) });
     this.scene.boxes.forEach(({ group }, at) => {
       mark(this.#miniatures[at], { current: group.matches(".current") });
@@ -302,29 +333,29 @@ export class StepThrough {
     parts.practice.setAttribute("aria-pressed", String(isPractising));
     say(parts.position, timeline.caption(time));
 
-    const words = aboutTheRule(story.nodes, moment);
-    const praise = wasRight ? [html("p", { class: "right" }, "✓ Right.")] : [];
-    words.splice(2, 0, ...praise, ...this.#question());
-    fill(parts.rule, ...words);
     const isSecret = isPractising && selected !== null && !moment.gradientOf(selected)?.isFinal;
     fill(parts.paths, ...aboutThePaths(story.nodes, story.views[state.view], selected, isSecret));
     mark(this.element, { "has-a-selection": selected !== null });
     this.#moved(false);
   }
 
-  #question() {
+  /** @param {HTMLElement | null} praise */
+  #question(praise) {
     const { step, shown } = this.#moment();
     const left = step?.updates.slice(shown) ?? [];
     const at = left.findIndex(({ question }) => question);
     const { operand, question } = left[at] ?? {};
-    if (!question) return [];
-    return [
-      ask(this.story.nodes[operand].derivative ?? "", question, left.length - at, (count, wasRight) => {
-        this.state.shown += at + count;
-        this.#show(wasRight);
-        if (!this.#focusTheAnswer()) this.parts.next.focus();
-      }),
-    ];
+    if (!question) return null;
+    return ask(this.story.nodes[operand].derivative ?? "", question, left.length - at, praise, (count, wasRight) => {
+      this.state.shown += at + count;
+      this.#show(wasRight);
+      if (!this.#focusTheAnswer()) this.parts.next.focus();
+    });
+  }
+
+  /** For when what had the focus is gone, so that keys still arrive. */
+  #takeTheFocus() {
+    if (!this.#focusTheAnswer()) this.element.focus({ preventScroll: true });
   }
 
   #focusTheAnswer() {

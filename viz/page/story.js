@@ -31,6 +31,7 @@
  * @property {number | null} opens  a view
  * @property {boolean} isOff
  * @property {boolean} isSlim
+ * @property {number} gradientWidth  of the last column, in a slim box
  * @property {Pair} centre
  * @property {Pair} size
  *

@@ -1,16 +1,13 @@
 """Runs the backward pass, and tells all of it as plain data. Nodes are known by their index. See story.js."""
 
-import math
-
-from ...engine.explain.steps import Step, Update, backward_steps, clean_slate
+from ...engine.explain.steps import backward_steps, clean_slate
 from ...engine.explain.views import nodes_to_show
 from ...engine.explain.wording import Wording
-from ...engine.ops.scores import CROSS_ENTROPY
-from ...engine.ops.sums import DOT
 from ...engine.value import Value
 from ..diagram.folding import Graph
 from ..diagram.picture import printable
 from .paths import Paths
+from .questions import question
 from .views import Views, too_large
 
 _MOST_NODES = 3000
@@ -73,51 +70,10 @@ class _Story:
                 "line": line,
                 "label": self.arithmetic[node, update.position],
                 "total": self.words.number(update.after),
-                "question": self._question(step, update),
+                "question": question(self.words, step, update),
             }
             for update, line in zip(step.updates, step.lines())
         ]
         cuts = [self.paths.why_stopped(node, update.position) for update in step.updates if not update.slope]
         note = f"{cuts[0][0].upper()}{cuts[0][1:]}." if len(cuts) == 1 else ""
         return {"node": self.index[node], "rule": step.rule, "note": note, "updates": updates}
-
-    def _question(self, step: Step, update: Update) -> Data | None:
-        """What practice asks, the range of right answers, and the ranges that some slip explains.
-
-        An operand that a step uses twice, as `x * x` does, is asked for once.
-        """
-        words, uses = self.words, [other for other in step.updates if other.operand is update.operand]
-        if update is not uses[-1]:
-            return None
-        before, formulas = uses[0].before, [words.slope_formula(step.node, use.position) for use in uses]
-        update = update._replace(
-            before=before, added=sum(use.added for use in uses), slope=sum(use.slope for use in uses)
-        )
-        slope = f"The slope is {' + '.join(formulas[:4])}{' + …' * (len(uses) > 4)}."
-        slope += " It is used more than once here." * (len(uses) > 1)
-        slope += " A test in [ ] is 1 if it holds, otherwise 0." * formulas[0].startswith("[")
-        slope += " y is 1 for the true class, otherwise 0." * (step.node.op is CROSS_ENTROPY)
-        own, earlier = words.derivative(step.node), f"the {words.number(before)} that it has already"
-        slips = [
-            (update.added, f"That is what arrives along this path. Add it to {earlier}."),
-            (before + update.slope, f"That has the slope alone. The chain rule multiplies it by {own}."),
-            (before - update.added, f"Check the sign. {slope}"),
-            (before + step.gradient, f"That has {own} alone. Multiply it by the slope. {slope}"),
-        ]
-        # The numbers that a student works from are rounded, and a sum may cancel.
-        margin = max(0.02, 3 * 10.0 ** (1 - words.precision)) * max(abs(update.added), abs(before))
-
-        def around(number: float) -> list[float]:
-            return [number - margin, number + margin] if math.isfinite(number + margin) else [1, 0]
-
-        so_far = f", and {words.derivative(update.operand)} is {words.number(before)} so far" * bool(before)
-        given = f"{own} is {words.number(step.gradient)}{so_far}."
-        if step.node.op is DOT:  # whose own line leaves most of its terms out
-            partner = update.slope
-            given += f" In this dot, {words.name(update.operand)} is multiplied by {words.number(partner)}."
-        return {
-            "given": given,
-            "range": around(update.after),
-            "slips": [{"range": around(number), "hint": hint} for number, hint in slips],
-            "hint": f"Multiply {own} by the slope{f', and add {earlier}' * bool(before)}. {slope}",
-        }

@@ -82,6 +82,7 @@ class Views:
                     "opens": inner_view.get(box),
                     "isOff": box.is_off and not box.unit.shown[0].grad,
                     "isSlim": look.is_slim,
+                    "gradientWidth": look.gradient_width,
                     "centre": [x, y + HEADING_HEIGHT / 2 * bool(look.heading)],
                     "size": [look.width, look.height],
                 }

@@ -1,17 +1,22 @@
 // A formula's derivative: worked on paper, tried by the student, or stepped through with numbers.
+// The controls are made once and only shown or hidden, so that no reply takes one away from under a finger.
 
 import { button, fill, html, say } from "../page/dom.js";
+import { replaceEntry } from "../page/history.js";
 import { StepThrough } from "../page/stepthrough.js";
 import { offer } from "../playground/controls.js";
-import { frame, linkButton } from "./site.js";
+import { Exercise } from "./exercise.js";
+import { endOfClick, frame, linkButton, TYPING } from "./site.js";
+import { Working } from "./working.js";
 
 /**
  * @import { Story } from "../page/story.js"
+ * @import { Line } from "./working.js"
  * @typedef {object} Reply
  * @property {string} [error]
  * @property {string[]} variables
  * @property {string} wrt
- * @property {[formula: string, reason: string][]} [lines]  in MathML, which Python writes with every name escaped
+ * @property {Line[]} [lines]
  * @property {string} [latex]
  * @property {{isRight: boolean, hint: string}} [verdict]
  * @property {Story} [story]
@@ -21,49 +26,54 @@ const MODES = { paper: "See it worked", try: "Try it yourself", numbers: "Step t
 const EXAMPLES = ["x^2 sin x", "(x + 1) / (x - 1)", "(3x + 1)^4", "e^(-x^2 / 2)", "ln(1 + e^x)", "(wx + b - y)^2"];
 
 const { python, main } = frame("Derivatives");
-const state = { formula: "", wrt: "", mode: "", numbers: /** @type {Map<string, string>} */ (new Map()), step: 0 };
+const state = {
+  formula: "",
+  wrt: "", // the student's own choice, if there has been one
+  mode: "",
+  numbers: /** @type {Map<string, string>} */ (new Map()),
+  step: 0,
+  practice: false,
+};
 /** @type {StepThrough | undefined} */
 let page;
 let latest = 0; // counts the requests, so that the answer to an older one is dropped
-let timer = 0;
-/** @type {Map<string, string>} what the student has typed for each question */
-const answers = new Map();
 
-const typing = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
-const formula = html("input", { id: "formula", "aria-label": "The formula", ...typing });
+const formula = html("input", { id: "formula", "aria-label": "The formula", ...TYPING });
 /** @type {HTMLSelectElement} */
-const wrt = html("select", { id: "wrt", change: () => change({ wrt: wrt.value }) });
+const wrt = html("select", { id: "wrt", change: () => pose(state.formula, wrt.value) });
 const by = html("label", { hidden: true }, "by ", wrt);
 const tabs = Object.entries(MODES).map(([mode, text]) => button(text, { id: `mode-${mode}` }, () => change({ mode })));
 const trouble = html("p", { id: "trouble", class: "wrong", role: "alert" });
 const numbers = html("div", { id: "numbers", class: "row" });
-const work = html("div", { id: "work" });
-/** @type {(text: string) => Promise<void>} */
-const choose = (text) => change({ formula: text, wrt: "", step: 0 });
-const examples = EXAMPLES.map((text) => button(text, { class: "example" }, () => choose(text)));
-const go = button("Differentiate", { id: "go", class: "primary" }, () => choose(formula.value));
+const working = new Working();
+const exercise = new Exercise(working, (answer) => ask({ answer }));
+const latex = html("pre");
+const source = html("details", { hidden: true }, html("summary", { class: "hint" }, "In LaTeX"), latex);
+const graph = html("div");
+const work = html("div", { id: "work" }, working.element, exercise.element, source, graph);
+const examples = EXAMPLES.map((text) =>
+  button(text, { class: "example" }, () => {
+    exercise.clear();
+    pose(text, "");
+  }),
+);
+const go = button("Differentiate", { id: "go", class: "primary" }, () => pose(formula.value, state.wrt));
 formula.addEventListener("change", () => go.click()); // on Enter, and on leaving it for a mode or the link
 fill(
   main,
   html("div", { class: "row" }, formula, by, go),
   html("div", { class: "row hint" }, "Type it as you would write it, or try", ...examples),
-  html(
-    "div",
-    { class: "row tabs" },
-    ...tabs,
-    linkButton(() => writeLink()),
-  ),
+  html("div", { class: "row tabs" }, ...tabs, linkButton(link)),
   numbers,
   trouble,
   work,
 );
 
-function writeLink() {
+function link() {
   const { numbers: given, ...others } = state;
   const pairs = Object.entries(others).flatMap(([name, setting]) => (setting ? [[name, String(setting)]] : []));
   const at = state.mode === "numbers" ? [...given].map(([name, text]) => ["at", `${name}=${text}`]) : [];
-  history.replaceState(null, "", `#${new URLSearchParams([...pairs, ...at])}`);
-  return location.href;
+  return new URL(`#${new URLSearchParams([...pairs, ...at])}`, location.href).href;
 }
 
 function readLink() {
@@ -71,11 +81,15 @@ function readLink() {
   const mode = found.get("mode") ?? "";
   state.numbers = new Map(found.getAll("at").map((pair) => /** @type {[string, string]} */ (pair.split("=", 2))));
   const step = Math.max(Math.floor(Number(found.get("step"))) || 0, 0);
+  closeTheGraph();
+  showNumbers([]);
+  exercise.startAgain();
   change({
     formula: found.get("formula") ?? EXAMPLES[0],
     wrt: found.get("wrt") ?? "",
     mode: Object.hasOwn(MODES, mode) ? mode : "paper",
     step,
+    practice: found.has("practice"),
   });
 }
 
@@ -94,19 +108,32 @@ async function ask(more = {}) {
   }));
 }
 
+/**
+ * Asks for a derivative. If it is another one, its steps start from the beginning.
+ * @param {string} text
+ * @param {string} variable
+ */
+function pose(text, variable) {
+  if (text !== state.formula || variable !== state.wrt) {
+    exercise.startAgain();
+    state.step = 0;
+    page?.restore({ ...page.state, time: 0 });
+  }
+  change({ formula: text, wrt: variable });
+}
+
 /** @param {Partial<typeof state>} changes */
 async function change(changes) {
   Object.assign(state, changes);
   formula.value = state.formula;
   for (const tab of tabs) tab.setAttribute("aria-pressed", String(tab.id === `mode-${state.mode}`));
-  writeLink();
+  replaceEntry(null, link());
   main.setAttribute("aria-busy", "true");
   const request = ++latest;
   const reply = await ask();
+  await endOfClick();
   if (request !== latest) return;
   main.removeAttribute("aria-busy");
-  page?.pause();
-  page = undefined;
   say(trouble, reply.error ?? "");
   offer(
     wrt,
@@ -116,77 +143,43 @@ async function change(changes) {
   by.hidden = reply.variables.length < 2 || state.mode === "numbers";
   showNumbers(state.mode === "numbers" ? reply.variables : []);
   work.className = state.mode;
-  fill(work);
-  if (reply.story) {
-    state.step = Math.min(state.step, 2 * reply.story.steps.length + 1);
-    page = new StepThrough(work, reply.story, { time: state.step }, ({ time }) => {
-      if (state.step !== time) work.scrollIntoView({ block: "nearest" }); // on a phone, the words are far below
-      state.step = time;
-      clearTimeout(timer);
-      timer = setTimeout(writeLink, 200);
-    });
-  } else if (reply.lines) {
-    state.mode === "try" ? showExercise(reply.lines) : showWorking(reply.lines, reply.latex ?? "");
-  }
+  source.hidden = !reply.lines || state.mode !== "paper";
+  say(latex, reply.latex ?? "");
+  const isTrying = state.mode === "try";
+  exercise.set(isTrying ? reply.lines : undefined);
+  if (!isTrying || !reply.lines) working.show(reply.lines ?? []);
+  if (reply.story) showTheGraph(reply.story);
+  else closeTheGraph();
+}
+
+/** @param {Story} story */
+function showTheGraph(story) {
+  if (page) return page.retell(story);
+  state.step = Math.min(state.step, 2 * story.steps.length + 1);
+  page = new StepThrough(graph, story, { time: state.step, isPractising: state.practice }, (now) => {
+    if (now !== page?.state || (now.time === state.step && now.isPractising === state.practice)) return;
+    work.scrollIntoView({ block: "nearest" }); // on a phone, the words are far below
+    Object.assign(state, { step: now.time, practice: now.isPractising });
+    replaceEntry(null, link());
+  });
+}
+
+function closeTheGraph() {
+  page?.pause();
+  page = undefined;
+  fill(graph);
 }
 
 /** @param {string[]} names */
 function showNumbers(names) {
-  if (numbers.dataset.for === JSON.stringify([names, state.formula]) && numbers.contains(document.activeElement))
-    return;
-  numbers.dataset.for = JSON.stringify([names, state.formula]);
+  if (numbers.dataset.for === JSON.stringify(names)) return;
+  numbers.dataset.for = JSON.stringify(names);
   const boxes = names.map((name) => {
-    const box = html("input", { size: 6, value: state.numbers.get(name) ?? "1", ...typing });
+    const box = html("input", { size: 6, value: state.numbers.get(name) ?? "1", ...TYPING });
     box.addEventListener("change", () => change({ numbers: state.numbers.set(name, box.value) }));
     return html("label", {}, `${name} = `, box);
   });
   fill(numbers, ...boxes);
-}
-
-/** @param {[string, string]} line */
-function lineOf(line) {
-  return html("div", { class: "line" }, ...line.map((mathml) => Object.assign(html("div"), { innerHTML: mathml })));
-}
-
-/**
- * @param {[string, string][]} lines
- * @param {string} latex
- */
-function showWorking(lines, latex) {
-  const source = html("details", {}, html("summary", { class: "hint" }, "In LaTeX"), html("pre", {}, latex));
-  fill(work, html("div", { id: "lines" }, ...lines.map(lineOf)), source);
-}
-
-/** @param {[string, string][]} lines */
-function showExercise([question, ...rest]) {
-  const shown = html("div", { id: "lines" }, lineOf(question));
-  const answer = html("input", {
-    id: "your-answer",
-    "aria-label": "Your answer",
-    placeholder: "your answer",
-    value: answers.get(question[0]) ?? "",
-    ...typing,
-  });
-  const feedback = html("p", { id: "verdict", role: "status" });
-  const check = button("Check", { id: "check-answer", class: "primary" }, async () => {
-    say(feedback, "…");
-    const asked = answer.value;
-    const { verdict, error } = await ask({ answer: asked });
-    if (answer.value !== asked) return;
-    feedback.className = verdict?.isRight ? "right" : "wrong";
-    say(feedback, error ?? (verdict?.isRight ? "✓ Right." : `Not yet. ${verdict?.hint}`));
-  });
-  /** @type {HTMLButtonElement} */
-  const reveal = button("Show me a line", { id: "reveal" }, () => {
-    shown.append(...rest.splice(0, 1).map(lineOf));
-    reveal.hidden = !rest.length;
-  });
-  answer.addEventListener("input", () => {
-    answers.set(question[0], answer.value);
-    say(feedback, "");
-  });
-  answer.addEventListener("keydown", (event) => event.key === "Enter" && check.click());
-  fill(work, shown, html("div", { class: "row" }, answer, check, reveal), feedback);
 }
 
 addEventListener("hashchange", readLink);

@@ -54,10 +54,13 @@ export function makeEditor(parent, text, { edited, run }) {
       const number = Math.min(line, view.state.doc.lines);
       const anchor = number && view.state.doc.line(number).from;
       view.dispatch({
-        effects: [blame.of(number), ...(number ? [EditorView.scrollIntoView(anchor)] : [])],
+        effects: blame.of(number),
         selection: goesThere ? { anchor } : undefined,
+        scrollIntoView: goesThere,
       });
+      // Unless asked, only the editor scrolls. On a phone, scrolling the page would take the error out of sight.
       if (goesThere) view.focus();
+      else if (number) view.scrollDOM.scrollTop = view.lineBlockAt(anchor).top - view.scrollDOM.clientHeight / 2;
     },
   };
 }

@@ -1,14 +1,14 @@
 // An editor, and what its code prints and draws. Nothing runs until the student says so.
 
 import { button, download, enable, fill, html, pageData, say } from "../page/dom.js";
+import { replaceEntry } from "../page/history.js";
 import { bytes } from "../playground/protocol.js";
+import { Drafts, recall, store } from "./drafts.js";
 import { EXAMPLES } from "./examples.js";
 import { frame, linkButton } from "./site.js";
 
 /** @typedef {{kind: "text" | "warning" | "error" | "svg" | "page" | "file", text: string, line?: number, name?: string}} Output */
 
-const KEY = `cleargrad scratchpad ${location.pathname}`;
-const MOST_EARLIER = 20;
 /** What code must mention to need an archive. */
 const NEEDS = { drawing: /viz/, algebra: /derive|sympy|mpmath/, progress: /fit|tqdm/ };
 
@@ -16,35 +16,8 @@ const { python, main } = frame("Scratchpad");
 /** @type {ReturnType<typeof import("./editor.js").makeEditor> | undefined} */
 let editor;
 let isRunning = false;
-let isOwnWork = false; // whether the text has been typed in, and so is worth keeping when it is replaced
-
-/**
- * Storage may be switched off.
- * @param {string} key
- * @param {string} [text]  to be stored
- * @param {boolean} isPerTab  whether this tab's own comes first, so that two tabs do not swap texts
- */
-function stored(key, text, isPerTab = true) {
-  try {
-    const stores = isPerTab ? [sessionStorage, localStorage] : [localStorage];
-    if (text !== undefined) for (const store of stores) store.setItem(key, text);
-    return stores[0].getItem(key) ?? localStorage.getItem(key);
-  } catch {
-    return null;
-  }
-}
-
-/**
- * The student's own texts that other code has replaced, newest first.
- * @param {string} [text]  one more to keep
- * @returns {string[]}
- */
-function earlier(text) {
-  const texts = JSON.parse(stored(`${KEY} earlier texts`, undefined, false) ?? "[]");
-  if (!text?.trim() || texts.includes(text)) return texts;
-  stored(`${KEY} earlier texts`, JSON.stringify([text, ...texts].slice(0, MOST_EARLIER)), false);
-  return earlier();
-}
+let isReplacing = false; // whether the page is changing the text, and not the student
+const drafts = new Drafts();
 
 const linkedCode = () => new URLSearchParams(location.hash.slice(1)).get("code");
 const run = button("Run", { id: "run-code", class: "primary", title: "Ctrl+Enter" }, start);
@@ -63,6 +36,11 @@ const notice = html(
   { id: "from-a-link", hidden: true },
   "This code came in a link. Read it first: it runs only when you press Run.",
 );
+const unsaved = html(
+  "p",
+  { id: "unsaved", class: "wrong", role: "alert", hidden: true },
+  "This browser's storage is full or switched off, so your text is not being kept. Copy a link to keep it.",
+);
 const status = html("span", { id: "status", class: "hint", role: "status" });
 const code = html("div", { id: "code" });
 const output = html(
@@ -73,13 +51,13 @@ const output = html(
 fill(
   main,
   html("div", { class: "row toolbar" }, run, stop, restart, menu, status, link),
-  html("div", { class: "left" }, notice, code),
+  html("div", { class: "left" }, notice, unsaved, code),
   output,
 );
 
 function listExamples() {
   const examples = Object.entries(EXAMPLES).map(([name, value]) => html("option", { value }, name));
-  const own = earlier().map((value) => {
+  const own = drafts.others().map((value) => {
     const lines = value.trim().split("\n");
     return html(
       "option",
@@ -88,7 +66,10 @@ function listExamples() {
     );
   });
   const kept = own.length ? [html("optgroup", { label: "What you wrote before" }, ...own)] : [];
+  const chosen = menu.value;
   fill(menu, html("option", { value: "" }, "Examples…"), ...examples, ...kept);
+  menu.value = chosen; // so that an arrow key goes on from here
+  if (!menu.value) menu.selectedIndex = 0;
 }
 
 /**
@@ -96,34 +77,41 @@ function listExamples() {
  * @param {string} text
  */
 function replaceWith(text) {
-  if (isOwnWork && editor) earlier(editor.text());
+  drafts.startAnother();
+  isReplacing = true;
   editor?.replace(text);
-  isOwnWork = !Object.values(EXAMPLES).includes(text) && text !== linkedCode();
+  isReplacing = false;
   listExamples();
 }
 
 function takeTheLink() {
   const text = linkedCode();
-  if (text === null) return;
-  const address = location.href;
+  if (text === null || !editor) return;
+  menu.value = "";
   replaceWith(text);
-  history.replaceState(null, "", address); // it stays in the URL until it is edited
-  [isOwnWork, notice.hidden] = [false, false];
-  stored(`${KEY} linked`, text);
+  notice.hidden = false;
+  store("linked", editor.text());
 }
 
 function edited() {
-  isOwnWork = true;
+  const text = editor?.text() ?? "";
+  store("text", text);
+  if (location.hash && text !== linkedCode()) replaceEntry(null, location.pathname);
+  if (isReplacing) return;
   menu.value = "";
-  stored(KEY, editor?.text());
-  if (location.hash) history.replaceState(null, "", location.pathname);
+  unsaved.hidden = drafts.save(text);
+}
+
+function revealTheError() {
+  output.querySelector(".error")?.scrollIntoView({ block: "nearest" });
 }
 
 /** @param {Output} piece */
 function show({ kind, text, line = 0, name = "" }) {
   const last = output.lastElementChild;
   if (kind === "svg") {
-    output.append(html("img", { alt: "A diagram", src: `data:image/svg+xml,${encodeURIComponent(text)}` }));
+    const src = `data:image/svg+xml,${encodeURIComponent(text)}`;
+    output.append(html("img", { alt: "A diagram", src, load: revealTheError })); // which the picture pushes down
   } else if (kind === "page") {
     output.append(html("iframe", { title: "backpropagation, step by step", sandbox: "allow-scripts", srcdoc: text }));
   } else if (kind === "file") {
@@ -137,10 +125,10 @@ function show({ kind, text, line = 0, name = "" }) {
   } else {
     output.append(html("pre", { class: kind }, text));
   }
-  if (kind === "error") output.lastElementChild?.scrollIntoView({ block: "nearest" });
 }
 
 async function start() {
+  await editorIsLoaded;
   if (isRunning || !editor) return;
   const text = editor.text();
   /** @param {boolean} isNow */
@@ -162,6 +150,7 @@ async function start() {
   });
   say(status, ending.words);
   running(false);
+  revealTheError();
 }
 
 function warmUp() {
@@ -170,20 +159,19 @@ function warmUp() {
 
 python.heard = (/** @type {string} */ piece) => show(JSON.parse(piece));
 menu.addEventListener("change", () => {
-  const text = menu.value;
-  if (text) replaceWith(text);
-  menu.value = text; // so that an arrow key goes on from here
+  if (menu.value) replaceWith(menu.value);
   notice.hidden = true;
 });
 addEventListener("hashchange", takeTheLink);
+addEventListener("storage", listExamples); // another tab has written
 
 const { path } = pageData().files["editor.js"];
-import(new URL(path, location.href).href).then(
+const editorIsLoaded = import(new URL(path, location.href).href).then(
   ({ makeEditor }) => {
-    const kept = stored(KEY);
+    const kept = recall("text");
     editor = makeEditor(code, kept ?? Object.values(EXAMPLES)[0], { edited, run: start });
-    const isFromALink = kept !== null && kept === stored(`${KEY} linked`);
-    isOwnWork = kept !== null && !isFromALink && !Object.values(EXAMPLES).includes(kept);
+    const isFromALink = kept !== null && kept === recall("linked");
+    if (kept && !isFromALink && !Object.values(EXAMPLES).includes(kept)) drafts.adopt(kept);
     notice.hidden = !isFromALink;
     listExamples();
     takeTheLink();

@@ -87,7 +87,8 @@ def _showing(tree: ast.Module) -> ast.Module:
             for child in ast.iter_child_nodes(node)
             if not isinstance(child, ast.FunctionDef | ast.ClassDef | ast.expr)
         ]
-        if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant):
+        # A constant that is not last may be the docstring, which has to stay one.
+        if isinstance(node, ast.Expr) and (node is tree.body[-1] or not isinstance(node.value, ast.Constant)):
             call = ast.Call(ast.Name("__show__", ast.Load()), [node.value, ast.Constant(node is tree.body[-1])], [])
             node.value = ast.copy_location(call, node.value)
     return ast.fix_missing_locations(tree)
@@ -131,11 +132,10 @@ def run(code: str, send: Callable[..., object]) -> str:
         ):
             warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # it asks for a thread, and does without
             exec(compile(_showing(ast.parse(code, FILE)), FILE, "exec"), names)
-    except SystemExit:
-        pass
     except BaseException as error:
-        send(kind="error", **_fault(error))
-        return "It stopped with an error."
+        if not (isinstance(error, SystemExit) and error.code in (None, 0)):
+            send(kind="error", **_fault(error))
+            return "It stopped with an error."
     finally:
         output.offer(sorted(path for path, _ in _files(folder) - before))
     return f"Finished in {time.perf_counter() - started:.2f} s."

@@ -5,6 +5,25 @@ import { Python } from "./python.js";
 
 const PAGES = { "./": "Playground", "derivatives.html": "Derivatives", "scratchpad.html": "Scratchpad" };
 
+/** For a field that takes mathematics, which a phone must not correct. */
+export const TYPING = { autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false" };
+
+const LONGEST_CLICK = 1000; // in milliseconds; the release of a press on a menu may never be reported
+
+/** @type {Promise<unknown>} */
+let click = Promise.resolve();
+addEventListener("pointerdown", () => {
+  click = new Promise((resolve) => {
+    addEventListener("pointerup", () => setTimeout(resolve), { once: true });
+    setTimeout(resolve, LONGEST_CLICK);
+  });
+});
+
+/** A click is lost if its target moves or is replaced between press and release. Await this before doing either. */
+export function endOfClick() {
+  return click;
+}
+
 /** @param {string} name  of this page */
 export function frame(name) {
   const links = Object.entries(PAGES).map(([href, text]) =>
@@ -27,7 +46,9 @@ export function linkButton(link) {
     Object.assign(box, { hidden: false, value: link() });
     copy(box, made);
   });
-  box.addEventListener("blur", () => {
+  box.addEventListener("blur", async () => {
+    await endOfClick();
+    if (document.activeElement === box) return;
     box.hidden = true;
     made.replaceChildren("Copy a link");
   });

@@ -26,6 +26,11 @@ const next = () => document.querySelector("#next").click();
 
 @functools.cache
 def page_of(name):
+    if name == "recurrent":
+        cell, state = nn.Layer(4, 3, activation="tanh", seed=0), [0.1, 0.2, 0.3]
+        for x in 1, 2, -1, 0.5:
+            state = cell([x, *state])
+        return viz.explore((state[0] - state[1] * state[2]) ** 2)
     model = nn.MLP(2, [16, 16, 1] if name == "wide" else [4, 4, 1], seed=1)
     L = nn.mse([model(x) for x in X], y) if name == "four rows" else nn.mse(model(X[0]), 1)
     return viz.explore(L)
@@ -78,9 +83,8 @@ def test_the_view_the_step_and_the_selection_are_kept(visit):
     visit.frame.locator(".box.current").click()
     outside = visit.looks()
     visit.frame.locator(".box.current .opener").click()
-    visit.frame.locator(".box.current").click()
     inside = visit.looks()
-    assert inside[1].endswith("layer1.neuron2: relu") and inside[2] and outside[2]
+    assert inside[1].endswith("layer1.neuron2: relu") and inside[2] == outside[2] is not None
 
     tab.reload()
     assert visit.looks() == inside
@@ -198,3 +202,44 @@ def test_keyboard_only(visit):
     frame.focus("#last")
     keys.press("Enter")
     expect(frame.locator("#last")).to_be_focused()
+
+
+@pytest.mark.parametrize("visit", [("phone", "file")], indirect=True)
+def test_a_docked_operand_can_be_tapped(visit):
+    frame = visit.open("wide").frame
+    assert visit.ask("Array(200).fill().some(() => all('.docked:not(.input)').length || next())")
+    docked = frame.locator(".docked:not(.input)").first
+    name = docked.locator(".title").text_content()
+    docked.tap()
+    expect(frame.locator(".docked.selected .title")).to_have_text(name)
+    expect(frame.locator("#paths h2")).to_contain_text(f"/∂{name} =")
+
+
+def test_the_step_is_in_sight_after_closing_a_neuron_and_readable_after_fit(visit):
+    frame = visit.open("wide").frame
+    frame.click("#next")
+    frame.locator(".box.current .opener").click()
+    frame.locator("#slider").fill("95")
+    frame.click("#close")
+    assert visit.ask("all('.box.current').some(inSight)")
+    frame.click("#zoom-out")
+    frame.click("#fit")
+    assert visit.ask("all('.box').every(inSight)")
+    frame.click("#next")
+    assert visit.ask("smallestText()") >= 11 and visit.ask("all('.box.current').some(inSight)")
+
+
+def test_a_recurrent_weight_stays_selected_through_time(visit):
+    frame = visit.open("recurrent").frame
+    frame.click("#next")
+    frame.locator(".box.current .opener").click()
+    frame.click("#fit")
+    frame.locator(".box.parameter", has_text="neuron0.w1").click()
+    paths = frame.locator("#paths").text_content()
+    frame.locator("#slider").fill("10")  # the same neuron, one step later
+    expect(frame.locator(".box.selected .title")).to_have_text("neuron0.w1")
+    frame.click("#close")
+    frame.click("#last")
+    expect(frame.locator("#paths")).to_have_text(paths)
+    # Of the first step's three neurons it reaches only its own, and then all of the later steps'.
+    expect(frame.locator(".box.folded.on-path")).to_have_count(1 + 3 * 3)

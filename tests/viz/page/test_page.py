@@ -182,3 +182,113 @@ def test_practice_asks_once_for_an_operand_that_is_used_twice(visit):
     tab.fill("#answer", "2*3")
     tab.keyboard.press("Enter")
     expect(box(tab, "x").locator(".gradient")).to_have_text("∂out/∂x = 6")
+
+
+def practise(visit, result):
+    tab = visit(viz.explore(result, practice=True).html)
+    tab.keyboard.press("End")
+    return tab
+
+
+def response(tab, answer):
+    """The question is put afresh, and answered."""
+    tab.click("#previous")
+    tab.click("#last")
+    tab.fill("#answer", answer)
+    tab.keyboard.press("Enter")
+    return " ".join(tab.locator("#rule .right, #feedback").all_inner_texts())
+
+
+def test_an_answer_is_read_rightly_or_refused(visit):
+    tab = practise(visit, Value(1) * -1.5)
+    right = ["−1,5", "(0.75)(−2)", "-3(.5)", "-3/(4*0.5)", "-6/2/2", "1 - 5 × 0.5", "-(1 + 1/2)", "-15E-1", "3 ÷ -2"]
+    wrong = ["(-1.)(5)", "(-1.5)(2)", "-3/(2*2)*4", "-(1)-(5)", "-0,150"]
+    unreadable = ["", "-1. 5", "-1 1/2", "-0x3/2", "(-1.5", "-1.5)", "-1.5.0", "-1/0", "-1.5x", "-3**1/2", "-15e - 1"]
+    verdicts = {"Right": right, "Not yet": wrong, "Type a number": unreadable}
+    verdicts |= {"1.500 or 1500": ["-1,500"], "a/(b × c)": ["-3/2(1)"]}
+    for verdict, answers in verdicts.items():
+        assert [answer for answer in answers if verdict not in response(tab, answer)] == []
+
+
+@pytest.mark.parametrize(
+    "first, second, verdicts",
+    [
+        (100, 101, {"-1": "Right", "+1": "Check the sign", "0": "Not yet", "-1.2": "Not yet"}),
+        (100.123, 101.456, {"100.1 - 101.5": "Right", "-1.333": "Right", "1.333": "Check the sign"}),
+        (1.0001, 1.0002, {"-0.0001": "Right", "0.0001": "Check the sign", "0": "rounded too much"}),
+        (0.1 + 0.2, 0.3, {"0": "Right", "0.001": "Not yet"}),
+    ],
+)
+def test_a_sum_that_cancels_is_judged_by_its_own_size(visit, first, second, verdicts):
+    x = Value(1, label="x")
+    tab = practise(visit, x * first - x * second)
+    for answer, verdict in verdicts.items():
+        assert verdict in response(tab, answer)
+
+
+def test_keys_and_clicks_in_practice_lose_nothing(visit):
+    tab = visit(viz.explore(Value(3, label="w") * Value(2, label="x") + 1, practice=True).html)
+    tab.locator("#slider").fill("4")
+    tab.fill("#answer", "1")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#rule .right")).to_be_visible()
+    expect(tab.locator("#position")).to_have_text("backward, step 1 of 2")
+    tab.keyboard.press("Enter")
+    tab.keyboard.type("2\n7")
+    expect(tab.locator("#rule .right")).to_be_visible()
+    box(tab, "w").click()
+    expect(tab.locator("#answer")).to_have_value("7")
+    tab.press("#answer", "Enter")
+    expect(tab.locator("#feedback")).to_contain_text("Not yet")
+    expect(tab.locator("#rule .right")).to_have_count(0)
+    tab.keyboard.press("ArrowLeft")
+    expect(tab.locator("#position")).to_have_text("backward, step 2 of 2")
+    tab.fill("#answer", "")
+    for step in 1, 0:
+        tab.keyboard.press("ArrowLeft")
+        expect(tab.locator("#position")).to_have_text(f"backward, step {step} of 2")
+
+
+@pytest.mark.parametrize("precision", [4, 8, 15])
+@pytest.mark.parametrize("width", [2, 8])
+def test_no_number_is_overprinted(visit, precision, width):
+    output = nn.MLP(2, [width, 1], activation="tanh", seed=1)([1 / 3, -2 / 7])
+    tab = visit(viz.explore((output / 7e3 - 1 / 3) ** 2, precision=precision).html)
+    overprinted = """() => Array.from({length: Number(document.querySelector("#slider").max)}, () => {
+        document.querySelector("#next").click();
+        const all = (selector) => [...document.querySelectorAll(selector)].filter((one) => one.getBBox().width);
+        const [texts, frames] = [all("#scene text:not(.opener *, .heading)"), all("#scene rect")];
+        const areas = new Map([...texts, ...frames].map((one) => [one, one.getBoundingClientRect()]));
+        const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
+        const holds = (a, b) => a.left <= b.left && b.right <= a.right;
+        const clash = (text, other) => other.tagName === "rect" && other.parentNode === text.parentNode
+            ? !holds(areas.get(other), areas.get(text))
+            : other !== text && meet(areas.get(text), areas.get(other));
+        return texts.filter((text) => [...areas.keys()].some((other) => clash(text, other))).map((t) => t.textContent);
+    }).flat()"""
+    assert tab.evaluate(overprinted) == []
+    tab.click("#first")
+    tab.click("#fit")
+    tab.locator(".opener").last.click()
+    assert tab.evaluate(overprinted) == []
+
+
+def test_the_history_is_written_less_often_than_safari_allows_and_ends_up_right(browser, tmp_path):
+    viz.explore(neuron(), tmp_path / "page.html")
+    tab = browser.new_page()
+    tab.clock.install(time=0)
+    tab.goto((tmp_path / "page.html").as_uri())
+    tab.clock.pause_at(3600)
+    tab.evaluate("""() => {
+        const write = history.replaceState.bind(history);
+        window.writes = 0;
+        history.replaceState = (...details) => { writes++; write(...details); };
+        let count = 0;
+        window.stepping = setInterval(() => document.querySelector(count++ % 2 ? "#next" : "#previous").click(), 100);
+    }""")
+    tab.clock.run_for(30_000)
+    assert 0 < tab.evaluate("clearInterval(stepping), writes") <= 100
+    tab.keyboard.press("End")
+    tab.clock.run_for(1000)
+    assert tab.evaluate("history.state.state.time") == 9
+    tab.close()

@@ -21,6 +21,8 @@ def output_of(code):
         ("from cleargrad import Value\n\nValue('a')", 3, "TypeError"),
         ("def f():\n    f()\nf()", 2, "RecursionError"),
         ("\ninput()", 2, "cannot ask for input"),
+        ("import sys\nsys.exit('why')", 2, "why"),
+        ("exit(3)", 1, "SystemExit: 3"),
         ("import no_such_library", 1, "The scratchpad has"),
         ("Value(2)", 1, "from cleargrad import Value"),
         ("from cleargrad import Value\nValue(2) ^ 2", 2, "x ** 2"),
@@ -42,3 +44,11 @@ def test_only_the_files_that_this_run_wrote_are_offered_and_only_so_many():
     assert output_of(write.format("'a'")) == [{"kind": "file", "name": "a", "text": "aGk="}]
     assert output_of("x = 1") == []
     assert [piece["kind"] for piece in output_of(write.format("range(45)"))] == ["file"] * 40 + ["warning"]
+
+
+@pytest.mark.parametrize(
+    "code, shown",
+    [("42", ["42\n"]), ("1\n'hi'", ["'hi'\n"]), ("'about'\n__doc__", ["'about'\n"]), ("None", []), ("exit(0)", [])],
+)
+def test_a_constant_shows_on_the_last_line_and_a_plain_exit_is_quiet(code, shown):
+    assert [piece["text"] for piece in output_of(code)] == shown

@@ -270,3 +270,108 @@ def test_on_a_phone_a_rule_and_a_step_are_read_whole(visit):
     tab.click("#next")
     for part in "#next", "#rule":
         expect(tab.locator(part)).to_be_in_viewport(ratio=0.95)
+
+
+def settle(tab):
+    expect(tab.locator("main")).not_to_have_attribute("aria-busy", "true")
+
+
+def kept_texts(tab):
+    tab.wait_for_selector(".cm-content")
+    return tab.eval_on_selector_all("#examples optgroup option", "all => all.map((one) => one.value)")
+
+
+def test_each_tabs_text_is_kept_once_however_often_it_reloads(visit):
+    first = visit("scratchpad.html")
+    type_in(first, "a = 1")
+    second = visit("scratchpad.html")
+    type_in(first, "a = 2")
+    for text in "b = 1", "b = 2":
+        type_in(second, text)
+        second.reload()
+    with second.expect_popup() as popup:  # which starts with a copy of the session, as a duplicated tab does
+        second.evaluate("open(location.href)")
+    type_in(popup.value, "c = 1")
+    for tab in first, second, popup.value:
+        tab.close()
+    assert kept_texts(visit("scratchpad.html")) == ["c = 1", "b = 2", "a = 2"]
+
+
+def test_an_earlier_sites_texts_are_kept_and_full_storage_is_reported(visit):
+    tab = visit("licences.txt")
+    key = "'cleargrad scratchpad ' + new URL('scratchpad.html', location).pathname"
+    tab.evaluate(f"localStorage[{key}] = 'last = 1'; localStorage[{key} + ' earlier texts'] = '[\"older = 1\"]'")
+    tab = visit("scratchpad.html")
+    type_in(tab, "new = 1")
+    assert kept_texts(tab) == ["last = 1", "older = 1"]
+    expect(tab.locator("#unsaved")).to_be_hidden()
+    tab.evaluate("() => { Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); }; }")
+    type_in(tab, "new = 2")
+    expect(tab.locator("#unsaved")).to_be_visible()
+
+
+def test_on_a_phone_an_error_after_much_output_is_in_sight(visit):
+    tab = visit("scratchpad.html")
+    tab.set_viewport_size({"width": 390, "height": 844})
+    for before in "print('line')\n" * 40, "from cleargrad import nn, viz\nviz.draw(nn.MLP(2, [9, 1]))\n" * 3:
+        run(tab, before + "1 / 0")
+        tab.evaluate("Promise.all([...document.images].map((image) => image.decode()))")
+        tab.evaluate("new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)))")
+        expect(tab.locator(".error")).to_be_in_viewport(ratio=0.95, timeout=5000)
+
+
+def test_the_chosen_variable_and_an_unfinished_answer_outlast_an_edit(visit):
+    tab = visit("derivatives.html#" + urlencode({"formula": "w x", "mode": "try"}))
+    tab.select_option("#wrt", "w")
+    settle(tab)
+    tab.fill("#your-answer", "2 w x")
+    tab.fill("#formula", "w^2 x")
+    tab.click("#check-answer", delay=300)
+    expect(tab.locator("#verdict")).to_contain_text("Right")
+    expect(tab.locator("#wrt")).to_have_value("w")
+    tab.fill("#formula", "w^3 x")
+    tab.click("#reveal", delay=300)
+    settle(tab)
+    expect(tab.locator(".line")).to_have_count(2)
+    expect(tab.locator("#your-answer")).to_have_value("")
+
+
+def test_a_new_number_loses_no_click_and_gives_away_no_answer(visit):
+    tab = visit("derivatives.html#" + urlencode({"formula": "x^3 + x", "mode": "numbers"}))
+    tab.wait_for_selector("#next")
+    for step, (number, delay) in enumerate([(2, 0), (3, 300)], 1):
+        tab.get_by_label("x =").fill(str(number))
+        tab.click("#next", delay=delay)
+        settle(tab)
+        expect(tab.locator("#position")).to_have_text(f"forward, step {step} of 2")
+    expect(tab.locator(".box.current .number")).to_have_text("30")
+    tab.get_by_label("x =").fill("4")
+    tab.locator(".box.parameter").click(delay=300)
+    expect(tab.locator("#paths h2")).to_have_text("∂out/∂x = 49")
+
+    tab.click("#practice")
+    tab.click("#last")
+    tab.fill("#numbers input", "5")
+    tab.click("#answer")
+    settle(tab)
+    assert "76" not in tab.inner_text("#work")
+    expect(visit(link_of(tab)).locator("#answer")).to_be_visible()
+    tab.fill("#answer", "76")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#rule")).to_contain_text("Right")
+
+
+def test_on_a_phone_every_line_wraps_and_keeps_all_its_symbols(visit):
+    tab = visit("derivatives.html")
+    formulas = "(2x+1)^3(x-1)^2", "(x^2+3x+1)^2/(x^3-2x+5)", "sqrt(x^5+2x^4+3x^3+4x^2+5x+6+sin(x)+cos(x))"
+    symbols = "all => all.map((one) => one.textContent.replace(/[\\s√()]/g, ''))"
+    for formula in formulas:
+        tab.set_viewport_size({"width": 1366, "height": 768})
+        tab.fill("#formula", formula)
+        tab.keyboard.press("Enter")
+        settle(tab)
+        whole = tab.eval_on_selector_all(".line > div", symbols)
+        tab.set_viewport_size({"width": 390, "height": 844})
+        fits = "[...document.querySelectorAll('html, .line > div')].every((one) => one.scrollWidth <= one.clientWidth)"
+        tab.wait_for_function(f"() => {fits}", timeout=5000)
+        assert len(whole) > 6 and tab.eval_on_selector_all(".line > div", symbols) == whole
