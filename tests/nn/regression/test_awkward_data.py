@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from cleargrad import nn
 
@@ -46,6 +47,12 @@ FITS = [
     lambda X, y: nn.LogisticRegression().fit(X, y).score(X, y),
     lambda X, y: nn.fit(nn.Neuron(np.shape(X)[1], seed=0), X, y, epochs=2),
 ]
+
+
+@pytest.mark.parametrize("fit", FITS)
+def test_a_sparse_matrix_is_its_dense_one(fit):
+    X, y = np.array([[1.0, 0], [0, 2], [0, 0], [3, 5]]), [0, 0, 1, 1]
+    assert fit(scipy.sparse.csr_matrix(X), y) == fit(X, y)
 
 
 @pytest.mark.parametrize("fit", FITS)
