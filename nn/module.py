@@ -13,7 +13,7 @@ from ..engine.backward import forward_order
 from ..engine.numbers.tables import Table, column_names, feature_matrix, in_fitted_order
 from ..engine.state.reporting import Reporting, ReportingList, reports
 from ..engine.value import Value
-from .members import Logs, contents, is_searched, members
+from .members import Logs, Path, is_searched, name_of, search
 from .modes import is_predicting, predicting
 from .running import Memory, Running
 from .saving.describing import Storable
@@ -42,15 +42,18 @@ class Module(Reporting, Saveable):
         memory, count = memory_of(self), reports.count
         if memory.parameters[0] == count:
             return list(memory.parameters[1])
-        attributes, logs = (
-            [held for name, held in self._attributes().items() if name != "feature_names"],
-            Logs(memory.logs),
-        )
-        found = dict.fromkeys(_values_in(attributes, logs))
+        attributes = {name: held for name, held in self._attributes().items() if name != "feature_names"}
+        logs, found = Logs(memory.logs), dict[Value, Path]()
+        with search(attributes.items(), Value | Module, logs.unsearched) as held:
+            for path, item in held:
+                if not isinstance(item, Value):
+                    found.update(dict.fromkeys(item.parameters(), path))
+                elif not item.is_constant:
+                    found[item] = path
         parameters = [value for value in found if value.op is None or _is_a_starting_weight(value, found)]
-        logs.forget_those_with(parameters)
+        logs.forget_those_on(map(found.__getitem__, parameters))
         memory.logs = logs
-        if _would_report_a_change(attributes):
+        if _would_report_a_change(attributes.values()):
             memory.parameters = count, parameters[:]
         return parameters
 
@@ -120,11 +123,16 @@ class Module(Reporting, Saveable):
                 yield name, attribute
 
     def _name_values(self, prefix: str, names: dict[Value, str]) -> None:
-        for name, member in self._members():
-            if isinstance(member, Value):
-                names.setdefault(member, prefix + name)
-            else:
-                _name_values_in(member, prefix + name, names)
+        with search(self._members(), Value | Module) as held:
+            for path, item in held:
+                name = prefix + name_of(path)
+                if isinstance(item, Value):
+                    names.setdefault(item, name)
+                elif type(item).named_parameters is Module.named_parameters:
+                    item._name_values(f"{name}.", names)
+                else:
+                    for inner, value in item.named_parameters():
+                        names.setdefault(value, f"{name}.{inner}")
 
     def _label_parameters(self) -> None:
         for name, value in self.named_parameters():
@@ -156,17 +164,6 @@ def _matching_names(call: Callable[..., Any]) -> Callable[..., Any]:
     return __call__
 
 
-def _values_in(container: object, logs: Logs) -> list[Value]:
-    found: list[Value] = []
-    for item in logs.unsearched(container, found):
-        if isinstance(item, Value):
-            if not item.is_constant:
-                found.append(item)
-        elif type(item) is not float:
-            found += item.parameters() if isinstance(item, Module) else _values_in(item, logs)
-    return found
-
-
 def _would_report_a_change(items: Collection[object]) -> bool:
     """Whether the parameters among `items` are sure to stay the same for as long as nothing is reported."""
     for item in () if set(map(type, items)) == {Value} else items:
@@ -175,24 +172,11 @@ def _would_report_a_change(items: Collection[object]) -> bool:
         elif isinstance(item, ReportingList | tuple):
             is_sure = _would_report_a_change(item)
         else:
-            is_a_collection = isinstance(item, list | dict | deque) or getattr(item, "dtype", None) == np.dtype(object)
-            is_sure = not (is_a_collection or is_searched(item))
+            is_an_array_of_objects = isinstance(item, np.ndarray) and item.dtype == object
+            is_sure = not (isinstance(item, list | dict | deque) or is_an_array_of_objects or is_searched(item))
         if not is_sure:
             return False
     return True
-
-
-def _name_values_in(member: object, name: str, names: dict[Value, str]) -> None:
-    if isinstance(member, Value):
-        names.setdefault(member, name)
-    elif isinstance(member, Module) and type(member).named_parameters is Module.named_parameters:
-        member._name_values(f"{name}.", names)
-    elif isinstance(member, Module):
-        for inner, value in member.named_parameters():
-            names.setdefault(value, f"{name}.{inner}")
-    else:
-        for key, item in members(member):
-            _name_values_in(item, f"{name}[{key}]" if isinstance(key, int) else f"{name}.{key}", names)
 
 
 def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool:
@@ -203,11 +187,9 @@ def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool
 
 def modules_in(model: object) -> list[Module]:
     """`model` and every Module inside it, in the order of their attributes."""
-    found, attributes = ([model], model._attributes()) if isinstance(model, Module) else ([], model)
-    for item in contents(attributes):
-        if not isinstance(item, Value | float):
-            found += modules_in(item)
-    return found
+    found, start = ([model], model._attributes().items()) if isinstance(model, Module) else ([], [(0, model)])
+    with search(start, Module) as held:
+        return found + [inner for _, module in held for inner in modules_in(module)]
 
 
 def expected_columns(model: object, X: Table) -> list[str] | None:

@@ -1,8 +1,11 @@
 """Runs a model for `fit` and `predict`: compiled where that can be done, and otherwise on the eager engine."""
 
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +34,7 @@ class Memory(Opaque):
     trains_eagerly: bool | None = None  # as the last `fit` found
     streams: tuple[Any, ...] = ()  # as in `Optimizer`, for an optimiser of the user's
     lines_told_of: set[Hashable] = field(default_factory=set)
+    locks: dict[int, Any] = field(default_factory=dict)  # by process, since a fork's child would find one held
     row_shapes: dict[tuple[int, ...], None] = field(default_factory=dict)
 
 
@@ -58,8 +62,12 @@ class Running:
     def evaluate(self, theta: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
         """The results for each row."""
         automatic = self.start(arrays)
-        results = automatic.evaluate(theta, arrays, is_the_only_call=True)
-        automatic.finish()
+        # While the user's code is recorded, what it keeps is not for another thread's rows to see.
+        with (
+            nullcontext() if automatic.is_all_our_own else self._memory.locks.setdefault(os.getpid(), threading.RLock())
+        ):
+            results = automatic.evaluate(theta, arrays, is_the_only_call=True)
+            automatic.finish()
         return results
 
     def _warn(self, refusal: NotCompilable) -> None:

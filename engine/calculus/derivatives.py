@@ -5,7 +5,8 @@ its turn. So there is no calculus in this module: only the choice of which numbe
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
     def derivative(at: Numbers, *args: object, **kwargs: object) -> tuple[object, object]:
         start, variables = Value(0.0).serial, _new_variables(objects(at))
         sources = list(variables.flat)  # taken now, because `f` may write to its argument
-        with differentiating(sources):
+        with differentiating(sources), _explaining_plain_arrays():
             returned = objects(f(variables if variables.ndim else variables.item(), *args, **kwargs))
         outputs = list(map(as_output, returned.flat))
         for output in outputs if strict else ():
@@ -70,6 +71,17 @@ def with_one_output(f: Function) -> Function:
 def shaped(entries: np.ndarray, shape: tuple[int, ...]) -> Any:
     """An array of this shape, or for no shape a float or a Value."""
     return (tidy(entries) if entries.dtype == object else entries).reshape(shape) if shape else entries.item()
+
+
+@contextmanager
+def _explaining_plain_arrays() -> Iterator[None]:
+    """On `np.array([x, 1.0])` NumPy never calls cleargrad, so its error can be explained only as it passes here."""
+    try:
+        yield
+    except TypeError as error:
+        if "has no callable" in str(error) or "not supported for the input types" in str(error):
+            error.add_note("If a list or a np.array holds Values, make it a cg.array, or use the cg. function.")
+        raise
 
 
 def _new_variables(points: np.ndarray) -> np.ndarray:

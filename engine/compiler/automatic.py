@@ -6,6 +6,8 @@ simply goes on from the second row, and nothing has happened twice.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +16,19 @@ from ..ops.rows import at_row
 from ..ops.snapshots import Snapshot
 from ..state import State
 from .checks.side_effects import refuse_iterators
-from .eager import IN_TRAINING, EagerRows, out_of_date
+from .eager import IN_TRAINING, EagerRows, only, out_of_date
 from .executable import GRADIENT, RESULTS, Executable, Job
 from .interface import Descent
 from .specialization import Specialization, Trial, read_in_another_thread
 from .trace.refusals import NotCompilable
 
 _ROWS_WORTH_A_RECORDING = 8
+
+
+class _LastRow(NamedTuple):
+    theta: np.ndarray
+    arrays: list[np.ndarray]
+    share: float  # of the batch's mean, or 0 if no gradient was taken
 
 
 class Automatic:
@@ -39,7 +47,7 @@ class Automatic:
         self._eager: EagerRows | None = None
         self._has_run = self._leaves_state = False
         self._draws_taken: list[float] = []  # by the rows that were run ahead
-        self._last_row: tuple[np.ndarray, list[np.ndarray]] | None = None  # and its theta
+        self._last_row: _LastRow | None = None
 
     @property
     def runs_users_code(self) -> bool:
@@ -47,10 +55,20 @@ class Automatic:
         return self.is_refused or self._leaves_state
 
     @property
+    def is_all_our_own(self) -> bool:
+        """Whether the function had no code of the user's when it was last seen."""
+        return (state := self._specialization.state) is not None and not state.has_users_code
+
+    @property
     def is_the_same_in_any_mode(self) -> bool:
         """Of our own parts, only one that draws random numbers asks whether it is in training."""
         executable = self.executable
         return executable is not None and not (executable.state.has_users_code or executable.trace.draw_count)
+
+    def may_read(self, thing: object, *attributes: str) -> bool:
+        """Whether the function can reach `thing`, and names one of these attributes."""
+        state = self._specialization.look()
+        return not state.names.isdisjoint(attributes) and state.reaches(thing)
 
     def evaluate(self, theta: np.ndarray, arrays: Sequence[np.ndarray], is_the_only_call: bool = False) -> np.ndarray:
         """The results for each row."""
@@ -108,10 +126,12 @@ class Automatic:
     def finish(self) -> None:
         """Compiled code sets no `self.last = out`. So run the latest row once more, on the eager engine."""
         if self._last_row is not None:
-            (theta, row), self._last_row, numbers = self._last_row, None, self._snapshot.numbers()
+            (theta, row, share), self._last_row, numbers = self._last_row, None, self._snapshot.numbers()
             try:
-                self._eager_at(theta)
-                self._specialization.player.play(row, 0)
+                eager, results = self._eager_at(theta), self._specialization.player.play(row, 0)
+                if share:  # for `self.last.grad`
+                    with suppress(FloatingPointError):
+                        eager.gradient_of(only(results) * share)
             finally:
                 self._eager_at(numbers)
 
@@ -131,7 +151,8 @@ class Automatic:
         if executable.trace.draw_count and len(arrays) == len(executable.trace.arguments):
             arrays, rows = executable.with_draws(arrays, rows), None
         found = executable.run(job, theta, arrays, rows, strict)
-        self._last_row = theta.copy(), [array[[-1 if rows is None else rows[-1]]] for array in arrays]
+        share = (job is GRADIENT) / len(arrays[0] if rows is None else rows)
+        self._last_row = _LastRow(theta.copy(), [array[[-1 if rows is None else rows[-1]]] for array in arrays], share)
         return found
 
     def _eager_at(self, theta: np.ndarray) -> EagerRows:
@@ -200,8 +221,8 @@ class Automatic:
         theta[:] = self._snapshot.numbers()
         if tried is None:
             return None
-        trial, state, changes = tried
-        executable = specialization.record(specialization.look() if changes else state, arrays, trial, changes)
+        trials, state, changes = tried
+        executable = specialization.record(specialization.look() if changes else state, arrays, trials, changes)
         self._leaves_state = not specialization.is_pure
         return executable
 

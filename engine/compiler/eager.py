@@ -51,14 +51,14 @@ class EagerRows:
             losses = {row: only(self._play(player, arrays, row)) for row in rows[start : start + _ROWS_IN_A_PASS]}
             loss = sums.sum(losses.values())
             try:
-                gradient += self._gradient_of(loss)
+                gradient += self.gradient_of(loss / len(rows))
             except FloatingPointError:
                 for row, row_loss in losses.items():
                     with at_row(row):
-                        self._gradient_of(row_loss)
+                        self.gradient_of(row_loss)
                 raise
             total += loss.data
-        return total / len(rows), gradient / len(rows)
+        return total / len(rows), gradient
 
     def _play(self, player: Player, arrays: Sequence[np.ndarray], row: int) -> np.ndarray:
         if row in self.ahead:
@@ -66,7 +66,8 @@ class EagerRows:
         with at_row(row):
             return player.play(arrays, row)
 
-    def _gradient_of(self, loss: Value) -> list[float]:
+    def gradient_of(self, loss: Value) -> list[float]:
+        """For each parameter. The nodes in between keep theirs, as after `backward`."""
         nodes, leaves = walk_back(loss)
         if earlier := [node for node in nodes if node.serial < self._start]:
             affected = set(self._parameters)

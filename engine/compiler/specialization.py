@@ -14,7 +14,7 @@ import numpy as np
 
 from ..ops.chance import replaying
 from ..ops.rows import Argument, Player, RowFunction
-from ..state import Changes, State
+from ..state import Changes, NamedState, State, has_company
 from ..state.reachable import Entry
 from ..value import Value
 from .checks import rehearsal, side_effects
@@ -56,7 +56,8 @@ class Specialization:
         self.function, self.parameters, self.arguments = function, parameters, arguments
         self._backend, self._has_rows = backend, has_rows
         self.player = Player(function, arguments)
-        self.state: State | None = None  # as it was last seen
+        self.state: State | None = None  # all that the function can reach, as it was last seen
+        self._swallowed: side_effects.Errors = {}  # by the latest run on symbols
         self.executable: Executable | None = None  # the latest
         self.is_pure = False  # whether the latest attempt to record it succeeded, and it wrote to nothing
 
@@ -75,48 +76,59 @@ class Specialization:
         """Whether it has an executable, and nothing has changed since."""
         return self.executable is not None and self.executable.is_current()
 
-    def look(self) -> State:
-        """All that the function can reach, as it stands now."""
+    def look(self, again: bool = False) -> State:
+        """All that the function can change, as it stands now. With no other thread, that is all that it can reach."""
         state = self.state
-        if state is not None and state.is_unchanged():
-            state.catch_up()
-        else:
+        if state is None or again or not state.is_unchanged():
             state = self.state = State(self.function)
             self.player.as_objects = "data" in state.names
+        else:
+            state.catch_up()
+        if state.has_users_code and has_company() and not (named := NamedState(self.function)).may_miss_a_change:
+            return named
         return state
 
     def try_out(
         self, state: State, rows: Iterable[int], play: Callable[[int, State], Trial], is_first: bool = True
-    ) -> tuple[Trial, State, Changes] | None:
+    ) -> tuple[list[Trial], State, Changes] | None:
         """`play` rows until it is clear what each call changes, or give None if they run out before that.
 
-        The first call may build things that later ones only use, so its changes do not count. Gives the last call,
-        the state before it and what it changed.
+        The first call may build things that later ones only use, so its changes do not count. Gives the calls, the
+        state before the last one and what that changed.
         """
+        trials = []
         for row in rows:
-            trial, changes = play(row, state), state.changes()
+            trials.append(play(row, state))
+            changes = state.changes()
             if not (is_first and (changes or state.may_have_grown())):
-                return trial, state, changes
-            state = self.state = State(self.function)
+                return trials, state, changes
+            state = self.look(again=True)
             is_first = False
         return None
 
     @without_collecting
     def record(
-        self, state: State, arrays: Sequence[np.ndarray], trial: Trial, changes: Changes, on_request: bool = False
+        self,
+        state: State,
+        arrays: Sequence[np.ndarray],
+        trials: list[Trial],
+        changes: Changes,
+        on_request: bool = False,
     ) -> Executable:
-        """Record a function whose eager `trial` made these `changes`. It is all left as `state` has it.
+        """Record a function whose last eager trial made these `changes`. It is all left as `state` has it.
 
         What is compiled `on_request` may count its calls and print, although that then happens only now and then.
         """
-        written, self.is_pure = changes.entries, False
+        written, trial, self.is_pure = changes.entries, trials[-1], False
+        if changes.is_out_of_reach and not on_request:
+            raise side_effects.keeps_state().at(side_effects.first_line(state))
         side_effects.refuse_changed_contents(changes, state, lambda: self._replay(arrays, trial))
         trace, filled, changes = self._trace(state, written, trial, on_request)
         if changes.entries - filled:  # the eager call put back the very objects that were there, such as True or 0
             trace, filled, changes = self._trace(state, written | changes.entries, trial, on_request)
         if changes.entries - filled or changes.contents:
             raise side_effects.keeps_state().at(side_effects.first_line(state))
-        executable, self.is_pure = self._adopt(trace, state, arrays, trial), not filled
+        executable, self.is_pure = self._adopt(trace, state, arrays, trials), not filled
         return executable
 
     @without_collecting
@@ -131,7 +143,7 @@ class Specialization:
             return None
         if state.has_users_code and (changes or state.may_have_grown()):
             return None
-        executable, self.is_pure = self._adopt(trace, state, arrays, None), True
+        executable, self.is_pure = self._adopt(trace, state, arrays, []), True
         return executable
 
     def _record_on_request(self, arrays: Sequence[np.ndarray]) -> Executable:
@@ -147,9 +159,9 @@ class Specialization:
         try:
             tried = self.try_out(first, [row, row], lambda row, state: self._replay(arrays, Trial(row, None), state))
             assert tried is not None
-            trial, state, changes = tried
+            trials, state, changes = tried
             state.restore()
-            return self.record(state, arrays, trial, changes, on_request=True)
+            return self.record(state, arrays, trials, changes, on_request=True)
         except BaseException:
             first.restore()
             raise
@@ -171,13 +183,14 @@ class Specialization:
         leftover = Leftover(may_count=on_request)
 
         def start_again() -> None:
+            self._swallowed.clear()
             state.restore()
             state.replace(written, leftover)
 
         try:
             filled = state.replace(written, leftover)
             may_use_gradients = not state.names.isdisjoint(("grad", "grads", "zero_grad", "backward"))
-            with side_effects.refusing_entropy(state), watching_gradients() if may_use_gradients else nullcontext():
+            with watching_gradients() if may_use_gradients else nullcontext():
                 trace = self._same_or_new_trace(state, start_again, on_request)
             if filled and not on_request and state.holds(leftover):  # it has been passed along, as in a queue
                 raise side_effects.keeps_state().at(side_effects.first_line(state))
@@ -194,19 +207,22 @@ class Specialization:
 
     def _same_or_new_trace(self, state: State, start_again: Callable[[], None], allows_text: bool) -> Trace:
         last = self.executable
-        if last is not None and last.may_come_out_again and last.state.codes == state.codes:
-            if last.comes_out_again(self.function, allows_text):
-                return last.trace
+        if last is not None and last.may_come_out_again and last.state.codes == (self.state or state).codes:
+            with side_effects.watching(state, for_errors=False):
+                if last.comes_out_again(self.function, allows_text):
+                    return last.trace
             start_again()
-        return Trace(self.function, self.parameters, self.arguments, start_again, self._has_rows, allows_text)
+        with side_effects.watching(state) as self._swallowed:
+            return Trace(self.function, self.parameters, self.arguments, start_again, self._has_rows, allows_text)
 
-    def _adopt(self, trace: Trace, state: State, arrays: Sequence[np.ndarray], trial: Trial | None) -> Executable:
+    def _adopt(self, trace: Trace, state: State, arrays: Sequence[np.ndarray], trials: list[Trial]) -> Executable:
         """Make the executable, unless the recording differs from the eager function."""
-        executable, trials, rows = self.executable, list[Trial](), list[int]()
+        executable, rows = self.executable, list[int]()
         if executable is None or executable.trace is not trace:
+            self._refuse_swallowed_errors(state, arrays)
             rehearsal.leave_odd_rows_to_the_eager_engine(trace, state)
             executable = Executable(trace, state, self.player, self._backend, executable)
-            trials, rows = ([trial], []) if trial else ([], [_telling_row(arrays)])
+            rows = [] if trials else [_telling_row(arrays)]
         if state.has_users_code and executable.staleness() is None:
             for row in rehearsal.unlike_rows(arrays) if rehearsal.asks_for_types(state) else rows:
                 try:
@@ -216,8 +232,22 @@ class Specialization:
             for row, results, draws in trials:
                 if results is not None:
                     rehearsal.rehearse(trace, arrays, row, draws, results, state)
-        self.executable, executable.state = executable, state
+        self.executable, executable.state = executable, self.state or state
         return executable
+
+    def _refuse_swallowed_errors(self, state: State, arrays: Sequence[np.ndarray]) -> None:
+        """If only a symbol raises an error, as in `math.log(x)`, the `except` that was recorded is the wrong path."""
+        swallowed, self._swallowed = self._swallowed, {}
+        if not swallowed:
+            return
+        try:
+            with side_effects.watching(state) as on_numbers:
+                self._replay(arrays, Trial(_telling_row(arrays), None), state)
+        finally:
+            state.restore()
+        for (place, kind), error in swallowed.items():
+            if (place, kind) not in on_numbers:
+                raise NotCompilable(f"{error}. {_ADVICE}").at(place)
 
 
 def _telling_row(arrays: Sequence[np.ndarray]) -> int:

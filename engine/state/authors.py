@@ -36,7 +36,11 @@ def package_of(thing: object) -> str:
 
 def is_a_librarys(thing: object) -> bool:
     """Whether it comes from Python itself or from an installed package, other than one that is built on cleargrad."""
-    module = module_of(thing)
+    return is_a_librarys_module(module_of(thing))
+
+
+def is_a_librarys_module(module: str) -> bool:
+    """The same for a module's name."""
     return module.partition(".")[0] in TRUSTED or module.startswith("_cython") or _is_installed(module)
 
 

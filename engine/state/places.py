@@ -34,7 +34,7 @@ class Place:
         """The keys that have another object now, each with the one that it had."""
         keys, values = self.read()
         if isinstance(keys, range) and keys != self.keys:
-            return {SIZE: None}
+            return {SIZE: ABSENT}
         if len(values) == len(self.values) and all(map(operator.is_, values, self.values)) and keys == self.keys:
             return {}
         now, before = dict(zip(keys, values)), dict(zip(self.keys, self.values))
@@ -153,7 +153,8 @@ def contents_of_table(table: Any) -> Contents:
         is_mixed = cells.ndim == 2 and cells.dtype == object
         arrays = [column.to_numpy() for _, column in table.items()] if is_mixed else [cells]
         arrays += [axis.to_numpy() for axis in getattr(table, "axes", ())]
-        return [part.tolist() if part.dtype == object else part.tobytes() for part in arrays]
+        labels = repr((getattr(table, "attrs", None), table.name if table.ndim == 1 else None))
+        return [labels, *(part.tolist() if part.dtype == object else part.tobytes() for part in arrays)]
 
     return Contents("a table", read)
 

@@ -21,6 +21,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import lru_cache, partial
 from types import CodeType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
@@ -46,12 +47,12 @@ from .reporting import Opaque, Reporting, ReportingList, reports
 
 # Nothing in these can change, except a Value's number, which compiled code takes as an input.
 _ATOMS = frozenset(
-    {float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64, np.ufunc, object, Value}
+    {float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64, object, Value}
     | {CodeType, FrameType, MemberDescriptorType}
 )
 _CONTAINERS = list, deque, set, dict, tuple, frozenset
-_CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__"}
-_NOT_IN_A_CALL = _CONSTRUCTORS | {
+CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__"}
+_NOT_IN_A_CALL = CONSTRUCTORS | {
     "__annotations__",
     "__annotate_func__",
     "__dataclass_fields__",
@@ -71,9 +72,11 @@ class Changes:
 
     entries: set[Entry] = field(default_factory=set)
     contents: list[Contents] = field(default_factory=list)
+    has_a_flag: bool = False  # whether an entry held None, True or the like, which code may test with `is`
+    is_out_of_reach: bool = False  # whether something changed that is in no place, such as a progress bar's count
 
     def __bool__(self) -> bool:
-        return bool(self.entries or self.contents)
+        return bool(self.entries or self.contents or self.is_out_of_reach)
 
 
 class State:
@@ -128,8 +131,11 @@ class State:
         """What has changed."""
         changes = Changes(contents=[stream for stream in self.streams if stream.has_changed()])
         if not self.is_unchanged():
-            changes.entries = {(id(place.owner), key) for place in self._places for key in place.changes()}
+            before = {(id(place.owner), key): was for place in self._places for key, was in place.changes().items()}
+            changes.entries = set(before)
             changes.contents += [contents for contents in self._contents if contents.has_changed()]
+            changes.has_a_flag = any(isinstance(was, bool | Enum | None) for was in before.values())
+            changes.is_out_of_reach = not changes
         return changes
 
     def restore(self) -> None:
@@ -150,6 +156,10 @@ class State:
                         filled.add((id(place.owner), key))
         return filled
 
+    def reaches(self, thing: object) -> bool:
+        """Whether the walk came to `thing`."""
+        return id(thing) in self._seen
+
     def holds(self, thing: object) -> bool:
         """Whether `thing` is now in one of the places."""
         return any(id(thing) in map(id, place.read()[1]) for place in self._places)
@@ -165,10 +175,18 @@ class State:
                     self._visit(thing)
             while self._if_users_code and (self.has_users_code or not self._follows_code):
                 self._if_users_code.pop()()
-            for module in self._by_name:
-                self._add_entries(vars(module), self.names & vars(module).keys(), self._fingerprint)
-            if self.packages & {"scipy", "pandas", "sklearn"} and id(np.random.random) not in self._seen:
-                self._pending.append(np.random.random)  # they draw from NumPy's own generator
+            self._visit_by_name()
+
+    def _visit_by_name(self) -> None:
+        """What counts only if the code mentions it."""
+        for module in self._by_name:
+            self._add_entries(vars(module), self.names & vars(module).keys(), self._fingerprint)
+        if self.packages & {"scipy", "pandas", "sklearn"} and id(np.random.random) not in self._seen:
+            self._pending.append(np.random.random)  # they draw from NumPy's own generator
+        if not self.names.isdisjoint(("type", "__class__", "replace", "evolve")):  # it may make another instance
+            self._pending += [
+                kind for kind in self._seen_classes if not (is_a_librarys(kind) or id(kind) in self._seen)
+            ]
 
     def _add(self, place: Place) -> None:
         self._places.append(place)
@@ -194,6 +212,8 @@ class State:
             self._visit_container(thing, self._reported if kind is ReportingList else self._fingerprint)
         elif kind is np.ndarray:
             self._visit_array(thing)
+        elif kind is np.ufunc:  # one from np.frompyfunc holds a function
+            self._pending += [part for part in gc.get_referents(thing) if callable(part)]
         elif not issubclass(kind, FunctionType | ModuleType | type):
             self._visit_object(thing)
         elif not self._follows_code:
@@ -203,7 +223,7 @@ class State:
         elif issubclass(kind, type):
             self._visit_class(thing)
             bases = [base for base in thing.__mro__ if not is_a_librarys(base)]  # the function may make an instance
-            self._pending += [vars(base).get(name) for base in bases for name in _CONSTRUCTORS]
+            self._pending += [vars(base).get(name) for base in bases for name in CONSTRUCTORS]
         else:
             self._visit_module(thing)
 
@@ -256,7 +276,7 @@ class State:
         elif callable(thing) and package != "cleargrad" and kind not in _WRAPPERS:
             self.has_users_code = True
 
-        attributes = _attributes_of(thing)  # first, since Python may make the dict only now
+        attributes = attributes_of(thing)  # first, since Python may make the dict only now
         if package in MACHINERY and kind is not threading.local:
             return self._fingerprint.add_items((attributes or {}).values())  # not ours to put back: it may be a lock
         self._fingerprint.holders.append(thing)
@@ -357,7 +377,7 @@ class State:
             return
         self.codes += codes
         self.names |= names | texts
-        if not names.isdisjoint(("globals", "eval", "exec")):
+        if not names.isdisjoint(("globals", "eval", "exec", "query")) or {"sys", "modules"} <= names:
             self._visit_namespace(function.__globals__)
         added = [name for name in names & vars(builtins).keys() if package_of(vars(builtins)[name]) != "builtins"]
         self._add_entries(vars(builtins), added, self._fingerprint)
@@ -389,7 +409,7 @@ def _is_of_globals(thing: object) -> bool:
     return type(thing) is dict and "__spec__" in thing
 
 
-def _attributes_of(thing: Any) -> dict[str, Any] | None:
+def attributes_of(thing: Any) -> dict[str, Any] | None:
     """`vars(thing)`, without running any code of its class."""
     if issubclass(type(thing), Reporting):
         return thing._attributes()

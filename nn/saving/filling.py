@@ -64,8 +64,8 @@ class Filling:
         if kind == "custom" and ("attributes" in entry or "standardize" in entry):
             return self._fill_custom(thing, entry, place)
         own = None if thing is _ABSENT else self._writer.describe(thing)
-        if own == entry and thing is not _ABSENT:
-            return thing
+        if thing is not _ABSENT and entry in (own, {"type": "custom", "name": type(thing).__name__}):
+            return thing  # the second is how a reference back to the model is saved
         if kind == "value" and isinstance(own, dict) and own["type"] == "value" and entry["number"] is not None:
             self._set(thing, "data", self._reader.build(entry["number"]))
             return thing

@@ -26,7 +26,7 @@ from ..running import levels_to_the_caller
 from .losses import Loss
 from .objective import objective_for
 from .optimizers import Adam, Optimizer
-from .steps import Stepping, steps_of
+from .steps import Stepping, Steps, steps_of
 
 _RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
 
@@ -109,13 +109,15 @@ class Trainer:
     ) -> None:
         """Add each epoch's losses to `history`. It stops early once the `seconds` are over."""
         model, deadline = self.model, time.perf_counter() + seconds
-        self._stepper = steps_of(self.optimizer, self._objective.training.snapshot)
+        self._start()
+        # The quick steps are taken out of the model's sight, which will not do for a warm-up by `optimizer.steps`.
+        is_watched = self._training.may_read(self.optimizer, "steps", "memory")
+        self._stepper = (Steps if is_watched else steps_of)(self.optimizer, self._objective.training.snapshot)
         self._best_loss, self._best_theta, self._has_stepped = math.inf, self._stepper.theta.copy(), False
         shuffler, drawer = _streams(model, self.optimizer, self._seed)
         earlier_names = getattr(model, "feature_names", None)
         if is_renamed := self._names not in (None, earlier_names):
             model.feature_names = self._names
-        self._start()
         try:
             for epoch in epochs:
                 with drawing_from(None if self._seed is None else drawer.random):

@@ -4,12 +4,15 @@ import collections
 import dataclasses
 import io
 import itertools
+import math
 import os
 import random
 import subprocess
 import sys
 import textwrap
+import types
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -362,3 +365,100 @@ def test_columns_are_looked_up_by_name_in_linear_time():
     names = [Name(number) for number in range(600)]
     row = cg.Array.of(np.arange(600.0), names)
     assert [row[name] for name in names] == list(range(600)) and Name.uses < 5 * 600
+
+
+class Calling(nn.Module):
+    def __init__(self, call):
+        self.w, self.call, self.last, self.is_odd, self.served, self.count = Value(1.0), call, None, False, [], 0
+
+    def __call__(self, x):
+        return self.w * self.call(self, x[0])
+
+    def serve(self, rows):
+        self.served.append(self.predict(rows)[-1])
+
+
+def swallowing(_, x):
+    try:
+        return math.log(x)
+    except TypeError:
+        return 0.0
+
+
+def minding_the_first_row(model, x):
+    is_first, model.last = model.last is None, x
+    return 0 if is_first else x
+
+
+def toggling(model, x):
+    model.is_odd = model.is_odd is False
+    return -x if model.is_odd is True else x
+
+
+@pytest.mark.parametrize("call", [swallowing, minding_the_first_row, toggling])
+def test_what_a_recording_cannot_see_is_left_to_the_eager_engine(call):
+    X = 1 / np.arange(1.0, 11)[:, None]
+    assert Calling(call).predict(X) == pytest.approx(predict_by_hand(Calling(call), X))
+    ours, by_hand = Calling(call), Calling(call)
+    nn.fit(ours, X, X[:, 0], epochs=3, batch_size=4, optimizer=nn.SGD([ours.w], 0.1), seed=0)
+    fit_by_hand(by_hand, X, X[:, 0], 3, 4, nn.SGD([by_hand.w], 0.1), 0)
+    assert ours.w.data == pytest.approx(by_hand.w.data)
+
+
+def test_an_except_is_refused_only_if_a_symbol_alone_leads_to_it():
+    def with_a_default(x):
+        try:
+            return x * {}["scale"]
+        except KeyError:
+            return x * 2
+
+    assert cg.compile(with_a_default)([1, 2]).tolist() == [2, 4]
+    with pytest.raises(TypeError, match="cg.exp"):
+        cg.compile(lambda x: swallowing(None, x))([1, 0.5])
+
+
+@pytest.mark.parametrize("batch_size", [None, 4])
+def test_a_warm_up_may_read_the_optimisers_steps(batch_size):
+    X, weights = np.arange(1.0, 11)[:, None] / 10, []
+    for fit in nn.fit, fit_by_hand:
+        model = Calling(lambda model, x: x * min(1, model.optimizer.steps / 5))
+        model.optimizer = nn.SGD([model.w], 0.1)
+        fit(model, X, 3 * X[:, 0], epochs=8, batch_size=batch_size, optimizer=model.optimizer, seed=0)
+        weights.append(model.w.data)
+    assert weights[0] == pytest.approx(weights[1]) and weights[0] > 1
+
+
+def test_a_kept_activation_has_its_gradient():
+    def keeping(model, x):
+        model.last = model.w * x
+        return model.last
+
+    X, gradients = np.arange(1.0, 11)[:, None] / 10, []
+    for fit in nn.fit, fit_by_hand:
+        model = Calling(keeping)
+        fit(model, X, 3 * X[:, 0], epochs=2, batch_size=4, optimizer=nn.SGD([model.w], 0.1), seed=0)
+        gradients.append(model.last.grad)
+    assert gradients[0] == pytest.approx(gradients[1]) and gradients[0] != 0
+
+
+def test_other_threads_keep_their_changes():
+    def counting(model, x):
+        model.count += 1
+        return x
+
+    net, X = nn.MLP(1, [16, 16, 1], seed=0), np.arange(12.0)[:, None]
+    pure, counter = Calling(lambda _, x: net([x])), Calling(counting)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(pure.serve, [X] * 100))
+        list(pool.map(counter.serve, [X] * 40))
+    assert pure.served == pytest.approx([net([11.0]).data] * 100)
+    assert (counter.served, counter.count) == ([11] * 40, 40 * 12)
+
+
+def test_objects_that_refer_to_each_other_are_searched_once():
+    model, nodes = Calling(None), [types.SimpleNamespace(weight=Value(index)) for index in range(3000)]
+    for index, node in enumerate(nodes):
+        node.neighbours, node.model = nodes[index + 1 : index + 9] + nodes[:8], model
+    model.graph = nodes[0]
+    assert sorted(cg.data(model.parameters()[1:])) == list(range(3000))
+    assert len({name for name, _ in model.named_parameters()}) == 3001

@@ -15,7 +15,7 @@ from ..ir.interpreter import interpret
 from ..trace.refusals import NotCompilable
 from ..trace.symbols import Symbol
 from ..trace.tracing import Trace
-from .side_effects import first_line
+from .side_effects import catches_errors, first_line
 
 _MOST_ROWS = 6
 _TOLERANCE = 1e-9
@@ -31,7 +31,7 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
     recording, divisors = trace.recording, list[float]()
     if "ZeroDivisionError" in state.names:
         divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind is Primitive.DIV]
-    elif any(code.co_exceptiontable for code in state.codes):  # a bare `except`, or only a `with`
+    elif catches_errors(state):
         divisors = [node.inputs[1] for node in trace.data if node.op is rules.DIVIDE]
     with recording.open():
         for divisor in divisors:

@@ -21,8 +21,11 @@ _SEEDING = {"seed", "random", "getrandbits", "randbytes"}  # in Python: Random's
 _MAKE_GENERATORS = {"default_rng", "Random", "RandomState", "SystemRandom", "SeedSequence", "secrets", "uuid", "seed"}
 _USES = (
     "bool len iter getitem setitem contains call float int index neg abs round eq ne lt le gt ge hash getattr "
+    "array array_ufunc "
     "sub rsub mul rmul truediv rtruediv floordiv rfloordiv mod rmod pow rpow matmul rmatmul and rand or ror xor rxor"
 )
+
+Errors = dict[tuple[Place | None, type], BaseException]  # the first of each kind at each line
 
 
 def keeps_state() -> NotCompilable:
@@ -36,8 +39,6 @@ def keeps_state() -> NotCompilable:
 class Leftover:
     """Stands for whatever the last call left behind. If it `may_count`, it can be added to, but still not read."""
 
-    __array_ufunc__ = None  # so that NumPy leaves arithmetic with it to its own operators
-
     def __init__(self, may_count: bool) -> None:
         self._may_count = may_count
 
@@ -46,7 +47,7 @@ class Leftover:
             raise keeps_state()
         return self
 
-    def _refuse(self, *_: object) -> NoReturn:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise keeps_state()
 
     def __repr__(self) -> str:
@@ -79,6 +80,8 @@ def refuse_iterators(state: State) -> None:
 
 def refuse_changed_contents(changes: Changes, state: State, run: Callable[[], object]) -> None:
     """No `Leftover` fits into an array or a generator. To find the line of a draw, the function is `run` once more."""
+    if changes.has_a_flag:  # nor does one notice an `is`
+        raise keeps_state().at(first_line(state))
     for contents in changes.contents:
         if contents.what == GENERATOR:
             try:
@@ -90,20 +93,36 @@ def refuse_changed_contents(changes: Changes, state: State, run: Callable[[], ob
         raise NotCompilable(message).at(first_line(state))
 
 
+def catches_errors(state: State) -> bool:
+    """Whether the user's code has an `except`, or only a `with`."""
+    return any(code.co_exceptiontable for code in state.codes)
+
+
 @contextmanager
-def refusing_entropy(state: State) -> Iterator[None]:
-    """Raise, at the line, if the body makes a generator with no seed. NumPy's get theirs through `random` too."""
-    places: list[Place | None] = []
+def watching(state: State, for_errors: bool = True) -> Iterator[Errors]:
+    """Gives the errors that reach the user's lines in the body, though an `except` may swallow them there.
 
-    def on_call(frame: FrameType, _event: str, _argument: object) -> None:
+    It also raises, at the line, if the body makes a generator with no seed. NumPy's get theirs through `random` too.
+    """
+    errors: Errors = {}
+    unseeded: list[Place | None] = []
+
+    def on_call(frame: FrameType, _event: str, _argument: object) -> object:
         if frame.f_globals is _RANDOM and frame.f_code.co_name in _SEEDING and frame.f_locals.get("a") is None:
-            places.append(users_line(frame))
+            unseeded.append(users_line(frame))
+        return on_event if frame.f_code in codes else None
 
+    def on_event(frame: FrameType, event: str, argument: Any) -> object:
+        if event == "exception" and issubclass(argument[0], Exception) and argument[0] is not StopIteration:
+            errors.setdefault((users_line(frame), argument[0]), argument[1])
+        return on_event
+
+    codes = set(state.codes if for_errors and catches_errors(state) else ())
     may_make_one = not _MAKE_GENERATORS.isdisjoint(state.names | state.packages) or "random" in state.packages
-    with _stepping(on_call) if may_make_one else nullcontext():
-        yield
-    if places:
-        raise _draws(places[0])
+    with _stepping(on_call) if may_make_one or codes else nullcontext():
+        yield errors
+    if unseeded:
+        raise _draws(unseeded[0])
 
 
 @contextmanager

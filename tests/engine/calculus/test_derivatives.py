@@ -127,3 +127,9 @@ def test_what_gives_floats_is_not_differentiated_as_a_constant():
         with pytest.raises(TypeError, match="cannot differentiate through predict"):
             cg.grad(f)(0.5)
     assert cg.grad(lambda x: x * line.predict([Value(3)])[0])(0.5) == pytest.approx(6)
+
+
+def test_numpys_error_on_a_plain_array_names_the_way_out():
+    with pytest.raises(TypeError, match="make it a cg.array"):
+        cg.grad(lambda x: np.exp(np.array([x, 1.0])).sum())(0.0)
+    assert cg.grad(lambda x: np.exp(cg.array([x, 1.0])).sum())(0.0) == 1

@@ -1,5 +1,6 @@
 """Ctrl-C always arrives, and leaves nothing half done."""
 
+import functools
 import gc
 import random
 import signal
@@ -23,7 +24,9 @@ class Remembering(nn.Module):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="setitimer")
-def test_at_any_moment():
+def test_at_any_moment(request):
+    request.addfinalizer(functools.partial(gc.callbacks.extend, gc.callbacks[:]))
+    gc.callbacks.clear()  # Hypothesis has one, in which Python would ignore the interrupt
     X, model, delays, slot = np.ones((9, 2)), Remembering(), random.Random(0), vars(Value)["grad"]
 
     def work():

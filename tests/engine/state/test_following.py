@@ -322,6 +322,13 @@ def hidden_ways(monkeypatch):
         yield
         object.__setattr__(equal[0], "rate", 5.0)
 
+    @dataclasses.dataclass
+    class Derived:
+        def __post_init__(self):
+            self.rate = LAM
+
+    derived, ufunc, table = Derived(), np.frompyfunc(lambda x: x * LAM, 1, 1), pd.DataFrame({"a": [1.0]})
+
     return {
         "an attribute that comes later": (lambda: getattr(late, "temperature", 1), put(late, "temperature", 5)),
         "by a computed name": (lambda: getattr(module, name, 1.0), put(module, "rate", 5.0)),
@@ -333,6 +340,10 @@ def hidden_ways(monkeypatch):
         "past __setattr__": (lambda: frozen.rate, lambda: object.__setattr__(frozen, "rate", 5.0)),
         "an import": (imports, put(settings, "rate", 5.0)),
         "globals()": (lambda: globals()["L" + "am".upper()], change_the_global),
+        "sys.modules": (lambda: getattr(sys.modules[__name__], "L" + "am".upper()), change_the_global),
+        "a new instance": (lambda: dataclasses.replace(derived).rate, change_the_global),
+        "a ufunc": (lambda: ufunc(1.0), change_the_global),
+        "a table's attrs": (lambda: table.attrs.get("rate", 1.0), lambda: table.attrs.update(rate=5.0)),
         "code": (helper, put(helper, "__code__", other_code.__code__)),
         "defaults": (helper, put(helper, "__defaults__", (5.0,))),
         "defaults by name": (helper, lambda: helper.__kwdefaults__.update(gain=5.0)),

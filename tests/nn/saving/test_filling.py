@@ -236,3 +236,19 @@ def test_a_plain_number_for_a_bias_is_refused_with_the_remedy(path):
     with pytest.raises(TypeError, match=r"has 0.5 for a weight or a bias.*neuron.b.data = 0.5"):
         neuron.save(path)
     assert not path.exists()
+
+
+def test_a_model_whose_trainer_refers_back_to_it(tmp_path):
+    class Trainer:
+        def __init__(self, model):
+            self.model = model
+
+    class Net(nn.Module):
+        def __init__(self, seed):
+            self.neuron, self.trainer = nn.Neuron(2, seed=seed), Trainer(self)
+
+        def __call__(self, x):
+            return self.neuron(x)
+
+    (saved := Net(0)).save(tmp_path / "net.json")
+    assert nn.load(tmp_path / "net.json", into=Net(1))([1, 2]).data == saved([1, 2]).data
