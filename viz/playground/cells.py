@@ -1,19 +1,33 @@
-"""Reads a table's cells as numbers, however the spreadsheet spelled them."""
+"""Reads one cell as a number, however the spreadsheet spelled it."""
 
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
 from functools import lru_cache
 
-_MISSING = re.compile(r"n/?a|nan|null|missing|#[a-z/0!?]+|[-–—?.*]*", re.IGNORECASE)
-_DECORATION = re.compile(r"^[$€£¥]\s*|(?<=[-+])[$€£¥]|\s*[$€£¥%]$|(?<=\d)[ '’](?=\d{3}(?!\d))|^'")
+MARKS = ".", ","  # the two decimal marks
+
+_MISSING = re.compile(r"n/?a|nan|null|missing|#n/a|#[a-z/0]+[!?]|[-–—?.*]*", re.IGNORECASE)
+_PLAIN_DECIMAL = re.compile(r"-?\d{1,20}\.(\d\d?|\d{4,})")
+_POWER_OF_TEN = re.compile(r"(?:([-+−]?[\d.,]+) ?[×x·*] ?)?10(⁻?[⁰¹²³⁴-⁹]+)")
+_CURRENCY = "[$€£¥₹]"
+# In order, these turn what accountants and spreadsheets write into a sign and digits.
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        ("[−–]", "-"),
+        (rf"^{_CURRENCY} *-$|^- *{_CURRENCY}$", "0"),
+        (rf"^([-+(']?){_CURRENCY} *", r"\1"),
+        (rf" *(?:{_CURRENCY}|%)(\)?)$", r"\1"),
+        (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
+        (r"^'|(?<=\d)[ '’](?=\d{3}(?!\d))", ""),
+    ]
+]
 _SPELLINGS = {
     mark: re.compile(
-        rf"[-+]?(?:[1-9]\d{{0,2}}(?:\{group}\d\d\d?)*\{group}\d{{3}}|\d*)(?:\{mark}\d*)?(?:e[-+]?\d+)?", re.IGNORECASE
+        rf"[-+]?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:\{group}\d\d\d?)*\{group}\d{{3}}|\d*)(?:\{mark}\d*)?(?:[eE][-+]?\d+)?"
     )
-    for mark, group in (".,", ",.")
+    for mark, group in (MARKS, MARKS[::-1])
 }
 
 
@@ -22,42 +36,33 @@ def is_missing(cell: str) -> bool:
     return bool(_MISSING.fullmatch(cell))
 
 
-@lru_cache(2**14)
-def readings(cell: str) -> tuple[float, float]:
-    """Its number if the decimal mark is a point, and if it is a comma. NaN where it is none."""
-    if cell.isascii() and cell.isdigit():
-        return (number := float(cell) if len(cell) < 300 else math.nan), number
-    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
-    text = _DECORATION.sub(
-        "", f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text
-    )  # as accountants write a loss
-    return _spelled(text, ".", ","), _spelled(text, ",", ".")
-
-
-def _spelled(text: str, mark: str, group: str) -> float:
-    if not (_SPELLINGS[mark].fullmatch(text) and re.match(r"[-+]?[.,]?\d", text)):
-        return math.nan
-    number = float(text.replace(group, "").replace(mark, "."))
-    return number if math.isfinite(number) else math.nan
-
-
 def is_a_number(cell: str) -> bool:
-    """By either mark."""
-    return not all(map(math.isnan, readings(cell)))
+    """By either decimal mark."""
+    return bool(readings(cell))
 
 
-def votes(pairs: Sequence[tuple[float, float]]) -> Counter[int]:
-    """For each mark, 0 for a point and 1 for a comma, how many cells make sense only with it."""
-    return Counter(int(point != point) for point, comma in pairs if (point != point) != (comma != comma))
+def is_a_word(cell: str) -> bool:
+    """Whether it is neither a number nor missing."""
+    return not is_a_number(cell) and not is_missing(cell)
 
 
-def numbers_in(name: str, pairs: Sequence[tuple[float, float]], usual_mark: int | None) -> list[float]:
-    """A column. A cell such as 1,234 goes by the column's other cells, or else by the file's `usual_mark`."""
-    mark = max(own, key=own.__getitem__) if (own := votes(pairs)) else usual_mark
-    if mark is None and (doubtful := next((pair for pair in pairs if pair[0] < pair[1] or pair[0] > pair[1]), None)):
-        raise ValueError(
-            f"in the column {name!r}, nothing tells whether a number is {doubtful[0]:g} or {doubtful[1]:g}. "
-            "Save the file without thousands separators, or with another count of decimals."
-        )
-    mark = mark or 0
-    return [pair[mark] if pair[mark] == pair[mark] else pair[1 - mark] for pair in pairs]
+@lru_cache(2**14)
+def readings(cell: str) -> dict[str, float]:
+    """Its number by each decimal mark that it makes sense with: `1,250` is 1250 by a point, and 1.25 by a comma."""
+    if _PLAIN_DECIMAL.fullmatch(cell):  # most cells of a large table, which the rest would be slow for
+        return {".": float(cell)}
+    if power := _POWER_OF_TEN.fullmatch(cell):
+        cell = f"{power[1] or 1}e{unicodedata.normalize('NFKC', power[2])}"
+    if not cell.isascii() and any(unicodedata.category(character) == "No" for character in cell):
+        return {}  # normalising would turn 5² into 52
+    text = unicodedata.normalize("NFKC", cell)
+    if not text.replace(".", "").isdigit():
+        for pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text)
+    found = {}
+    for mark, group in MARKS, MARKS[::-1]:
+        if _SPELLINGS[mark].fullmatch(text):
+            number = float(text.replace(group, "").replace(mark, "."))
+            if math.isfinite(number):
+                found[mark] = number
+    return found

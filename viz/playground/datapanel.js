@@ -81,13 +81,21 @@ export class DataPanel {
       html("span", { class: "row" }, this.seed, another),
     );
     this.notes = html("p", { id: "notes", class: "hint" });
+    this.reading = html("div", { class: "stack" });
+    this.details = html(
+      "details",
+      { id: "reading", class: "hint", open: true },
+      html("summary", {}, "How the file was read"),
+      this.reading,
+    );
     const parts = [
       this.toys,
       this.others,
       this.open,
       chooser,
+      this.table, // above the words, whose length changes, so that no checkbox moves from under the pointer
+      this.details,
       this.notes,
-      this.table,
       this.noise.field,
       this.share.field,
       seed,
@@ -123,23 +131,36 @@ export class DataPanel {
       say(this[name].shown, `${this[name].slider.value}%`);
     }
     this.writeSeed(String(settings.seed));
-    say(this.notes, notes.join(" "));
+    this.#showNotes(notes);
     this.table.hidden = settings.data !== "table";
     this.element.classList.toggle("has-a-table", settings.data === "table");
     if (choices.table && settings.data === "table") this.#showTable(settings, choices.table);
   }
 
   /**
-   * @param {Settings} settings
-   * @param {{inputs: string[], targets: string[]}} table
+   * Any lines of a note after its first say how a file was read.
+   * @param {string[]} notes
    */
-  #showTable(settings, { inputs, targets }) {
+  #showNotes(notes) {
+    const lines = notes.map((note) => note.split("\n"));
+    say(this.notes, lines.map(([first]) => first).join(" "));
+    const details = lines.flatMap((each) => each.slice(1));
+    this.details.hidden = !details.length;
+    if (this.reading.textContent !== details.join(""))
+      fill(this.reading, ...details.map((detail) => html("p", {}, detail)));
+  }
+
+  /**
+   * @param {Settings} settings
+   * @param {{inputs: string[], targets: string[], categorical?: string[]}} table
+   */
+  #showTable(settings, { inputs, targets, categorical = [] }) {
     offer(
       this.target,
       targets.map((name) => [name]),
       settings.target,
     );
-    offer(this.task, inputs.includes(settings.target) ? [["classes"], ["amounts"]] : [], settings.task);
+    offer(this.task, categorical.includes(settings.target) ? [] : [["classes"], ["amounts"]], settings.task);
     const boxes = () => [...this.columns.querySelectorAll("input")];
     const names = inputs.filter((name) => name !== settings.target);
     if (JSON.stringify(boxes().map(({ value }) => value)) !== JSON.stringify(names)) {

@@ -21,8 +21,9 @@ from ...nn.module import expected_columns
 from ...nn.regression.base import Regression
 from ...nn.training.losses import Loss
 from ...nn.training.steps import Stepping
+from .columns import MOST_CLASSES
 from .settings import GIVEN, Settings
-from .tables import MOST_CLASSES, MOST_COLUMNS, MOST_ROWS, Sheet
+from .tables import MOST_CATEGORIES, MOST_COLUMNS, MOST_ROWS, Sheet
 from .toys import FEATURES, REGRESSIONS, TOYS, toy_data
 
 MOST_PARAMETERS = 10_000
@@ -40,7 +41,7 @@ class Data:
     inputs: list[str]  # the names of what the model takes
     code: list[str]
     rows_for: Callable[[np.ndarray], np.ndarray] = np.asarray
-    note: str = ""
+    note: str = ""  # any lines after its first say how a file was read
     is_toy: bool = False
     table: Any = None  # the user's DataFrame, whose rows a model may read by name
 
@@ -168,6 +169,9 @@ def set_up(settings: Settings, given: Given, sheet: Sheet | None) -> Problem:
             y = (y - centre) / scale
             code += ["centre, scale = y[train].mean(), y[train].std() or 1.0", "y = (y - centre) / scale"]
         code += ["", f"model = {made}"]
+        if settings.data == "table":  # so that the model's file says which category each input stands for
+            model.feature_names = data.inputs
+            code.append(f"model.feature_names = {data.inputs!r}")
     problem = Problem(data, model, X, y, train, test, code=code, centre=centre, scale=scale)
     with leaving_no_trace(given.model, given.loss):
         _choose_the_loss(problem, given)
@@ -202,16 +206,28 @@ def _toy(settings: Settings) -> Data:
 
 def _table(settings: Settings, sheet: Sheet | None) -> Data:
     assert sheet is not None
-    names, as_classes = list(settings.columns), settings.task == "classes"
+    # Numbers go first, so that the plot opens on two of them.
+    names, as_classes = sorted(settings.columns, key=sheet.categorical().__contains__), settings.task == "classes"
     chosen = sheet.select(names, settings.target, as_classes)
     code = [
         "# Run this beside the table's file.",
         f"X, y = viz.read_table({sheet.name!r}, {names!r}, {settings.target!r}, classes={as_classes})",
     ]
-    note = chosen.note + " Columns of text cannot be inputs." * (
-        len({*sheet.inputs(), settings.target}) < len(sheet.columns)
-    )
-    return Data(chosen.X, names, chosen.y, settings.target, chosen.classes, names, code, note=note)
+    count = f"{len(chosen.y):,} rows."
+    if len(chosen.y) < len(sheet):
+        count += f" {len(sheet) - len(chosen.y):,} left out for a missing or unreadable cell."
+    details = chosen.notes + sheet.remarks
+    details += [
+        f"{name!r} is one-hot: an input of 0 or 1 for each label." for name in names if name in sheet.categorical()
+    ]
+    details += [
+        f"{name!r} cannot be an input, since it holds text such as {column.example_of_text()}, "
+        f"and its count of labels is {column.distinct:,}, not 2 to {MOST_CATEGORIES}."
+        for name, column in sheet.columns.items()
+        if column.distinct and name not in sheet.inputs()
+    ]
+    note = "\n".join([count, *details])
+    return Data(chosen.X, chosen.inputs, chosen.y, settings.target, chosen.classes, chosen.inputs, code, note=note)
 
 
 def _own_data(X: Any, y: Any, model: nn.Module | None) -> Data:

@@ -1,8 +1,10 @@
-"""Reads a CSV file as people really save it, and picks the columns to learn from."""
+"""Reads a CSV file as people really save it, and picks the columns to learn from.
+
+No row is left out, and no cell is changed, without a note that says which and why.
+"""
 
 import re
-import unicodedata
-from collections import Counter
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -10,58 +12,46 @@ from pathlib import Path
 
 import numpy as np
 
-from .cells import is_a_number, is_missing, numbers_in, readings, votes
-from .rows import counts_up, split
+from .columns import MOST_CLASSES, Column
+from .header import find_layout
+from .notes import left_out, quoted
+from .rows import SAMPLE, split
+from .summaries import without_summaries
 
-MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 5_000_000, 20_000, 200, 10
+MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CATEGORIES = 5_000_000, 20_000, 200, 60
 _LIKELY_TARGETS = {"target", "label", "class", "y", "outcome", "species"}
-_ROW_NUMBERS = re.compile(
-    r"(row|obs)?[ _]?(id|index|idx|no\.?|n|nr\.?|number|names)?|#|unnamed: 0|column \d+", re.IGNORECASE
-)
-_IDENTIFIERS = re.compile(r"(?i:(.*[ _])?id|sample[ _](number|no\.?))|.*[a-z]I[dD]")
-
-
-@dataclass
-class Column:
-    """`numbers` has NaN, and `labels` an empty text, where there is none."""
-
-    numbers: np.ndarray
-    labels: list[str]
-
-    @property
-    def is_numeric(self) -> bool:
-        """Whether most of what it has is numbers."""
-        return bool(np.isfinite(self.numbers).sum() > 0.6 * sum(map(bool, self.labels)))
-
-    @property
-    def distinct(self) -> int:
-        """How many different entries it has."""
-        return len(np.unique(self.numbers[np.isfinite(self.numbers)]) if self.is_numeric else set(self.labels) - {""})
+_ROW_NUMBERS = re.compile(r"(row|obs)?[ _]?(index|idx|no\.?|n|nr\.?|number)?|#|unnamed: 0|column \d+", re.IGNORECASE)
+_IDENTIFIERS = re.compile(r"(?i:(.*[ _])?id|row ?names|sample[ _](number|no\.?))|.*[a-z]I[dD]")
 
 
 @dataclass
 class Selection:
-    """The rows that are whole. `classes` names the targets 0, 1 and so on, unless they are amounts."""
+    """The rows that are whole. `inputs` names the columns of `X`, and `classes` the targets 0, 1 and so on, if any."""
 
     X: np.ndarray
     y: np.ndarray
+    inputs: list[str]
     classes: list[str] | None
-    note: str
+    notes: list[str]
 
 
 @dataclass
 class Sheet:
-    """A table's columns by name, and the name of its file."""
+    """A file's columns by name. `losses` tells of lines that are not in them, and `remarks` how the file was read."""
 
     name: str
     columns: dict[str, Column]
+    losses: list[str]
+    remarks: list[str]
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())).labels)
+        return len(next(iter(self.columns.values())).cells)
 
     def inputs(self) -> list[str]:
         """The columns that could be features."""
-        return [name for name, column in self.columns.items() if column.is_numeric]
+        return [
+            name for name, column in self.columns.items() if column.is_numeric or 1 < column.distinct <= MOST_CATEGORIES
+        ]
 
     def targets(self) -> list[str]:
         """The columns that could be learnt."""
@@ -71,83 +61,111 @@ class Sheet:
             if column.distinct > 1 and (column.is_numeric or column.distinct <= MOST_CLASSES)
         ]
 
+    def categorical(self) -> list[str]:
+        """The columns of labels."""
+        return [name for name, column in self.columns.items() if not column.is_numeric]
+
     def likely_target(self) -> str:
-        """One with a telling name, else the last if it holds classes, else the first of text, else the last."""
+        """The last, unless another has a telling name."""
         if not (names := self.targets()):
             raise ValueError(
                 f"no column can be learnt: a target needs numbers that vary, or 2 to {MOST_CLASSES} labels"
             )
         telling = [name for name in names if name.lower() in _LIKELY_TARGETS]
-        of_text = [name for name in names if not self.columns[name].is_numeric]
-        return [*telling[::-1], *filter(self.has_classes, names[-1:]), *of_text, names[-1]][0]
+        return (telling or list(filter(self._is_informative, names)) or names)[-1]
 
     def likely_features(self, target: str) -> list[str]:
-        """Those that vary, less one that only numbers the rows and any that is mostly empty."""
-        columns = [(name, self.columns[name]) for name in self.inputs() if name != target]
-        useful = [
-            (name, column)
-            for name, column in columns
-            if column.distinct > 1 and np.isfinite(column.numbers).mean() > 0.5
-        ]
-        counters = [name for name, column in useful if _ROW_NUMBERS.fullmatch(name) and counts_up(column.numbers)]
-        counters += [name for name, _ in useful if _IDENTIFIERS.fullmatch(name)]
-        return [name for name, _ in useful if name not in counters] or [name for name, _ in useful]
+        """Those that tell something about a row, or failing that, all."""
+        names = [name for name in self.inputs() if name != target]
+        return list(filter(self._is_informative, names)) or names
+
+    def _is_informative(self, name: str) -> bool:
+        """Whether it varies, is mostly filled, and does more than number or name the rows."""
+        column = self.columns[name]
+        if column.distinct < 2 or column.gaps.mean() >= 0.5 or _IDENTIFIERS.fullmatch(name):
+            return False
+        if not column.is_numeric:
+            return column.distinct <= min(MOST_CLASSES, len(self) - 1)
+        steps = np.diff(column.entries[~column.gaps])
+        counts_up = (steps >= 1).all() and not (steps % 1).any()
+        return not (counts_up and _ROW_NUMBERS.fullmatch(name))
 
     def has_classes(self, target: str) -> bool:
         """Whether it is more likely to hold classes than amounts."""
         column = self.columns[target]
-        return (
-            not column.is_numeric
-            or column.distinct == 2
-            or (column.distinct <= min(5, len(column.labels) // 2) and not np.nansum(column.numbers % 1))
-        )
+        if not column.is_numeric:
+            return True
+        return column.distinct <= max(min(5, len(self) // 2), 2) and not np.nansum(column.entries % 1)
 
     def select(self, features: Sequence[str], target: str, as_classes: bool) -> Selection:
-        """The rows that have all of these."""
-        for name in *features, target:
-            if name not in self.columns:
-                raise ValueError(f"there is no column {name!r}; there are {', '.join(map(repr, self.columns))}")
-            if not self.columns[name].is_numeric and (name != target or not as_classes):
-                example = next(filter(None, self.columns[name].labels), "")
-                raise ValueError(f"the column {name!r} holds text such as {example!r}, not numbers")
+        """The rows that have all of these. A feature of labels becomes an input of 0 or 1 for each label."""
         if not features:
-            raise ValueError(f"there is no column of numbers to predict {target!r} from")
-        aim, X = self.columns[target], np.column_stack([self.columns[name].numbers for name in features])
-        is_unlabelled = np.equal(aim.labels, "")
-        # Classes such as 0, 1, 2 and 3+ are mostly numbers, but not all.
-        is_numeric = aim.is_numeric and not (as_classes and (np.isnan(aim.numbers) & ~is_unlabelled).mean() > 0.1)
-        gaps = np.column_stack([np.isnan(X), np.isnan(aim.numbers) if is_numeric else is_unlabelled])
-        is_whole = ~gaps.any(axis=1)
-        note = f"{is_whole.sum():,} rows."
-        if not is_whole.all():
-            worst = [*features, target][gaps.sum(axis=0).argmax()]
-            note += f" {(~is_whole).sum():,} left out for a missing or unreadable cell, most often in {worst}."
+            raise ValueError(f"there is no column of numbers or categories to predict {target!r} from")
+        sources = [self._column(name, MOST_CATEGORIES) for name in features]
+        aim = self._column(target, MOST_CLASSES if as_classes else 0)
+        used = list(dict.fromkeys([*sources, aim]))
+        notes = self.losses + [_note_on_gaps(column) for column in used if column.gaps.any()]
+        is_whole = ~np.any([column.gaps for column in used], axis=0)
         if is_whole.sum() < 2:
-            raise ValueError(f"too few rows are whole: {note}")
-        y = (aim.numbers if is_numeric else np.array(aim.labels))[is_whole]
+            raise ValueError(f"fewer than two rows are whole. {' '.join(notes)}".strip())
+        notes += [note for column in used for note in column.notes()]
+
+        inputs: list[tuple[str, np.ndarray]] = []
+        for column in sources:
+            entries = column.entries[is_whole]
+            if column.is_numeric:
+                inputs.append((column.name, entries))
+            else:
+                inputs += [(f"{column.name}={label}", entries == label) for label in np.unique(entries)]
+        if len(inputs) > MOST_COLUMNS:
+            raise ValueError(f"with one for each category there are {len(inputs)} inputs; the limit is {MOST_COLUMNS}")
+        names, X = [name for name, _ in inputs], np.column_stack([numbers for _, numbers in inputs]).astype(float)
         if not as_classes:
-            return Selection(X[is_whole], y, None, note)
-        classes, y = np.unique(y, return_inverse=True)
+            return Selection(X, aim.entries[is_whole], names, None, notes)
+        classes, y = np.unique(aim.entries[is_whole], return_inverse=True)
         if not 2 <= len(classes) <= MOST_CLASSES:
             raise ValueError(
                 f"the column {target!r} has {len(classes):,} different entries; classes must be 2 to {MOST_CLASSES}"
             )
-        return Selection(
-            X[is_whole], y.astype(float), [f"{label:g}" if is_numeric else str(label) for label in classes], note
-        )
+        labels = [f"{label:.15g}" if aim.is_numeric else label for label in classes]
+        return Selection(X, y.astype(float), names, labels, notes)
+
+    def _column(self, name: str, most_labels: int) -> Column:
+        if name not in self.columns:
+            raise ValueError(f"there is no column {name!r}; there are {', '.join(map(repr, self.columns))}")
+        column = self.columns[name]
+        if column.doubt:
+            raise ValueError(column.doubt)
+        if not column.distinct:
+            raise ValueError(f"the column {name!r} is empty")
+        if not column.is_numeric and column.distinct > most_labels:
+            cause = f"the column {name!r} holds text such as {column.example_of_text()}, not numbers"
+            if most_labels:
+                cause += f", and its {column.distinct:,} labels are more than the limit of {most_labels}"
+            raise ValueError(cause)
+        return column
+
+
+def _note_on_gaps(column: Column) -> str:
+    rows = np.flatnonzero(column.gaps)
+    written = dict.fromkeys(quoted(column.cells[row]) if column.cells[row] else "empty" for row in rows)
+    reason = f"where {column.name!r} is missing or unreadable ({', '.join(list(written)[:8])})"
+    return left_out(reason, (column.lines[row] for row in rows))
 
 
 def read_table(
     path: str | PathLike[str], features: Sequence[str], target: str, *, classes: bool | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`X` and `y` from a CSV file, read as the playground reads it. Rows with a missing cell are left out.
+    """`X` and `y` from a CSV file, read as the playground reads it.
 
-    If the target holds `classes`, which is guessed by default, they are numbered from 0 in sorted order.
+    A feature of labels is one-hot: it gives a column of `X` for each label, in sorted order. A target of labels is
+    numbered from 0 in sorted order, and so is one of numbers if `classes` is true.
+    A warning names each line that is left out, as for a missing cell, and each cell that is not taken as written.
     """
     sheet = open_sheet(path)
-    chosen = sheet.select(
-        features, target, target in sheet.columns and sheet.has_classes(target) if classes is None else classes
-    )
+    chosen = sheet.select(features, target, target in sheet.categorical() if classes is None else classes)
+    if chosen.notes:
+        warnings.warn("\n".join([f"{sheet.name}: {len(chosen.y):,} rows were read.", *chosen.notes]), stacklevel=2)
     return chosen.X, chosen.y
 
 
@@ -159,43 +177,40 @@ def open_sheet(path: str | PathLike[str]) -> Sheet:
 
 def parse_sheet(name: str, content: bytes) -> Sheet:
     """The table in a file's bytes."""
+    from charset_normalizer import from_bytes  # here, so that importing cleargrad does not wait for it
+
     if len(content) > MOST_BYTES:
         raise ValueError(f"the file is too large: the limit is {MOST_BYTES // 10**6} MB")
-    try:
-        separator, names, body = split(content.decode("utf-8-sig"), MOST_ROWS)
-    except UnicodeDecodeError:
-        raise ValueError("the file is not UTF-8 text. In a spreadsheet, save it as “CSV UTF-8”.") from None
-    if len(body) > MOST_ROWS or len(names) > MOST_COLUMNS:
+    # Its tests for sensible prose misjudge a table, and take £5 for Chinese. Given one character to judge, and no
+    # limit, it goes by which of Excel's three encodings the bytes are valid in.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    decoded = from_bytes(
+        content, cp_isolation=encodings, steps=1, chunk_size=1, threshold=100, preemptive_behaviour=False
+    ).best()
+    text = str(decoded)
+    if decoded is None or text.count("\0") > len(text) / 4:
+        raise ValueError("the file is not text in a known encoding. In a spreadsheet, save it as “CSV UTF-8”.")
+    separator, rows = split(text, MOST_ROWS + SAMPLE)
+    layout = find_layout(rows, separator, has_quoted_row_names='\n"' in text)
+    if len(rows) == MOST_ROWS + SAMPLE or len(layout.body) > MOST_ROWS or len(layout.names) > MOST_COLUMNS:
         raise ValueError(f"the table is too large: the limits are {MOST_ROWS:,} rows and {MOST_COLUMNS} columns")
+    body, summaries = without_summaries(layout.body)
 
-    # A row with too many cells has slipped, and none of them can be trusted.
-    cells = list(
-        zip(*((row + [""] * len(names))[: len(names)] if len(row) <= len(names) else [""] * len(names) for row in body))
-    )
-    pairs = [list(map(readings, column)) for column in cells]
-    ballot = sum(map(votes, pairs), Counter[int]())
-    is_a_point = separator == "," or (separator != ";" and not any("," in "".join(row) for row in body))
-    mark = max(ballot, key=ballot.__getitem__) if ballot else 0 if is_a_point else None
-    return Sheet(
-        name,
-        {
-            name: Column(np.array(numbers_in(name, read, mark)), _labels(column))
-            for name, read, column in zip(names, pairs, cells)
-        },
-    )
+    lines = [row.line for row in body]
+    columns = {
+        title: Column(title, [row.cell(place) for row in body], lines) for place, title in enumerate(layout.names)
+    }
+    usual_mark = _usual_mark(separator, {mark for column in columns.values() for mark in column.marks})
+    for column in columns.values():
+        column.settle_the_mark(usual_mark, separator)
+    if decoded.encoding == "cp1252":
+        layout.remarks.append("It is read as Western European text. If letters look wrong, save it as “CSV UTF-8”.")
+    return Sheet(name, columns, layout.losses + summaries, layout.remarks)
 
 
-def _labels(cells: Sequence[str]) -> list[str]:
-    """Labels that differ only in case, in spacing or by a full stop are one, spelled as it most often is.
-
-    Among text, a mark for a missing cell is a label if it is as common as one: NA can be North America.
-    """
-    counts = Counter(cells)
-    has_numbers = any(map(is_a_number, counts))
-    spellings: dict[str, str] = {}
-    labels = {}
-    for cell, count in counts.most_common():
-        key = " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".")
-        is_a_gap = is_missing(cell) and (has_numbers or count < max(0.25 * len(cells), 3))
-        labels[cell] = "" if is_a_gap else spellings.setdefault(key, cell)
-    return list(map(labels.__getitem__, cells))
+def _usual_mark(separator: str, marks: set[str]) -> str | None:
+    """Other columns can get a `1.250` refused, but they never make it 1250."""
+    if separator == ",":
+        return "."
+    marks = marks or {"," if separator == ";" else "."}
+    return marks.pop() if len(marks) == 1 else None

@@ -24,7 +24,12 @@ PAGES = {
     "scratchpad": ("cleargrad scratchpad", "scratchpad", []),
 }
 # What a page can ask for. Each is one archive, of these packages.
-ARCHIVES = {"numpy": ["numpy"], "drawing": ["graphviz"], "algebra": ["sympy", "mpmath"], "progress": ["tqdm"]}
+ARCHIVES = {
+    "numpy": ["numpy", "charset_normalizer"],  # every page loads this one, and it alone may hold machine code
+    "drawing": ["graphviz"],
+    "algebra": ["sympy", "mpmath"],
+    "progress": ["tqdm"],
+}
 _NOT_NEEDED = {"tests", "benchmarks", "f2py", "distutils", "include", "_pyinstaller", "_examples"}
 # The worker is made from a blob, so that this holds in it too: not even a student's code can reach another host.
 _POLICY = {

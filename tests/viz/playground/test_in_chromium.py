@@ -334,6 +334,9 @@ def test_back_in_time_and_taking_it_with_you(visit, tmp_path):
 def test_a_dropped_table_and_its_columns(visit, penguins_csv):
     tab = visit("#pace=full")
     drop(tab, "penguins.csv", penguins_csv.read_text().replace(",", ";").replace(".", ","))
+    expect(tab.locator("#notes")).to_contain_text("333 rows. 11 left out")
+    for name in "island", "sex":
+        tab.locator("#columns").get_by_label(name).click()
     expect(tab.locator("#notes")).to_contain_text("342 rows. 2 left out")
     expect(tab.locator("#legend")).to_have_text("species:AdelieChinstrapGentoo")
     play_until(tab, 60)
