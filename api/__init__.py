@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from . import engine, nn, old_pickles, viz
 from .derivatives import grad, hessian, jacobian, value_and_grad
 from .engine.calculus.gradcheck import gradcheck
-from .engine.calculus.paper import derive
 from .engine.compiler import Compiled, compile
 from .engine.explain.steps import explain
 from .engine.numbers.array import Array
@@ -16,6 +15,7 @@ from .engine.ops.scores import log_softmax, logsumexp, softmax
 from .engine.ops.sums import dot, mean, norm, sum
 from .engine.ops.table import FUNCTIONS
 from .engine.ops.vectors import angle, array, cosine_similarity, data, grads, project, unit
+from .engine.paper import derive
 from .engine.value import Value
 from .nn.training.diagnosis import diagnose
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import Value, __version__, derive, explain, viz
-from .engine.calculus.paper.formula import read_formula, read_number
-from .engine.calculus.paper.words import NAME, FormulaError, plain_letters
+from .engine.paper.formula import read_formula, read_number
+from .engine.paper.words import NAME, FormulaError, plain_letters
 from .viz.diagram.drawing import FORMATS
 from .viz.playground import serve, start
 from .viz.playground.tables import open_sheet

@@ -7,5 +7,4 @@ passes         forward and reverse mode, for those two and for the compiler
 cuts           what goes back when 0 meets inf
 checks         applies that to the eager pass
 gradcheck      the rules' answer against measured slopes
-paper/         derivatives worked by hand
 """

@@ -7,7 +7,7 @@ A function that is made only of our own parts needs neither the eager call nor t
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -190,8 +190,8 @@ class Specialization:
         try:
             filled = state.replace(written, leftover)
             may_use_gradients = not state.names.isdisjoint(("grad", "grads", "zero_grad", "backward"))
-            with watching_gradients() if may_use_gradients else nullcontext():
-                trace = self._same_or_new_trace(state, start_again, on_request)
+            run = partial(self._same_or_new_trace, state, start_again, on_request)
+            trace = watching_gradients(run) if may_use_gradients else run()
             if filled and not on_request and state.holds(leftover):  # it has been passed along, as in a queue
                 raise side_effects.keeps_state().at(side_effects.first_line(state))
             changes = state.changes()

@@ -7,7 +7,7 @@ import pytest
 
 from cleargrad import Value
 from cleargrad.cli import main
-from cleargrad.engine.calculus.paper.formula import read_formula
+from cleargrad.engine.paper.formula import read_formula
 
 x, y = 3.0, 2.0
 

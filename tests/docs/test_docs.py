@@ -47,7 +47,7 @@ def test_links(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["engine.value", "derivatives", "engine.ops.custom", "engine.compiler.compiled", "engine.calculus.paper"]
+    "name", ["engine.value", "derivatives", "engine.ops.custom", "engine.compiler.compiled", "engine.paper"]
 )
 def test_docstring_examples(name):
     failed, attempted = doctest.testmod(importlib.import_module(f"cleargrad.{name}"))

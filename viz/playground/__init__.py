@@ -2,7 +2,8 @@
 
 session          answers the messages
 settings         all that the page can choose
-problems         the data, the model and the loss, from `toys`, from `tables` (`rows`, `cells`), or from the user
+problems         the data, the model and the loss, from `toys`, from `tables`, or from the user
+tables           reads a file, through `rows`, `header`, `summaries`, `columns` and `cells`; `notes` words what was lost
 run              trains with `nn.fit`, and can go back in time
 wiring           finds a model's neurons; `scenery`, `inspection` and `findings` work out what the page shows
 script           the run as a program; `sharing` says what a link to it lacks

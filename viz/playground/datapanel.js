@@ -152,9 +152,9 @@ export class DataPanel {
 
   /**
    * @param {Settings} settings
-   * @param {{inputs: string[], targets: string[], categorical?: string[]}} table
+   * @param {{inputs: string[], targets: string[], categorical: string[]}} table
    */
-  #showTable(settings, { inputs, targets, categorical = [] }) {
+  #showTable(settings, { inputs, targets, categorical }) {
     offer(
       this.target,
       targets.map((name) => [name]),

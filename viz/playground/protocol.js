@@ -36,7 +36,7 @@
  * @property {number} mostLayers
  * @property {number} mostNeurons
  * @property {number} mostBytes
- * @property {{name: string, inputs: string[], targets: string[]} | null} table
+ * @property {{name: string, inputs: string[], targets: string[], categorical: string[]} | null} table
  *
  * @typedef {object} Unit
  * @property {string} name

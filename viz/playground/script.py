@@ -22,7 +22,8 @@ def script_for(run: Run, given: Given) -> str:
     lines = problem.code + [f"loss = {problem.loss_code}"] * (given.loss is None)
     training = _training(run, run.moments[0].settings)
     if any(line.startswith("penalised") for line in training):
-        lines.append('weights = [w for name, w in model.named_parameters() if name.split(".")[-1] != "b"]')
+        is_a_weight = 'name.split(".")[-1] != "b"' if given.model is None else f"name not in {run.bias_names!r}"
+        lines.append(f"weights = [w for name, w in model.named_parameters() if {is_a_weight}]")
     lines += [*training, "", "losses = cg.data(list(map(loss, model.predict(X), y)))"]
     lines += [
         f'print(f"{name} loss {{losses[{rows}].mean():.4g}}")'

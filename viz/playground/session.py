@@ -131,7 +131,13 @@ class Session:
             "mostLayers": MOST_LAYERS,
             "mostNeurons": MOST_NEURONS,
             "mostBytes": MOST_BYTES,
-            "table": sheet and {"name": sheet.name, "inputs": sheet.inputs(), "targets": sheet.targets()},
+            "table": sheet
+            and {
+                "name": sheet.name,
+                "inputs": sheet.inputs(),
+                "targets": sheet.targets(),
+                "categorical": sheet.categorical(),
+            },
         }
         return self._scenery.layout() | {"name": self._layout_name, "choices": choices}
 

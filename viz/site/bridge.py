@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
-from ...engine.calculus.paper import derive
-from ...engine.calculus.paper.formula import Formula, read_formula, read_number
+from ...engine.paper import derive
+from ...engine.paper.formula import Formula, read_formula, read_number
 from ...engine.value import Value
 from ..page.story import tell
 from ..playground import start

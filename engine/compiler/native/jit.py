@@ -4,12 +4,12 @@ import ctypes
 import functools
 import importlib
 import os
-import sys
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .kernels import Kernel, Spec
 from .layout import Target
@@ -66,33 +66,57 @@ def find_target(vector_bits: int | None = None) -> Target:
 
 def machine_code(target: Target, specs: Iterable[Spec]) -> dict[Spec, Code]:
     """The code of each kernel."""
+    keys = [(target, spec) for spec in dict.fromkeys(specs)]
+    found = {key: code for key in keys if (code := _recent.get(key))}
+    if missing := [key for key in keys if key not in found]:
+        found.update(zip(missing, _build(target, [spec for _, spec in missing])))
     with _lock:
-        keys = [(target, spec) for spec in dict.fromkeys(specs)]
-        if missing := [key for key in keys if key not in _recent]:
-            _recent.update(zip(missing, _build(target, [spec for _, spec in missing])))
         for key in keys:
+            _recent[key] = found[key]
             _recent.move_to_end(key)
-        found = {spec: _recent[target, spec] for _, spec in keys}
         while len(_recent) > _MOST_KEPT:
             _recent.popitem(last=False)
-        return found
+    return {key[1]: found[key] for key in keys}
 
 
-class _Library:
-    """Owns one module's machine code, and frees it in the order that LLVM requires."""
+class _Owner:
+    """Once nothing refers to it, the next build frees its machine code."""
 
-    def __init__(self, target: Target, text: str) -> None:
+
+_libraries: dict[weakref.ref[_Owner], tuple[Any, Any]] = {}  # each one's engine and context
+
+
+def _load(target: Target, text: str, names: list[str]) -> list[Code]:
+    with _lock:
         llvm = _llvm()
+        for unused in [reference for reference in _libraries if reference() is None]:
+            for part in _libraries.pop(unused):  # in the order that LLVM requires
+                part.close()
         # A context of its own, because one never frees its constants. LLVM 15 has to be asked for plain `ptr`s.
         is_modern = llvm.llvm_version_info >= _MODERN
-        self.context = llvm.create_context() if is_modern else llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
+        context = llvm.create_context() if is_modern else llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
         machine = llvm.Target.from_default_triple().create_target_machine(target.cpu, target.features, opt=1, jit=True)
-        self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, self.context), machine)
-        self.engine.finalize_object()
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, context), machine)
+        engine.finalize_object()
+        _libraries[weakref.ref(owner := _Owner())] = engine, context
+        return [Code(engine.get_function_address(name), owner) for name in names]
 
-    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
-        if hasattr(self, "engine") and not is_exiting():  # by then llvmlite may be gone
-            self.engine.close()
+
+def _uninterrupted(run: Callable[[], list[Code]]) -> list[Code]:
+    """Ctrl-C lands only in the main thread. Inside llvmlite it would leave a part to be freed twice, which crashes."""
+    outcome: list[list[Code] | Exception] = []
+
+    def work() -> None:
+        try:
+            outcome.append(run())
+        except Exception as error:
+            outcome.append(error)
+
+    (thread := threading.Thread(target=work, name="cleargrad compiler")).start()
+    thread.join()
+    if isinstance(outcome[0], Exception):
+        raise outcome[0]
+    return outcome[0]
 
 
 def _build(target: Target, specs: list[Spec]) -> list[Code]:
@@ -102,6 +126,5 @@ def _build(target: Target, specs: list[Spec]) -> list[Code]:
         kernel = Kernel(f"{write.__name__}_{index}", target)
         texts.append(kernel.finish(write(kernel, *settings)))
         declarations |= kernel.declarations
-    library = _Library(target, "\n".join([*texts, *sorted(declarations)]))
-    names = (f"{spec.write.__name__}_{index}" for index, spec in enumerate(specs))
-    return [Code(library.engine.get_function_address(name), library) for name in names]
+    names = [f"{spec.write.__name__}_{index}" for index, spec in enumerate(specs)]
+    return _uninterrupted(functools.partial(_load, target, "\n".join([*texts, *sorted(declarations)]), names))

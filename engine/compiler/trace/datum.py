@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -29,7 +29,8 @@ def marking_data() -> Iterator[list[Value]]:
     try:
         yield marked
     finally:
-        _data.reset(token)
+        with suppress(ValueError):  # after Ctrl-C, this may run only when the recording's context has gone
+            _data.reset(token)
         for value in marked:
             _set_class(value, Value)
 

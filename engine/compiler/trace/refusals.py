@@ -56,11 +56,8 @@ class NotCompilable(TypeError):
 @contextmanager
 def insisting() -> Iterator[None]:
     """A refusal within this is raised at the end, even if some `except` on its way has swallowed it."""
-    token = _raised.set(raised := list[NotCompilable]())
-    try:
-        yield
-    finally:
-        _raised.reset(token)
+    _raised.set(raised := list[NotCompilable]())  # in the recording's own context
+    yield
     if raised:
         raise raised[0]
 

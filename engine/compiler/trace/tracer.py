@@ -5,8 +5,7 @@ the function merely closes over.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from ...backward import age
@@ -121,13 +120,15 @@ def _set_grad(value: Value, gradient: float) -> None:
     _GRAD_SLOT.__set__(value, gradient)
 
 
-@contextmanager
-def watching_gradients() -> Iterator[None]:
-    """Within this, a `Substitution` sees each use of `.grad`."""
+_WATCHED_GRAD = property(_get_grad, _set_grad)
+
+
+def watching_gradients(run: Callable[[], Result]) -> Result:
+    """While this runs, a `Substitution` sees each use of `.grad`. Ctrl-C lands at calls, so the rest has none."""
+    _watchers[:0] = [None]
     try:
-        _watchers.append(None)
-        Value.grad = property(_get_grad, _set_grad)  # type: ignore[assignment, misc]
-        yield
+        Value.grad = _WATCHED_GRAD  # type: ignore[assignment, misc]
+        return run()
     finally:
-        _watchers.pop()
-        Value.grad = property(_get_grad, _set_grad) if _watchers else _GRAD_SLOT  # type: ignore[assignment, misc]
+        del _watchers[0]
+        Value.grad = _WATCHED_GRAD if _watchers else _GRAD_SLOT  # type: ignore[assignment, misc]

@@ -4,7 +4,9 @@ import functools
 import gc
 import random
 import signal
+import subprocess
 import sys
+import textwrap
 
 import numpy as np
 import pytest
@@ -47,3 +49,31 @@ def test_at_any_moment(request):
     finally:
         signal.signal(signal.SIGVTALRM, earlier)
     assert (model.predict(X) == expected).all()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="setitimer")
+def test_while_machine_code_is_built():
+    code = """
+        import random, signal, sys
+        import cleargrad as cg
+        from cleargrad.engine.compiler import cache
+        from cleargrad.engine.compiler.native import jit
+
+        def build():
+            jit._recent.clear(), cache.recent.clear()
+            return cg.compile(lambda x: x * x + 1)([1, 2]).tolist()
+
+        build()
+        sys.unraisablehook = id
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for _ in range(300):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-4, 1e-2))
+                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                    build()
+                build()
+            except KeyboardInterrupt as interrupt:
+                interrupt.itself = interrupt  # so that the collector frees what was half built, in any order
+        print(build())
+    """
+    assert subprocess.check_output([sys.executable, "-c", textwrap.dedent(code)], text=True) == "[2.0, 5.0]\n"

@@ -7,8 +7,8 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value
-from cleargrad.engine.calculus.paper.formula import read_formula
 from cleargrad.engine.ops.table import FUNCTIONS, OPS
+from cleargrad.engine.paper.formula import read_formula
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -500,3 +500,12 @@ def test_a_model_with_state_is_left_as_fit_leaves_it_and_goes_back_in_time(talk_
     train(ask, 6 - epoch)
     assert (model.mean, model.parameters()) == (twin.mean, twin.parameters())
     assert ask("reset") and (model.calls, model.mean) == (0, 0)
+
+
+def test_the_script_penalises_what_the_page_did(talk_to):
+    ask = talk_to(model := Line(), [1, 2], [3, 5], optimizer=nn.SGD(model.parameters(), 0.01))
+    ask("change", settings={"l2": 1})
+    train(ask, 5)
+    exec(ask("export")["export"]["script"], script := {})
+    script["train_as_in_the_playground"](again := Line(), [1, 2], [3, 5], nn.SGD(again.parameters(), 0.01))
+    assert cg.data(again.parameters()).tolist() == cg.data(model.parameters()).tolist()

@@ -375,3 +375,13 @@ def test_on_a_phone_every_line_wraps_and_keeps_all_its_symbols(visit):
         fits = "[...document.querySelectorAll('html, .line > div')].every((one) => one.scrollWidth <= one.clientWidth)"
         tab.wait_for_function(f"() => {fits}", timeout=5000)
         assert len(whole) > 6 and tab.eval_on_selector_all(".line > div", symbols) == whole
+
+
+def test_the_browser_asks_before_a_playground_run_is_lost(visit):
+    tab = visit("")
+    tab.click("#step")
+    expect(tab.locator("#epoch")).to_have_text("1")
+    with tab.expect_event("dialog") as asked:
+        tab.close(run_before_unload=True)
+    assert asked.value.type == "beforeunload"
+    asked.value.dismiss()

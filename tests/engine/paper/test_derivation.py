@@ -10,8 +10,8 @@ from sympy import Piecewise, cos, exp, log, sin, sqrt
 
 import cleargrad as cg
 from cleargrad import nn
-from cleargrad.engine.calculus.paper import algebra, derivation
-from cleargrad.engine.calculus.paper.notation import Text
+from cleargrad.engine.paper import algebra, derivation
+from cleargrad.engine.paper.notation import Text
 
 x, y, a, b, w = sympy.symbols("x y a b w", real=True)
 

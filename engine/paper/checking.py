@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import mpmath
 import sympy
 
-from ... import rules
+from .. import rules
 from .algebra import Named, OutOfTime, has_decimals, spelled_out, symbol, to_sympy, within
 from .functions import ROOT
 from .moves import Slip, move_for

@@ -9,12 +9,12 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from ... import rules
-from ...numbers.primitives import LOGICAL, Primitive
-from ...ops import activations, choices, exponentials, scores, sums
-from ...ops.op import Op
-from ...ops.spreading import evaluate, number_of
-from ...value import Value
+from .. import rules
+from ..numbers.primitives import LOGICAL, Primitive
+from ..ops import activations, choices, exponentials, scores, sums
+from ..ops.op import Op
+from ..ops.spreading import evaluate, number_of
+from ..value import Value
 
 
 class Mark(Enum):

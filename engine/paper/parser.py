@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
 
-from ... import rules
-from ...numbers.primitives import Primitive
-from ...ops import choices, exponentials, rounding
-from ...ops.op import Op
-from ...ops.table import SPELLINGS
+from .. import rules
+from ..numbers.primitives import Primitive
+from ..ops import choices, exponentials, rounding
+from ..ops.op import Op
+from ..ops.table import SPELLINGS
 from .functions import INVERSE_OF, LOG_TO_A_BASE, OP_NAMED, ROOT, is_unknown, unknown_function
 from .terms import ONE, PI, TWO, ZERO, E, Term, applied, cases, number_term, whole
 from .words import END, FormulaError, Token, ambiguous, refuse_vectors

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ...ops import choices, rounding
-from ...ops.activations import tanh
-from ...ops.custom import op
-from ...ops.exponentials import cosh, log, sinh, sqrt
-from ...ops.op import Op
-from ...ops.spreading import evaluate
-from ...ops.table import FUNCTIONS, OPS
-from ...ops.trigonometry import acos, asin, atan, cos, sin, tan
+from ..ops import choices, rounding
+from ..ops.activations import tanh
+from ..ops.custom import op
+from ..ops.exponentials import cosh, log, sinh, sqrt
+from ..ops.op import Op
+from ..ops.spreading import evaluate
+from ..ops.table import FUNCTIONS, OPS
+from ..ops.trigonometry import acos, asin, atan, cos, sin, tan
 
 sec: Any = op(lambda x: 1 / cos(x), lambda x: sec(x) * tan(x), name="sec")
 csc: Any = op(lambda x: 1 / sin(x), lambda x: -csc(x) * cot(x), name="csc")

@@ -9,7 +9,7 @@ from sympy import Expr
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
-from ... import rules
+from .. import rules
 from .algebra import added_up, from_sympy, has_decimals, to_sympy
 from .functions import is_unknown
 from .terms import Term, signed_terms

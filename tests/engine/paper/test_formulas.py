@@ -5,8 +5,8 @@ import pytest
 import sympy
 
 import cleargrad as cg
-from cleargrad.engine.calculus.paper.formula import read_formula, read_number
-from cleargrad.engine.calculus.paper.words import FormulaError
+from cleargrad.engine.paper.formula import read_formula, read_number
+from cleargrad.engine.paper.words import FormulaError
 
 
 @pytest.mark.parametrize(

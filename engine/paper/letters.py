@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ... import rules
-from ...numbers.conversion import is_number, objects
-from ...numbers.primitives import LOGICAL, Primitive
-from ...numbers.recorders import Number, Unknown, tracers
-from ...ops import choices, rounding
-from ...ops.op import Op
-from ...ops.table import OPS
-from ...value import Value
+from .. import rules
+from ..numbers.conversion import is_number, objects
+from ..numbers.primitives import LOGICAL, Primitive
+from ..numbers.recorders import Number, Unknown, tracers
+from ..ops import choices, rounding
+from ..ops.op import Op
+from ..ops.table import OPS
+from ..value import Value
 from .terms import ZERO, Term, applied, number_term
 
 LARGEST = 300  # numbers, letters and operations in a formula

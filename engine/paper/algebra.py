@@ -14,11 +14,11 @@ from types import FrameType
 import sympy
 from sympy import Expr
 
-from ... import rules
-from ...numbers.primitives import LOGICAL, Primitive
-from ...ops import activations, choices, exponentials, normal, rounding, scores, special, sums, trigonometry
-from ...ops.op import Op
-from ...ops.table import OPS
+from .. import rules
+from ..numbers.primitives import LOGICAL, Primitive
+from ..ops import activations, choices, exponentials, normal, rounding, scores, special, sums, trigonometry
+from ..ops.op import Op
+from ..ops.table import OPS
 from .functions import LOG_TO_A_BASE, ROOT, TEXTBOOK, is_unknown
 from .letters import terms_from
 from .terms import ONE, PI, ZERO, E, Head, Mark, Term, applied, cases, number_term, whole
