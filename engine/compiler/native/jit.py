@@ -1,5 +1,7 @@
 """Turns kernels into machine code, and keeps the recent ones for the next program that needs them."""
 
+import _thread
+import atexit
 import ctypes
 import functools
 import importlib
@@ -111,12 +113,22 @@ def _uninterrupted(run: Callable[[], list[Code]]) -> list[Code]:
             outcome.append(run())
         except Exception as error:
             outcome.append(error)
+        finally:
+            is_working.release()
 
-    (thread := threading.Thread(target=work, name="cleargrad compiler")).start()
-    thread.join()
+    (is_working := threading.Lock()).acquire()
+    _thread.start_new_thread(work, ())  # `Thread.start` can turn Ctrl-C into a RuntimeError
+    is_working.acquire()
     if isinstance(outcome[0], Exception):
         raise outcome[0]
     return outcome[0]
+
+
+@atexit.register
+def _wait_for_llvm() -> None:
+    """A build that Ctrl-C has left to itself has to end before LLVM is unloaded."""
+    with _lock:
+        pass
 
 
 def _build(target: Target, specs: list[Spec]) -> list[Code]:
