@@ -59,6 +59,7 @@ class Specialization:
         self.state: State | None = None  # all that the function can reach, as it was last seen
         self._swallowed: side_effects.Errors = {}  # by the latest run on symbols
         self.executable: Executable | None = None  # the latest
+        self._is_asked_for = False  # whether the user compiled it
         self.is_pure = False  # whether the latest attempt to record it succeeded, and it wrote to nothing
 
     def current(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> Executable:
@@ -84,8 +85,10 @@ class Specialization:
             self.player.as_objects = "data" in state.names
         else:
             state.catch_up()
-        if state.has_users_code and has_company() and not (named := NamedState(self.function)).may_miss_a_change:
-            return named
+        if state.has_users_code and has_company():
+            named = NamedState(self.function, state)
+            # Where a change cannot be told from another thread's, `fit` and `predict` have the eager engine to go to.
+            return state if self._is_asked_for and named.may_miss_a_change else named
         return state
 
     def try_out(
@@ -151,13 +154,14 @@ class Specialization:
 
         Whatever the function does to its state is kept from one eager call, or if it is refused from none.
         """
+        self._is_asked_for = True
         first = self.look()
         side_effects.refuse_iterators(first)
         if executable := self.record_if_pure(first, arrays, on_request=True):
             return executable
         row = _telling_row(arrays)
         try:
-            tried = self.try_out(first, [row, row], lambda row, state: self._replay(arrays, Trial(row, None), state))
+            tried = self.try_out(first, [0, row], lambda row, state: self._replay(arrays, Trial(row, None), state))
             assert tried is not None
             trials, state, changes = tried
             state.restore()

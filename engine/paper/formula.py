@@ -8,7 +8,7 @@ from typing import Any
 
 from ..ops.op import Op
 from ..ops.spreading import number_of
-from .functions import OP_NAMED, is_unknown
+from .functions import INVERSE_OF, OP_NAMED, is_unknown
 from .parser import Parser
 from .terms import E, Term
 from .words import NAME, FormulaError, Token, Vocabulary, ambiguous, normalised
@@ -20,6 +20,7 @@ _OPERATOR = re.compile(
 )
 _DIFFERENTIAL = re.compile(r"(?:/|}\s*\{)\s*([d∂][^\W\d])\b")
 _CALL_OF_A_LETTER = re.compile(r"\((?:[^\W\d]|[fghuv]\([^\W\d]\))\)")
+_A_TIMES = {f"a{name}" for name in INVERSE_OF}
 _MAY_BE_EULERS = re.compile(r"(?<![\w.])((?:[2-9]|\d\d+)e)([-+]\d)(?!\d)")
 
 
@@ -61,6 +62,9 @@ def read_formula(formula: str, known: Collection[str] = ()) -> Formula:
     if (found := _MAY_BE_EULERS.search(text)) and not _is_code(formula):
         ambiguous(found[0], f"{found[1]} {found[2][0]} {found[2][1]}", found[0].upper())
 
+    if found := re.search(r"(?<![\w.])([2-9]e)(\d[a-z])", text):  # a power loses its place when it is pasted
+        ambiguous(found[0], f"{found[1]}^({found[2]})", f"{found[0][:-1].upper()}{found[0][-1]}")
+
     tokens = _tokens(text, known, OP_NAMED, _is_code(formula))
     parser = Parser(tokens, OP_NAMED, known)
     term = parser.whole()
@@ -80,7 +84,14 @@ def read_answer(answer: str, variables: Collection[str], terms: Collection[Term]
         text = _MAY_BE_EULERS.sub(r"\1 \2", text)
     ops = {part.head for part in parts if isinstance(part.head, Op) and not part.head.formula}
     functions = OP_NAMED | {op.name: op for op in ops if op.name.isidentifier() and op.name not in OP_NAMED}
-    return Parser(_tokens(text, variables, functions, is_code=False), functions, variables).whole()
+    if "a" in variables:  # acos x is a cos x, unless the exercise has an arccosine
+        functions = {name: op for name, op in functions.items() if op in ops or name not in _A_TIMES}
+    term = Parser(_tokens(text, variables, functions, is_code=False), functions, variables).whole()
+    letters = {op.name[0] for op in ops if is_unknown(op)}
+    for part in term.walk():
+        if is_unknown(part.head) and str(part.head)[0] not in letters:
+            raise FormulaError(f"{part.head} is not a function of this formula")
+    return term
 
 
 def read_number(name: str, text: str) -> float:

@@ -63,6 +63,7 @@ OP_NAMED |= {prefix + name: INVERSE_OF[name] for name in INVERSE_OF if name[-1] 
 OP_NAMED |= {"ln": OP_NAMED["log"], "sgn": OP_NAMED["sign"], "arctan2": OP_NAMED["atan2"], "σ": OP_NAMED["sigmoid"]}
 OP_NAMED |= {"abs": choices.ABS, "max": choices.MAX, "min": choices.MIN, "where": choices.WHERE}
 OP_NAMED |= {"round": rounding.ROUND, "root": ROOT, "cbrt": ROOT, "step": choices.WHERE, "heaviside": choices.WHERE}
+OP_NAMED |= {"pow_": OPS["POWER"], "square_": OPS["POWER"], "clip_": choices.WHERE}
 
 
 def is_unknown(head: object) -> bool:

@@ -77,6 +77,8 @@ def _slopes(op: Op, operands: tuple[Term, ...]) -> list[Term]:
         u = sympy.Wild("u")
         if op is trigonometry.TAN:
             return to_sympy(Term(TEXTBOOK["sec"], *operands) ** TWO)
+        if op in (rules.POWER, rules.GENERAL_POWER) and isinstance(slope, sympy.Piecewise):
+            return slope.args[-1].expr
         return slope.replace(sympy.Piecewise((1, u > 0), (-1, True)), lambda u: sympy.sign(u))
 
     try:

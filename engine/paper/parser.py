@@ -13,6 +13,7 @@ from ..ops import choices, exponentials, rounding
 from ..ops.op import Op
 from ..ops.table import SPELLINGS
 from .functions import INVERSE_OF, LOG_TO_A_BASE, OP_NAMED, ROOT, is_unknown, unknown_function
+from .letters import terms_from
 from .terms import ONE, PI, TWO, ZERO, E, Term, applied, cases, number_term, whole
 from .words import END, FormulaError, Token, ambiguous, refuse_vectors
 
@@ -45,6 +46,9 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
     "step": _step,
     "heaviside": _step,
     "round": lambda x, digits=ZERO: Term(rounding.ROUND, x, digits),
+    "pow_": lambda base, exponent: base**exponent,
+    "square_": lambda x: x**TWO,
+    "clip_": lambda x, low, high: terms_from(choices.clip, [x, low, high])[0],
     "where": lambda condition, a, b: applied(choices.WHERE, [condition, a, b]),
 }
 
@@ -91,7 +95,7 @@ class Parser:
         """For a message: what is about to be read."""
         start = self._position
         self._takes("*", "/")
-        self._atom()
+        self._power()
         return self._typed(start)
 
     def _touches(self, *kinds: str) -> bool:
@@ -234,6 +238,9 @@ class Parser:
             ):
                 raise FormulaError(f"{token.text} is too large or too small for a float")
             return Term(Fraction(token.text) if number else Fraction(0))
+        if token.kind == "variable" and self._touches("[") and self._ahead(2).text == "]":
+            index = self._ahead(1).text
+            ambiguous(f"{token.text}[{index}]", f"{token.text}_{index}", f"{token.text}*{index}")
         if token.kind in ("variable", "constant"):
             return Term(token.text) if token.kind == "variable" else E if token.text == "e" else PI
         if token.kind == "function":
@@ -292,6 +299,10 @@ class Parser:
         exponent = None
         if self._takes("^", "**"):
             exponent = -self._atom() if self._takes("-") else self._atom()
+        digits = self._ahead(-1).text
+        if (base or exponent) and re.fullmatch(r"(?!10$)\d\d+", digits) and self._next.kind == "variable":
+            head = self._typed(start, self._position - 1)
+            ambiguous(head + digits, f"{head}{digits[0]} {digits[1:]}", f"{head}{{{digits}}}")
         if exponent == -ONE:
             if name not in INVERSE_OF:
                 ambiguous(f"{typed}^-1", f"1/{typed}(...)", "the inverse's own name")
@@ -303,8 +314,10 @@ class Parser:
             raise FormulaError(f"{typed} is a function, and needs an argument, as in {name}(x)")
         else:
             arguments = [self._radicand(start) if op in (exponentials.SQRT, ROOT) else self._bare_argument(start, op)]
+        if name == "log" and len(arguments) == 2 and arguments[1].variables and not arguments[0].variables:
+            ambiguous(self._typed(start), "log_2(x) for a base of 2", "log_x(2)")  # programs disagree on the order
         term = self._applied(name, op, arguments + base)
-        if term.head is op and op is not ROOT:
+        if term.head is op and op is not ROOT and not op.formula:
             self.spellings.setdefault(op, name)
         return term if exponent is None else term**exponent
 
@@ -342,7 +355,7 @@ class Parser:
             bound = signature.bind(*arguments)
         except TypeError:
             wanted = ["one argument", "two arguments", "three arguments"][len(signature.parameters) - 1]
-            raise FormulaError(f"{name} takes {wanted}, not {len(arguments)}") from None
+            raise FormulaError(f"{name.rstrip('_')} takes {wanted}, not {len(arguments)}") from None
         if name in _BUILDERS:
             return _BUILDERS[name](*arguments)
         bound.apply_defaults()

@@ -18,10 +18,16 @@ _UNCLEAR_FUNCTIONS = {"lg": "log10", "ld": "log2", "lb": "log2", "sh": "sinh", "
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺⁽⁾ᐟᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᶿ"
 _PLAIN: dict[int, int | str | None] = {
-    **str.maketrans("−–—‐×·⋅∙∗•÷⁄∕ᐟ’′∣", "----******////''|", "\u200b\u2061\u2062\ufeff")
+    **str.maketrans("−–—‐×·⋅∙∗•÷⁄∕ᐟ’′∣〖〗", "----******////''|()", "\u200b\u2061\u2062\ufeff")
 }
 _PLAIN |= {ord("≤"): "<=", ord("≥"): ">=", ord("≠"): "!=", ord("∛"): "√[3]", ord("∜"): "√[4]"}
-_LATEX = {
+_REWRITES = {
+    r"^\s*\{\\displaystyle(.*)}\s*$": r"\1",  # as Wikipedia's formulas are copied
+    r"\b(?:np|jnp|numpy|math|torch|cg|sp|sympy)\.(?=[a-z])": "",
+    r"\b(?:f(abs)|(max|min)imum)\(": r"\1\2(",
+    r"\b(pow|clip|square)(?:er)?\(": r"\1_(",  # with no bracket, these are names for variables
+    r"\barc\s+(?=sin|cos|tan|tg|cot|sec)": "arc",
+    r"(?<![\w)}])\^\((\w)\)√": r"√[\1]",
     r"\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-z])": "",
     r"\\(?:q?quad|[,;:! ()\[\]])|[$~]": " ",
     r"\\(?:operatorname|mathrm|mathit|text)\s*\{\s*(\w+)\s*}": r" \1",
@@ -35,7 +41,7 @@ _LATEX = {
     r"\\partial\s*": "∂",
     r"\^\{?\\prime}?": "'",
     r"\\[dt]frac": r"\\frac",
-    r"_\{(\w+)}": r"_\1",
+    r"_\{(\w+)}": r"_\1 ",
     # Without braces, an argument is one character.
     r"(\\frac|\\sqrt(?:\[\w+])?)\s*(\w|\\[a-z]+)": r"\1{\2}",
 }
@@ -43,7 +49,7 @@ _VECTOR_NOTATION = re.compile(r"[‖∇∑@ᵀ⊤]|\\(?:\||[lr]?Vert|top|interca
 
 NAME = r"(?:π|[^\W\dπ][^\Wπ]*)"
 _TOKEN = re.compile(
-    rf"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<word>\\[a-zA-Z]+|{NAME})|(?P<symbol>\*\*|[<>=!]=|\S))"
+    rf"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<word>\\[a-zA-Z]+(?:_(?:\d+|\w+))?|{NAME})|(?P<symbol>\*\*|[<>=!]=|\S))"
 )
 
 Kind = Literal["number", "word", "variable", "constant", "function", "symbol", "end"]
@@ -92,13 +98,19 @@ def normalised(formula: str) -> str:
         raise FormulaError(f"the formula is too long: {len(formula):,} characters, and the limit is {LONGEST:,}")
     if found := _VECTOR_NOTATION.search(formula):
         refuse_vectors(found[0])
-    text = re.sub(f"[{_RAISED}]+", r"^(\g<0>)", formula)
+    text = re.sub(f"[{_RAISED}]+(?:⁄[{_RAISED}]+)?", _exponent, formula)
     text = re.sub(r"(?<![\d.])(\d*) ?([¼-¾⅐-⅞])", _mixed_number, text)
     text = plain_letters(re.sub("(?i)(?<=log)[₀-₉ₐ-ₜ]+", r"_{\g<0>}", text)).translate(_PLAIN)
     text = re.sub(r"(?i)(?<=log)\s*_\s*(\{\w+}|\d+(?:\.\d+)?|\w)?", lambda found: f"§{found[1] or ''} ", text)
-    for pattern, plain in _LATEX.items():
+    for pattern, plain in _REWRITES.items():
         text = re.sub(pattern, plain, text)
-    return re.sub(r"\b(?:np|jnp|numpy|math|torch|cg|sp|sympy)\.(?=[a-z])", "", text).rstrip().removesuffix(".")
+    return text.rstrip().removesuffix(".")
+
+
+def _exponent(found: re.Match[str]) -> str:
+    """There is no second level of raised characters, so eˣ² is e^(x^2)."""
+    inside = re.sub(r"(?<=[^\W\d])(?=\d)", "^", plain_letters(found[0]))
+    return f"^({inside})"
 
 
 def _mixed_number(found: re.Match[str]) -> str:
@@ -109,9 +121,8 @@ def _mixed_number(found: re.Match[str]) -> str:
 
 def spoken(name: str) -> str:
     """θ and theta are one name, and so are x_1 and x1."""
-    letter = unicodedata.name(name, "") if len(name) == 1 else ""
-    if letter.startswith("GREEK SMALL"):
-        return letter.split()[-1].lower().replace("lamda", "lambda")
+    if (letter := unicodedata.name(name[0], "")).startswith("GREEK SMALL") and not name[1:2].isalpha():
+        name = letter.split()[-1].lower().replace("lamda", "lambda") + name[1:]
     return name.replace("_", "")
 
 
@@ -128,8 +139,9 @@ class Vocabulary:
         def any_of(names: Collection[str]) -> str:
             return "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True) if len(name) > 1)
 
-        whole_names = any_of([*known, *_GREEK])
-        self._piece = re.compile(rf"{whole_names}|(?i:{any_of(functions)})|[^\W\d_](?:\d+|_\w+)?|\d+")
+        whole_names, subscript = any_of([*known, *_GREEK]), r"_\d+|_\w+"
+        pieces = rf"(?:{whole_names})(?:{subscript})?", f"(?i:{any_of(functions)})", rf"[^\W\d_](?:\d+|{subscript})?"
+        self._piece = re.compile("|".join([*pieces, r"\d+"]))
         self._has_b_cos = bool(re.search(r"\bb ?(?:sin|cos)", text))
 
     def tokens(self) -> list[Token]:
@@ -161,7 +173,7 @@ class Vocabulary:
             return
         if text.startswith("\\"):
             text = text[1:].removeprefix("var")
-            if text.lower() not in (*_GREEK, *self._functions):
+            if text.lower().partition("_")[0] not in (*_GREEK, *self._functions):
                 raise FormulaError(f"cleargrad does not know the LaTeX command {word.text}")
         whole = self._token(text)
         if whole.kind != "variable" or spoken(text) in self._known or len(text) == 1:
@@ -178,14 +190,18 @@ class Vocabulary:
         ):
             ambiguous(text, f"{text[0]}^{text[1]}", f"{text[0]}_{text[1]}")  # a power loses its place when it is pasted
         pieces = [self._token(piece) for piece in self._piece.findall(text)]
-        is_greek = text.lower() in _GREEK
-        if not is_greek and self._is_a_product(text, pieces, has_an_operand or following.text in ("^", "§", "|")):
+        is_greek = text.lower() in _GREEK or word.text.startswith("\\")
+        if not is_greek and self._is_a_product(text, pieces, has_an_operand or following.text in ("^", "§", "|", "'")):
             yield from map(self._unless_unclear, pieces, [*pieces[1:], following])
             return
         is_called = following.text == "(" and not following.follows_a_space
         is_called |= following.kind == "word" and self._token(following.text).kind == "variable" and not is_greek
-        if is_called and text.isalpha():
+        if is_called and (text.isalpha() or text.startswith("__")):
             raise FormulaError(f"unknown function {text!r}; for a product, write {text}*(...)")
+        if text.strip("_") != text:
+            raise FormulaError(f"{text!r} is no name: a subscript is letters or digits, straight after its letter")
+        if re.fullmatch(r"\w_[^\W\d]{2}", text) and text[-1] in (*self._known.values(), *self._letters):
+            ambiguous(text, f"{text[:-1]} {text[-1]}", "a longer name")
         yield whole
 
     def _has_a_first(self, letter: str) -> bool:
@@ -210,8 +226,8 @@ class Vocabulary:
         strangers = letters - {*self._known.values()} - self._letters
         if len("".join(self._piece.findall(word))) < len(word) or (kinds.endswith("f") and not has_an_operand):
             return False  # as for _rate, and vmax
-        if not strangers:
-            return True
+        if not strangers or re.match(r"\w\w?_\d+[^\W\d_]", word):
+            return True  # as for v_0t
         spells_a_function = bool(re.fullmatch("v?v?(fn?v?v?)*fn?(v|vv)?", kinds)) and (
             "fvv" not in kinds or len(strangers) < 2 or word.endswith(tuple("xyzt"))
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 from .authors import is_a_librarys, is_a_librarys_module, package_of
 from .places import Attributes
-from .reachable import CONSTRUCTORS, State, attributes_of
+from .reachable import CONSTRUCTORS, Changes, State, attributes_of
 
 _REFLECTION = {"getattr", "setattr", "delattr", "vars", "__dict__", "attrgetter", "methodcaller"}
 
@@ -33,16 +33,24 @@ class NamedState(State):
     What else a model holds, such as a list of the requests that it has served, may be another thread's to change.
     """
 
-    def __init__(self, *roots: object) -> None:
+    def __init__(self, function: object, whole: State) -> None:
+        self._whole = whole
         self._namespaces: list[dict[str, Any]] = []
         self._classes: set[type] = set()
-        super().__init__(*roots)
+        super().__init__(function)
         self.has_users_code = True
 
     @property
     def may_miss_a_change(self) -> bool:
         """Whether the code can reach an attribute without naming it."""
         return not _REFLECTION.isdisjoint(self.names)
+
+    def changes(self) -> Changes:
+        changes = super().changes()
+        if self.may_miss_a_change:
+            everything = self._whole.changes()
+            changes.is_out_of_reach |= bool(everything.entries - changes.entries or everything.contents)
+        return changes
 
     def _visit_object(self, thing: Any) -> None:
         kind, attributes = type(thing), attributes_of(thing)

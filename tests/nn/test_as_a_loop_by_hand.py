@@ -441,13 +441,22 @@ def test_a_kept_activation_has_its_gradient():
     assert gradients[0] == pytest.approx(gradients[1]) and gradients[0] != 0
 
 
-def test_other_threads_keep_their_changes():
+def test_what_the_first_call_sets_comes_from_the_first_row():
+    def since_the_first(model, x):
+        model.last = x if model.last is None else model.last
+        return x - model.last
+
+    assert cg.compile(Calling(since_the_first))([[1], [2], [4]]).tolist() == [0, 1, 3]
+
+
+@pytest.mark.parametrize("scale", [lambda model: 1, lambda model: getattr(model, "scale", 1)])
+def test_other_threads_keep_their_changes(scale):
     def counting(model, x):
         model.count += 1
         return x
 
     net, X = nn.MLP(1, [16, 16, 1], seed=0), np.arange(12.0)[:, None]
-    pure, counter = Calling(lambda _, x: net([x])), Calling(counting)
+    pure, counter = Calling(lambda model, x: scale(model) * net([x])), Calling(counting)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(pure.serve, [X] * 100))
         list(pool.map(counter.serve, [X] * 40))

@@ -22,10 +22,13 @@ class Column:
         self.name, self.cells, self.lines = name, cells, lines
         self._counts = Counter(cells)
         self._readings = {cell: found for cell in self._counts if (found := readings(cell))}
+        if any(re.fullmatch(r"\d\+", cell) for cell in self._counts):  # beside the mark 2+, the mark 2- is not −2
+            self._readings = {cell: found for cell, found in self._readings.items() if not cell.endswith("-")}
         self._words = [cell for cell in self._counts if cell not in self._readings and not self._is_a_gap(cell)]
         self.is_numeric = self._has_amounts()
         self.marks = {mark for found in self._readings.values() if len(found) == 1 for mark in found}
         self._mark = next(iter(self.marks)) if len(self.marks) == 1 else "."
+        self._unsure: set[str] = set()  # cells such as 1.234 beside 850
         self.doubt = ""  # why its numbers cannot be read, if so
 
     def settle_the_mark(self, usual_mark: str | None, separator: str) -> None:
@@ -33,6 +36,12 @@ class Column:
         if len(self.marks) == 1 or not self.is_numeric:
             return
         doubtful = [cell for cell, found in self._readings.items() if len(set(found.values())) > 1]
+        has_hundreds = any(re.fullmatch(r"-?[1-9]\d\d", cell) for cell in self._counts)
+        self._unsure = {*doubtful} if has_hundreds else set()
+        padded = [cell for cell in self._unsure if cell.endswith("0")]
+        if padded and not self.marks:  # whatever wrote 1.200 for 1.2 would have written 850.000 for 850
+            self._mark = "," if "." in padded[0] else "."
+            return
         # Only between commas is it safe to take a mark for a separator of thousands.
         if usual_mark and not self.marks and (separator == "," or all(usual_mark in cell for cell in doubtful)):
             self._mark = usual_mark
@@ -108,7 +117,7 @@ class Column:
         if self.is_numeric:
             plain = re.compile(rf"[-+−]?\d*\{self._mark}?\d*([eE][-+]?\d+)?")
             return self._note(
-                lambda cell: cell in self._readings and not plain.fullmatch(cell),
+                lambda cell: cell in self._unsure or (cell in self._readings and not plain.fullmatch(cell)),
                 lambda cell: f"is read as {self._number(cell):.15g}",
             )
         labels = self._labels

@@ -59,7 +59,9 @@ def find_layout(rows: list[Row], separator: str, has_quoted_row_names: bool) -> 
         raise ValueError("the file is empty")
     shape = _Shape(rows, separator)
     rows = [_without_doubled_tabs(row, shape) for row in rows]
-    joined = _joined_lines(rows, shape)
+    changes = _joined_lines(rows, shape)
+    if closed_up := [row.line for row in rows if row.is_closed_up]:
+        changes.append(f"Two tabs are taken as one, since the row would have too many cells: {name_lines(closed_up)}.")
     start = _start_of_the_data(rows, shape)
     header = _header(rows, start, shape)
     body, losses = _body(rows, header, rows[start].line if start < len(rows) else 0, shape)
@@ -82,7 +84,7 @@ def find_layout(rows: list[Row], separator: str, has_quoted_row_names: bool) -> 
             f"the header on line {header.line} has {header.length} cells but most rows have {shape.width}. {cause}"
         )
     count = max(len(names), *(len(row.cells) for row in body))
-    return Layout(_distinct(names + [""] * (count - len(names))), body, losses + joined, remarks)
+    return Layout(_distinct(names + [""] * (count - len(names))), body, losses + changes, remarks)
 
 
 def _without_doubled_tabs(row: Row, shape: _Shape) -> Row:
@@ -90,20 +92,26 @@ def _without_doubled_tabs(row: Row, shape: _Shape) -> Row:
     if shape.separator == "\t" and len(row.cells) > shape.length:
         filled = list(filter(None, row.cells))
         if len(filled) == shape.length:
-            return replace(row, cells=filled, length=shape.length)
+            return replace(row, cells=filled, length=shape.length, is_closed_up=True)
     return row
 
 
 def _joined_lines(rows: list[Row], shape: _Shape) -> list[str]:
     """A cell in quotation marks may have line breaks. If it holds a row of numbers, a mark has gone astray."""
-    joined = [(row.line, cell) for row in rows for cell in row.cells if "\n" in cell]
-    for line, cell in joined:
-        pieces = [piece.strip() for piece in cell.replace("\n", shape.separator).split(shape.separator)]
-        if len(pieces) > shape.width and any(map(is_a_number, pieces)):
-            raise ValueError(f"a quotation mark is left open on line {line}, in the cell that starts {quoted(cell)}")
+    joined = [(row.line, place, cell) for row in rows for place, cell in row.broken_cells]
+    for line, place, cell in joined:
+        for index, text in enumerate(cell.split("\n")):
+            pieces = [piece.strip() for piece in text.split(shape.separator)]
+            first = 0 if index else place  # the cell's first line would be the rest of its row
+            numeric = [pieces[at - first] for at in shape.numeric if 0 <= at - first < len(pieces)]
+            is_a_row = len(pieces) > 1 and shape.width <= first + len(pieces) <= shape.length
+            if is_a_row and any(map(is_a_number, numeric)) and not any(map(is_a_word, numeric)):
+                raise ValueError(
+                    f"a quotation mark is left open on line {line}, in the cell that starts {quoted(cell)}"
+                )
     if not joined:
         return []
-    return [f"Quotation marks join several lines into one row, from {name_lines(line for line, _ in joined)}."]
+    return [f"Quotation marks join several lines into one row, from {name_lines(line for line, *_ in joined)}."]
 
 
 def _start_of_the_data(rows: list[Row], shape: _Shape) -> int:
@@ -124,7 +132,14 @@ def _header(rows: list[Row], start: int, shape: _Shape) -> Row | None:
         aligned = replace(names, cells=[""] * (shape.width - names.length) + names.cells)
         if shape.numeric and not shape.has_words_for_numbers(aligned):
             continue
-        words = min(len(set(filter(is_a_word, names.cells))), shape.width)
+        above_numbers = [aligned.cell(place) for place in shape.numeric]
+        if (
+            0
+            < sum(map(is_a_word, above_numbers))
+            <= sum(is_a_number(c) and not _YEAR.fullmatch(c) for c in above_numbers)
+        ):
+            continue  # a student who was absent once
+        words = min(len(set(filter(is_a_word, names.cells))) + (names.cells[0] == ""), shape.width)
         is_a_remark = row.is_a_comment and at < start - 1
         fits = shape.width - 1 <= names.length <= shape.length
         candidates.append(((not is_a_remark, words, not row.is_a_comment, fits, paragraph), names))
@@ -149,18 +164,17 @@ def _numbers_the_columns(row: Row, below: list[Row]) -> bool:
     """As 2019, 2020 or 0, 1, 2 do, above cells of another kind."""
     places = [place for place, cell in enumerate(row.cells) if is_a_number(cell)]
     numbers = [row.cells[place] for place in places]
-    if len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
+    if len(row.cells) > 2 and len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
         kind = _SMALL_INTEGER
     elif numbers and all(map(_YEAR.fullmatch, numbers)) and len(set(numbers)) == len(numbers):
         kind = _YEAR
     else:
         return False
-    cells = [cell for other in below for place in places if is_a_number(cell := other.cell(place))]
-    alike = sum(bool(kind.fullmatch(cell)) for cell in cells)
+    columns = [[cell for other in below if is_a_number(cell := other.cell(place))] for place in places]
+    alike = [[bool(kind.fullmatch(cell)) for cell in column] for column in columns if column]
     # A column of years has nothing else in it, while one that starts at 0 may go on in any way.
-    return (alike < len(cells) if kind is _YEAR else bool(cells) and not alike) and len(row.cells) >= len(
-        below[0].cells
-    )
+    continues_a_column = any(map(all if kind is _YEAR else any, alike))
+    return bool(alike) and not continues_a_column and len(row.cells) >= len(below[0].cells)
 
 
 def _body(rows: list[Row], header: Row | None, first_line: int, shape: _Shape) -> tuple[list[Row], list[str]]:

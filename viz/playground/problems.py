@@ -213,6 +213,8 @@ def _table(settings: Settings, sheet: Sheet | None) -> Data:
         "# Run this beside the table's file.",
         f"X, y = viz.read_table({sheet.name!r}, {names!r}, {settings.target!r}, classes={as_classes})",
     ]
+    if chosen.classes:
+        code.append(f"classes = {chosen.classes!r}  # y is the place in this list")
     count = f"{len(chosen.y):,} rows."
     if len(chosen.y) < len(sheet):
         count += f" {len(sheet) - len(chosen.y):,} left out for a missing or unreadable cell."

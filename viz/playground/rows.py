@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .cells import is_a_number, is_missing
@@ -22,6 +23,8 @@ class Row:
     cells: list[str]
     length: int
     is_a_comment: bool = False
+    is_closed_up: bool = False  # whether two tabs in it were taken as one
+    broken_cells: Sequence[tuple[int, str]] = ()  # those with line breaks, each with its place, as they were written
 
     def cell(self, place: int) -> str:
         """Empty beyond the row's end."""
@@ -49,6 +52,7 @@ def usual_rows(rows: list[Row]) -> list[Row]:
 
 
 def _rows(text: str, separator: str, padding: str | None, most: int) -> list[Row]:
+    doubled = {line for line, each in enumerate(text.split("\n"), 1) if padding == "\t+" and "\t\t" in each.strip()}
     if padding:
         text = "\n".join(re.sub(padding, separator, line.strip()) for line in text.split("\n"))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
@@ -58,7 +62,8 @@ def _rows(text: str, separator: str, padding: str | None, most: int) -> list[Row
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            rows.append(Row(line, cells, len(written)))
+            broken = [(place, cell) for place, cell in enumerate(written) if "\n" in cell]
+            rows.append(Row(line, cells, len(written), is_closed_up=line in doubled, broken_cells=broken))
         if len(rows) == most:
             break
         line = reader.line_num + 1

@@ -16,17 +16,19 @@ from .rows import Row
 Statistic = Callable[[np.ndarray], Any]
 
 _STATISTICS: dict[str, list[Statistic]] = {
-    r"(sub)?total[es]?|sum|summe|gesamt|somme|suma": [np.sum],
-    r"averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio": [np.mean],
+    r"(sub)?total[es]?|sum|summe|gesamt|somme|suma|totaal": [np.sum],
+    r"averages?|avg|means?|mittelwert|\w*durchschnitt|moyenne|promedio|m[eé]dia|gemiddelde|ø": [np.mean],
     r"median": [np.median],
     r"std?\.? ?dev\w*|std|sd|deviation": [np.std, partial(np.std, ddof=1)],
     r"var|variance": [np.var, partial(np.var, ddof=1)],
     r"count|^n$": [len],
-    r"min|minimum|lowest": [np.min],
-    r"max|maximum|highest": [np.max],
+    r"min|minimum|lowest|low": [np.min],
+    r"max|maximum|highest|high": [np.max],
+    r"range": [np.ptp],
+    r"mode|points possible|out of|weights?": [],  # no arithmetic bears these out, so they are only pointed to
 }
 _LABEL = re.compile("|".join(rf"\b(?:{words})\b" for words in _STATISTICS), re.IGNORECASE)
-_ALSO_NAMES = {"max", "min", "n", "sd", "var"}
+_ALSO_NAMES = {"max", "min", "n", "sd", "var", "high", "low", "range", "media"}
 _MOST_SUMMARIES = 50
 
 
@@ -48,11 +50,13 @@ def without_summaries(rows: list[Row]) -> tuple[list[Row], list[str]]:
             # With a number or two, it is no great chance for Max to tie for the top mark.
             may_be_chance = label.lower() in _ALSO_NAMES and len(labels) == 1 and sum(map(is_a_number, row.cells)) < 3
             groups = kept, kept[group_start:], unlabelled
-            if not may_be_chance and any(_summarises(row, group, statistics) for group in groups):
+            is_a_footer = row.line > unlabelled_end and label == next(filter(None, row.cells))
+            is_a_footer &= bool(_LABEL.fullmatch(label.rstrip(":."))) and label.lower() not in _ALSO_NAMES
+            if not may_be_chance and any(_summarises(row, group, statistics, is_a_footer) for group in groups):
                 summaries.append(row)
                 group_start = len(kept)
                 continue
-            if row.line > unlabelled_end and _LABEL.fullmatch(label.rstrip(":.")) and label.lower() not in _ALSO_NAMES:
+            if is_a_footer and statistics:
                 raise ValueError(
                     f"line {row.line} is called {quoted(label)}, but its numbers do not follow from those above. "
                     "Delete it if it is a summary, or rename it if it is data."
@@ -72,7 +76,7 @@ def without_summaries(rows: list[Row]) -> tuple[list[Row], list[str]]:
             f"{name_lines(row.line for row in doubtful)}. Delete any that is one."
         )
     if len(kept) > 4 and kept[-1].line not in labels and _is_an_unlabelled_total(kept[-1], kept[:-1]):
-        notes.append(f"Line {kept[-1].line} is the sum of the rows above. If it is a total, delete it.")
+        notes.append(f"Line {kept[-1].line} is the sum or the mean of the rows above. If it is a summary, delete it.")
     return kept, notes
 
 
@@ -98,11 +102,16 @@ def _is_an_unlabelled_total(row: Row, above: list[Row]) -> bool:
     """Among zeros, a row is the sum of the others by chance."""
     places = [place for place, cell in enumerate(row.cells) if any(readings(cell).values())]
     addends = [other for other in above if any(any(readings(other.cell(place)).values()) for place in places)]
-    return len(addends) > 2 and _summarises(row, above, [np.sum])
+    return len(addends) > 2 and _summarises(row, above, [np.sum] if row.cells[0] else [np.sum, np.mean])
 
 
-def _summarises(row: Row, others: list[Row], statistics: list[Statistic]) -> bool:
-    """Whether most of its numbers are one of the statistics of their columns, to the digits that are shown."""
+def _summarises(row: Row, others: list[Row], statistics: list[Statistic], is_a_footer: bool = False) -> bool:
+    """Whether most of its numbers are one of the statistics of their columns, to the digits that are shown.
+
+    For a footer one will do, and nearly: a total has rates beside its sums, and was added up before the rounding.
+    """
+
+    share = 0.005 if is_a_footer else 1e-6
 
     def agrees(place: int, mark: str) -> bool:
         shown = readings(row.cells[place]).get(mark)
@@ -112,7 +121,7 @@ def _summarises(row: Row, others: list[Row], statistics: list[Statistic]) -> boo
             return False
         last_digit = 10.0 ** min(int(Decimal(repr(shown)).normalize().as_tuple().exponent), 0)
         with np.errstate(all="ignore"):
-            return any(abs(each(column) - shown) <= 0.51 * last_digit + 1e-6 * abs(shown) for each in statistics)
+            return any(abs(each(column) - shown) <= 0.51 * last_digit + share * abs(shown) for each in statistics)
 
     places = [place for place, cell in enumerate(row.cells) if is_a_number(cell)][:8]  # a few are evidence enough
-    return 2 * sum(any(agrees(place, mark) for mark in MARKS) for place in places) > len(places)
+    return sum(any(agrees(place, mark) for mark in MARKS) for place in places) > (0 if is_a_footer else len(places) / 2)

@@ -225,9 +225,9 @@ def test_a_table_needs_no_numbers(header):
         (b"a\n1\n2\n", "one column"),
         (b"PK\x03\x04\x81\x8d\x90", "CSV UTF-8"),
         (CLEAN.encode("utf-16-le"), "CSV UTF-8"),
-        (b"a;b\n1.250;1\n950;2\n", "'1.250' on line 2 is 1.25 or 1250"),
-        (b"a\tb\n1,250\t1\n950\t2\n", "1250 or 1.25"),
-        (b"a\tb\n1.250\t1,5\n950\t2\n", "1.25 or 1250"),
+        (b"a;b\n1.250;1\n9;2\n", "'1.250' on line 2 is 1.25 or 1250"),
+        (b"a\tb\n1,250\t1\n9\t2\n", "1250 or 1.25"),
+        (b"a\tb\n1.250\t1,5\n9\t2\n", "1.25 or 1250"),
         (b"a,b\n1,5,2,5\n3,5,4,5\n", "both the separator and the decimal mark"),
         (b"a,b\nAnna,1,5\nBob,4,5\n", "both the separator and the decimal mark"),
         (b"body mass height\n1 2\n3 4\n", "a space"),
@@ -313,3 +313,44 @@ def test_categories_are_inputs_on_the_page_in_the_script_and_in_the_model(talk_t
     assert json.loads((tmp_path / "model.json").read_text()) == json.loads(exported["model"])
     by_name = nn.load("model.json").predict(one_hot[one_hot.columns[::-1]])
     assert np.abs(by_name - table["charges"]).mean() < 0.05 * table["charges"].std()
+
+
+@pytest.mark.parametrize(
+    "text, a, told",
+    [
+        ("name\ta\tb\nAnn\t5\t6\nBob\t\t7\t80\nCy\t4\t8\nDi\t3\t2\n", [5, 7, 4, 3], "Two tabs are taken as one"),
+        ('b,a\n"30,5",850\n"55,5",1.200\n"70,2",1.450\n', [850, 1200, 1450], "is read as 1200"),
+        ("b,a\n1,850\n2,1.234\n3,1.456\n", [850, 1.234, 1.456], "is read as 1.234"),
+        ("name,a,b\nN,100,10%\nS,200,20%\nE,300,15%\nTotal,600,15.8%\n", [100, 200, 300], "summary"),
+        ("name,a,b\nN,10.1,3.3\nS,20.2,4.4\nE,30.3,5.5\nTotal,60.7,13.1\n", [10.1, 20.2, 30.3], "summary"),
+        (SCORES + "Gemiddelde,4,25\nHigh,9,40\nRange,8,30\n", [1, 2, 4, 9], "lines 6–8"),
+        (SCORES + ",4,25\n", [1, 2, 4, 9, 4], "Line 6 is the sum or the mean"),
+        (SCORES.replace("Anna", "Points Possible"), [1, 2, 4, 9], "suggests a summary: line 2"),
+        ("a,b,rating\n5,10,good\n2,3,poor\n9,20,good\n4,8,average\n", [5, 2, 9, 4], "line 5"),
+        ('a,comment,b\n5,"I liked\nunits 1, 2, 3",70\n6,ok,75\n7,fine,80\n', [5, 6, 7], "join several lines"),
+        (",a,b\nAnn,sick,absent\nBob,5,60\nCy,6,65\nDi,7,80\n", [5, 6, 7], "line 2"),
+    ],
+)
+def test_what_could_be_read_otherwise_is_told(read, text, a, told):
+    X, _, warning = read(text)
+    assert np.ravel(X).tolist() == a and told in warning
+
+
+@pytest.mark.parametrize(
+    "text, first_name, count",
+    [
+        ("1850,2005\n1400,1990\n2400,2010\n1600,1975\n", "column 1", 4),
+        ("0,1\n0.5,1.65\n1.0,2.72\n1.5,4.48\n", "column 1", 4),
+        ("Ann,absent,70\nBob,5,60\nCy,6,65\nDi,7,80\n", "column 1", 4),
+        ("Name,2023,2024\nAnn,absent,70\nBob,5,60\nCy,6,65\nDi,7,80\n", "Name", 4),
+    ],
+)
+def test_a_first_row_of_data_is_no_header(text, first_name, count):
+    sheet = parse_sheet("a.csv", text.encode())
+    assert (next(iter(sheet.columns)), len(sheet)) == (first_name, count)
+
+
+def test_ditto_marks_and_german_marks(read):
+    with pytest.raises(ValueError, match="left open on line 3"):
+        read('class,a,b\nA,1,50\n",2,60\n",3,70\nB,4,80\n')
+    assert np.min(read(column("2-", "3", "1", "2+", "4", "3-"))[0]) == 0
