@@ -3,6 +3,7 @@
 No row is left out, and no cell is changed, without a note that says which and why.
 """
 
+import importlib
 import re
 import warnings
 from collections.abc import Sequence
@@ -177,14 +178,15 @@ def open_sheet(path: str | PathLike[str]) -> Sheet:
 
 def parse_sheet(name: str, content: bytes) -> Sheet:
     """The table in a file's bytes."""
-    from charset_normalizer import from_bytes  # here, so that importing cleargrad does not wait for it
-
     if len(content) > MOST_BYTES:
         raise ValueError(f"the file is too large: the limit is {MOST_BYTES // 10**6} MB")
     # Its tests for sensible prose misjudge a table, and take £5 for Chinese. Given one character to judge, and no
     # limit, it goes by which of Excel's three encodings the bytes are valid in.
     encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(
+    charset_normalizer = importlib.import_module(
+        "charset_normalizer"
+    )  # so that `import cleargrad` does not wait for it
+    decoded = charset_normalizer.from_bytes(
         content, cp_isolation=encodings, steps=1, chunk_size=1, threshold=100, preemptive_behaviour=False
     ).best()
     text = str(decoded)
