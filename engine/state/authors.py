@@ -41,11 +41,12 @@ def is_a_librarys(thing: object) -> bool:
 
 def is_a_librarys_module(module: str) -> bool:
     """The same for a module's name."""
-    return module.partition(".")[0] in TRUSTED or module.startswith("_cython") or _is_installed(module)
+    return module.partition(".")[0] in TRUSTED or module.startswith("_cython") or is_installed(module)
 
 
 @cache
-def _is_installed(module: str) -> bool:
+def is_installed(module: str) -> bool:
+    """Whether the module comes from a package that is not built on cleargrad."""
     names = getattr(sys.modules.get(module), "__dict__", {})
     file = str(names.get("__file__"))
     is_installed = "site-packages" in file or "dist-packages" in file

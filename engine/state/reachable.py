@@ -1,7 +1,8 @@
 """Finds everything that some objects can reach, and remembers how it stands.
 
 It is blunt on purpose, and never asks what the code does with a thing. From a function it goes to its defaults, its
-closure and every global that its code names. From an object it goes to all its attributes and all its methods. So
+closure and every global that its code names. From an object it goes to all its attributes, and to any method that
+may be called. So
 
     rates = {"now": 0.1, "next": 0.2}
     state = State(lambda x: rates["now"] * x)
@@ -30,7 +31,7 @@ import numpy as np
 
 from ..numbers.recorders import Recorder
 from ..value import Value
-from .authors import MACHINERY, TRUSTED, is_a_librarys, module_of, package_of
+from .authors import MACHINERY, TRUSTED, is_a_librarys, is_installed, module_of, package_of
 from .fingerprint import Fingerprint
 from .places import (
     SIZE,
@@ -59,6 +60,9 @@ _NOT_IN_A_CALL = CONSTRUCTORS | {
     "__dict__",
     "__weakref__",
 }
+REFLECTION = {"getattr", "setattr", "delattr", "vars", "__dict__", "__getattribute__", "attrgetter", "methodcaller"}
+REFLECTION |= {"getmembers", "eval", "exec"}
+_CALL_METHODS = {"scipy", "pandas", "sklearn", "torch", "jax", "sympy"}  # of an object that they are handed
 _WRAPPERS = MethodType, partial, staticmethod
 _VALUES_OWN_NAMES = frozenset(dir(Value))
 _OUR_ARITHMETIC = "cleargrad.engine.ops.", "cleargrad.engine.numbers."
@@ -100,6 +104,7 @@ class State:
         self._seen_classes: set[type] = set()
         self._by_name: set[ModuleType] = set()  # of these, only what the user's code names is looked at
         self._our_module_classes: list[tuple[type, dict[str, Any]]] = []
+        self._methods: list[tuple[str, FunctionType]] = []  # of the user's plain classes, until the code names them
         self._if_users_code: list[Callable[[], object]] = []  # visits to what our own code never looks at
         if follows_code:
             self._visit_class(Value)
@@ -183,7 +188,12 @@ class State:
             self._add_entries(vars(module), self.names & vars(module).keys(), self._fingerprint)
         if self.packages & {"scipy", "pandas", "sklearn"} and id(np.random.random) not in self._seen:
             self._pending.append(np.random.random)  # they draw from NumPy's own generator
-        if not self.names.isdisjoint(("type", "__class__", "replace", "evolve")):  # it may make another instance
+        has_a_library = not self.packages.isdisjoint(_CALL_METHODS) or any(map(is_installed, self.packages - TRUSTED))
+        is_any = has_a_library or not REFLECTION.isdisjoint(self.names)
+        self._pending += [method for name, method in self._methods if is_any or name in self.names]
+        self._methods = [(name, method) for name, method in self._methods if not (is_any or name in self.names)]
+        names = (name for code in self.codes if code.co_name not in ("__eq__", "__repr__") for name in code.co_names)
+        if not {"type", "__class__", "replace", "evolve"}.isdisjoint(names):  # it may make another instance
             self._pending += [
                 kind for kind in self._seen_classes if not (is_a_librarys(kind) or id(kind) in self._seen)
             ]
@@ -324,7 +334,12 @@ class State:
 
     def _visit_class(self, kind: type) -> None:
         """Of our own classes, Value and the Modules are public: the user may replace a method there, or add one."""
-        for base in () if kind in self._seen_classes else kind.__mro__:
+        if kind in self._seen_classes:
+            return
+        is_plain = not any(map(is_a_librarys, kind.__mro__[:-1]))
+        if not is_plain:  # a library's base class may call any method, even one from a plain class that is mixed in
+            self._pending += [method for name, method in self._methods if hasattr(kind, name)]
+        for base in kind.__mro__:
             is_public = base is Value or Reporting in base.__mro__[1:]
             if base not in self._seen_classes and (is_public or not is_a_librarys(base)):
                 (members,) = gc.get_referents(vars(base))  # the dict behind the class's view of it
@@ -336,6 +351,8 @@ class State:
                 for name, member in members.items():
                     if base is Value and name not in _VALUES_OWN_NAMES:
                         self._if_users_code.append(partial(self._pending.append, member))
+                    elif is_plain and type(member) is FunctionType and not name.startswith("__"):
+                        self._methods.append((name, member))
                     elif name not in _NOT_IN_A_CALL:
                         self._pending.append(member)
             self._seen_classes.add(base)

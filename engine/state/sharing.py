@@ -9,9 +9,7 @@ from typing import Any
 
 from .authors import is_a_librarys, is_a_librarys_module, package_of
 from .places import Attributes
-from .reachable import CONSTRUCTORS, Changes, State, attributes_of
-
-_REFLECTION = {"getattr", "setattr", "delattr", "vars", "__dict__", "attrgetter", "methodcaller"}
+from .reachable import CONSTRUCTORS, REFLECTION, Changes, State, attributes_of
 
 
 def has_company() -> bool:
@@ -43,7 +41,7 @@ class NamedState(State):
     @property
     def may_miss_a_change(self) -> bool:
         """Whether the code can reach an attribute without naming it."""
-        return not _REFLECTION.isdisjoint(self.names)
+        return not REFLECTION.isdisjoint(self.names)
 
     def changes(self) -> Changes:
         changes = super().changes()

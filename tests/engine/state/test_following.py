@@ -327,6 +327,14 @@ def hidden_ways(monkeypatch):
         def __post_init__(self):
             self.rate = LAM
 
+    class Reader:
+        def first(self):
+            return self.second()
+
+        def second(self):
+            return LAM
+
+    reader = Reader()
     derived, ufunc, table = Derived(), np.frompyfunc(lambda x: x * LAM, 1, 1), pd.DataFrame({"a": [1.0]})
 
     return {
@@ -342,6 +350,8 @@ def hidden_ways(monkeypatch):
         "globals()": (lambda: globals()["L" + "am".upper()], change_the_global),
         "sys.modules": (lambda: getattr(sys.modules[__name__], "L" + "am".upper()), change_the_global),
         "a new instance": (lambda: dataclasses.replace(derived).rate, change_the_global),
+        "a method by its name": (lambda: reader.first(), change_the_global),
+        "a method by a computed name": (lambda: getattr(reader, "SECOND".lower())(), change_the_global),
         "a ufunc": (lambda: ufunc(1.0), change_the_global),
         "a table's attrs": (lambda: table.attrs.get("rate", 1.0), lambda: table.attrs.update(rate=5.0)),
         "code": (helper, put(helper, "__code__", other_code.__code__)),
