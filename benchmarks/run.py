@@ -80,7 +80,7 @@ def chart(results: list[Result], path: Path) -> None:
     """A bar for each ratio, from the line where the two sides tie."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 1.2 + 0.32 * len(results)), layout="constrained")
+    figure = Figure(figsize=(11, 1.2 + 0.32 * len(results)), layout="constrained")
     axes = figure.subplots()
     for row, result in enumerate(results):
         axes.barh(row, result.ratio - 1, left=1, color="#0072b2" if result.ratio >= 1 else "#d55e00")

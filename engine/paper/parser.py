@@ -239,8 +239,8 @@ class Parser:
                 raise FormulaError(f"{token.text} is too large or too small for a float")
             return Term(Fraction(token.text) if number else Fraction(0))
         if token.kind == "variable" and self._touches("[") and self._ahead(2).text == "]":
-            index = self._ahead(1).text
-            ambiguous(f"{token.text}[{index}]", f"{token.text}_{index}", f"{token.text}*{index}")
+            place = self._ahead(1).text
+            ambiguous(f"{token.text}[{place}]", f"{token.text}_{place}", f"{token.text}*{place}")
         if token.kind in ("variable", "constant"):
             return Term(token.text) if token.kind == "variable" else E if token.text == "e" else PI
         if token.kind == "function":
