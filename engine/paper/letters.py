@@ -110,7 +110,7 @@ def term_of(number: object) -> Term:
     return number.term if isinstance(number, Letter) else number_term(float(number))  # type: ignore[arg-type]
 
 
-def holding(term: Term) -> Value:
+def _holding(term: Term) -> Value:
     """A Value that stands for `term`."""
     return Value(Letter(term))
 
@@ -145,7 +145,7 @@ def _is_flat(term: Term) -> bool:
 
 
 @contextmanager
-def on_letters() -> Iterator[None]:
+def _on_letters() -> Iterator[None]:
     """Within this, Values that hold letters can be computed with."""
     if tracers.has_one_here():
         raise TypeError("cg.derive cannot be used inside a function that is being compiled or derived")
@@ -158,8 +158,8 @@ def on_letters() -> Iterator[None]:
 
 def terms_from(function: Callable[..., Any], arguments: Sequence[Term]) -> list[Term]:
     """What `function` gives for these."""
-    with on_letters():
-        returned = function(*map(holding, arguments))
+    with _on_letters():
+        returned = function(*map(_holding, arguments))
         if returned is None:
             raise TypeError("the function to derive returned None; is a `return` missing?")
         return list(map(term_of, objects(returned).flat))
