@@ -9,7 +9,7 @@ demo: $(VENV)/has-demos
 	$(BIN)/python demos/penguins.py
 
 test: $(VENV)/has-test
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 # mypy cannot follow pyproject.toml's mapping of folders to packages, but it follows links.
 lint: $(VENV)/has-test node_modules
@@ -18,6 +18,7 @@ lint: $(VENV)/has-test node_modules
 	rm -rf build/types && mkdir -p build/types/cleargrad
 	cd build/types/cleargrad && ln -s ../../../api/*.py ../../../engine ../../../nn ../../../viz .
 	$(BIN)/mypy -p cleargrad
+	PYTHONPATH=build/types $(BIN)/lint-imports --no-cache
 	npx biome check
 	npx tsc
 

@@ -7,13 +7,13 @@ from .derivatives import grad, hessian, jacobian, value_and_grad
 from .engine.calculus.gradcheck import gradcheck
 from .engine.compiler import Compiled, compile
 from .engine.explain.steps import explain
-from .engine.numbers.array import Array
-from .engine.ops.chance import normal, seed, uniform
+from .engine.ops.array import Array
 from .engine.ops.choices import clip, max, min, pick, where
 from .engine.ops.custom import op
-from .engine.ops.scores import log_softmax, logsumexp, softmax
+from .engine.ops.logits import log_softmax, logsumexp, softmax
+from .engine.ops.random import normal, seed, uniform
+from .engine.ops.registry import FUNCTIONS
 from .engine.ops.sums import dot, mean, norm, sum
-from .engine.ops.table import FUNCTIONS
 from .engine.ops.vectors import angle, array, cosine_similarity, data, grads, project, unit
 from .engine.paper import derive
 from .engine.value import Value

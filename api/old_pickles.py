@@ -4,9 +4,10 @@ import sys
 from types import ModuleType
 
 from .engine import rules, value
-from .engine.ops import choices, copying, custom, scores, sums, vectors
-from .engine.ops.table import FUNCTIONS, OPS, RULES
-from .engine.state import reporting
+from .engine.core import copying
+from .engine.ops import choices, custom, logits, registry, sums, vectors
+from .engine.ops.registry import FUNCTIONS, OPS, RULES
+from .engine.state import reporting, snapshots
 from .nn.regression import linear, logistic, summary
 from .nn.training import losses, optimizers
 
@@ -27,7 +28,10 @@ def let_them_open() -> None:
     places = {
         "engine.compiler.checks.reporting": vars(reporting),
         "engine.copying": {"_rebuild": _rebuild},
-        "engine.functions": vars(choices) | vars(sums) | vars(scores) | FUNCTIONS,
+        "engine.functions": vars(choices) | vars(sums) | vars(logits) | FUNCTIONS,
+        "engine.ops.copying": vars(copying),
+        "engine.ops.table": vars(registry),
+        "engine.ops.snapshots": vars(snapshots),
         "engine.custom": vars(custom),
         "engine.vectors": vars(vectors) | {"norm": sums.norm},
         "nn.linear": vars(linear),

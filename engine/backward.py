@@ -1,21 +1,19 @@
 """The backward pass: the chain rule, applied to every node from the result back to the leaves."""
 
-from operator import attrgetter
-
-from .calculus.checks import check_gradients, check_result
-from .explain.debugging import which  # noqa: F401  (for a debugger's prompt: `p which()`)
-from .numbers.recorders import OFF
-from .ops.node import Node
-
-age = attrgetter("serial")
+from .core.checks import check_gradients, check_result
+from .core.graph import walk_back
+from .core.node import Node
+from .core.numbers import OFF
 
 
 def backward(result: Node) -> None:
-    """Add to each leaf's `.grad` how fast this value changes as that leaf does.
+    """Add to each leaf's `.grad` the partial derivative of this value with respect to that leaf.
 
     Raises FloatingPointError, and changes no leaf, if this value is not finite or a gradient is NaN.
     """
-    nodes, leaves = walk_back(result)  # 1. Order the graph, so that a node's gradient is complete by its turn.
+    # 1. Put the graph in reverse topological order. Whatever uses a node then comes before it,
+    #    so the node's gradient is complete when its turn comes.
+    nodes, leaves = walk_back([result])
     earlier_gradients = check_result(result, leaves)
 
     for inner in nodes:  # 2. Clear the last pass's gradients. Only the leaves add up over several passes.
@@ -31,39 +29,14 @@ def backward(result: Node) -> None:
 
 
 def chain_rule(node: Node) -> None:
-    """Send the gradient of `node` one step back: each operand receives it times the slope on the way.
+    """Send the gradient of `node` one step back: each operand receives it times its local derivative.
 
     The gradient is added, because a value that is used twice affects the result along both paths.
     """
-    slopes = node.op.rule(*node.inputs)
+    local_derivatives = node.op.rule(*node.inputs)
     index = 0
     for operand in node.operands:
-        slope = slopes[index]
-        if slope is not OFF:
-            operand.grad += node.grad * slope
+        local_derivative = local_derivatives[index]
+        if local_derivative is not OFF:
+            operand.grad += node.grad * local_derivative
         index += 1
-
-
-def walk_back(result: Node) -> tuple[list[Node], list[Node]]:
-    """All that `result` was computed from: the inner nodes, starting with itself, and the leaves.
-
-    The nodes come newest first. Whatever uses a node is newer than it, and so comes before it.
-    """
-    nodes, leaves = ([result], []) if result.op else ([], [result])
-    found = set()
-    for node in nodes:  # the list grows as it is read, so no recursion limits a graph's depth
-        for operand in node.operands:
-            if operand not in found:
-                found.add(operand)
-                if operand.op is None:
-                    leaves.append(operand)
-                else:
-                    nodes.append(operand)
-    nodes.sort(key=age, reverse=True)
-    return nodes, leaves
-
-
-def forward_order(result: Node) -> list[Node]:
-    """`result` and every Value that it was computed from, oldest first."""
-    nodes, leaves = walk_back(result)
-    return sorted(leaves + nodes, key=age)

@@ -1,82 +1,83 @@
 """The derivative rules.
 
-A rule takes the numbers that went into an operation and returns one slope for each: how fast the result
-changes as that number changes. That is all the calculus there is; `chain_rule` in backward.py does the rest.
+A rule takes the numbers that went into an operation, and returns a local derivative for each: the partial derivative
+of the result with respect to that number. That is all the calculus there is; `chain_rule` in backward.py does the rest.
+`where(condition, a, b)` means `a if condition else b`, and `OFF` is a 0 that lets no gradient through.
 """
 
 import operator
 
-from .explain.debugging import which  # noqa: F401  (for a debugger's prompt: `p which()`)
-from .numbers.arithmetic import divisor, exp, log, power, relu, sech_squared, sigmoid, tanh, where
-from .numbers.recorders import OFF
-from .ops.op import Op, Slopes
+from .core.arithmetic import divisor, exp, log, power, relu, sech_squared, sigmoid, tanh, where
+from .core.numbers import OFF
+from .core.op import LocalDerivatives, Op
 
 
-def sum_rule(*terms: float) -> Slopes:
+def sum_rule(*terms: float) -> LocalDerivatives:
     """A sum changes just as fast as any one of its terms."""
     return (1.0,) * len(terms)
 
 
-def difference_rule(a: float, b: float) -> Slopes:
+def difference_rule(a: float, b: float) -> LocalDerivatives:
     """a − b rises with a and falls with b."""
     return 1.0, -1.0
 
 
-def negation_rule(x: float) -> Slopes:
+def negation_rule(x: float) -> LocalDerivatives:
     """−x falls as x rises."""
     return (-1.0,)
 
 
-def product_rule(a: float, b: float) -> Slopes:
-    """In a × b, each factor's slope is the other factor."""
+def product_rule(a: float, b: float) -> LocalDerivatives:
+    """The derivative of a × b with respect to each factor is the other factor."""
     return b, a
 
 
-def quotient_rule(a: float, b: float) -> Slopes:
-    """a / b has slopes 1 / b and −a / b². Dividing by b twice keeps b² from overflowing."""
+def quotient_rule(a: float, b: float) -> LocalDerivatives:
+    """a / b has the derivatives 1 / b and −a / b². Dividing by b twice keeps b² from overflowing."""
     b = divisor(b)
     return 1 / b, -a / b / b
 
 
-def power_rule(base: float, exponent: float) -> Slopes:
-    """xⁿ has slope n xⁿ⁻¹. Here n is a constant, so the path to it is OFF."""
-    slope = exponent * power(base, exponent - 1)
-    return where(exponent == 0, 0.0, slope), OFF  # x⁰ is flat everywhere, even at 0
+def power_rule(base: float, exponent: float) -> LocalDerivatives:
+    """The derivative of xⁿ is n xⁿ⁻¹. Here n is a constant, so the path to it is OFF."""
+    by_base = exponent * power(base, exponent - 1)
+    return where(exponent == 0, 0.0, by_base), OFF  # x⁰ is flat everywhere, even at 0
 
 
-def general_power_rule(base: float, exponent: float) -> Slopes:
-    """When n can change too, its slope is xⁿ ln x."""
-    by_base, by_exponent = exponent * power(base, exponent - 1), power(base, exponent) * log(base)
-    is_zero = base == 0  # where these can be 0 × inf, though x⁰ and 0ⁿ are flat
+def general_power_rule(base: float, exponent: float) -> LocalDerivatives:
+    """When n can change too, the derivative of xⁿ with respect to n is xⁿ ln x."""
+    by_base = exponent * power(base, exponent - 1)
+    by_exponent = power(base, exponent) * log(base)
+    is_zero = base == 0  # there these can be 0 × inf, though x⁰ and 0ⁿ are flat
     return where(is_zero & (exponent == 0), 0.0, by_base), where(is_zero & (exponent >= 0), 0.0, by_exponent)
 
 
-def exp_rule(x: float) -> Slopes:
-    """eˣ is its own slope."""
+def exp_rule(x: float) -> LocalDerivatives:
+    """eˣ is its own derivative."""
     return (exp(x),)
 
 
-def log_rule(x: float) -> Slopes:
-    """ln x has slope 1 / x."""
+def log_rule(x: float) -> LocalDerivatives:
+    """The derivative of ln x is 1 / x."""
     return (1 / divisor(x),)
 
 
-def tanh_rule(x: float) -> Slopes:
+def tanh_rule(x: float) -> LocalDerivatives:
     """1 − tanh² x. We write it as sech² x, which keeps its digits when x is large."""
     return (sech_squared(x),)
 
 
-def sigmoid_rule(x: float) -> Slopes:
+def sigmoid_rule(x: float) -> LocalDerivatives:
     """σ(1 − σ). We write 1 − σ(x) as σ(−x), which keeps its digits when x is large."""
     return (sigmoid(x) * sigmoid(-x),)
 
 
-def relu_rule(x: float) -> Slopes:
-    """A switch: slope 1 where x is positive. Elsewhere the path is OFF, and no gradient goes along it."""
+def relu_rule(x: float) -> LocalDerivatives:
+    """A switch: the derivative is 1 where x is positive. Elsewhere the path is OFF, and no gradient goes along it."""
     return (where(x > 0, 1.0, OFF),)
 
 
-# Each op: its name, how to compute it, its rule, and how explanations write its slopes and itself.
+# Each op: its name, how to compute it, its rule, and how explanations write its local derivatives and itself.
 ADD = Op("+", operator.add, sum_rule, ["1", "1"], "{0} + {1}")
 SUBTRACT = Op("-", operator.sub, difference_rule, ["1", "−1"], "{0} − {1}")
 NEGATE = Op("neg", operator.neg, negation_rule, ["−1"], "−{0}")

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import rules
-from .backward import backward
-from .explain.debugging import which  # noqa: F401  (for a debugger's prompt: `p which()`)
-from .numbers.arithmetic import divisor, exp, log, power, relu, sigmoid, tanh
-from .numbers.conversion import as_number
-from .numbers.recorders import PLAIN, snapshots, tracers
-from .ops.methods import MoreMethods
-from .ops.node import Operand, numbers_of, serials
-from .ops.op import Op
+from .backward import backward, chain_rule
+from .core.arithmetic import divisor, exp, log, power, relu, sigmoid, tanh
+from .core.node import Node, Operand, serials
+from .core.numbers import PLAIN, as_number, is_number
+from .core.op import Op
 
 if TYPE_CHECKING:
     from .explain.steps import Step
 
 
-class Value(MoreMethods):
+class Value(Node):
     """One number in a computation, and the gradient of a result with respect to it.
 
-    Arithmetic on Values gives new Values, each of which remembers its op and operands. They form a graph,
-    and `backward` walks it in reverse:
+    Arithmetic on Values gives new Values, each of which remembers its op and operands. They form a
+    computation graph, and `backward` walks it in reverse:
 
     >>> w, x = Value(3.0, label="w"), Value(2.0, label="x")
     >>> loss = (w * x - 5) ** 2
@@ -32,33 +30,18 @@ class Value(MoreMethods):
     (1.0, 4.0, 6.0)
     """
 
-    __slots__ = ("_data", "grad", "label", "op", "operands", "inputs", "serial", "is_constant", "__weakref__")
+    __slots__ = ()
 
     def __init__(self, data: float, *extra: object, label: str = "", **extra_named: object) -> None:
         if extra or extra_named:
             raise TypeError("Value takes a number and label=..., nothing else. For an op of your own, use cg.op.")
-        self._data = data if type(data) is float else as_number(data)
+        self._data = data if type(data) is float else as_number(data)  # read it as `.data`
         self.grad = 0.0
         self.label = label
         self.op = None  # a leaf: nothing made it
         self.operands = self.inputs = ()
         self.serial = next(serials)
         self.is_constant = False
-
-    @property
-    def data(self) -> float:
-        """The number, as a Python float."""
-        return tracers.read(self) if tracers else self._data  # only cg.compile and nn.fit set up tracers
-
-    @data.setter
-    def data(self, number: float) -> None:
-        if tracers:
-            tracers.before_writing(self)
-        self._data = number if type(number) is float else as_number(number)
-        if snapshots:  # compiled code keeps copies of the numbers, and these are now out of date
-            snapshots.clear()
-
-    backward = backward  # in backward.py
 
     # ---- Arithmetic. `mixed` makes a constant of a plain number, and then comes back here. ----
 
@@ -114,7 +97,7 @@ class Value(MoreMethods):
     def __rpow__(self, other: Operand) -> Value:
         return mixed(Value.__pow__, other, self)
 
-    # ---- Functions. The others, such as sin and sqrt, are in ops/ and come in through MoreMethods. ----
+    # ---- Functions. The others, such as sin and sqrt, are in ops/. ----
 
     def exp(self) -> Value:
         """eˣ."""
@@ -141,19 +124,47 @@ class Value(MoreMethods):
         x = self.data
         return new_node(relu(x), rules.RELU, (self,), (x,))
 
-    # ---- What ops/ and explain/ build on ----
+    # ---- Comparing and printing go by the number. Hashing goes by identity, since two nodes may be equal. ----
+    # There is no __float__: with one, math.exp(value) would work, and silently cut the graph.
 
-    def _apply(self, op: Op, operands: tuple[Value, ...]) -> Value:
-        try:
-            inputs = numbers_of(operands)
-        except AttributeError:  # some of them are plain numbers
-            operands = tuple(map(as_value, operands))
-            inputs = numbers_of(operands)
-        return new_node(op.forward(*inputs), op, operands, inputs)
+    def __lt__(self, other: Operand) -> bool:
+        return compare(operator.lt, self, other)
 
-    def _transform(self, op: Op) -> Value:
-        x = self.data
-        return new_node(op.forward(x), op, (self,), (x,))
+    def __le__(self, other: Operand) -> bool:
+        return compare(operator.le, self, other)
+
+    def __gt__(self, other: Operand) -> bool:
+        return compare(operator.gt, self, other)
+
+    def __ge__(self, other: Operand) -> bool:
+        return compare(operator.ge, self, other)
+
+    def __eq__(self, other: object) -> bool:
+        return compare(operator.eq, self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return compare(operator.ne, self, other)
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        return bool(self.data)
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "is_constant"):  # a debugger can stop inside new_node, and print the node there
+            return "Value(not finished yet)"
+        label = f", label={self.label!r}" if self.label else ""
+        op = f", op={self.op}" if self.op else ""
+        return f"Value(data={self._data}, grad={self.grad}{label}{op})"
+
+    # ---- The backward pass, which is in backward.py ----
+
+    backward = backward
+
+    def _backward(self) -> None:
+        """One step of it, under the name that micrograd gives that."""
+        if self.op and self.grad:
+            chain_rule(self)
 
     def backward_steps(self) -> Iterator[Step]:
         """The same pass as `backward`, one rule at a time. Each step prints as its arithmetic."""
@@ -161,15 +172,13 @@ class Value(MoreMethods):
 
         return backward_steps(self)
 
-    def _describe(self, node: Value | None) -> str:
-        from .explain.steps import describe
 
-        return describe(self, node)
+blank = object.__new__  # makes an object without running its __init__
 
 
 def new_node(data: float, op: Op | None, operands: tuple[Value, ...], inputs: tuple[float, ...]) -> Value:
     """The Value for a result, which remembers where it came from."""
-    node = object.__new__(Value)
+    node = blank(Value)
     node._data = data
     node.grad = 0.0
     node.label = ""
@@ -186,14 +195,23 @@ def as_value(operand: object) -> Value:
     return operand if isinstance(operand, Value) else new_node(as_number(operand), None, (), ())
 
 
-def mixed(operator: Callable[[Value, Value], Value], left: Any, right: Any) -> Value:
+def mixed(method: Callable[[Value, Value], Value], left: Any, right: Any) -> Value:
     """An operator between a Value and something else."""
     if type(right) in PLAIN:
-        return operator(left, new_node(float(right), None, (), ()))
+        return method(left, new_node(float(right), None, (), ()))
     if type(left) in PLAIN:
-        return operator(new_node(float(left), None, (), ()), right)
+        return method(new_node(float(left), None, (), ()), right)
     try:
         left, right = as_value(left), as_value(right)
     except TypeError:  # it is not one number; if it is an array, Python asks that next
         return NotImplemented
-    return operator(left, right)
+    return method(left, right)
+
+
+def compare(relation: Callable[[float, float], bool], value: Value, other: object) -> bool:
+    """A comparison between a Value and another Value or a plain number."""
+    if isinstance(other, Value):
+        return relation(value.data, other.data)
+    if is_number(other):
+        return relation(value.data, as_number(other))
+    return NotImplemented  # if it is an array, Python asks that next

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from ..engine.ops.activations import OPS
-from ..engine.ops.table import FUNCTIONS
+from ..engine.ops.registry import FUNCTIONS
 from ..engine.value import Value
 
 Function = Callable[[Value], Value]

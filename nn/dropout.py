@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..engine.numbers.conversion import Numbers, each, is_collection
-from ..engine.ops.chance import uniform
+from ..engine.ops.nested import Numbers, elementwise, is_collection
+from ..engine.ops.random import uniform
 from .module import Module
 from .saving.describing import Entry, Reader, Writer, storable
 
@@ -28,7 +28,7 @@ class Dropout(Module):
 
         def drop(inputs: Any) -> object:
             if hasattr(inputs, "shape") and is_collection(inputs):
-                return each(drop, inputs)
+                return elementwise(drop, inputs)
             return list(map(drop, inputs)) if isinstance(inputs, Iterable) else inputs * ((uniform() >= self.p) * gain)
 
         return drop(x)

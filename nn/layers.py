@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from ..engine.compiler import without_collecting
-from ..engine.numbers.array import Array, unmasked
-from ..engine.numbers.conversion import Numbers, is_collection
-from ..engine.numbers.tables import in_fitted_order
+from ..engine.core.numbers import unmasked
+from ..engine.data.tables import in_fitted_order
+from ..engine.ops.array import Array
+from ..engine.ops.nested import Numbers, is_collection
 from ..engine.ops.sums import dot
 from ..engine.state.reporting import ReportingList
 from ..engine.value import Value, as_value

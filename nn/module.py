@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..engine.backward import forward_order
-from ..engine.numbers.tables import Table, column_names, feature_matrix, in_fitted_order
+from ..engine.core.graph import forward_order
+from ..engine.data.tables import Table, column_names, feature_matrix, in_fitted_order
 from ..engine.state.reporting import Reporting, ReportingList, reports
 from ..engine.value import Value
 from .members import Logs, Path, is_searched, name_of, search

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.compiler import Automatic, NotCompilable, Specialization, choose_backend
-from ..engine.ops.rows import Argument, RowFunction
-from ..engine.ops.snapshots import Snapshot
+from ..engine.data.rows import Argument, RowFunction
 from ..engine.state.reporting import Opaque
+from ..engine.state.snapshots import Snapshot
 from ..engine.value import Value
 from .members import Logs
 

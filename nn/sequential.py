@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.numbers.conversion import Numbers
-from ..engine.numbers.tables import Table, are_constant, column_names, feature_matrix, in_fitted_order, scaled_columns
+from ..engine.data.tables import Table, are_constant, column_names, feature_matrix, in_fitted_order, scaled_columns
+from ..engine.ops.nested import Numbers
 from ..engine.state.reporting import ReportingList
 from .layers import as_row
 from .module import Module

@@ -1,7 +1,6 @@
-"""The shape of the source: which file may import which."""
+"""The shape of the source: what import-linter's contracts in pyproject.toml do not say."""
 
 import ast
-import graphlib
 from typing import NamedTuple
 
 import pytest
@@ -61,26 +60,16 @@ def test_only_methods_of_value_import_inside_a_function(imports):
     assert places == {("cleargrad.engine.value", "Value")}
 
 
-def test_there_is_no_cycle_but_through_those_methods(imports, sources):
-    handed_over = {(found.module, found.target) for found in imports if found.inside}
-    sorter = graphlib.TopologicalSorter({module: () for module in sources})
-    for module, target, _ in imports:
-        if target in sources and (module, target) not in handed_over:
-            sorter.add(module, target)
-    order = list(sorter.static_order())  # a cycle raises, and is listed
-    assert order.index("cleargrad.engine.rules") < order.index("cleargrad.engine.value") < order.index("cleargrad.nn")
+def test_the_lesson_imports_one_folder(imports):
+    lesson = {f"cleargrad.engine.{name.removesuffix('.py')}" for name in LESSON}
+    targets = {found.target for found in imports if found.module in lesson and found.target.startswith("cleargrad")}
+    beyond = {target for target in targets - lesson if not target.startswith("cleargrad.engine.core.")}
+    assert beyond == {"cleargrad.engine.explain.steps"}  # inside Value.backward_steps
 
 
 @pytest.mark.parametrize(
     "lower, higher",
     [
-        ("engine", "nn"),
-        ("engine", "viz"),
-        ("nn", "viz"),
-        *(
-            (f"engine.{part}", "engine.compiler")
-            for part in ("value", "numbers", "ops", "calculus", "explain", "state")
-        ),
         ("nn.saving", "engine.compiler"),
         *(("engine.compiler.ir", f"engine.compiler.{part}") for part in ("trace", "native", "arrays")),
         ("engine.compiler.native", "engine.compiler.arrays"),
@@ -90,12 +79,6 @@ def test_there_is_no_cycle_but_through_those_methods(imports, sources):
 def test_imports_run_one_way(imports, lower, higher):
     targets = {found.target for found in imports if found.module.startswith(f"cleargrad.{lower}")}
     assert targets and not [target for target in targets if target.startswith(f"cleargrad.{higher}")]
-
-
-def test_the_compiler_is_used_only_through_its_public_face(imports):
-    compiler = "cleargrad.engine.compiler"
-    targets = {found.target for found in imports if not found.module.startswith(compiler)}
-    assert {target for target in targets if target.startswith(compiler)} == {compiler}
 
 
 def test_nothing_reads_opcodes(imports, sources):

@@ -8,15 +8,16 @@ from typing import cast
 
 import numpy as np
 
-from ..numbers.arithmetic import both, either, fails, gated_product, is_on, total, where
-from ..numbers.recorders import OFF, Number, Unknown
+from ..core.arithmetic import both, either, fails, gated_product, is_on, total, where
+from ..core.checks import careful_gradients
+from ..core.cuts import Cuts, may_have_a_pole
+from ..core.graph import nodes_since
+from ..core.node import number_of
+from ..core.numbers import OFF, Number, Unknown
+from ..core.op import LocalDerivatives
+from ..core.passes import pull_back, push_forward
 from ..ops import choices, sums
-from ..ops.op import Slopes
-from ..ops.spreading import number_of
 from ..value import Value, as_value
-from .checks import careful_gradients
-from .cuts import Cuts, may_have_a_pole
-from .passes import nodes_since, pull_back, push_forward
 
 _KINKED = choices.ABS, sums.NORM
 
@@ -27,7 +28,7 @@ def jacobian(nodes: Sequence[Value], sources: Sequence[Value], outputs: Sequence
     if 0 < len(sources) < len(outputs):
         # Only reverse mode knows what to do at a pole. While tracing, any op that has one may turn out to be at it.
         is_traced = any(isinstance(node.data, Unknown) for node in (*sources, *outputs))
-        if not (is_traced and Cuts(nodes, sources).steep):
+        if not (is_traced and Cuts(nodes, sources).below_poles):
             found = _forward(nodes, sources, outputs, gated_product if is_traced else operator.mul)
             rows = [row if is_traced or all(math.isfinite(slope.data) for slope in row) else None for row in found]
     start = nodes[0].serial if nodes else 0
@@ -36,7 +37,7 @@ def jacobian(nodes: Sequence[Value], sources: Sequence[Value], outputs: Sequence
     return np.array(rows, object)
 
 
-def _rule_on_values(node: Value) -> Slopes:
+def _rule_on_values(node: Value) -> LocalDerivatives:
     assert node.op is not None
     return node.op.rule(*[value.data if value.is_constant else cast(Number, value) for value in node.operands])
 
@@ -74,9 +75,9 @@ def gradient(nodes: Sequence[Value], sources: Sequence[Value], strict: bool) -> 
     def slopes_of(node: Value) -> Iterable[Number | Callable[[Number], Number]]:
         """Below a pole the gradient may be infinite, and has to be kept from any path that is off."""
         slopes = _rule_on_values(node)
-        if node not in cuts.steep:
+        if node not in cuts.below_poles:
             return slopes
-        paths, has_a_kink = zip(slopes, map(is_on, cuts.slopes(node))), node.op in _KINKED
+        paths, has_a_kink = zip(slopes, map(is_on, cuts.derivatives(node))), node.op in _KINKED
         return [OFF if on is False and not has_a_kink else partial(send, slope, on, has_a_kink) for slope, on in paths]
 
     def send(slope: Number, on: Number, has_a_kink: bool, gradient: Number) -> Number:
@@ -86,7 +87,7 @@ def gradient(nodes: Sequence[Value], sources: Sequence[Value], strict: bool) -> 
     def add_up(node: Value, terms: list[tuple[Number, Number | Callable[[Number], Number]]]) -> Number:
         gradient = _sum([slope(gradient) if callable(slope) else gated(gradient, slope) for gradient, slope in terms])
         if may_have_a_pole(node) and (is_zero := number_of(gradient) == 0) is not False:
-            return where(both(is_zero, cuts.doubt(node)), math.nan, gradient)
+            return where(both(is_zero, cuts.is_at_a_pole(node)), math.nan, gradient)
         return gradient
 
     slopes = [as_value(slope) for slope in pull_back(nodes, sources, [(nodes[-1], 1.0)], slopes_of, add_up)]

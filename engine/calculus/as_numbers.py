@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..ops.op import Slopes
+from ..core.checks import careful_gradients
+from ..core.graph import nodes_since
+from ..core.op import LocalDerivatives
+from ..core.passes import pull_back, push_forward
 from ..value import Value
-from .checks import careful_gradients
-from .passes import nodes_since, pull_back, push_forward
 
 _MOST_NUMBERS_IN_A_PASS = 2**24
 
@@ -37,7 +38,7 @@ def jacobian(nodes: Sequence[Value], sources: Sequence[Value], outputs: Sequence
     return slopes
 
 
-def _slopes_of(node: Value) -> Slopes:
+def _slopes_of(node: Value) -> LocalDerivatives:
     assert node.op is not None
     return node.op.rule(*node.inputs)
 

@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from ..explain.faults import result_is_not_finite
-from ..numbers.arithmetic import fails
-from ..numbers.conversion import Numbers, objects, tidy
-from ..numbers.dependence import differentiating, variables_in_play
-from ..numbers.recorders import Unknown
+from ..core.arithmetic import fails
+from ..core.faults import result_is_not_finite
+from ..core.graph import nodes_since
+from ..core.numbers import Unknown
+from ..data.dependence import differentiating, variables_in_play
+from ..ops.nested import Numbers, as_result_array, object_array
 from ..ops.sums import SAME
 from ..ops.vectors import array, data
 from ..value import Value, as_value
 from . import as_graphs, as_numbers
-from .passes import nodes_since
 
 Function = Callable[..., Numbers]
 Derivative = Callable[..., Any]  # it gives a float, a Value, or an array of either
@@ -30,10 +30,10 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
     """The function that gives `f`'s outputs, and the slope of each with respect to each input."""
 
     def derivative(at: Numbers, *args: object, **kwargs: object) -> tuple[object, object]:
-        start, variables = Value(0.0).serial, _new_variables(objects(at))
+        start, variables = Value(0.0).serial, _new_variables(object_array(at))
         sources = list(variables.flat)  # taken now, because `f` may write to its argument
         with differentiating(sources), _explaining_plain_arrays():
-            returned = objects(f(variables if variables.ndim else variables.item(), *args, **kwargs))
+            returned = object_array(f(variables if variables.ndim else variables.item(), *args, **kwargs))
         outputs = list(map(as_output, returned.flat))
         for output in outputs if strict else ():
             if fails(abs(output.data) < math.inf):
@@ -60,7 +60,7 @@ def with_one_output(f: Function) -> Function:
     """`f`, for a gradient."""
 
     def checked(*args: object, **kwargs: object) -> Numbers:
-        output = objects(f(*args, **kwargs))
+        output = object_array(f(*args, **kwargs))
         if output.size != 1:
             raise ValueError(f"grad needs a function with one output, not shape {output.shape}; use cg.jacobian")
         return as_output(output.item())
@@ -70,7 +70,9 @@ def with_one_output(f: Function) -> Function:
 
 def shaped(entries: np.ndarray, shape: tuple[int, ...]) -> Any:
     """An array of this shape, or for no shape a float or a Value."""
-    return (tidy(entries) if entries.dtype == object else entries).reshape(shape) if shape else entries.item()
+    return (
+        (as_result_array(entries) if entries.dtype == object else entries).reshape(shape) if shape else entries.item()
+    )
 
 
 @contextmanager
@@ -89,7 +91,7 @@ def _new_variables(points: np.ndarray) -> np.ndarray:
     variables = array(points, label="x")
     for index, point in np.ndenumerate(points):
         if isinstance(point, Value):
-            variables[index] = point._transform(SAME)
+            variables[index] = point._apply_unary(SAME)
     return variables
 
 

@@ -8,14 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from ..explain.faults import result_is_not_finite
-from ..numbers.conversion import Numbers, objects
-from ..ops.spreading import number_of
+from ..core.faults import result_is_not_finite
+from ..core.graph import nodes_since
+from ..core.node import number_of
+from ..ops.nested import Numbers, object_array
 from ..ops.vectors import array, data
 from ..value import Value
 from . import as_numbers
 from .derivatives import Function, as_output
-from .passes import nodes_since
 
 _TOLERANCE = 1e-6  # relative; the measurement itself is usually good to 1e-8
 
@@ -67,7 +67,7 @@ def gradcheck(f: Function, at: Numbers) -> GradientReport:
 
     If the point is made of Values, such as a model's parameters, `f` may also use those Values themselves.
     """
-    point, given = data(at), objects(at)
+    point, given = data(at), object_array(at)
     originals = {index: entry for index, entry in np.ndenumerate(given) if isinstance(entry, Value) and not entry.op}
 
     def outputs_at(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +75,7 @@ def gradcheck(f: Function, at: Numbers) -> GradientReport:
         try:
             for index, original in originals.items():
                 original.data = float(numbers[index])
-            return variables, objects(f(variables.copy() if variables.ndim else variables.item()))
+            return variables, object_array(f(variables.copy() if variables.ndim else variables.item()))
         finally:
             for index, original in originals.items():
                 original.data = float(point[index])
@@ -107,7 +107,7 @@ def gradcheck(f: Function, at: Numbers) -> GradientReport:
 def _first_wrong_rule(nodes: list[Value]) -> str:
     """Check each op of the user's own by itself, on the numbers that it had."""
     for node in nodes:
-        if node.op and node.op.is_the_users:
+        if node.op and node.op.is_custom:
             for index, slope in enumerate(node.op.rule(*node.inputs)):
 
                 def along(x: float, node: Value = node, index: int = index) -> float:

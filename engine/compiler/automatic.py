@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ops.chance import noting_draws
-from ..ops.rows import at_row
-from ..ops.snapshots import Snapshot
+from ..data.rows import at_row
+from ..ops.random import noting_draws
 from ..state import State
+from ..state.snapshots import Snapshot
 from .checks.side_effects import refuse_iterators
 from .eager import IN_TRAINING, EagerRows, only, out_of_date
 from .executable import GRADIENT, RESULTS, Executable, Job

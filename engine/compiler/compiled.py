@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backward import forward_order
 from ..calculus import as_graphs
-from ..numbers.array import unmasked
-from ..numbers.conversion import flatten
-from ..numbers.tables import Table, as_numbers, column_names, require_same_order, require_same_rows
-from ..ops.rows import Argument, RowFunction, results_of
-from ..ops.snapshots import Snapshot
+from ..core.graph import forward_order
+from ..core.numbers import unmasked
+from ..data.rows import Argument, RowFunction, results_of
+from ..data.tables import Table, as_numbers, column_names, require_same_order, require_same_rows
+from ..ops.nested import flatten
 from ..state.reporting import Opaque
+from ..state.snapshots import Snapshot
 from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend

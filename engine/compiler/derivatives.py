@@ -7,13 +7,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..calculus.derivatives import Derivative, Function, shaped
-from ..numbers.array import Array
-from ..numbers.conversion import Numbers, objects
-from ..numbers.dependence import variables_in_play
-from ..numbers.recorders import Recorder, tracers
-from ..ops.node import numbers_of
-from ..ops.op import Op
-from ..ops.rows import Argument
+from ..core.numbers import Recorder
+from ..core.op import Op
+from ..core.tracers import numbers_of, tracers
+from ..data.dependence import variables_in_play
+from ..data.rows import Argument
+from ..ops.array import Array
+from ..ops.nested import Numbers, object_array
 from ..ops.vectors import array, data
 from ..state.reporting import Opaque
 from ..value import new_node
@@ -50,7 +50,7 @@ class CompiledDerivative(Opaque):
 
     def __call__(self, at: Numbers, *args: object, **kwargs: object) -> Any:
         if type(at) is not np.ndarray or at.dtype is not _FLOAT:
-            at = objects(at)
+            at = object_array(at)
             if _has_values(at):
                 return self._eager(at, *args, **kwargs)
             at = data(at)
@@ -127,7 +127,7 @@ class CompiledDerivative(Opaque):
 
 
 def _has_values(numbers: object) -> bool:
-    return any(isinstance(entry, Recorder) for entry in objects(numbers).flat)
+    return any(isinstance(entry, Recorder) for entry in object_array(numbers).flat)
 
 
 def _outline(rows: np.ndarray) -> Hashable:

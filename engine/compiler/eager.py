@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..backward import age, walk_back
+from ..core.graph import serial_of, walk_back
+from ..core.node import number_of
+from ..data.dependence import refuse_to_cut, variables_in_play
+from ..data.rows import RowRunner, at_row
 from ..explain.naming import variable_names
 from ..explain.steps import clean_slate
-from ..numbers.dependence import refuse_to_cut, variables_in_play
 from ..ops import sums
-from ..ops.rows import Player, at_row
-from ..ops.spreading import number_of
 from ..value import Value, as_value
 from .trace.gradient import not_one_number
 
@@ -34,21 +34,23 @@ class EagerRows:
         self._parameters, self._start = parameters, Value(0.0).serial
         self.ahead: dict[int, np.ndarray] = {}
 
-    def evaluate(self, player: Player, arrays: Sequence[np.ndarray]) -> np.ndarray:
+    def evaluate(self, runner: RowRunner, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """The results for each row."""
         rows = []
         for row in range(len(arrays[0])):
-            results = self._play(player, arrays, row)
+            results = self._play(runner, arrays, row)
             if variables_in_play():
                 refuse_to_cut(map(as_value, results.flat))
             rows.append(list(map(number_of, results.flat)))
         return np.array(rows, float).reshape(len(rows), *results.shape)
 
-    def gradient(self, player: Player, arrays: Sequence[np.ndarray], rows: Sequence[int]) -> tuple[float, np.ndarray]:
+    def gradient(
+        self, runner: RowRunner, arrays: Sequence[np.ndarray], rows: Sequence[int]
+    ) -> tuple[float, np.ndarray]:
         """The mean over these rows and its gradient. No `.grad` changes."""
         total, gradient = 0.0, np.zeros(len(self._parameters))
         for start in range(0, len(rows), _ROWS_IN_A_PASS):  # so that the graph does not grow with the batch
-            losses = {row: only(self._play(player, arrays, row)) for row in rows[start : start + _ROWS_IN_A_PASS]}
+            losses = {row: only(self._play(runner, arrays, row)) for row in rows[start : start + _ROWS_IN_A_PASS]}
             loss = sums.sum(losses.values())
             try:
                 gradient += self.gradient_of(loss / len(rows))
@@ -60,22 +62,22 @@ class EagerRows:
             total += loss.data
         return total / len(rows), gradient
 
-    def _play(self, player: Player, arrays: Sequence[np.ndarray], row: int) -> np.ndarray:
+    def _play(self, runner: RowRunner, arrays: Sequence[np.ndarray], row: int) -> np.ndarray:
         if row in self.ahead:
             return self.ahead.pop(row)
         with at_row(row):
-            return player.play(arrays, row)
+            return runner.play(arrays, row)
 
     def gradient_of(self, loss: Value) -> list[float]:
         """For each parameter. The nodes in between keep theirs, as after `backward`."""
-        nodes, leaves = walk_back(loss)
+        nodes, leaves = walk_back([loss])
         if earlier := [node for node in nodes if node.serial < self._start]:
             affected = set(self._parameters)
             for node in reversed(earlier):
                 if node not in affected and not affected.isdisjoint(node.operands):
                     affected.add(node)
             if stale := affected.difference(self._parameters):
-                raise out_of_date(max(stale, key=age), IN_TRAINING)
+                raise out_of_date(max(stale, key=serial_of), IN_TRAINING)
         with clean_slate([*leaves, *self._parameters, *earlier]):
             loss.backward()
             return [parameter.grad for parameter in self._parameters]

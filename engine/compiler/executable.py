@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..calculus import as_numbers
-from ..calculus.passes import nodes_since
-from ..explain.faults import result_is_not_finite
-from ..numbers.dependence import refuse_to_cut, variables_in_play
-from ..ops.chance import stream
-from ..ops.node import numbers_of
-from ..ops.rows import Player, RowFunction, at_row
-from ..ops.snapshots import Snapshot
+from ..core.faults import result_is_not_finite
+from ..core.graph import nodes_since
+from ..core.tracers import numbers_of
+from ..data.dependence import refuse_to_cut, variables_in_play
+from ..data.rows import RowFunction, RowRunner, at_row
+from ..ops.random import stream
 from ..state import State
+from ..state.snapshots import Snapshot
 from ..value import Value, as_value
 from .cache import CacheEntry, results_of
 from .eager import out_of_date
@@ -64,7 +64,7 @@ class Executable:
     """A recording, and the compiled programs built from it so far."""
 
     def __init__(
-        self, trace: Trace, state: State, player: Player, backend: Backend, previous: "Executable | None"
+        self, trace: Trace, state: State, player: RowRunner, backend: Backend, previous: "Executable | None"
     ) -> None:
         """`state` is all that the function could reach when it was recorded. `previous` is of the same function."""
         self.trace, self.state, self._player, self._backend = trace, state, player, backend

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ops.chance import replaying
-from ..ops.rows import Argument, Player, RowFunction
+from ..data.rows import Argument, RowFunction, RowRunner
+from ..ops.random import replaying
 from ..state import Changes, NamedState, State, has_company
 from ..state.reachable import Entry
 from ..value import Value
@@ -55,7 +55,7 @@ class Specialization:
         require_a_narrow_row(arguments)
         self.function, self.parameters, self.arguments = function, parameters, arguments
         self._backend, self._has_rows = backend, has_rows
-        self.player = Player(function, arguments)
+        self.player = RowRunner(function, arguments)
         self.state: State | None = None  # all that the function can reach, as it was last seen
         self._swallowed: side_effects.Errors = {}  # by the latest run on symbols
         self.executable: Executable | None = None  # the latest

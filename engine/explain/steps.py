@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..backward import chain_rule, forward_order, walk_back
-from ..calculus.checks import check_gradients, check_result
-from ..numbers.recorders import OFF
+from ..backward import chain_rule
+from ..core.checks import check_gradients, check_result
+from ..core.graph import forward_order, walk_back
+from ..core.numbers import OFF
 from ..value import Value
 from . import typeset
-from .debugging import which  # noqa: F401
 from .views import nodes_to_show
 from .wording import Wording
 
@@ -81,7 +81,7 @@ class Step:
 def backward_steps(result: Value, words: Wording | None = None) -> Iterator[Step]:
     """Run the backward pass, pausing after each node."""
     words = words or Wording(forward_order(result))
-    nodes, leaves = walk_back(result)
+    nodes, leaves = walk_back([result])
     earlier_gradients = check_result(result, leaves)
     for node in nodes:
         node.grad = 0.0
@@ -98,14 +98,6 @@ def backward_steps(result: Value, words: Wording | None = None) -> Iterator[Step
         chain_rule(node)
         yield Step(number, node, node.op.rule_name, node.grad, updates, words)
     check_gradients(nodes, earlier_gradients)
-
-
-def describe(result: Value, node: Value | None) -> str:
-    """What `which()` says of the backward pass from `result`, when it has come to `node`."""
-    words = Wording(forward_order(result))
-    if node is None or not result.grad:
-        return f"the backward pass from {words.name(result)} is starting, and has come to no node yet"
-    return f"{words.computation(node)}, with gradient {words.number(node.grad)}"
 
 
 @contextmanager

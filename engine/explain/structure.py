@@ -7,7 +7,7 @@ from itertools import chain
 
 from .. import rules
 from ..ops import activations
-from ..ops.scores import SOFTMAX
+from ..ops.logits import SOFTMAX
 from ..ops.sums import DOT, SUM
 from ..value import Value
 from .wording import Wording

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 
 from .. import rules
-from ..backward import forward_order
+from ..core.graph import forward_order
+from ..core.op import Op
 from ..ops import sums
-from ..ops.op import Op
 from ..value import Value, new_node
 from .naming import variable_names
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from .. import rules
-from ..ops.scores import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, SOFTMAX, softmax
+from ..ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, SOFTMAX, softmax
 from ..ops.sums import DOT, SUM
 from ..value import Value
 from .naming import variable_names
@@ -159,9 +159,9 @@ class Wording:
             exponent = node.inputs[1]
             lowered = _bracketed(names[0]) if exponent == 2 else _power(names[0], self.number(exponent - 1))
             return f"({self.number(exponent)} × {lowered})"
-        if not op.slope_formulas:  # a user's op
+        if not op.derivative_formulas:  # a user's op
             return f"{op.name}′({names[0]})" if len(names) == 1 else f"∂{op.name}/∂{_whole(names[index])}"
-        template = op.slope_formulas[min(index, len(op.slope_formulas) - 1)]
+        template = op.derivative_formulas[min(index, len(op.derivative_formulas) - 1)]
         first_two = [_bracketed(names[position]) for position in range(min(len(names), 2))]
         text = template.format(*first_two, this=_bracketed(names[index]), out=self.piece(node))
         is_one_piece = re.fullmatch(r"1|\{\w+}|\[.*]|\w+\([^()]*\)", template)  # a name, a [test] or a call

@@ -3,21 +3,20 @@
 from typing import Any
 
 from .. import rules
-from ..explain.debugging import which  # noqa: F401
-from ..numbers import arithmetic
-from ..numbers.arithmetic import exp, expm1, gated_product, log1p, sech_squared, where
-from ..numbers.conversion import Numbers
-from ..numbers.recorders import OFF
-from .normal import normal_density, normal_probability
-from .op import Op, Slopes
-from .spreading import broadcast, function
+from ..core import arithmetic
+from ..core.arithmetic import exp, expm1, gated_product, log1p, sech_squared, where
+from ..core.numbers import OFF
+from ..core.op import LocalDerivatives, Op
+from .broadcasting import broadcast, unary_function
+from .nested import Numbers
+from .normal_distribution import normal_density, normal_probability
 
-tanh = function(rules.TANH, "The hyperbolic tangent: an S-curve from −1 to 1.")
-sigmoid = function(rules.SIGMOID, "1 / (1 + e⁻ˣ): an S-curve from 0 to 1.")
-relu = function(rules.RELU, "x if it is positive, otherwise 0.")
+tanh = unary_function(rules.TANH, "The hyperbolic tangent: an S-curve from −1 to 1.")
+sigmoid = unary_function(rules.SIGMOID, "1 / (1 + e⁻ˣ): an S-curve from 0 to 1.")
+relu = unary_function(rules.RELU, "x if it is positive, otherwise 0.")
 
 
-def sech_squared_rule(x: float) -> Slopes:
+def sech_squared_rule(x: float) -> LocalDerivatives:
     """The second derivative of tanh."""
     return (-2 * tanh(x) * sech_squared(x),)
 
@@ -25,7 +24,7 @@ def sech_squared_rule(x: float) -> Slopes:
 SECH_SQUARED = Op("sech²", sech_squared, sech_squared_rule, ["−2 × tanh({0}) × {out}"])
 
 
-def leaky_relu_rule(x: float, leak: float) -> Slopes:
+def leaky_relu_rule(x: float, leak: float) -> LocalDerivatives:
     """x where x is positive, otherwise leak × x."""
     return where(x > 0, 1.0, leak), where(x > 0, OFF, x)
 
@@ -40,7 +39,7 @@ def leaky_relu(x: Numbers, leak: Numbers = 0.01) -> Any:
     return broadcast(LEAKY_RELU, x, leak)
 
 
-def elu_rule(x: float, alpha: float) -> Slopes:
+def elu_rule(x: float, alpha: float) -> LocalDerivatives:
     """x where x is positive, otherwise α(eˣ − 1)."""
     return where(x > 0, 1.0, alpha * exp(x)), where(x > 0, OFF, expm1(x))
 
@@ -58,31 +57,31 @@ def elu(x: Numbers, alpha: Numbers = 1.0) -> Any:
     return broadcast(ELU, x, alpha)
 
 
-def softplus_rule(x: float) -> Slopes:
+def softplus_rule(x: float) -> LocalDerivatives:
     """ln(1 + eˣ), a smooth relu, has the sigmoid as its slope."""
     return (sigmoid(x),)
 
 
 SOFTPLUS = Op("softplus", lambda x: arithmetic.relu(x) + log1p(exp(-abs(x))), softplus_rule, ["sigmoid({0})"])
-softplus = function(SOFTPLUS, "ln(1 + eˣ): a smooth relu.")
+softplus = unary_function(SOFTPLUS, "ln(1 + eˣ): a smooth relu.")
 
 
-def silu_rule(x: float) -> Slopes:
+def silu_rule(x: float) -> LocalDerivatives:
     """The product rule on x σ(x)."""
     share = sigmoid(x)
     return (share + gated_product(share * sigmoid(-x), x),)
 
 
 SILU = Op("silu", lambda x: gated_product(sigmoid(x), x), silu_rule, ["sigmoid({0}) + {out} × (1 − sigmoid({0}))"])
-silu = function(SILU, "x σ(x), also called swish.")
+silu = unary_function(SILU, "x σ(x), also called swish.")
 
 
-def gelu_rule(x: float) -> Slopes:
+def gelu_rule(x: float) -> LocalDerivatives:
     """The product rule on x Φ(x), where Φ is the normal distribution function and φ its density."""
     return (normal_probability(x) + gated_product(normal_density(x), x),)
 
 
 GELU = Op("gelu", lambda x: gated_product(normal_probability(x), x), gelu_rule, ["Φ({0}) + {0} × φ({0})"])
-gelu = function(GELU, "x Φ(x), where Φ is the normal distribution function.")
+gelu = unary_function(GELU, "x Φ(x), where Φ is the normal distribution function.")
 
 OPS = rules.RELU, rules.TANH, rules.SIGMOID, SOFTPLUS, LEAKY_RELU, ELU, GELU, SILU

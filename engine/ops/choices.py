@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ..explain.debugging import which  # noqa: F401
-from ..numbers import arithmetic
-from ..numbers.arithmetic import divisor, fails, is_index, maximum, minimum, total
-from ..numbers.array import Array
-from ..numbers.conversion import Numbers, each, is_collection
-from ..numbers.recorders import OFF
-from .node import NodeShape
-from .op import Op, Slopes
-from .spreading import Axis, at_least_one, broadcast, evaluate, number_of, reduce_over
+from ..core import arithmetic
+from ..core.arithmetic import divisor, fails, is_index, maximum, minimum, total
+from ..core.node import Node, number_of
+from ..core.numbers import OFF
+from ..core.op import LocalDerivatives, Op
+from .array import Array
+from .broadcasting import Axis, at_least_one, broadcast, evaluate, reduce_over
+from .nested import Numbers, elementwise, is_collection
 
 
 def _switch(is_on: float, slope: float = 1.0) -> float:
     return arithmetic.where(is_on, slope, OFF)
 
 
-def kink_rule(x: float, distance: float) -> Slopes:
+def kink_rule(x: float, distance: float) -> LocalDerivatives:
     """A slope jumps at a kink, so there it has no slope of its own."""
     return _switch(distance == 0, math.nan), OFF
 
@@ -31,10 +30,10 @@ KINK = Op("kink", lambda x, distance: 0.0, kink_rule)
 
 def slope_at_a_kink(x: float, distance: float) -> float:
     """OFF, by convention. In a derivative's graph it is a 0 that refuses to be differentiated at distance 0."""
-    return evaluate(KINK, x, distance) if isinstance(x, NodeShape) else OFF
+    return evaluate(KINK, x, distance) if isinstance(x, Node) else OFF
 
 
-def abs_rule(x: float) -> Slopes:
+def abs_rule(x: float) -> LocalDerivatives:
     """The sign of x. At the kink no slope is right, and the convention is to send nothing."""
     return (arithmetic.where(x == 0, slope_at_a_kink(x, x), arithmetic.where(x > 0, 1.0, -1.0)),)
 
@@ -42,18 +41,18 @@ def abs_rule(x: float) -> Slopes:
 ABS = Op("abs", abs, abs_rule, ["sign({0})"], "|{0}|")
 
 
-def _shared_among_winners(candidates: Sequence[float], best: float) -> Slopes:
+def _shared_among_winners(candidates: Sequence[float], best: float) -> LocalDerivatives:
     winners = [candidate == best for candidate in candidates]
     share = 1 / divisor(total(*winners))
     return [_switch(winner, share) for winner in winners]
 
 
-def max_rule(*candidates: float) -> Slopes:
+def max_rule(*candidates: float) -> LocalDerivatives:
     """Only the largest matters. If several tie, they share the slope evenly."""
     return _shared_among_winners(candidates, maximum(*candidates))
 
 
-def min_rule(*candidates: float) -> Slopes:
+def min_rule(*candidates: float) -> LocalDerivatives:
     """Only the smallest matters. If several tie, they share the slope evenly."""
     return _shared_among_winners(candidates, minimum(*candidates))
 
@@ -85,7 +84,7 @@ def _extreme(op: Op, arguments: tuple[Numbers, ...], axis: Axis) -> object:
 def clip(x: Numbers, low: Numbers | None, high: Numbers | None) -> Any:
     """`x`, kept between `low` and `high`. Either bound may be None."""
     if is_collection(x) or is_collection(low) or is_collection(high):
-        return each(clip, x, low, high)
+        return elementwise(clip, x, low, high)
     # Unlike low <= high, this lets a NaN pass, to show in the result.
     if low is not None and high is not None and fails((number_of(low) > number_of(high)) == 0):
         raise ValueError(f"clip needs low ≤ high, but low is {low:g} and high is {high:g}")
@@ -93,7 +92,7 @@ def clip(x: Numbers, low: Numbers | None, high: Numbers | None) -> Any:
     return raised if high is None else min(raised, high)
 
 
-def where_rule(condition: float, if_true: float, if_false: float) -> Slopes:
+def where_rule(condition: float, if_true: float, if_false: float) -> LocalDerivatives:
     """Only the branch that was taken matters."""
     return OFF, _switch(condition != 0), _switch(condition == 0)
 
@@ -108,7 +107,7 @@ def where(condition: Numbers, if_true: Numbers, if_false: Numbers) -> Any:
     return broadcast(WHERE, condition, if_true, if_false)
 
 
-def pick_rule(index: float, *options: float) -> Slopes:
+def pick_rule(index: float, *options: float) -> LocalDerivatives:
     """Only the option that was picked matters."""
     return OFF, *[_switch(index == position) for position in range(len(options))]
 
@@ -123,7 +122,7 @@ def pick(options: Iterable[Numbers], index: Numbers) -> Any:
     if len(options) == 0 or fails(is_index(position, len(options))):
         kind = IndexError if len(options) == 0 or position.is_integer() else ValueError
         raise kind(f"cannot pick index {position:g} of {len(options)} options, numbered from 0")
-    if isinstance(position, float) and not isinstance(index, NodeShape):
+    if isinstance(position, float) and not isinstance(index, Node):
         return options[int(position)]
     return _pick_node(options, index)
 

@@ -5,13 +5,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..explain.debugging import which  # noqa: F401
-from ..numbers.conversion import Numbers, as_number, objects
-from ..numbers.primitives import by_ieee
-from ..numbers.recorders import Number, Recorder, recorder_among
+from ..core.node import number_of
+from ..core.numbers import Number, Recorder, as_number, recorder_among
+from ..core.op import LocalDerivatives, Op
+from ..core.primitives import by_ieee
 from ..value import as_value
-from .op import Op, Slopes
-from .spreading import broadcast, number_of
+from .broadcasting import broadcast
+from .nested import Numbers, object_array
 
 
 def op(value: Callable[..., Numbers], slopes: Callable[..., Numbers], *, name: str | None = None) -> "_Function":
@@ -56,7 +56,7 @@ class _UsersCode:
             try:
                 return by_ieee(self.function, *numbers)
             except ZeroDivisionError:  # a cg. function gave it one of Python's floats; Values divide as IEEE does
-                results = objects(self.function(*map(as_value, numbers)))
+                results = object_array(self.function(*map(as_value, numbers)))
                 return list(map(number_of, results.flat)) if results.ndim else number_of(results.item())
         try:
             return self.function(*numbers)
@@ -80,7 +80,7 @@ class _Rule(_UsersCode):
     def __name__(self) -> str:
         return f"{self.name}_rule"
 
-    def __call__(self, *numbers: Number) -> Slopes:
+    def __call__(self, *numbers: Number) -> LocalDerivatives:
         slopes = self._run(numbers)
         slopes = slopes if isinstance(slopes, list | tuple) or np.ndim(slopes) else [slopes]
         if len(slopes) != len(numbers):

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numbers.arithmetic import fails
-from ..numbers.conversion import Numbers, objects, tidy
-from ..numbers.recorders import Number, Unknown
+from ..core.arithmetic import fails
+from ..core.node import number_of
+from ..core.numbers import Number, Unknown
 from .choices import slope_at_a_kink, where
 from .exponentials import log, sqrt
+from .nested import Numbers, as_result_array, object_array
 from .rounding import sign
-from .spreading import number_of
 from .sums import dot, sum
 
 __all__ = ["cholesky", "det", "inv", "slogdet", "solve"]
@@ -28,7 +28,7 @@ class SignAndLog(NamedTuple):
 
 
 def _square(matrices: Numbers) -> np.ndarray:
-    table = objects(matrices)
+    table = object_array(matrices)
     if table.ndim < 2 or table.shape[-1] != table.shape[-2]:
         raise np.linalg.LinAlgError(f"expected a square matrix, or a stack of them, not shape {table.shape}")
     return table
@@ -38,8 +38,8 @@ def _for_each(function: Callable[..., object], *stacks: np.ndarray) -> Any:
     """`function` of matrices as lists of rows, over any leading axes."""
     leading = np.broadcast_shapes(*(stack.shape[:-2] for stack in stacks))
     spread = [np.broadcast_to(stack, leading + stack.shape[-2:]) for stack in stacks]
-    results = objects([function(*(stack[index].tolist() for stack in spread)) for index in np.ndindex(leading)])
-    return tidy(results).reshape(leading + results.shape[1:])[()]
+    results = object_array([function(*(stack[index].tolist() for stack in spread)) for index in np.ndindex(leading)])
+    return as_result_array(results).reshape(leading + results.shape[1:])[()]
 
 
 def _less(start: Any, left: list[Any], right: list[Any]) -> Any:
@@ -92,7 +92,7 @@ def _solve(a: Rows, b: Rows) -> Rows:
 
 def solve(a: Numbers, b: Numbers) -> np.ndarray:
     """x such that a @ x is b."""
-    matrices, right = _square(a), objects(b)
+    matrices, right = _square(a), object_array(b)
     columns = right[:, None] if right.ndim == 1 else right
     if columns.ndim < 2 or columns.shape[-2] != matrices.shape[-1]:
         raise ValueError(f"cannot solve a matrix of shape {matrices.shape} against shape {right.shape}")
@@ -132,8 +132,8 @@ def slogdet(a: Numbers) -> SignAndLog:
             parity = parity * sign(number_of(row[k]))
         return [parity, sum([log(abs(row[k])) for k, row in enumerate(rows)])]
 
-    both = objects(_for_each(of_one, _square(a)))
-    return SignAndLog(*(tidy(both[..., index])[()] for index in (0, 1)))
+    both = object_array(_for_each(of_one, _square(a)))
+    return SignAndLog(*(as_result_array(both[..., index])[()] for index in (0, 1)))
 
 
 def _cholesky(a: Rows) -> Rows:

@@ -1,118 +1,92 @@
-"""What a Value can do beyond the lesson: the other functions, comparing, printing and copying."""
+"""Gives `Value` its methods beyond the lesson's: `x.sin()`, `abs(x)`, NumPy's hooks and pickling.
+
+They are written in terms of Values, so value.py cannot import them. core/node.py lists them for editors.
+"""
 
 import math
-import numbers
-import operator
-from collections.abc import Callable
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import numpy as np
 
-from ..backward import chain_rule
-from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import either, where
-from ..numbers.array import apply_function, apply_ufunc
-from ..numbers.conversion import as_number, is_number
-from ..numbers.primitives import Primitive
-from ..numbers.recorders import Number
+from .. import rules
+from ..core.arithmetic import either, where
+from ..core.copying import reduce_flat
+from ..core.node import Node, number_of
+from ..core.numbers import Number
+from ..core.op import Op
+from ..core.primitives import Primitive
+from ..core.tracers import numbers_of
+from ..value import Value, as_value, new_node
+from .array import apply_function, apply_ufunc
 from .choices import ABS
-from .copying import reduce_flat
-from .node import NodeShape
 from .numpy_names import ON_NUMBERS
+from .registry import OPS, SPELLINGS
 from .rounding import round_to
-from .spreading import number_of
-from .table import OPS, SPELLINGS
 
 
-def _comparison(relation: Callable[[Any, Any], bool]) -> Callable[[NodeShape, object], bool]:
-    def compare(value: NodeShape, other: object) -> bool:
-        if isinstance(other, NodeShape):
-            return relation(value.data, other.data)
-        if is_number(other):
-            return relation(value.data, as_number(other))
-        return NotImplemented  # an array's own operator then comes to `__array_ufunc__`
+def _apply(_self: Value, op: Op, operands: tuple[Value, ...]) -> Value:
+    """The node for `op` on any Values and plain numbers. It is a method so that a subclass can mark the result."""
+    try:
+        inputs = numbers_of(operands)
+    except AttributeError:  # some of them are plain numbers
+        operands = tuple(map(as_value, operands))
+        inputs = numbers_of(operands)
+    return new_node(op.forward(*inputs), op, operands, inputs)
 
-    return compare
+
+def _apply_unary(self: Value, op: Op) -> Value:
+    """The node for `op` on this Value alone."""
+    x = self.data
+    return new_node(op.forward(x), op, (self,), (x,))
 
 
-# pytest.approx allows a tolerance only to a numbers.Complex. A numbers.Real would be expected to have a __float__.
-@numbers.Complex.register
-class MoreMethods(NodeShape):
-    """The base of `Value`."""
+def _record(self: Value, primitive: Enum, *arguments: Number) -> Value:
+    """A rule that is given Values comes here, and so builds the derivative as a graph."""
+    if primitive is Primitive.GATE:
+        gate, factor = arguments
+        is_safe: Number = abs(number_of(factor)) < math.inf
+        if is_safe is not True:
+            is_safe = either(number_of(gate) != 0, is_safe)
+        return self._apply(rules.MULTIPLY, (gate, where(is_safe, factor, 0.0)))
+    return self._apply(OPS[primitive.name], arguments)
 
-    __slots__ = ()
 
-    # `value.sin()` is `cg.sin(value)`. NumPy finds methods by name, which is how np.sin(value) works.
-    vars().update(SPELLINGS)
-    vars().update({name: ON_NUMBERS[name] for name in ("exp2", "rint", "radians", "deg2rad", "degrees", "rad2deg")})
-    if TYPE_CHECKING:
+def _absolute(self: Value) -> Value:
+    return self._apply_unary(ABS)
 
-        def __getattr__(self, name: str) -> Callable[..., Self]: ...
 
-    def __abs__(self) -> Self:
-        return self._transform(ABS)
+def array_ufunc(self: object, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    """NumPy's hook for `np.sin(value)` and `array * value`. Calls on single numbers take a short cut."""
+    if method == "__call__" and not options and (function := ON_NUMBERS.get(ufunc.__name__)):
+        if type(inputs[0]) is np.float64 and inputs[-1] is self and len(inputs) == 2:  # np.float64(2) * value
+            return function(float(inputs[0]), self)
+        if len(inputs) == 1:
+            return function(self)
+    return apply_ufunc(ufunc, method, inputs, options)
 
-    def __pos__(self) -> Self:
-        return self
 
-    __round__ = round_to
-    fabs = __abs__
-    conjugate, real, imag = __pos__, property(__pos__), 0.0  # as on a float
+def array_function(_self: object, function: Any, _types: object, arguments: Any, options: Any) -> Any:
+    """NumPy's hook for its other functions, such as `np.where`."""
+    return apply_function(function, arguments, options)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if method == "__call__" and not options and (function := ON_NUMBERS.get(ufunc.__name__)):
-            if type(inputs[0]) is np.float64 and inputs[-1] is self and len(inputs) == 2:  # np.float64(2) * value
-                return function(float(inputs[0]), self)
-            if len(inputs) == 1:
-                return function(self)
-        return apply_ufunc(ufunc, method, inputs, options)
 
-    def __array_function__(self, function: Callable[..., Any], _types: object, arguments: Any, options: Any) -> Any:
-        return apply_function(function, arguments, options)
-
-    # ---- Comparing and printing go by the number; hashing goes by identity. ----
-    # There is no __float__: with one, math.exp(value) would work and silently cut the graph.
-
-    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
-    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
-    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)  # type: ignore[assignment]
-    __hash__ = object.__hash__
-
-    def __bool__(self) -> bool:
-        return bool(self.data)
-
-    def __format__(self, spec: str) -> str:
-        return format(self.data, spec) if spec else repr(self)
-
-    def __repr__(self) -> str:
-        # A debugger prints Values that are only half built, so nothing here assumes a slot is filled.
-        text = f"data={getattr(self, '_data', '?')}, grad={getattr(self, 'grad', '?')}"
-        text += "".join(f", {slot}={part!r}" for slot in ("label", "op") if (part := getattr(self, slot, None)))
-        return f"Value({text})"
-
-    __reduce__ = reduce_flat
-
-    # ---- The names that lecture notebooks written for micrograd use ----
-
-    @property
-    def _prev(self) -> tuple[Self, ...]:
-        return self.operands
-
-    @property
-    def _op(self) -> str:
-        return self.op.name if self.op else ""
-
-    def _backward(self) -> None:
-        if self.op and self.grad:
-            chain_rule(self)
-
-    # ---- A rule that is given Values builds the derivative as a graph. ----
-
-    def _record(self, primitive: Enum, *arguments: Number) -> Any:
-        if primitive is Primitive.GATE:
-            gate, factor = arguments
-            is_safe: Number = abs(number_of(factor)) < math.inf
-            is_safe = is_safe is True or either(number_of(gate) != 0, is_safe)
-            return self._apply(OPS["MULTIPLY"], (gate, where(is_safe, factor, 0.0)))
-        return self._apply(OPS[primitive.name], arguments)
+_METHODS = {
+    **SPELLINGS,
+    # On a plain array of Values, np.exp2 looks for a method called exp2, and so on.
+    **{name: ON_NUMBERS[name] for name in ("exp2", "rint", "radians", "deg2rad", "degrees", "rad2deg")},
+    "fabs": _absolute,
+    "conjugate": Node.__pos__,
+    "real": property(Node.__pos__),
+    "imag": 0.0,
+    "__abs__": _absolute,
+    "__round__": round_to,
+    "__array_ufunc__": array_ufunc,
+    "__array_function__": array_function,
+    "__reduce__": reduce_flat,
+    "_apply": _apply,
+    "_apply_unary": _apply_unary,
+    "_record": _record,
+}
+for _name, _method in _METHODS.items():
+    setattr(Node, _name, _method)

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..numbers import array
-from ..numbers.arithmetic import both, either
-from ..numbers.array import as_ours
-from ..numbers.conversion import Numbers, objects
-from ..numbers.recorders import Unknown
-from . import choices, linear_algebra, numpy_recipes, rounding, scores, sums
-from .node import NodeShape
-from .normal import normal_probability
-from .spreading import evaluate, number_of, reduce_over
-from .table import SPELLINGS
+from ..core.arithmetic import both, either
+from ..core.node import Node, number_of
+from ..core.numbers import Unknown
+from . import array, choices, linear_algebra, logits, numpy_recipes, rounding, sums
+from .array import as_ours
+from .broadcasting import evaluate, reduce_over
+from .nested import Numbers, object_array
+from .normal_distribution import normal_probability
+from .registry import SPELLINGS
 
 
 def _test(condition: Callable[..., object]) -> Callable[..., object]:
@@ -76,7 +75,7 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "ceil": lambda x: -rounding.floor(-x),
     "trunc": lambda x: rounding.sign(x) * rounding.floor(abs(x)),
     "rint": rounding.round_to,
-    "logaddexp": lambda a, b: scores.logsumexp([a, b]),
+    "logaddexp": lambda a, b: logits.logsumexp([a, b]),
     "erf": SPELLINGS["erf"],  # these four are scipy.special's
     "gammaln": SPELLINGS["lgamma"],
     "expit": SPELLINGS["sigmoid"],
@@ -102,7 +101,7 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
 
 def matmul(a: Numbers, b: Numbers) -> Any:
     """`a @ b`, with one dot for each entry."""
-    left, right = objects(a), objects(b)
+    left, right = object_array(a), object_array(b)
     if not (left.ndim and right.ndim) or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
         raise ValueError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
     rows, columns = _vectors(left), _vectors(right.swapaxes(-1, -2) if right.ndim > 1 else right)
@@ -112,11 +111,11 @@ def matmul(a: Numbers, b: Numbers) -> Any:
 
 
 def _vecdot(a: Numbers, b: Numbers, *, axis: int = -1, keepdims: bool = False) -> Any:
-    left, right = np.moveaxis(objects(a), axis, -1), np.moveaxis(objects(b), axis, -1)
+    left, right = np.moveaxis(object_array(a), axis, -1), np.moveaxis(object_array(b), axis, -1)
     if left.shape[-1] != right.shape[-1]:
         raise ValueError(f"expected vectors of one length, not {left.shape[-1]} and {right.shape[-1]}")
     dots = _dots(_vectors(left), _vectors(right))
-    return np.expand_dims(objects(dots), axis) if keepdims else dots
+    return np.expand_dims(object_array(dots), axis) if keepdims else dots
 
 
 def _dots(rows: np.ndarray, columns: np.ndarray) -> Any:
@@ -134,17 +133,17 @@ def _dot(a: Numbers, b: Numbers, out: np.ndarray | None = None) -> object:
     if out is not None:
         out[...] = _dot(a, b)
         return out
-    left, right = objects(a), objects(b)
+    left, right = object_array(a), object_array(b)
     return matmul(left, right) if left.ndim and right.ndim in (1, 2) else np.dot(left, right)
 
 
 def _where(condition: Numbers, *branches: Numbers) -> object:
-    return choices.where(condition, *branches) if branches else np.nonzero(objects(condition))
+    return choices.where(condition, *branches) if branches else np.nonzero(object_array(condition))
 
 
 def _clip(a: Numbers, *bounds: Any, **options: Any) -> object:
-    clipped = np.clip.__wrapped__(as_ours(objects(a)), *bounds, **options)  # type: ignore[attr-defined]
-    return clipped if np.ndim(clipped) else objects(clipped).item()
+    clipped = np.clip.__wrapped__(as_ours(object_array(a)), *bounds, **options)  # type: ignore[attr-defined]
+    return clipped if np.ndim(clipped) else object_array(clipped).item()
 
 
 def _look_up(table: np.ndarray, index: Any) -> object:
@@ -157,10 +156,10 @@ def _look_up(table: np.ndarray, index: Any) -> object:
         if part is None or part is Ellipsis or (np.ndim(part) and others):
             raise IndexError("with Values in an index, the rest may be only numbers and slices, or one array alone")
         if np.ndim(part):
-            picked = [_look_up(table, (*parts[:axis], entry, *parts[axis + 1 :])) for entry in objects(part).flat]
-            stacked = objects(picked).reshape(np.shape(part) + objects(picked).shape[1:])
+            picked = [_look_up(table, (*parts[:axis], entry, *parts[axis + 1 :])) for entry in object_array(part).flat]
+            stacked = object_array(picked).reshape(np.shape(part) + object_array(picked).shape[1:])
             return as_ours(np.moveaxis(stacked, range(np.ndim(part)), range(axis, axis + np.ndim(part))))
-        if not isinstance(part, NodeShape) and getattr(part, "_is_logical", bool)():
+        if not isinstance(part, Node) and getattr(part, "_is_logical", bool)():
             raise IndexError("a mask that depends on the row would give each row another shape; use np.where")
         chosen = choices.pick(np.moveaxis(table, axis, 0), part)
         rest = (*parts[:axis], *parts[axis + 1 :])
@@ -180,8 +179,8 @@ array.UFUNCS.update(
     {name: _vectorised(name) for name in ON_NUMBERS},
     matmul=matmul,
     vecdot=_vecdot,
-    matvec=lambda matrix, vector: matmul(matrix, objects(vector)[..., None])[..., 0],
-    vecmat=lambda vector, matrix: matmul(objects(vector)[..., None, :], matrix)[..., 0, :],
+    matvec=lambda matrix, vector: matmul(matrix, object_array(vector)[..., None])[..., 0],
+    vecmat=lambda vector, matrix: matmul(object_array(vector)[..., None, :], matrix)[..., 0, :],
 )
 array.REDUCTIONS.update(
     add=partial(reduce_over, sums.sum),

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..numbers.arithmetic import divisor, fails, polynomial
-from ..numbers.array import as_ours, lacking
-from ..numbers.conversion import Numbers, objects
+from ..core.arithmetic import divisor, fails, polynomial
+from ..core.node import number_of
 from . import choices, rounding, sums
+from .array import as_ours, lacking
+from .broadcasting import Axis, reduce_over
 from .choices import where
-from .spreading import Axis, number_of, reduce_over
+from .nested import Numbers, object_array
 
 _LARGEST = sys.float_info.max
 
@@ -20,7 +21,7 @@ _sum: Callable[..., Any] = np.sum  # its own types, from NumPy 2.6, take only a 
 
 
 def _array(numbers: Numbers) -> Any:
-    return as_ours(objects(numbers))
+    return as_ours(object_array(numbers))
 
 
 def _round(a: Numbers, decimals: int = 0) -> object:
@@ -63,7 +64,7 @@ def _average(a: Any, axis: int | None = None, weights: Any = None, returned: boo
             raise ValueError(f"weights of shape {weights.shape} do not go with shape {a.shape} and axis={axis}")
         weights = np.moveaxis(weights * np.ones(np.moveaxis(a, axis, -1).shape), -1, axis)
     total = reduce_over(sums.sum, weights, axis, **options)
-    if any([fails(number_of(entry) != 0) for entry in objects(total).flat]):
+    if any([fails(number_of(entry) != 0) for entry in object_array(total).flat]):
         raise ZeroDivisionError("the weights add up to 0")
     mean = reduce_over(sums.sum, a * weights, axis, **options) / total
     return (mean, total) if returned else mean

@@ -4,25 +4,24 @@ import math
 import operator
 from typing import Any
 
-from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import both, where
-from ..numbers.conversion import Numbers
-from ..numbers.primitives import Primitive
-from ..numbers.recorders import OFF, Number
-from .op import Op, Slopes
-from .spreading import broadcast, function
+from ..core.arithmetic import both, where
+from ..core.numbers import OFF, Number
+from ..core.op import LocalDerivatives, Op
+from ..core.primitives import Primitive
+from .broadcasting import broadcast, unary_function
+from .nested import Numbers
 
 
-def step_rule(*numbers: float) -> Slopes:
+def step_rule(*numbers: float) -> LocalDerivatives:
     """A staircase is flat on every step."""
     return (OFF,) * len(numbers)
 
 
 FLOOR = Op("floor", Primitive.FLOOR.of, step_rule, ["0"])
-floor = function(FLOOR, "The largest whole number that is not above x.")
+floor = unary_function(FLOOR, "The largest whole number that is not above x.")
 
 SIGN = Op("sign", lambda x: where(x > 0, 1.0, where(x < 0, -1.0, x + 0.0)), step_rule, ["0"])
-sign = function(SIGN, "−1, 0 or 1.")
+sign = unary_function(SIGN, "−1, 0 or 1.")
 
 
 def _halves(x: Number) -> tuple[Number, Number]:

@@ -10,13 +10,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import divisor, exp, log, polynomial, power, where
-from ..numbers.primitives import Primitive
-from ..numbers.recorders import OFF, Number
-from .normal import normal_probability
-from .op import Op, Slopes
-from .spreading import evaluate, function
+from ..core.arithmetic import divisor, exp, log, polynomial, power, where
+from ..core.numbers import OFF, Number
+from ..core.op import LocalDerivatives, Op
+from ..core.primitives import Primitive
+from .broadcasting import evaluate, unary_function
+from .normal_distribution import normal_probability
 
 # erf x / x, in x², for |x| ≤ 1.
 _ERF = (
@@ -45,13 +44,13 @@ def _erf(x: Number) -> Number:
     return where(abs(x) < 1, x * polynomial(x * x, _ERF), where(x > 0, 1 - tail, tail - 1))
 
 
-def erf_rule(x: float) -> Slopes:
+def erf_rule(x: float) -> LocalDerivatives:
     """erf is the area under a bell curve, so that curve is its slope."""
     return (2 / math.sqrt(math.pi) * exp(-x * x),)
 
 
 ERF = Op("erf", _erf, erf_rule, ["2 / sqrt(π) × exp(−{0}²)"])
-erf = function(ERF, "The error function: the chance that a normal draw of variance ½ lies within ±x.")
+erf = unary_function(ERF, "The error function: the chance that a normal draw of variance ½ lies within ±x.")
 
 
 @functools.cache
@@ -83,13 +82,13 @@ def _lgamma(x: Number) -> Number:
     return where(a == math.inf, a, where(x < 0, reflected, of_size))
 
 
-def lgamma_rule(x: float) -> Slopes:
+def lgamma_rule(x: float) -> LocalDerivatives:
     """The slope of ln Γ is called the digamma function, ψ."""
     return (evaluate(POLYGAMMA, x, 0),)
 
 
 LGAMMA = Op("lgamma", _lgamma, lgamma_rule, ["ψ({0}, 0)"])
-lgamma = function(LGAMMA, "ln |Γ(x)|, where Γ(n + 1) is n!.")
+lgamma = unary_function(LGAMMA, "ln |Γ(x)|, where Γ(n + 1) is n!.")
 
 
 def _polygamma(x: Number, order: float) -> Number:
@@ -108,7 +107,7 @@ def _polygamma(x: Number, order: float) -> Number:
     return where(x < 0, -sign * of_positive - polynomial(cot, in_cot[::-1]), of_positive)
 
 
-def polygamma_rule(x: float, order: float) -> Slopes:
+def polygamma_rule(x: float, order: float) -> LocalDerivatives:
     """Each is the slope of the one before."""
     return evaluate(POLYGAMMA, x, order + 1), OFF
 

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from .. import rules
-from ..explain.debugging import which  # noqa: F401
-from ..numbers import arithmetic
-from ..numbers.arithmetic import both, divisor, either, maximum, sqrt, total, where
-from ..numbers.conversion import Numbers, flatten, is_collection
+from ..core import arithmetic
+from ..core.arithmetic import both, divisor, either, maximum, sqrt, total, where
+from ..core.node import Node
+from ..core.op import LocalDerivatives, Op
+from .broadcasting import Axis, at_least_one, evaluate, reduce_over
 from .choices import slope_at_a_kink
-from .node import NodeShape
-from .op import Op, Slopes
-from .spreading import Axis, at_least_one, evaluate, reduce_over
+from .nested import Numbers, flatten, is_collection
 
 SUM = Op("sum", total, rules.sum_rule, ["1"])
 SAME = Op("same", lambda x: x, rules.sum_rule, ["1"], "{0}")  # a sum of one term: a new node for an old number
@@ -33,7 +32,7 @@ def mean(values: Numbers, axis: Axis = None) -> Any:
     return sum(numbers) / len(numbers)
 
 
-def dot_product_rule(*factors: float) -> Slopes:
+def dot_product_rule(*factors: float) -> LocalDerivatives:
     """a₀b₀ + a₁b₁ + ..., given all of a and then all of b: each factor's slope is its partner."""
     half = len(factors) // 2
     return factors[half:] + factors[:half]
@@ -44,7 +43,7 @@ DOT = Op("dot", arithmetic.dot, dot_product_rule)
 
 def dot(a: Iterable[Numbers], b: Iterable[Numbers]) -> Any:
     """a₀b₀ + a₁b₁ + ..., as one node."""
-    if isinstance(a, list) and isinstance(b, tuple) and 0 < len(a) == len(b) and isinstance(b[0], NodeShape):
+    if isinstance(a, list) and isinstance(b, tuple) and 0 < len(a) == len(b) and isinstance(b[0], Node):
         return b[0]._apply(DOT, (*a, *b))  # the short way, which a neuron takes
     a, b = vector_pair(a, b)
     return evaluate(DOT, *a, *b)
@@ -66,7 +65,7 @@ def _as_vector(vector: object) -> Sequence[Numbers] | None:
         if not isinstance(vector, Iterable) or getattr(vector, "ndim", 1) != 1:
             return None
         vector = list(vector)
-    return None if vector and not isinstance(vector[0], NodeShape) and is_collection(vector[0]) else vector
+    return None if vector and not isinstance(vector[0], Node) and is_collection(vector[0]) else vector
 
 
 def _length(*components: float) -> float:
@@ -78,7 +77,7 @@ def _length(*components: float) -> float:
     return unit * sqrt(total(*(component * component for component in scaled)))
 
 
-def norm_rule(*components: float) -> Slopes:
+def norm_rule(*components: float) -> LocalDerivatives:
     """The slopes are the unit vector. The zero vector has none, and gets zeros."""
     length = evaluate(NORM, *components)
     return [where(length == 0, slope_at_a_kink(x, length), x / divisor(length)) for x in components]

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from .. import rules
-from ..numbers.arithmetic import fails, where
-from ..numbers.array import Array
-from ..numbers.conversion import Numbers, objects, tidy
+from ..core.arithmetic import fails, where
+from ..core.node import number_of
 from ..value import Value
-from .spreading import evaluate, number_of
+from .array import Array
+from .broadcasting import evaluate
+from .nested import Numbers, as_result_array, object_array
 from .sums import dot, norm, vector_pair
 from .trigonometry import atan
 
@@ -19,7 +20,7 @@ def array(nested: Numbers, *, label: str = "") -> Array:
 
     With `label="w"` the new Values are labelled `w[0]`, `w[1]` and so on.
     """
-    values = objects(nested).copy()
+    values = object_array(nested).copy()
     for index, entry in np.ndenumerate(values):
         if isinstance(entry, list | tuple | np.ndarray):
             shapes = dict.fromkeys(str(np.shape(np.array(row, dtype=object))) for row in values.flat)
@@ -31,14 +32,14 @@ def array(nested: Numbers, *, label: str = "") -> Array:
 
 def data(values: Numbers) -> np.ndarray:
     """The numbers of some Values, as a float array of the same shape."""
-    entries = objects(values)
+    entries = object_array(values)
     numbers = [number_of(entry) for entry in entries.flat]
-    return tidy(np.array(numbers, dtype=object)).reshape(entries.shape)
+    return as_result_array(np.array(numbers, dtype=object)).reshape(entries.shape)
 
 
 def grads(values: Numbers) -> np.ndarray:
     """The gradients of some Values, as a float array of the same shape."""
-    entries = objects(values)
+    entries = object_array(values)
     for entry in entries.flat:
         if not isinstance(entry, Value):
             raise TypeError(f"only Values have gradients, not {entry!r}")
@@ -47,11 +48,11 @@ def grads(values: Numbers) -> np.ndarray:
 
 def unit(vector: Numbers) -> np.ndarray:
     """The vector of length 1 that points the same way."""
-    entries = objects(vector)
+    entries = object_array(vector)
     length = norm(entries)
     if fails(length != 0):
         raise ValueError("the zero vector has no direction")
-    return tidy(np.array([entry / length for entry in entries.flat], dtype=object)).reshape(entries.shape)
+    return as_result_array(np.array([entry / length for entry in entries.flat], dtype=object)).reshape(entries.shape)
 
 
 def cosine_similarity(a: Numbers, b: Numbers) -> Any:

@@ -15,10 +15,10 @@ import sympy
 from sympy import Expr
 
 from .. import rules
-from ..numbers.primitives import LOGICAL, Primitive
-from ..ops import activations, choices, exponentials, normal, rounding, scores, special, sums, trigonometry
-from ..ops.op import Op
-from ..ops.table import OPS
+from ..core.op import Op
+from ..core.primitives import LOGICAL, Primitive
+from ..ops import activations, choices, exponentials, logits, normal_distribution, rounding, special, sums, trigonometry
+from ..ops.registry import OPS
 from .functions import LOG_TO_A_BASE, ROOT, TEXTBOOK, is_unknown
 from .letters import terms_from
 from .terms import ONE, PI, ZERO, E, Head, Mark, Term, applied, cases, number_term, whole
@@ -52,9 +52,9 @@ _DEFINITIONS: dict[Head, Callable[..., Expr]] = {
     LOG_TO_A_BASE: sympy.log,
     rules.SIGMOID: lambda x: 1 / (1 + sympy.exp(-x)),
     activations.SOFTPLUS: lambda x: sympy.log(1 + sympy.exp(x)),
-    normal.NORMAL_PROBABILITY: lambda x: (1 + sympy.erf(x / sympy.sqrt(2))) / 2,
-    normal.NORMAL_DENSITY: lambda x: sympy.exp(-(x**2) / 2) / sympy.sqrt(2 * sympy.pi),
-    scores.LOGSUMEXP: lambda *terms: sympy.log(sum(map(sympy.exp, terms))),
+    normal_distribution.NORMAL_PROBABILITY: lambda x: (1 + sympy.erf(x / sympy.sqrt(2))) / 2,
+    normal_distribution.NORMAL_DENSITY: lambda x: sympy.exp(-(x**2) / 2) / sympy.sqrt(2 * sympy.pi),
+    logits.LOGSUMEXP: lambda *terms: sympy.log(sum(map(sympy.exp, terms))),
     rounding.ROUND: lambda x, digits: sympy.floor(x * 10**digits + sympy.S.Half) / 10**digits,
     ROOT: lambda x, index: sympy.sign(x) * abs(x) ** (1 / index) if index % 2 else x ** (1 / index),
     **{op: getattr(sympy, name) for name, op in TEXTBOOK.items()},

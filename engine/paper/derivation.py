@@ -10,8 +10,8 @@ from typing import Any
 import sympy
 
 from .. import rules
-from ..numbers.conversion import is_number
-from ..ops.op import Op
+from ..core.numbers import is_number
+from ..core.op import Op
 from .algebra import OutOfTime, from_sympy, spelled_out, to_sympy, with_undefined_functions, within
 from .checking import Verdict, judge
 from .formula import Formula, read_answer, read_formula

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..ops.op import Op
-from ..ops.spreading import number_of
+from ..core.node import number_of
+from ..core.op import Op
 from .functions import INVERSE_OF, OP_NAMED, is_unknown
 from .parser import Parser
 from .terms import E, Term

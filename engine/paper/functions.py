@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.op import Op
 from ..ops import choices, rounding
 from ..ops.activations import tanh
+from ..ops.broadcasting import evaluate
 from ..ops.custom import op
 from ..ops.exponentials import cosh, log, sinh, sqrt
-from ..ops.op import Op
-from ..ops.spreading import evaluate
-from ..ops.table import FUNCTIONS, OPS
+from ..ops.registry import FUNCTIONS, OPS
 from ..ops.trigonometry import acos, asin, atan, cos, sin, tan
 
 sec: Any = op(lambda x: 1 / cos(x), lambda x: sec(x) * tan(x), name="sec")

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from .. import rules
-from ..numbers.conversion import is_number, objects
-from ..numbers.primitives import LOGICAL, Primitive
-from ..numbers.recorders import Number, Unknown, tracers
+from ..core.numbers import Number, Unknown, is_number
+from ..core.op import Op
+from ..core.primitives import LOGICAL, Primitive
+from ..core.tracers import tracers
 from ..ops import choices, rounding
-from ..ops.op import Op
-from ..ops.table import OPS
+from ..ops.nested import object_array
+from ..ops.registry import OPS
 from ..value import Value
 from .terms import ZERO, Term, applied, number_term
 
@@ -144,22 +143,15 @@ def _is_flat(term: Term) -> bool:
     return not term.variables or term.head in LOGICAL or (bool(term.operands) and all(map(_is_flat, term.operands)))
 
 
-@contextmanager
-def _on_letters() -> Iterator[None]:
-    """Within this, Values that hold letters can be computed with."""
-    if tracers.has_one_here():
-        raise TypeError("cg.derive cannot be used inside a function that is being compiled or derived")
-    tracers[threading.get_ident()] = _Reading()
-    try:
-        yield
-    finally:
-        del tracers[threading.get_ident()]
-
-
 def terms_from(function: Callable[..., Any], arguments: Sequence[Term]) -> list[Term]:
     """What `function` gives for these."""
-    with _on_letters():
+    if tracers.has_one_here():
+        raise TypeError("cg.derive cannot be used inside a function that is being compiled or derived")
+
+    def call() -> list[Term]:
         returned = function(*map(_holding, arguments))
         if returned is None:
             raise TypeError("the function to derive returned None; is a `return` missing?")
-        return list(map(term_of, objects(returned).flat))
+        return list(map(term_of, object_array(returned).flat))
+
+    return tracers.run(_Reading(), call)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import sympy
 
 from .. import rules
-from ..numbers.primitives import Primitive
+from ..core.op import Op
+from ..core.primitives import Primitive
 from ..ops import choices, exponentials, trigonometry
-from ..ops.op import Op
 from .algebra import from_sympy, has_decimals, to_sympy
 from .functions import TEXTBOOK, is_unknown, unknown_function
 from .letters import terms_from

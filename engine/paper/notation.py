@@ -12,9 +12,9 @@ from sympy.printing.latex import greek_letters_set
 from sympy.printing.pretty.pretty_symbology import greek_unicode
 
 from .. import rules
-from ..numbers.primitives import Primitive
+from ..core.op import Op
+from ..core.primitives import Primitive
 from ..ops import choices, exponentials
-from ..ops.op import Op
 from .functions import LOG_TO_A_BASE, ROOT, is_unknown
 from .terms import ONE, ZERO, Mark, Term
 

@@ -8,10 +8,10 @@ from fractions import Fraction
 from functools import reduce
 
 from .. import rules
-from ..numbers.primitives import Primitive
+from ..core.op import Op
+from ..core.primitives import Primitive
 from ..ops import choices, exponentials, rounding
-from ..ops.op import Op
-from ..ops.table import SPELLINGS
+from ..ops.registry import SPELLINGS
 from .functions import INVERSE_OF, LOG_TO_A_BASE, OP_NAMED, ROOT, is_unknown, unknown_function
 from .letters import terms_from
 from .terms import ONE, PI, TWO, ZERO, E, Term, applied, cases, number_term, whole

@@ -10,10 +10,11 @@ from functools import reduce
 from typing import Any
 
 from .. import rules
-from ..numbers.primitives import LOGICAL, Primitive
-from ..ops import activations, choices, exponentials, scores, sums
-from ..ops.op import Op
-from ..ops.spreading import evaluate, number_of
+from ..core.node import number_of
+from ..core.op import Op
+from ..core.primitives import LOGICAL, Primitive
+from ..ops import activations, choices, exponentials, logits, sums
+from ..ops.broadcasting import evaluate
 from ..value import Value
 
 
@@ -176,10 +177,10 @@ def applied(op: Op, operands: Sequence[Term]) -> Term:
         return operands[1] if first.head else operands[2]
     if op is choices.WHERE and first.head not in LOGICAL:
         return Term(op, Term(Primitive.NE, first, ZERO), *operands[1:])
-    if op in (scores.SOFTMAX, scores.CROSS_ENTROPY):
+    if op in (logits.SOFTMAX, logits.CROSS_ENTROPY):
         powers = [Term(rules.EXP, score) for score in operands[:-1]]
         probability = applied(choices.PICK, [operands[-1], *powers]) / applied(sums.SUM, powers)
-        return probability if op is scores.SOFTMAX else -Term(rules.LOG, probability)
+        return probability if op is logits.SOFTMAX else -Term(rules.LOG, probability)
     if op is activations.SECH_SQUARED:
         return ONE - Term(rules.TANH, first) ** TWO
     return ZERO if op is choices.KINK else Term(rules.POWER if op is rules.GENERAL_POWER else op, *operands)

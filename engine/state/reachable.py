@@ -29,7 +29,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numbers.recorders import Recorder
+from ..core.numbers import Recorder
 from ..value import Value
 from .authors import MACHINERY, TRUSTED, is_a_librarys, is_installed, module_of, package_of
 from .fingerprint import Fingerprint
@@ -64,8 +64,8 @@ REFLECTION = {"getattr", "setattr", "delattr", "vars", "__dict__", "__getattribu
 REFLECTION |= {"getmembers", "eval", "exec"}
 _CALL_METHODS = {"scipy", "pandas", "sklearn", "torch", "jax", "sympy"}  # of an object that they are handed
 _WRAPPERS = MethodType, partial, staticmethod
-_VALUES_OWN_NAMES = frozenset(dir(Value))
-_OUR_ARITHMETIC = "cleargrad.engine.ops.", "cleargrad.engine.numbers."
+_VALUES_OWN_NAMES, _VALUES_OWN_MEMBERS = frozenset(dir(Value)), dict(vars(Value))
+_OUR_ARITHMETIC = "cleargrad.engine.ops.", "cleargrad.engine.core.", "cleargrad.engine.data."
 
 Entry = tuple[int, Hashable]  # the id of a place's owner, and a key in it
 
@@ -349,6 +349,8 @@ class State:
                     self._fingerprint.holders.append(members)
                 self._places.append(Attributes(base))
                 for name, member in members.items():
+                    if base is Value and member is _VALUES_OWN_MEMBERS.get(name):
+                        continue
                     if base is Value and name not in _VALUES_OWN_NAMES:
                         self._if_users_code.append(partial(self._pending.append, member))
                     elif is_plain and type(member) is FunctionType and not name.startswith("__"):

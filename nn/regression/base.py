@@ -6,8 +6,8 @@ from typing import Any, cast
 import numpy as np
 
 from ...engine.compiler import Compiled, compile
-from ...engine.numbers.conversion import Numbers
-from ...engine.numbers.tables import Table, feature_matrix, in_fitted_order
+from ...engine.data.tables import Table, feature_matrix, in_fitted_order
+from ...engine.ops.nested import Numbers
 from ...engine.ops.vectors import data
 from ...engine.value import Value
 from ..layers import Layer

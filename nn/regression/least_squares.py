@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine.numbers.tables import scaled_columns
+from ...engine.data.tables import scaled_columns
 
 _EPSILON = np.finfo(float).eps
 _NUMBERS_IN_A_BLOCK = 2**15  # so that the temporaries stay in the cache

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ...engine.numbers.tables import (
+from ...engine.data.tables import (
     Table,
     are_constant,
     as_finite,

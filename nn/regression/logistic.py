@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ...engine.numbers.array import unmasked
-from ...engine.numbers.tables import Table, column_names, feature_matrix, require_same_order, require_same_rows
+from ...engine.core.numbers import unmasked
+from ...engine.data.tables import Table, column_names, feature_matrix, require_same_order, require_same_rows
 from ..saving.describing import Entry, Reader, Writer, storable
 from ..training.losses import binary_cross_entropy, cross_entropy
 from . import least_squares

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine.numbers.tables import Table, as_finite, require_same_order, require_same_rows
+from ...engine.data.tables import Table, as_finite, require_same_order, require_same_rows
 
 
 class Weighting(NamedTuple):

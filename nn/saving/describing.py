@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...engine.ops import scores
-from ...engine.ops.table import FUNCTIONS
+from ...engine.ops import logits
+from ...engine.ops.registry import FUNCTIONS
 from ...engine.state.authors import TRUSTED
 from ...engine.state.reporting import ReportingList
 from ...engine.value import Value
@@ -21,7 +21,7 @@ Kind = TypeVar("Kind", bound=type["Storable"])
 
 COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 _KINDS: dict[str, type["Storable"]] = {}
-_FUNCTIONS = FUNCTIONS | {"softmax": scores.softmax, "log_softmax": scores.log_softmax}
+_FUNCTIONS = FUNCTIONS | {"softmax": logits.softmax, "log_softmax": logits.log_softmax}
 
 
 class Storable:

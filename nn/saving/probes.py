@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.ops.chance import replaying
-from ...engine.ops.rows import Argument, Player
-from ...engine.ops.spreading import number_of
+from ...engine.core.node import number_of
+from ...engine.data.rows import Argument, RowRunner
+from ...engine.ops.random import replaying
 from ...engine.state import State
 from ..modes import predicting
 from .describing import Entry
@@ -20,7 +20,7 @@ _SCALES = [1, 1, 1, 0.03, 30, 1000]  # code may differ only for small numbers or
 def _outputs(model: Any, rows: np.ndarray) -> tuple[list[float], bool]:
     """And whether it drew random numbers. The model and any generator are left as they were."""
     names = model.feature_names if rows.shape[1:] == (len(model.feature_names or ()),) else None
-    state, player = State(model), Player(predicting(model), [Argument("x", rows.shape[1:], names)])
+    state, player = State(model), RowRunner(predicting(model), [Argument("x", rows.shape[1:], names)])
     try:
         with replaying(()):  # any numbers will do, if they are the same each time
             outputs = [number_of(output) for index in range(len(rows)) for output in player.play([rows], index).flat]

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine import rules
-from ...engine.backward import forward_order
+from ...engine.core.graph import forward_order
 from ...engine.explain.steps import clean_slate
 from ...engine.explain.structure import find_neurons, is_from_softmax
 from ...engine.explain.wording import Wording
-from ...engine.numbers.conversion import flatten
-from ...engine.ops.scores import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
+from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
+from ...engine.ops.nested import flatten
 from ...engine.value import Value
 
 _STEEPEST = {rules.TANH: 1.0, rules.SIGMOID: 0.25}

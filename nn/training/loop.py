@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ...engine.numbers.tables import Table
+from ...engine.data.tables import Table
 from ..module import Module
 from .losses import Loss, mse
 from .steps import Stepping

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...engine.numbers.arithmetic import fails, is_index
-from ...engine.numbers.conversion import Numbers, flatten
+from ...engine.core.arithmetic import fails, is_index
+from ...engine.core.node import number_of
 from ...engine.ops.activations import relu
-from ...engine.ops.scores import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
-from ...engine.ops.spreading import evaluate, number_of
+from ...engine.ops.broadcasting import evaluate
+from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
+from ...engine.ops.nested import Numbers, flatten
 from ...engine.ops.sums import mean, sum
 from ...engine.value import Value
 

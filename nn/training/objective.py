@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...engine.numbers.conversion import Numbers
+from ...engine.ops.nested import Numbers
 from ...engine.value import Value
 from ..modes import predicting
 from ..module import Module, memory_of

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.compiler import Update, checked_parameters
-from ...engine.ops.snapshots import Snapshot
+from ...engine.state.snapshots import Snapshot
 from ...engine.value import Value
 
 

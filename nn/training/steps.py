@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from ...engine.compiler import Descent, choose_backend
-from ...engine.ops.snapshots import Snapshot
+from ...engine.state.snapshots import Snapshot
 from .optimizers import SGD, Adam, Optimizer
 
 _OUR_METHODS = {(Optimizer.step, kind.settings, kind.update) for kind in (SGD, Adam)}

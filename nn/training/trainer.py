@@ -9,17 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...engine.compiler import Automatic
-from ...engine.numbers.tables import (
-    Table,
-    as_finite,
-    column_names,
-    feature_matrix,
-    require_same_order,
-    require_same_rows,
-)
-from ...engine.ops.chance import drawing_from
-from ...engine.ops.snapshots import Snapshot
+from ...engine.data.tables import Table, as_finite, column_names, feature_matrix, require_same_order, require_same_rows
+from ...engine.ops.random import drawing_from
 from ...engine.state import State
+from ...engine.state.snapshots import Snapshot
 from ...engine.value import Value
 from ..module import Module, expected_columns, memory_of
 from ..running import levels_to_the_caller

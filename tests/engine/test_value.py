@@ -126,5 +126,5 @@ def test_a_deep_graph_is_copied_with_gradients_of_its_own(duplicate):
 
 
 def test_repr_of_a_half_built_value():
-    assert repr(object.__new__(V)) == "Value(data=?, grad=?)"
+    assert repr(object.__new__(V)) == "Value(not finished yet)"
     assert repr(V(2, label="w")) == "Value(data=2.0, grad=0.0, label='w')"

@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ...engine.backward import forward_order
+from ...engine.core.graph import forward_order
 from ...engine.explain.steps import Step, backward_steps, clean_slate
 from ...engine.explain.views import with_dots_opened, without_scaffolding
 from ...engine.explain.wording import Wording
-from ...engine.numbers.conversion import flatten, is_collection
+from ...engine.ops.nested import flatten, is_collection
 from ...engine.ops.sums import SUM
 from ...engine.value import Value
 from .dot import to_dot

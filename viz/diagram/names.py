@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...engine.core.op import Op
 from ...engine.explain.naming import named_arrays
 from ...engine.explain.wording import Wording
-from ...engine.ops.op import Op
 from ...engine.value import Value
 from .units import Folding, Unit, counted, single
 

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from ...engine.explain.wording import Wording
-from ...engine.ops.table import FUNCTIONS
+from ...engine.ops.registry import FUNCTIONS
 from ...nn import MLP, Dropout, Layer, LinearRegression, LogisticRegression, Module, Neuron, Sequential, Standardize
 from .. import colors
 from .dot import finished, label, new_graph, side_to_side

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ...engine.core.numbers import OFF
 from ...engine.explain.steps import Step
 from ...engine.explain.wording import Wording
-from ...engine.numbers.recorders import OFF
-from ...engine.ops.scores import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
+from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
 from ...engine.value import Value
 from .picture import BLANK, NOT_YET, Arrow, Box, HeatMap, Picture, printable
 from .units import Folding, Unit, counted

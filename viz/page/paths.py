@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ...engine import rules
+from ...engine.core.arithmetic import gated_product
+from ...engine.core.numbers import OFF
 from ...engine.explain.wording import Wording
-from ...engine.numbers.arithmetic import gated_product
-from ...engine.numbers.recorders import OFF
 from ...engine.value import Value
 
 _MOST_PATHS = 16  # listed for each value; all of them are highlighted

@@ -4,7 +4,7 @@ import math
 
 from ...engine.explain.steps import Step, Update
 from ...engine.explain.wording import Wording
-from ...engine.ops.scores import CROSS_ENTROPY
+from ...engine.ops.logits import CROSS_ENTROPY
 from ...engine.ops.sums import DOT
 
 _TOLERANCE = 0.02  # as a share of the answer

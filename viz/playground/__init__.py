@@ -15,7 +15,7 @@ import importlib
 import sys
 from typing import Any
 
-from ...engine.numbers.tables import Table
+from ...engine.data.tables import Table
 from ...nn import Module
 from ...nn.training.losses import Loss
 from ...nn.training.steps import Stepping

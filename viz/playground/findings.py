@@ -8,7 +8,7 @@ from ...engine.value import as_value
 from ...nn.training.diagnosis import Finding, diagnose
 from .inspection import loss_of_row
 from .run import Moment, Run
-from .scenery import Data
+from .view_model import Data
 
 _SECONDS_BETWEEN_DIAGNOSES = 0.7
 _DEAD_WITHOUT_TRAINING = (

@@ -7,7 +7,7 @@ import numpy as np
 from ...engine.value import Value, as_value
 from ..page.story import tell
 from .run import Run
-from .scenery import Data, number, packed
+from .view_model import Data, number, packed
 from .wiring import on_one_row
 
 

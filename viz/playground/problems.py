@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ... import nn
-from ...engine.numbers.tables import as_finite, column_names, feature_matrix, require_same_order, require_same_rows
+from ...engine.core.node import number_of
+from ...engine.data.rows import Argument, RowRunner
+from ...engine.data.tables import as_finite, column_names, feature_matrix, require_same_order, require_same_rows
 from ...engine.ops.choices import pick
 from ...engine.ops.exponentials import log
-from ...engine.ops.rows import Argument, Player
-from ...engine.ops.snapshots import Snapshot
-from ...engine.ops.spreading import number_of
 from ...engine.state import State
+from ...engine.state.snapshots import Snapshot
 from ...engine.value import Value
 from ...nn.modes import predicting
 from ...nn.module import expected_columns
@@ -294,7 +294,7 @@ def argument_for(data: Data) -> Argument:
 
 
 def _outputs_of(model: nn.Module, data: Data, row: int = 0) -> list[Any]:
-    return list(Player(predicting(model), [argument_for(data)]).play([data.rows_for(data.points[[row]])], 0).flat)
+    return list(RowRunner(predicting(model), [argument_for(data)]).play([data.rows_for(data.points[[row]])], 0).flat)
 
 
 def _gives_probabilities(model: nn.Module, data: Data) -> bool:

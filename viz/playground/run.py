@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ... import nn
-from ...engine.ops.snapshots import Snapshot
 from ...engine.ops.sums import dot, sum
 from ...engine.state import State
+from ...engine.state.snapshots import Snapshot
 from ...nn.modes import predicting
 from ...nn.module import memory_of
 from ...nn.running import Running

@@ -17,11 +17,11 @@ from .findings import Findings
 from .inspection import along, through
 from .problems import Given, for_real_data, set_up, settled
 from .run import Run
-from .scenery import Data, Scenery, palettes
 from .script import script_for
 from .settings import GIVEN, LIVE, MOST_LAYERS, MOST_NEURONS, OPTIMIZERS, Settings, number_from, whole_from
 from .sharing import left_out_of_link, mismatch_of, own_parts
 from .tables import MOST_BYTES, Sheet, parse_sheet
+from .view_model import Data, Scenery, palettes
 
 LONGEST_MESSAGE = MOST_BYTES * 4 // 3 + 100_000  # a file travels as base64
 _MOST_CLOSED_TABS = 8  # whose runs are kept, since a tab that is reloaded closes first

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...engine import rules
-from ...engine.backward import forward_order
+from ...engine.core.graph import forward_order
 from ...engine.explain.structure import find_neurons
 from ...engine.explain.wording import Wording
-from ...engine.numbers.conversion import flatten
+from ...engine.ops.nested import flatten
 from ...engine.ops.sums import SUM
 from ...engine.value import Value, as_value
 from ...nn.modes import predicting

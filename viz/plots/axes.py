@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Sequence
 from typing import Any
 
-from ...engine.numbers.tables import column_names
+from ...engine.data.tables import column_names
 
 Axes = Any  # matplotlib's, which need not be installed
 MARKERS = "o^sDvP*X"

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...engine.calculus.derivatives import jacobian
 from ...engine.compiler import compile
-from ...engine.numbers.conversion import Numbers
-from ...engine.ops.table import FUNCTIONS
+from ...engine.ops.nested import Numbers
+from ...engine.ops.registry import FUNCTIONS
 from ...engine.ops.vectors import array, data
 from .. import colors
 from .axes import GRID, MARKERS, Axes, axes, literal

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...engine import rules
-from ...engine.numbers.array import unmasked
-from ...engine.numbers.conversion import flatten
-from ...engine.numbers.tables import Table, as_finite, feature_matrix, require_same_order, require_same_rows
+from ...engine.core.numbers import unmasked
+from ...engine.data.tables import Table, as_finite, feature_matrix, require_same_order, require_same_rows
+from ...engine.ops.nested import flatten
 from ...engine.ops.vectors import data
 from ...nn import History, Module
 from ...nn.modes import predicting

@@ -7,8 +7,8 @@ from string import ascii_lowercase
 import numpy as np
 
 from ...engine.explain.naming import variable_names
-from ...engine.numbers.conversion import Numbers, flatten
 from ...engine.ops import vectors as geometry
+from ...engine.ops.nested import Numbers, flatten
 from ...engine.value import Value
 from .. import colors
 from .axes import Axes, axes, literal

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ...numbers.primitives import LOGICAL
+from ...core.primitives import LOGICAL
 from ..ir.program import ROW, Program
 from .code import Code, code, floats, rows, theta, variable, xp
 

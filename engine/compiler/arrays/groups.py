@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from ..ir.matrices import OuterProduct, matrix_products, outer_products
 from ..ir.program import AFTER, ROW, Kind, Leaf, Matrix, Operation, Program, Stage, Term, pairs
 

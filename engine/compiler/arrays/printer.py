@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from ...numbers.primitives import LOGICAL, Primitive
+from ...core.primitives import LOGICAL, Primitive
 from ..ir.program import ROW, Arguments, Leaf, Matrix, Operation, Program
 from .code import Code, code, floats, rows, theta, variable, variables_in, xp
 from .gather import Array, Gatherer, Home

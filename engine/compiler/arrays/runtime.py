@@ -8,7 +8,7 @@ import numpy as np
 
 from ..interface import Captured, Descent, Outcome, Update
 from ..ir.program import Program
-from .haste import function_of
+from .numpy_rewrites import function_of
 from .printer import print_module
 
 _MOST_NUMBERS_AT_ONCE = 2**22

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ... import rules
-from ...numbers.primitives import Primitive
-from ...ops.node import numbers_of
-from ...ops.spreading import number_of
+from ...core.node import number_of
+from ...core.primitives import Primitive
+from ...core.tracers import numbers_of
 from ...state import State
 from ..ir.interpreter import interpret
 from ..trace.refusals import NotCompilable

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...numbers.primitives import Primitive, by_ieee
+from ...core.primitives import Primitive, by_ieee
 from .program import Operation
 
 

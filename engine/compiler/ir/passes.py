@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain, compress
 from operator import gt, itemgetter, lt, not_
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from .program import BEFORE, ROW, Arguments, Matrix, Operation, Program, Term, pairs, unpair
 
 ADD, MUL, SUM, DOT = Primitive.ADD, Primitive.MUL, Primitive.SUM, Primitive.DOT

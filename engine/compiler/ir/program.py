@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 
 
 class Stage(IntEnum):

@@ -1,6 +1,6 @@
 """What every program must satisfy, and what the back ends therefore rely on. The tests check it after each pass."""
 
-from ...numbers.primitives import MANY, Primitive
+from ...core.primitives import MANY, Primitive
 from .program import AFTER, BEFORE, ROW, Leaf, Matrix, Program, pairs
 
 

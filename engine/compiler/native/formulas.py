@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from . import vector_angles, vector_math, vector_powers
 from .emit import Var
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from ..ir.program import ROW, Arguments, Matrix, Program, as_array
 from .formulas import Formula, Line, LineKind, SmallPower, Source
 from .vector_powers import SMALL_POWERS

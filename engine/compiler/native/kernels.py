@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from . import layout
 from .emit import Function, Loop, Var, vector
 from .formulas import Formula, Source, as_number, compute, evaluate, leaf_sources

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from . import kernels
 from .emit import Var, vector
 from .formulas import Formula, Line, Source, as_number, cost, evaluate, leaf_sources

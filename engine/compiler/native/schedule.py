@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
 from ..ir.program import ROW, Arguments, Leaf, Operation, Program, Stage, Term, as_array, pairs
 from . import kernels, matrix_kernels

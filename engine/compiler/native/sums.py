@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...numbers.primitives import Primitive
+from ...core.primitives import Primitive
 from . import kernels
 from .kernels import Spec
 from .layout import aligned

@@ -6,11 +6,11 @@ from enum import Enum, auto
 import numpy as np
 
 from ... import rules
-from ...calculus.cuts import Cuts
-from ...numbers.primitives import LOGICAL, Primitive
-from ...numbers.recorders import Number
+from ...core.cuts import Cuts
+from ...core.numbers import Number
+from ...core.op import LocalDerivatives
+from ...core.primitives import LOGICAL, Primitive
 from ...ops import choices, sums
-from ...ops.op import Slopes
 from ...value import Value
 from ..ir.program import AFTER, ROW, Leaf, Matrix, Operation, Outputs, Program, Term, unpair
 from .symbols import Symbol, position_of
@@ -99,14 +99,18 @@ class Builder:
             self._cuts = Cuts(nodes, self.trace.parameters, self.trace.inputs_of)
         self._masks_data = self.guards_risky and any(node.op is choices.WHERE for node in nodes)
 
-    def slopes_of(self, node: Value) -> Slopes:
+    def slopes_of(self, node: Value) -> LocalDerivatives:
         """The rule of `node`, on symbols."""
         assert node.op is not None
         inputs = self.trace.inputs_of(node)
         if (self.guards_all or self.guards_risky) and node.op in (rules.MULTIPLY, sums.DOT):
             self._factors.update(position_of(number, self.recording) for number in inputs)
         # A test on every datum would keep printed source from having matrix products, so there inf × 0 is NaN.
-        return self._cuts.slopes(node) if self.guards_all and node in self._cuts.steep else node.op.rule(*inputs)
+        return (
+            self._cuts.derivatives(node)
+            if self.guards_all and node in self._cuts.below_poles
+            else node.op.rule(*inputs)
+        )
 
     def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
         """The gradient of `node`, from the (gradient, slope) pairs that reached it."""
@@ -116,7 +120,7 @@ class Builder:
             if gradient != zero:
                 products.append(self._term(gradient, position_of(slope, self.recording), is_shared))
         gradient = self.averaged(products) if is_shared and self.trace.has_rows else self.sum(products)
-        if (self.guards_all or self.guards_risky) and (doubt := self._cuts.doubt(node)) is not False:
+        if (self.guards_all or self.guards_risky) and (doubt := self._cuts.is_at_a_pole(node)) is not False:
             gradient = self._unknown_if_zero(gradient, position_of(doubt, self.recording), is_shared)
         if self.guards_risky and isinstance(number := self.trace.number_of(node), Symbol):
             for position in gradient, *range(first_new, len(self.operations)):

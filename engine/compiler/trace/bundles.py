@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...calculus.passes import pull_back
-from ...numbers.primitives import Primitive
+from ...core.passes import pull_back
+from ...core.primitives import Primitive
 from ...ops.sums import DOT
 from ...value import Value
 from ..ir.program import ROW, Arguments, Matrix, as_array

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ...backward import forward_order
-from ...calculus.passes import pull_back
+from ...core.graph import forward_order
+from ...core.passes import pull_back
 from ..ir.program import Outputs, Program
 from .builder import Builder, Guard
 from .bundles import Bundling

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...backward import forward_order
-from ...calculus.passes import nodes_since, pull_back, push_forward
-from ...numbers.primitives import Primitive
+from ...core.graph import forward_order, nodes_since
+from ...core.passes import pull_back, push_forward
+from ...core.primitives import Primitive
 from ...value import Value
 from ..ir.program import ROW, Column, Leaf, Outputs, Program
 from .builder import Builder, Guard

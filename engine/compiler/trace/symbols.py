@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from ...numbers.conversion import is_number
-from ...numbers.primitives import LOGICAL, Primitive
-from ...numbers.recorders import OFF, PLAIN, Number, Unknown
-from ...ops.methods import MoreMethods
+from ...core.numbers import OFF, PLAIN, Number, Unknown, is_number
+from ...core.primitives import LOGICAL, Primitive
+from ...ops.methods import array_function, array_ufunc
 from ...ops.numpy_names import ON_NUMBERS
+from ...ops.registry import SPELLINGS
 from ...ops.rounding import round_to
-from ...ops.table import SPELLINGS
 from ..ir.program import Arguments
 from .recording import Recording
 from .refusals import NotCompilable, is_users, left_over
@@ -206,7 +205,7 @@ class Symbol(_Number):
     )
     __int__ = __index__ = _refusal("`int` of, or indexing by,", "Use cg.pick(sequence, index).")
 
-    __array_ufunc__, __array_function__ = MoreMethods.__array_ufunc__, MoreMethods.__array_function__
+    __array_ufunc__, __array_function__ = array_ufunc, array_function
     # On a plain object array, NumPy calls number.exp() for np.exp, and so on.
     vars().update({name: function for name, function in SPELLINGS.items() if name in ON_NUMBERS})
 

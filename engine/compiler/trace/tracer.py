@@ -8,8 +8,10 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ...backward import age
-from ...numbers.recorders import Number, tracers
+from ...core.graph import walk_back
+from ...core.node import Node
+from ...core.numbers import Number
+from ...core.tracers import tracers
 from ...value import Value
 from .refusals import NotCompilable
 
@@ -36,17 +38,12 @@ class Substitution:
         self.start = Value(0.0).serial
 
     def run(self, job: Callable[[], Result]) -> Result:
-        """This is no context manager, because Ctrl-C could come at the start of its `__exit__` and skip the rest."""
+        """Do `job`, with this answering for `Value.data` in this thread."""
         if tracers.has_one_here():
             raise NotCompilable(
                 "cannot compile a function that calls a compiled one, or predict; call the model itself"
             )
-        thread = threading.get_ident()
-        try:
-            tracers[thread] = self
-            return job()
-        finally:
-            tracers.pop(thread, None)
+        return tracers.run(self, job)
 
     def read(self, value: Value) -> Number:
         """The number that `value` seems to have."""
@@ -82,13 +79,8 @@ class Substitution:
 
     def _recompute(self, value: Value) -> None:
         """Whatever else went into it keeps the number that it had then, as it does in the eager graph."""
-        nodes, found = [value], {value}
-        for node in nodes:
-            for operand in node.operands:
-                if operand not in found and operand not in self.numbers and operand not in self._unaffected:
-                    found.add(operand)
-                    nodes.append(operand)
-        for node in sorted(nodes, key=age):
+        inner, _ = walk_back([value], lambda node: node in self.numbers or node in self._unaffected)
+        for node in reversed(inner):
             if node.op is None or self.numbers.keys().isdisjoint(node.operands):
                 self._unaffected.add(node)
             else:
@@ -103,7 +95,7 @@ def own_number(value: Value) -> Number:
 
 # ---- `.grad` is a plain slot, so that the backward pass is quick. To see it used, a property takes its place. ----
 
-_GRAD_SLOT = vars(Value)["grad"]
+_GRAD_SLOT = vars(Node)["grad"]
 _watchers: list[object] = []
 
 
@@ -127,8 +119,8 @@ def watching_gradients(run: Callable[[], Result]) -> Result:
     """While this runs, a `Substitution` sees each use of `.grad`. Ctrl-C lands at calls, so the rest has none."""
     _watchers[:0] = [None]
     try:
-        Value.grad = _WATCHED_GRAD  # type: ignore[assignment, misc]
+        Node.grad = _WATCHED_GRAD  # type: ignore[assignment, misc]
         return run()
     finally:
         del _watchers[0]
-        Value.grad = _WATCHED_GRAD if _watchers else _GRAD_SLOT  # type: ignore[assignment, misc]
+        Node.grad = _WATCHED_GRAD if _watchers else _GRAD_SLOT  # type: ignore[assignment, misc]

@@ -9,20 +9,19 @@ from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, NoReturn
 
-from ...backward import age
-from ...calculus.passes import nodes_since
-from ...numbers.array import Array
-from ...numbers.conversion import flatten
-from ...numbers.recorders import Number
-from ...ops.chance import drawing_from
-from ...ops.op import Op
-from ...ops.rows import Argument, RowFunction, results_of
+from ...core.graph import nodes_since, serial_of
+from ...core.numbers import Number
+from ...core.op import Op
+from ...data.rows import Argument, RowFunction, results_of
+from ...ops.array import Array
+from ...ops.nested import flatten
+from ...ops.random import drawing_from
 from ...value import Value, as_value
 from ..ir.program import BEFORE, ROW, Column, Leaf, Operation
 from . import recording as recordings
-from .datum import as_datum, marking_data
 from .recording import Differs, Recording, constant_key
 from .refusals import NotCompilable, insisting, left_over
+from .row_value import as_datum, marking_data
 from .symbols import Symbol, position_of, positions_of
 from .tracer import Substitution, own_number
 
@@ -100,7 +99,7 @@ class Trace:
     def inner_nodes(self) -> list[Value]:
         """The results' graph in forward order, without the many leaves that were there before."""
         nodes, _ = nodes_since(self.substitution.start, self.results)
-        return sorted({*self.substitution.inputs, *nodes}, key=age) if self.substitution.inputs else nodes
+        return sorted({*self.substitution.inputs, *nodes}, key=serial_of) if self.substitution.inputs else nodes
 
     def lift(self, position: int) -> None:
         """Make a constant an input, so that the programs that are built from here on serve for any number there."""
@@ -164,7 +163,7 @@ class Trace:
         """A rule from `cg.op` is the user's code too, and may read anything. It runs now, and never again."""
         self.users_slopes: dict[Value, object] = {}  # their positions, or the error that the rule gave
         for node in self.inner_nodes if self.parameters else ():
-            if node.op and node.op.is_the_users and node.serial > self.substitution.start:
+            if node.op and node.op.is_custom and node.serial > self.substitution.start:
                 try:
                     self.users_slopes[node] = positions = positions_of(node.op.rule(*node.inputs), self.recording)
                     rule = partial(_give, [Symbol(self.recording, position) for position in positions])

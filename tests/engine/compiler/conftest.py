@@ -3,7 +3,7 @@ import pytest
 
 from cleargrad.engine.compiler.ir.program import ROW, Column, Leaf, Matrix, Outputs, Program, pairs
 from cleargrad.engine.compiler.trace.recording import Recording
-from cleargrad.engine.numbers.primitives import Primitive
+from cleargrad.engine.core.primitives import Primitive
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import pytest
 
 from cleargrad.engine.compiler.backends import choose_backend
 from cleargrad.engine.compiler.ir.passes import optimize
-from cleargrad.engine.numbers.primitives import Primitive
+from cleargrad.engine.core.primitives import Primitive
 
 
 @pytest.mark.parametrize("name", ["native", "numpy"])

@@ -6,13 +6,13 @@ import pytest
 import cleargrad as cg
 from cleargrad import nn
 from cleargrad.engine.compiler import backends
-from cleargrad.engine.compiler.arrays import haste
+from cleargrad.engine.compiler.arrays import numpy_rewrites
 from cleargrad.engine.compiler.executable import Executable
 from cleargrad.engine.compiler.ir.program import Matrix
 from cleargrad.engine.compiler.native import fusion, merging
 from cleargrad.engine.compiler.trace import jacobian
 from cleargrad.engine.compiler.trace.tracing import Trace
-from cleargrad.engine.ops import snapshots
+from cleargrad.engine.state import snapshots
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_whole_epochs(has_llvmlite, calls_of, monkeypatch, draws):
 
 
 def test_haste():
-    function = haste.function_of("def value_and_grad(a):\n    return xp.sum(a @ a * 2.0)")
+    function = numpy_rewrites.function_of("def value_and_grad(a):\n    return xp.sum(a @ a * 2.0)")
     assert {"dot", "sum"} <= set(function.__code__.co_names) and 2.0 not in function.__code__.co_consts
     assert function.__globals__["xp"].sum == np.add.reduce and function(np.array([1.0, 2.0])) == 10
 

@@ -13,7 +13,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn
-from cleargrad.engine.numbers.recorders import tracers
+from cleargrad.engine.core.tracers import tracers
 
 
 class Remembering(nn.Module):
@@ -29,7 +29,7 @@ class Remembering(nn.Module):
 def test_at_any_moment(request):
     request.addfinalizer(functools.partial(gc.callbacks.extend, gc.callbacks[:]))
     gc.callbacks.clear()  # Hypothesis has one, in which Python would ignore the interrupt
-    X, model, delays, slot = np.ones((9, 2)), Remembering(), random.Random(0), vars(Value)["grad"]
+    X, model, delays, slot = np.ones((9, 2)), Remembering(), random.Random(0), Value.grad
 
     def work():
         cg.compile(lambda x: model.inner(x) * 2, model.inner.parameters()).backward(X)
@@ -45,7 +45,7 @@ def test_at_any_moment(request):
                 for _ in range(1000):
                     work()
             assert gc.isenabled() and not tracers and type(model.last.data) is float
-            assert vars(Value)["grad"] is slot and model.training
+            assert Value.grad is slot and model.training
     finally:
         signal.signal(signal.SIGVTALRM, earlier)
     assert (model.predict(X) == expected).all()

@@ -7,7 +7,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn
-from cleargrad.engine.ops.table import OPS
+from cleargrad.engine.ops.registry import OPS
 
 
 def test_steps_are_the_backward_pass_one_rule_at_a_time():
@@ -55,18 +55,18 @@ def test_every_op_can_be_explained(expression, points, ours):
     assert stated and all(float(number.replace("−", "-")) == values[int(index)].grad for index, number in stated)
 
 
-WITH_FORMULAS = [op for op in OPS.values() if op.slope_formulas]
+WITH_FORMULAS = [op for op in OPS.values() if op.derivative_formulas]
 IN_WORDS = [OPS["MAX"], OPS["MIN"], OPS["WHERE"], OPS["PICK"]]
 
 
 @pytest.mark.parametrize("op", [op for op in WITH_FORMULAS if op not in IN_WORDS], ids=str)
 def test_the_formulas_for_people_say_what_the_rules_compute(op, exact):
     numbers = [-0.3 if op in (OPS["ELU"], OPS["LEAKY_RELU"]) else 0.3, 2 if op.name in ("ψ", "round") else 1.7][
-        : len(op.slope_formulas)
+        : len(op.derivative_formulas)
     ]
     names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf, "π": mpmath.pi, "σ": exact.sigmoid}
     names["ψ"] = lambda x, order: mpmath.psi(int(order), x)
-    for formula, slope in zip(op.slope_formulas, op.rule(*numbers)):
+    for formula, slope in zip(op.derivative_formulas, op.rule(*numbers)):
         python = formula.replace(", else", " else").format(*numbers, this=numbers[0], out=op.forward(*numbers))
         for written, meant in zip("×−²^[]", ["*", "-", "**2", "**", "(", ")"]):
             python = python.replace(written, meant)

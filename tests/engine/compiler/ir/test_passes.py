@@ -13,8 +13,8 @@ from cleargrad.engine.compiler.ir.verify import UnsoundProgram, verify
 from cleargrad.engine.compiler.trace.builder import Guard
 from cleargrad.engine.compiler.trace.gradient import forward_program, gradient_program
 from cleargrad.engine.compiler.trace.tracing import Trace
-from cleargrad.engine.numbers.primitives import Primitive
-from cleargrad.engine.ops.rows import Argument
+from cleargrad.engine.core.primitives import Primitive
+from cleargrad.engine.data.rows import Argument
 
 
 def computed(program):

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from ..core.graph import forward_order
+
 _variables: ContextVar[frozenset[Any]] = ContextVar("variables", default=frozenset())
 variables_in_play = _variables.get  # the Values that a `cg.grad` around this call differentiates by
 
@@ -21,14 +23,9 @@ def differentiating(variables: Iterable[object]) -> Iterator[None]:
 
 def refuse_to_cut(values: Iterable[Any]) -> None:
     """Raise if one of these Values, whose numbers are about to be taken, depends on a variable in play."""
-    if variables := _variables.get():
-        nodes = list(values)
-        found = set(nodes)
-        for node in nodes:
-            nodes += (new := set(node.operands) - found)
-            found |= new
-        if not variables.isdisjoint(found):
-            raise TypeError(
-                "cannot differentiate through predict, fit or a compiled function, which work on plain numbers. "
-                "Call the model or the function itself, as in cg.grad(model), or pass x.data to hold it fixed."
-            )
+    variables = _variables.get()
+    if variables and not variables.isdisjoint(forward_order(*values)):
+        raise TypeError(
+            "cannot differentiate through predict, fit or a compiled function, which work on plain numbers. "
+            "Call the model or the function itself, as in cg.grad(model), or pass x.data to hold it fixed."
+        )

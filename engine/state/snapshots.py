@@ -6,11 +6,11 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..numbers.recorders import snapshots, tracers
-from ..state.fingerprint import address_reader
-from ..state.reporting import Opaque
+from ..core.node import snapshots
+from ..core.tracers import numbers_of, tracers
 from ..value import Value
-from .node import numbers_of
+from .fingerprint import address_reader
+from .reporting import Opaque
 
 
 class Snapshot(Opaque):

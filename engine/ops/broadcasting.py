@@ -8,11 +8,10 @@ from typing import Any, Protocol, cast, overload
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..explain.debugging import which  # noqa: F401
-from ..numbers.conversion import Numbers, as_number, each, flatten, is_collection, objects, tidy
-from ..numbers.recorders import PLAIN, Number
-from .node import Node, NodeShape
-from .op import Op
+from ..core.node import Node, NodeT
+from ..core.numbers import PLAIN, as_number
+from ..core.op import Op
+from .nested import Numbers, as_result_array, elementwise, flatten, is_collection, object_array
 
 Axis = int | tuple[int, ...] | None
 
@@ -23,7 +22,7 @@ class Function(Protocol):
     __name__: str
 
     @overload
-    def __call__(self, x: Node) -> Node: ...
+    def __call__(self, x: NodeT) -> NodeT: ...
     @overload
     def __call__(self, x: float) -> float: ...
     @overload
@@ -33,7 +32,7 @@ class Function(Protocol):
 def evaluate(op: Op, *operands: object) -> Any:
     """`op` on single numbers: a new Value if any of them is a Value, otherwise a plain number."""
     for operand in operands:
-        if isinstance(operand, NodeShape):
+        if isinstance(operand, Node):
             return operand._apply(op, operands)
     return op.forward(*map(as_number, operands))
 
@@ -41,29 +40,24 @@ def evaluate(op: Op, *operands: object) -> Any:
 def broadcast(op: Op, *operands: object) -> Any:
     """`evaluate`, element by element where an operand is an array."""
     for operand in operands:
-        if type(operand) not in PLAIN and not isinstance(operand, NodeShape) and is_collection(operand):
-            return each(partial(evaluate, op), *operands)
+        if type(operand) not in PLAIN and not isinstance(operand, Node) and is_collection(operand):
+            return elementwise(partial(evaluate, op), *operands)
     return evaluate(op, *operands)
 
 
-def function(op: Op, meaning: str) -> Function:
+def unary_function(op: Op, meaning: str) -> Function:
     """The `cg.` function for an op of one number."""
     forward = op.forward
 
     def compute(x: Numbers) -> object:
         if type(x) is float:
             return forward(x)
-        return x._transform(op) if isinstance(x, NodeShape) else broadcast(op, x)
+        return x._apply_unary(op) if isinstance(x, Node) else broadcast(op, x)
 
     compute.__module__ = "cleargrad"  # where pickle finds it, as part of a model
     compute.__name__ = compute.__qualname__ = op.name
     compute.__doc__ = f"{meaning} Takes a Value, a number or an array of either."
     return cast(Function, compute)
-
-
-def number_of(operand: object) -> Number:
-    """The number of a Value, or a plain number as a float."""
-    return operand.data if isinstance(operand, NodeShape) else as_number(operand)
 
 
 def at_least_one(name: str, values: object) -> list[Numbers]:
@@ -78,10 +72,10 @@ def reduce_over(
     function: Callable[[Numbers], object], values: Numbers, axis: Axis = None, keepdims: bool = False
 ) -> Any:
     """A function of many numbers, on each stretch along `axis`. With None, on all of them."""
-    table = objects(values)
+    table = object_array(values)
     axes = normalize_axis_tuple(range(table.ndim) if axis is None else axis, table.ndim)
     kept = [1 if index in axes else size for index, size in enumerate(table.shape) if keepdims or index not in axes]
     stretches = np.moveaxis(table, axes, range(-len(axes), 0))
     lists = stretches.reshape(math.prod(kept), math.prod(table.shape[index] for index in axes)).tolist()
     results = np.fromiter(map(function, lists), object, len(lists)).reshape(kept)
-    return tidy(results) if kept else results.item()
+    return as_result_array(results) if kept else results.item()

@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..explain.debugging import which  # noqa: F401
+from .numbers import OFF, PLAIN, Number, Recorder, Unknown, recorder_among
 from .primitives import Primitive, by_ieee
-from .recorders import OFF, PLAIN, Number, Recorder, Unknown, recorder_among
 
 exp, log, tanh, sech_squared = Primitive.EXP.of, Primitive.LOG.of, Primitive.TANH.of, Primitive.SECH_SQUARED.of
 expm1, log1p, sqrt, floor = Primitive.EXPM1.of, Primitive.LOG1P.of, Primitive.SQRT.of, Primitive.FLOOR.of
@@ -23,12 +22,12 @@ class _Zero(float):
 
 def divisor(x: Number) -> Number:
     """`x`, ready to be divided by. If it is 0 the quotient will be inf or NaN, where Python would raise."""
-    return _Zero(x) if type(x) in PLAIN and x == 0 else x
+    return _Zero(x) if type(x) in PLAIN and not x else x
 
 
 def power(base: Number, exponent: Number) -> Number:
     """`base ** exponent`. Where Python would raise or give a complex number, this gives inf or NaN."""
-    if isinstance(base, Recorder) or isinstance(exponent, Recorder):  # never so for floats
+    if not (type(base) is type(exponent) is float) and (isinstance(base, Recorder) or isinstance(exponent, Recorder)):
         return base**exponent
     try:
         return math.pow(base, exponent)
@@ -38,7 +37,7 @@ def power(base: Number, exponent: Number) -> Number:
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:
     """An `if` that can be recorded."""
-    if isinstance(condition, Recorder):  # never so for floats
+    if type(condition) is not bool and isinstance(condition, Recorder):
         return _record(Primitive.WHERE, condition, if_true, if_false)
     return if_true if condition else if_false
 

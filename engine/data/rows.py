@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numbers.array import Array, NamedRow
-from ..numbers.conversion import Numbers, objects
-from ..numbers.recorders import Number
+from ..core.node import number_of
+from ..core.numbers import Number
+from ..ops.array import Array, NamedRow
+from ..ops.nested import Numbers, object_array
+from ..ops.random import replaying
 from ..value import Value, as_value
-from .chance import replaying
-from .spreading import number_of
 
 RowFunction = Callable[..., Numbers]
 
@@ -49,10 +49,10 @@ def results_of(function: RowFunction, row: Sequence[object]) -> np.ndarray:
     returned = function(*row)
     if returned is None:
         raise TypeError("the function returned None; is a `return` missing?")
-    return objects(returned)
+    return object_array(returned)
 
 
-class Player:
+class RowRunner:
     """Calls the function on a row in a form that it takes: floats, else whole numbers as ints, else Values."""
 
     def __init__(self, function: RowFunction, arguments: Sequence[Argument]) -> None:

@@ -7,7 +7,8 @@ hands over its ancestors, oldest first: by the time a node's operands are needed
 import threading
 import weakref
 
-from .node import Node, NodeShape, serials
+from .graph import serial_of, walk_back
+from .node import Node, NodeT, serials
 
 _FIELDS = ("grad", "label", "op", "operands", "inputs", "is_constant")
 
@@ -36,31 +37,27 @@ _new_pickler = _NewPickler()
 class _Ancestors:
     """Reduces to those ancestors of a node that the pickler has not been given yet."""
 
-    def __init__(self, node: NodeShape) -> None:
+    def __init__(self, node: Node) -> None:
         self.node = node
 
     def __reduce__(self) -> tuple[object, ...]:
         done = _new_pickler.handed_over()
         if done is None:  # another pickler came and went in between
             done = _HandedOver()
-        done.add(id(self.node))
-        nodes = [self.node]
-        for node in nodes:
-            for operand in node.operands:
-                if id(operand) not in done:
-                    done.add(id(operand))
-                    nodes.append(operand)
-        return bool, (sorted(nodes[1:], key=lambda node: node.serial),)
+        inner, leaves = walk_back(self.node.operands, lambda node: id(node) in done)
+        ancestors = [leaf for leaf in leaves if id(leaf) not in done] + inner
+        done.update(map(id, [self.node, *ancestors]))
+        return bool, (sorted(ancestors, key=serial_of),)
 
 
-def reduce_flat(node: NodeShape) -> tuple[object, ...]:
+def reduce_flat(node: Node) -> tuple[object, ...]:
     """`Value.__reduce__`."""
     first = (_new_pickler, _Ancestors(node)) if node.operands else ()
     fields = [getattr(node, field) for field in _FIELDS]
     return rebuild, (first, type(node), node.data, *fields), getattr(node, "__dict__", None)
 
 
-def rebuild(_ancestors: object, kind: type[Node], *fields: object) -> Node:
+def rebuild(_ancestors: object, kind: type[NodeT], *fields: object) -> NodeT:
     """The node that `reduce_flat` took apart."""
     node = object.__new__(kind)
     for name, field in zip(("serial", "_data", *_FIELDS), (next(serials), *fields)):

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from cleargrad.engine.numbers.arithmetic import divisor
-from cleargrad.engine.numbers.primitives import Primitive
-from cleargrad.engine.numbers.recorders import OFF
+from cleargrad.engine.core.arithmetic import divisor
+from cleargrad.engine.core.numbers import OFF
+from cleargrad.engine.core.primitives import Primitive
 
 EDGES = [0.0, -0.0, 1.0, -2.0, 1e308, math.inf, -math.inf, math.nan]
 

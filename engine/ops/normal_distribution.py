@@ -5,11 +5,10 @@ Neither vector hardware nor the Array API has `erf`, so Φ is written here in pl
 
 import math
 
-from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import exp, floor, polynomial, where
-from ..numbers.recorders import Number
-from .node import NodeShape
-from .op import Op, Slopes
+from ..core.arithmetic import exp, floor, polynomial, where
+from ..core.node import Node
+from ..core.numbers import Number
+from ..core.op import LocalDerivatives, Op
 
 _FAR = 40.0  # beyond this, the density underflows to 0
 
@@ -39,27 +38,27 @@ def _bell(a: Number) -> Number:
 
 def normal_density(x: Number) -> Number:
     """φ(x) = exp(−x² / 2) / √(2π)."""
-    if isinstance(x, NodeShape):  # a Value gets one node with a rule of its own, and not the approximation's fifty
-        return x._transform(NORMAL_DENSITY)
+    if isinstance(x, Node):  # a Value gets one node with a rule of its own, and not the approximation's fifty
+        return x._apply_unary(NORMAL_DENSITY)
     return _bell(_distance(x)) / math.sqrt(2 * math.pi)
 
 
 def normal_probability(x: Number) -> Number:
     """Φ(x): the chance that a standard normal draw is below x."""
-    if isinstance(x, NodeShape):
-        return x._transform(NORMAL_PROBABILITY)
+    if isinstance(x, Node):
+        return x._apply_unary(NORMAL_PROBABILITY)
     a = _distance(x)
     t = (a - 4) / (a + 4)
     tail = _bell(a) * (polynomial(t, _TAIL[::-1]) / (a + 4))
     return where(x > 0, 1 - tail, tail)
 
 
-def normal_rule(x: float) -> Slopes:
+def normal_rule(x: float) -> LocalDerivatives:
     """A distribution function has the density as its slope."""
     return (normal_density(x),)
 
 
-def density_rule(x: float) -> Slopes:
+def density_rule(x: float) -> LocalDerivatives:
     """The chain rule on exp(−x² / 2)."""
     return (-x * normal_density(x),)
 

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..explain.debugging import which  # noqa: F401
-from ..numbers.arithmetic import divisor, log1p, maximum, pick, total, where
-from ..numbers.array import unmasked
-from ..numbers.conversion import Numbers, as_number, is_collection, tidy
-from ..numbers.recorders import OFF, recorder_among
+from ..core.arithmetic import divisor, log1p, maximum, pick, total, where
+from ..core.node import Node, number_of
+from ..core.numbers import OFF, as_number, recorder_among, unmasked
+from ..core.op import LocalDerivatives, Op
 from . import choices, sums
 from .activations import sigmoid, softplus
+from .broadcasting import Axis, at_least_one, evaluate, reduce_over
 from .exponentials import exp
-from .node import NodeShape
-from .op import Op, Slopes
-from .spreading import Axis, at_least_one, evaluate, number_of, reduce_over
+from .nested import Numbers, as_result_array, is_collection
 
 _MOST_SCORES_IN_A_NODE = 10
 
@@ -36,7 +34,7 @@ def _logsumexp(*scores: float, less: float = 0.0) -> float:
     return (top - less) + log1p(others + ties)
 
 
-def logsumexp_rule(*scores: float) -> Slopes:
+def logsumexp_rule(*scores: float) -> LocalDerivatives:
     """The slopes of this smooth maximum are the softmax of the scores."""
     _, exponentials = _exponentials(scores)
     scale = 1 / divisor(total(*exponentials))
@@ -71,7 +69,7 @@ def _less_the_target(probabilities: Sequence[float], target: float) -> list[floa
     return [where(target == index, -others, p) for index, p in enumerate(probabilities)]
 
 
-def softmax_rule(*numbers: float) -> Slopes:
+def softmax_rule(*numbers: float) -> LocalDerivatives:
     """Probability i has slope pᵢ(1 − pᵢ) by its own score, and −pᵢpⱼ by score j. The last number is i."""
     *scores, index = numbers
     probabilities = _probabilities(scores)
@@ -108,12 +106,12 @@ def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, sco
     if isinstance(scores, np.ndarray) or hasattr(scores, "to_numpy"):
         table = np.asarray(unmasked(scores))
         rows = [of_row(at_least_one(name, row)) for row in table.reshape(-1, *table.shape[-1:] or (1,))]
-        return tidy(np.array(rows, dtype=object).reshape(table.shape))
+        return as_result_array(np.array(rows, dtype=object).reshape(table.shape))
     scores = list(scores)
     if scores and is_collection(scores[0]):
         return [_along_rows(of_row, name, row) for row in scores]
     row: list[Numbers] = [
-        score if isinstance(score, NodeShape) else as_number(score) for score in at_least_one(name, scores)
+        score if isinstance(score, Node) else as_number(score) for score in at_least_one(name, scores)
     ]
     return of_row(row)
 
@@ -124,7 +122,7 @@ def _cross_entropy(*numbers: float) -> float:
     return _logsumexp(*scores, less=pick(target, *scores))
 
 
-def cross_entropy_rule(*numbers: float) -> Slopes:
+def cross_entropy_rule(*numbers: float) -> LocalDerivatives:
     """−ln of the true class's probability has slopes p − y: probability less truth. The last number is that class."""
     *scores, target = numbers
     return *_less_the_target(logsumexp_rule(*scores), target), OFF
@@ -133,7 +131,7 @@ def cross_entropy_rule(*numbers: float) -> Slopes:
 CROSS_ENTROPY = Op("cross_entropy", _cross_entropy, cross_entropy_rule)
 
 
-def binary_cross_entropy_rule(score: float, target: float) -> Slopes:
+def binary_cross_entropy_rule(score: float, target: float) -> LocalDerivatives:
     """σ(z) − y: probability less truth. Written this way, it keeps its digits when σ(z) is near y."""
     return (1 - target) * sigmoid(score) - target * sigmoid(-score), -score
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .. import rules
-from . import activations, choices, exponentials, normal, rounding, scores, special, sums, trigonometry
-from .op import Op
+from ..core.op import Op
+from . import activations, choices, exponentials, logits, normal_distribution, rounding, special, sums, trigonometry
 
 _ELEMENTWISE = exponentials, trigonometry, activations, special, rounding
-_FAMILIES = rules, *_ELEMENTWISE, normal, choices, sums, scores
+_FAMILIES = rules, *_ELEMENTWISE, normal_distribution, choices, sums, logits
 
 OPS = {name: op for family in _FAMILIES for name, op in vars(family).items() if isinstance(op, Op)}
 RULES = {op.rule.__name__: op.rule for op in OPS.values()}
@@ -35,7 +35,7 @@ def _named(name: str) -> Op:
 def _reduce(op: Op) -> tuple[Callable[..., Op], tuple[object, ...]]:
     """Our own ops are pickled and copied by name, so that `op is ADD` stays true."""
     names = [name for name, ours in OPS.items() if ours is op]
-    return (_named, (names[0],)) if names else (Op, (op.name, op.forward, op.rule, op.slope_formulas, op.formula))
+    return (_named, (names[0],)) if names else (Op, (op.name, op.forward, op.rule, op.derivative_formulas, op.formula))
 
 
 copyreg.pickle(Op, _reduce)

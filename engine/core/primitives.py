@@ -12,8 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..explain.debugging import which  # noqa: F401
-from .recorders import Number, Recorder
+from .numbers import Number, Recorder
 
 Result = TypeVar("Result")
 

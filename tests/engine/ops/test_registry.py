@@ -7,7 +7,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value
-from cleargrad.engine.ops.table import FUNCTIONS, OPS
+from cleargrad.engine.ops.registry import FUNCTIONS, OPS
 from cleargrad.engine.paper.formula import read_formula
 
 

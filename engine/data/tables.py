@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .array import NamedRow
+from ..core.numbers import Recorder
+from ..ops.array import NamedRow
 from .dependence import refuse_to_cut, variables_in_play
-from .recorders import Recorder
 
 _ENCODE = "Drop the column, or encode it: X = pandas.get_dummies(X, drop_first=True)"
 

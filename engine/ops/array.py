@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .recorders import Recorder, Unknown
+from ..core.numbers import Recorder, Unknown, unmasked
 
 # Our versions of NumPy's ufuncs, their `reduce`s and its other functions, by name. ops/numpy_names.py has them.
 UFUNCS: dict[str, Callable[..., Any]] = {}
@@ -109,15 +109,6 @@ def _is_a_mask(operand: object) -> bool:
     if operand.dtype != object:
         return operand.dtype == bool
     return all(type(entry) is bool or (isinstance(entry, Unknown) and entry._is_logical()) for entry in operand.flat)
-
-
-def unmasked(numbers: Any) -> Any:
-    """`numbers`, unless it is a masked array that hides some: most of NumPy would use them all the same."""
-    if isinstance(numbers, np.ndarray) and hasattr(numbers, "mask"):
-        if np.ma.is_masked(numbers):
-            raise ValueError("a number is missing (masked). Drop the masked entries, or fill them in with .filled()")
-        return np.ma.getdata(numbers)
-    return numbers
 
 
 def lacking(name: str, detail: str = "") -> TypeError:

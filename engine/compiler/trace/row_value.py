@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
-from ...ops.op import Op
+from ...core.op import Op
 from ...value import Value
 from .refusals import NotCompilable, users_line
 
@@ -80,12 +80,15 @@ class Datum(Value):
         ).at(users_line(sys._getframe()))
 
     def _apply(self, op: Op, operands: tuple[Value, ...]) -> Any:
-        return _inherited(Value._apply(self, op, operands))
+        return _inherited(super()._apply(op, operands))
+
+    def _apply_unary(self, op: Op) -> Any:
+        return _inherited(super()._apply_unary(op))
 
     for _name in "add", "sub", "mul", "truediv", "pow":
         vars()[f"__{_name}__"] = _operator(getattr(Value, f"__{_name}__"))
         vars()[f"__r{_name}__"] = _operator(getattr(Value, f"__r{_name}__"), is_reflected=True)
-    __neg__, _transform = _operator(Value.__neg__), _operator(Value._transform)
+    __neg__ = _operator(Value.__neg__)
 
 
 Datum.__name__ = "Value"  # which is what Python's own messages should call it

@@ -1,0 +1,6 @@
+"""Users' data on its way into a model.
+
+tables       lists, arrays and DataFrames as arrays of floats, or an error that names the cell at fault
+rows         calls a function on one row of such an array, on the eager engine
+dependence   refuses to turn a Value into a float if that would cut a derivative short
+"""
