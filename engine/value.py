@@ -30,8 +30,6 @@ class Value(Node):
     (1.0, 4.0, 6.0)
     """
 
-    __slots__ = ()
-
     def __init__(self, data: float, *extra: object, label: str = "", **extra_named: object) -> None:
         if extra or extra_named:
             raise TypeError("Value takes a number and label=..., nothing else. For an op of your own, use cg.op.")

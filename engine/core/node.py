@@ -28,7 +28,6 @@ class Node(Recorder):
     """A node of the computation graph."""
 
     __slots__ = ("_data", "grad", "label", "op", "operands", "inputs", "serial", "is_constant")
-    __slots__ += ("__dict__", "__weakref__")  # type: ignore[assignment]
     _rank = 1
 
     _data: Number
