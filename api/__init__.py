@@ -1,19 +1,28 @@
-"""cleargrad: a scalar autograd engine that you can read, step through, draw and compile."""
+"""cleargrad: a scalar autograd engine that you can read, step through, draw and compile.
 
-from typing import TYPE_CHECKING
+This file is the front door: every name in `cg` is imported here from where it is written.
+
+engine/   `Value`, the derivative rules and the backward pass; then every other op, calculus and the compiler
+nn/       neurons, layers, losses, optimisers, `fit` and regression
+viz/      diagrams, plots, the step-through page, the playground and the site
+"""
 
 from . import engine, nn, old_pickles, viz
 from .derivatives import grad, hessian, jacobian, value_and_grad
 from .engine.calculus.gradcheck import gradcheck
 from .engine.compiler import Compiled, compile
 from .engine.explain.steps import explain
+from .engine.ops.activations import elu, gelu, leaky_relu, relu, sigmoid, silu, softplus, tanh
 from .engine.ops.array import Array
 from .engine.ops.choices import clip, max, min, pick, where
 from .engine.ops.custom import op
+from .engine.ops.exponentials import atanh, cosh, exp, expm1, log, log1p, log2, log10, sinh, sqrt
 from .engine.ops.logits import log_softmax, logsumexp, softmax
 from .engine.ops.random import normal, seed, uniform
-from .engine.ops.registry import FUNCTIONS
+from .engine.ops.rounding import floor, sign
+from .engine.ops.special import erf, lgamma
 from .engine.ops.sums import dot, mean, norm, sum
+from .engine.ops.trigonometry import acos, asin, atan, atan2, cos, hypot, sin, tan
 from .engine.ops.vectors import angle, array, cosine_similarity, data, grads, project, unit
 from .engine.paper import derive
 from .engine.value import Value
@@ -23,20 +32,14 @@ __version__ = "0.3.0.dev0"
 
 __all__ = [
     "Value", "op", "engine", "nn", "viz",
+    "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "sinh", "cosh", "atanh",
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "hypot", "erf", "lgamma", "floor", "sign",
+    "relu", "tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu",
     "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",
     "Array", "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "value_and_grad", "jacobian", "hessian", "gradcheck", "derive",
     "uniform", "normal", "seed",
     "compile", "Compiled", "explain", "diagnose",
 ]  # fmt: skip
-
-globals().update(FUNCTIONS)  # exp, sin, relu and the others that work number by number
-__all__ += FUNCTIONS
-if TYPE_CHECKING:  # editors do not run those two lines
-    from .engine.ops.activations import *  # type: ignore[assignment]  # noqa: F403
-    from .engine.ops.exponentials import *  # type: ignore[assignment]  # noqa: F403
-    from .engine.ops.rounding import *  # type: ignore[assignment]  # noqa: F403
-    from .engine.ops.special import *  # type: ignore[assignment]  # noqa: F403
-    from .engine.ops.trigonometry import *  # type: ignore[assignment]  # noqa: F403
 
 old_pickles.let_them_open()

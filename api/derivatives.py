@@ -6,7 +6,7 @@ from .engine.compiler import CompiledDerivative
 
 
 def jacobian(f: Function, *, compiled: bool = False, strict: bool = True) -> Derivative:
-    """The function that gives the slope of each output of `f` with respect to each input.
+    """The function that gives the partial derivative of each output of `f` with respect to each input.
 
     `f` takes one number or one array, and any further arguments, which are passed along. The result has
     the outputs' shape followed by the input's. It is made of Values if a Value went in, as an argument or
@@ -15,8 +15,8 @@ def jacobian(f: Function, *, compiled: bool = False, strict: bool = True) -> Der
     If `compiled`, it comes from native code that is built at the first call for each shape. With `strict=False`,
     inf and NaN come back as they are, where they would raise FloatingPointError.
     """
-    slopes = eager.jacobian(f, strict)
-    return CompiledDerivative(f, slopes, "jacobian", strict) if compiled else slopes
+    derivative = eager.jacobian(f, strict)
+    return CompiledDerivative(f, derivative, "jacobian", strict) if compiled else derivative
 
 
 def grad(f: Function, *, compiled: bool = False, strict: bool = True) -> Derivative:
@@ -25,8 +25,9 @@ def grad(f: Function, *, compiled: bool = False, strict: bool = True) -> Derivat
     >>> grad(grad(lambda x: x**3))(2.0)
     12.0
     """
-    slopes = eager.jacobian(f := with_one_output(f), strict)
-    return CompiledDerivative(f, slopes, "grad", strict) if compiled else slopes
+    f = with_one_output(f)
+    derivative = eager.jacobian(f, strict)
+    return CompiledDerivative(f, derivative, "grad", strict) if compiled else derivative
 
 
 def value_and_grad(f: Function, *, compiled: bool = False, strict: bool = True) -> Derivative:
@@ -35,11 +36,12 @@ def value_and_grad(f: Function, *, compiled: bool = False, strict: bool = True) 
     >>> value_and_grad(lambda x: x**3)(2.0)
     (8.0, 12.0)
     """
-    both = eager.value_and_jacobian(f := with_one_output(f), strict)
+    f = with_one_output(f)
+    both = eager.value_and_jacobian(f, strict)
     return CompiledDerivative(f, both, "value_and_grad", strict) if compiled else both
 
 
 def hessian(f: Function, *, compiled: bool = False, strict: bool = True) -> Derivative:
     """The function that gives all the second derivatives of `f`, which returns one number. See `jacobian`."""
-    slopes = jacobian(grad(f, strict=strict), strict=strict)
-    return CompiledDerivative(with_one_output(f), slopes, "hessian", strict) if compiled else slopes
+    derivative = jacobian(grad(f, strict=strict), strict=strict)
+    return CompiledDerivative(with_one_output(f), derivative, "hessian", strict) if compiled else derivative

@@ -1,4 +1,8 @@
-"""A Jacobian of Values. The rules are given the operands themselves, so each slope is a graph."""
+"""A Jacobian of Values. The rules are given the operands themselves, so each derivative is a graph.
+
+For `y = x.sin()`, the rule is called as `sin_rule(x)`, and returns the new node `x.cos()`. That can be drawn, or
+differentiated in its turn. Most of the code below keeps the conventions of core/cuts.py at the poles.
+"""
 
 import math
 import operator
@@ -30,7 +34,9 @@ def jacobian(nodes: Sequence[Value], sources: Sequence[Value], outputs: Sequence
         is_traced = any(isinstance(node.data, Unknown) for node in (*sources, *outputs))
         if not (is_traced and Cuts(nodes, sources).below_poles):
             found = _forward(nodes, sources, outputs, gated_product if is_traced else operator.mul)
-            rows = [row if is_traced or all(math.isfinite(slope.data) for slope in row) else None for row in found]
+            for index, row in enumerate(found):
+                if is_traced or all(math.isfinite(entry.data) for entry in row):
+                    rows[index] = row
     start = nodes[0].serial if nodes else 0
     for index, output in enumerate(outputs):
         rows[index] = rows[index] or gradient(nodes_since(start, [output])[0], sources, strict)
@@ -61,36 +67,41 @@ def _forward(
     multiply: Callable[[Number, Number], Number],
 ) -> list[list[Value]]:
     def add_up(_node: Value, terms: list[tuple[Number, Number]]) -> Number:
-        return _sum([_product(multiply, slope, tangent) for tangent, slope in terms])
+        return _sum([_product(multiply, local, tangent) for tangent, local in terms])
 
-    slopes_of = cache(_rule_on_values)
-    columns = [push_forward(nodes, {source: 1.0}, slopes_of, add_up) for source in sources]
+    derivatives_of = cache(_rule_on_values)
+    columns = [push_forward(nodes, {source: 1.0}, derivatives_of, add_up) for source in sources]
     return [[as_value(tangents.get(output, 0.0)) for tangents in columns] for output in outputs]
 
 
 def gradient(nodes: Sequence[Value], sources: Sequence[Value], strict: bool) -> list[Value]:
-    """The slopes of the last of `nodes`, by reverse mode."""
+    """The gradient of the last of `nodes`, by reverse mode."""
     cuts, gated = Cuts(nodes, sources), partial(_product, gated_product)
 
-    def slopes_of(node: Value) -> Iterable[Number | Callable[[Number], Number]]:
+    def derivatives_of(node: Value) -> Iterable[Number | Callable[[Number], Number]]:
         """Below a pole the gradient may be infinite, and has to be kept from any path that is off."""
-        slopes = _rule_on_values(node)
+        derivatives = _rule_on_values(node)
         if node not in cuts.below_poles:
-            return slopes
-        paths, has_a_kink = zip(slopes, map(is_on, cuts.derivatives(node))), node.op in _KINKED
-        return [OFF if on is False and not has_a_kink else partial(send, slope, on, has_a_kink) for slope, on in paths]
+            return derivatives
+        has_a_kink = node.op in _KINKED
+        return [
+            OFF if is_open is False and not has_a_kink else partial(send, local, is_open, has_a_kink)
+            for local, is_open in zip(derivatives, map(is_on, cuts.derivatives(node)))
+        ]
 
-    def send(slope: Number, on: Number, has_a_kink: bool, gradient: Number) -> Number:
-        on = either(on, abs(number_of(gradient)) < math.inf) if has_a_kink else on  # the next derivative must see it
-        return gated(where(on, gradient, 0.0), slope)
+    def send(local: Number, is_open: Number, has_a_kink: bool, gradient: Number) -> Number:
+        if has_a_kink:  # the next derivative has to see it
+            is_open = either(is_open, abs(number_of(gradient)) < math.inf)
+        return gated(where(is_open, gradient, 0.0), local)
 
     def add_up(node: Value, terms: list[tuple[Number, Number | Callable[[Number], Number]]]) -> Number:
-        gradient = _sum([slope(gradient) if callable(slope) else gated(gradient, slope) for gradient, slope in terms])
-        if may_have_a_pole(node) and (is_zero := number_of(gradient) == 0) is not False:
+        gradient = _sum([local(gradient) if callable(local) else gated(gradient, local) for gradient, local in terms])
+        is_zero = may_have_a_pole(node) and number_of(gradient) == 0
+        if is_zero is not False:
             return where(both(is_zero, cuts.is_at_a_pole(node)), math.nan, gradient)
         return gradient
 
-    slopes = [as_value(slope) for slope in pull_back(nodes, sources, [(nodes[-1], 1.0)], slopes_of, add_up)]
-    if strict and any([fails(slope.data == slope.data) for slope in slopes]):
+    entries = list(map(as_value, pull_back(nodes, sources, [(nodes[-1], 1.0)], derivatives_of, add_up)))
+    if strict and any([fails(entry.data == entry.data) for entry in entries]):  # only NaN differs from itself
         careful_gradients(nodes, sources)  # raises the error that names the op
-    return slopes
+    return entries

@@ -27,7 +27,7 @@ Derivative = Callable[..., Any]  # it gives a float, a Value, or an array of eit
 
 
 def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
-    """The function that gives `f`'s outputs, and the slope of each with respect to each input."""
+    """The function that gives `f`'s outputs, and the partial derivative of each with respect to each input."""
 
     def derivative(at: Numbers, *args: object, **kwargs: object) -> tuple[object, object]:
         start, variables = Value(0.0).serial, _new_variables(object_array(at))
@@ -35,23 +35,23 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
         with differentiating(sources), _explaining_plain_arrays():
             returned = object_array(f(variables if variables.ndim else variables.item(), *args, **kwargs))
         outputs = list(map(as_output, returned.flat))
-        for output in outputs if strict else ():
-            if fails(abs(output.data) < math.inf):
+        for output in outputs:
+            if strict and fails(abs(output.data) < math.inf):
                 raise result_is_not_finite(output)
 
         nodes, is_from_outside = nodes_since(start, outputs)
         is_from_outside |= any(source.op for source in sources) or bool(variables_in_play())
         if is_from_outside or any(isinstance(output.data, Unknown) for output in outputs):
-            values, slopes = np.array(outputs, object), as_graphs.jacobian(nodes, sources, outputs, strict)
+            values, matrix = np.array(outputs, object), as_graphs.jacobian(nodes, sources, outputs, strict)
         else:
-            values, slopes = data(outputs), as_numbers.jacobian(nodes, sources, outputs, strict)
-        return shaped(values, returned.shape), shaped(slopes, returned.shape + variables.shape)
+            values, matrix = data(outputs), as_numbers.jacobian(nodes, sources, outputs, strict)
+        return shaped(values, returned.shape), shaped(matrix, returned.shape + variables.shape)
 
     return derivative
 
 
 def jacobian(f: Function, strict: bool = True) -> Derivative:
-    """The function that gives only the slopes."""
+    """The function that gives only the Jacobian."""
     both = value_and_jacobian(f, strict)
     return lambda *args, **kwargs: both(*args, **kwargs)[1]
 

@@ -1,6 +1,7 @@
 """The arithmetic that rules are written in, where Python's operators are not enough.
 
-Each function computes on floats, by IEEE's conventions, and records itself on anything else.
+On floats each function computes, and gives inf or NaN where Python would raise. Given a Value or one of the compiler's
+symbols, it asks that to record the operation: `exp(0.0)` is 1.0, and `exp(Value(0.0))` is a node.
 """
 
 import math
@@ -16,6 +17,8 @@ expm1, log1p, sqrt, floor = Primitive.EXPM1.of, Primitive.LOG1P.of, Primitive.SQ
 
 
 class _Zero(float):
+    """A 0 that can be divided by."""
+
     def __rtruediv__(self, numerator: float) -> float:
         return numerator * math.copysign(math.inf, self)
 
@@ -27,7 +30,8 @@ def divisor(x: Number) -> Number:
 
 def power(base: Number, exponent: Number) -> Number:
     """`base ** exponent`. Where Python would raise or give a complex number, this gives inf or NaN."""
-    if not (type(base) is type(exponent) is float) and (isinstance(base, Recorder) or isinstance(exponent, Recorder)):
+    are_floats = type(base) is float and type(exponent) is float
+    if not are_floats and (isinstance(base, Recorder) or isinstance(exponent, Recorder)):
         return base**exponent
     try:
         return math.pow(base, exponent)
@@ -36,7 +40,7 @@ def power(base: Number, exponent: Number) -> Number:
 
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:
-    """An `if` that can be recorded."""
+    """`if_true if condition else if_false`, in a form that can be recorded."""
     if type(condition) is not bool and isinstance(condition, Recorder):
         return _record(Primitive.WHERE, condition, if_true, if_false)
     return if_true if condition else if_false
@@ -46,7 +50,7 @@ def both(a: Number, b: Number) -> Number:
     """An `and` that can be recorded."""
     if isinstance(a, Unknown) and isinstance(b, Unknown):
         return _record(Primitive.AND, a, b)
-    return (b and a) if isinstance(a, Unknown) else (a and b)
+    return (b and a) if isinstance(a, Unknown) else (a and b)  # only the one that is known is tested
 
 
 def either(a: Number, b: Number) -> Number:
@@ -56,9 +60,9 @@ def either(a: Number, b: Number) -> Number:
     return (b or a) if isinstance(a, Unknown) else (a or b)
 
 
-def is_on(slope: Number) -> Number:
-    """Whether a slope is other than OFF."""
-    return slope._is_on() if isinstance(slope, Unknown) else slope is not OFF
+def is_on(derivative: Number) -> Number:
+    """Whether a local derivative is other than OFF."""
+    return derivative._is_on() if isinstance(derivative, Unknown) else derivative is not OFF
 
 
 def relu(x: Number) -> Number:
@@ -68,9 +72,8 @@ def relu(x: Number) -> Number:
 
 def sigmoid(x: Number) -> Number:
     """σ(x) = 1 / (1 + e⁻ˣ). Below 0 it is worked out as eˣ / (1 + eˣ), so that nothing overflows."""
-    if type(x) is not float and hasattr(
-        x, "sigmoid"
-    ):  # a Value gets one node, whose higher derivatives have no kink from the `abs`
+    # A Value gets one node, so that its higher derivatives have no kink from the `abs` below.
+    if type(x) is not float and hasattr(x, "sigmoid"):
         return x.sigmoid()
     small = exp(-abs(x))
     return where(x > 0, 1.0, small) * (1 / (1 + small))  # σ(x) and σ(−x) share all but the `where`

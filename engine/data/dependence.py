@@ -1,4 +1,8 @@
-"""Keeps code that works on floats from cutting a derivative short without a word."""
+"""Keeps code that works on floats from cutting a derivative short without a word.
+
+`cg.grad(lambda x: model.predict([[x]]))` would turn x into a float, and give 0. So `cg.grad` notes its variables here,
+and whatever takes the numbers out of Values first asks whether they depend on one.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

@@ -81,7 +81,8 @@ class RowRunner:
             except (AttributeError, IndexError, OverflowError, TypeError, ZeroDivisionError) as error:
                 errors.append(error)
             else:
-                self._forms = [form, *(other for other in self._forms if other != form)] if errors else self._forms
+                if errors:
+                    self._forms = [form, *(other for other in self._forms if other != form)]
                 self.has_played = True
                 return results
         raise errors[0]
@@ -108,4 +109,5 @@ def at_row(row: int | None) -> Iterator[None]:
         yield
     except _FAULTS as error:
         kind = next(kind for kind in _FAULTS if isinstance(error, kind))
-        raise kind(f"{'' if row is None else f'row {row}: '}{error}").with_traceback(error.__traceback__) from None
+        place = "" if row is None else f"row {row}: "
+        raise kind(f"{place}{error}").with_traceback(error.__traceback__) from None

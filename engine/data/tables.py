@@ -62,11 +62,15 @@ def as_numbers(table: Any, name: str) -> np.ndarray:
 
 def _refuse_masks(table: Any, name: str) -> None:
     """np.asarray would drop a mask, of the table or of a row, and keep the numbers under it."""
-    is_of_arrays = isinstance(table, list | tuple) and any(hasattr(kind, "mask") for kind in set(map(type, table)))
-    if is_of_arrays or (isinstance(table, np.ndarray) and hasattr(table, "mask")):
-        for row, entry in enumerate(table if is_of_arrays else np.atleast_1d(np.ma.getmaskarray(table))):
-            if np.ma.is_masked(entry) if is_of_arrays else entry.any():
-                raise ValueError(f"{name}, row {row}: the number is missing (masked). Drop such rows or fill them in")
+    if isinstance(table, np.ndarray) and hasattr(table, "mask"):
+        are_masked: Iterable[object] = map(np.any, np.atleast_1d(np.ma.getmaskarray(table)))
+    elif isinstance(table, list | tuple) and any(hasattr(kind, "mask") for kind in set(map(type, table))):
+        are_masked = map(np.ma.is_masked, table)
+    else:
+        return
+    for row, is_masked in enumerate(are_masked):
+        if is_masked:
+            raise ValueError(f"{name}, row {row}: the number is missing (masked). Drop such rows or fill them in")
 
 
 def as_finite(table: Table, name: str) -> np.ndarray:
@@ -87,8 +91,8 @@ def feature_matrix(X: Any, fitted_names: list[str] | None, name: str = "X") -> n
     names = column_names(X)
     if names is not None and fitted_names is not None and names != fitted_names:
         X = X[[X.columns[position] for position in _positions(names, fitted_names, name)]]
-    kinds = getattr(X, "dtypes", ())
-    for column, kind in kinds.items() if hasattr(kinds, "items") else [(None, getattr(X, "dtype", None))]:
+    kinds = X.dtypes if hasattr(getattr(X, "dtypes", None), "items") else {None: getattr(X, "dtype", None)}
+    for column, kind in kinds.items():
         if type(kind).__name__ == "CategoricalDtype" and name[-1] != "y":  # as targets, categories can be classes
             place = name if column is None else f"{name}, column {column!r}"
             raise ValueError(f"{place} is categorical, so its values are names and not amounts. {_ENCODE}")
@@ -100,7 +104,8 @@ def in_fitted_order(row: Any, fitted_names: list[str] | None) -> Any:
     if not fitted_names:
         return row
     names = list(map(str, row.index)) if hasattr(row, "to_frame") else getattr(row, "column_names", None)
-    names = list(row._fields) if isinstance(row, tuple) and hasattr(row, "_fields") else names
+    if isinstance(row, tuple) and hasattr(row, "_fields"):
+        names = list(row._fields)
     if names is None or set(fitted_names).isdisjoint(names):
         return row
     if hasattr(row, "to_frame"):
@@ -154,15 +159,16 @@ def scaled_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _place(table: Any, name: str, index: tuple[int | np.intp, ...]) -> str:
     place = name
-    if (names := column_names(table)) is not None:
+    names = column_names(table)
+    if names is not None:
         place += f", column {names[index[1]]!r}"
     elif len(index) > 1:
         place += f", column {', '.join(map(str, index[1:]))}"
     elif getattr(table, "name", None) is not None:
         place += f", column {table.name!r}"
     place += f", row {index[0]}"
-    if hasattr(table, "iloc") and (label := table.index[index[0]]) != index[0]:
-        place += f" (index {label})"
+    if hasattr(table, "iloc") and table.index[index[0]] != index[0]:
+        place += f" (index {table.index[index[0]]})"
     return place
 
 

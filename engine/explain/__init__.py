@@ -1,9 +1,10 @@
-"""The graph in words.
+"""The computation graph in words.
 
-steps        the backward pass, one rule at a time; `typeset` writes that for notebooks
-wording      names, formulas and numbers; `naming` finds the user's variables
+steps        the backward pass, one rule at a time, and `cg.explain`
+typeset      the same in MathML, for notebooks
+wording      a node's name, formula and numbers
+naming       finds what the user's variables call each Value
 structure    recognises neurons by their arithmetic
-views        copies of a graph that read better
-faults       finds the op to blame for inf or NaN
+views        copies of a graph that are easier to read
 debugging    `which()`, for a debugger's prompt
 """

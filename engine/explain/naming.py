@@ -45,6 +45,7 @@ def named_arrays() -> list[tuple[str, np.ndarray]]:
 
 
 def _as_array(held: Any) -> np.ndarray | None:
+    """`held` as an array, if it is made of Values alone. Its first entry is tried first, since most things are not."""
     first, size = held, 1
     while (
         issubclass(type(first), list | tuple | np.ndarray)
@@ -75,6 +76,7 @@ def _parts_of(path: str, held: Any) -> Iterator[tuple[str, object]]:
 
 
 def _callers_scopes() -> list[list[tuple[str, object]]]:
+    """The variables of each of the user's functions and modules on the call stack, from the nearest outward."""
     frame, seen = inspect.currentframe(), set()
     scopes, arguments = [], []
     while frame is not None:
@@ -83,8 +85,10 @@ def _callers_scopes() -> list[list[tuple[str, object]]]:
             variables = dict(frame.f_locals)
             # What a helper such as show(v) calls its argument says less than what its caller passed.
             arguments.append({name: variables.pop(name, None) for name in code.co_varnames[: code.co_argcount]})
-            scopes += [variables] + [dict(frame.f_globals)] * (id(frame.f_globals) not in seen)
-            seen.add(id(frame.f_globals))
+            scopes.append(variables)
+            if id(frame.f_globals) not in seen:
+                seen.add(id(frame.f_globals))
+                scopes.append(dict(frame.f_globals))
         frame = frame.f_back
     return [[pair for pair in scope.items() if _is_chosen_by_a_person(pair[0])] for scope in scopes + arguments]
 
@@ -94,6 +98,7 @@ def _is_chosen_by_a_person(name: str) -> bool:
 
 
 def _values_at(depth: int, path: str, held: Any) -> Iterator[tuple[str, Value]]:
+    """The Values that lie exactly `depth` containers deep in `held`, each with its path."""
     kind = type(held)
     if issubclass(kind, Value):
         if depth == 0:

@@ -9,6 +9,7 @@ from ..backward import chain_rule
 from ..core.checks import check_gradients, check_result
 from ..core.graph import forward_order, walk_back
 from ..core.numbers import OFF
+from ..core.passes import apply_rule
 from ..value import Value
 from . import typeset
 from .views import nodes_to_show
@@ -47,7 +48,7 @@ class Step:
         return f"{self.rule}: {self.words.computation(self.node)}"
 
     def arithmetic(self, update: Update) -> tuple[str, str]:
-        """The slope's formula, and what follows it: `x` and `= 6 × 2 = 12`."""
+        """The local derivative's formula, and what follows it: `x` and `= 6 × 2 = 12`."""
         words = self.words
         if update.is_cut:
             return words.slope_formula(self.node, update.position), "= 0, as this path is switched off"
@@ -87,15 +88,15 @@ def backward_steps(result: Value, words: Wording | None = None) -> Iterator[Step
         node.grad = 0.0
     result.grad += 1.0
     for number, node in enumerate((node for node in nodes if node.grad != 0.0), 1):
-        assert node.op is not None
         so_far = {operand: operand.grad for operand in node.operands}
         updates = []
-        for position, (operand, slope) in enumerate(zip(node.operands, node.op.rule(*node.inputs))):
+        for position, (operand, slope) in enumerate(zip(node.operands, apply_rule(node))):
             if not operand.is_constant:
                 added = 0.0 if slope is OFF else node.grad * slope
                 updates.append(Update(position, operand, float(slope), added, so_far[operand], slope is OFF))
                 so_far[operand] += added
         chain_rule(node)
+        assert node.op is not None
         yield Step(number, node, node.op.rule_name, node.grad, updates, words)
     check_gradients(nodes, earlier_gradients)
 
@@ -142,7 +143,9 @@ def explain(value: Value, *, precision: int = 4) -> Explanation:
     note = f"Nothing goes back from {', '.join(idle)}, whose gradient is 0." if idle else ""
     lines = ["Forward", *(f"  {line}" for line in forward), "", f"Backward, from ∂{result}/∂{result} = 1"]
     lines += [f"{step.number}. " + "\n     ".join([step.heading(), *step.lines()]) for step in steps]
-    lines += [note] * bool(note) + ["", "Gradients", *(f"  ∂{result}/∂{name} = {number}" for name, number in gradients)]
+    if note:
+        lines.append(note)
+    lines += ["", "Gradients", *(f"  ∂{result}/∂{name} = {number}" for name, number in gradients)]
 
     explanation = Explanation("\n".join(lines))
     typeset_steps = [step._repr_html_() for step in steps[: typeset.MOST_LINES]]

@@ -1,4 +1,8 @@
-"""Recognises neurons in a graph by their arithmetic, whether `nn` built them or the user did."""
+"""Recognises neurons in a graph by their arithmetic, whether `nn` built them or the user did.
+
+Both `(cg.dot(w, x) + b).tanh()` and `(w1 * x1 + w2 * x2 + b).tanh()` are one neuron: a sum of products in which one
+factor is a leaf, with at most one other leaf as the bias, and perhaps an activation.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
@@ -49,8 +53,8 @@ def find_neurons(words: Wording, known_inputs: Container[Value] = ()) -> list[Ne
     """The neurons in a graph."""
     nodes = words.nodes
 
-    def weightiness(factors: Sequence[Value]) -> int:
-        """When both factors are leaves, only their names can tell the weight from the input."""
+    def likeness_to_weights(factors: Sequence[Value]) -> int:
+        """From 0 for what cannot be weights, to 3. Of two leaves, only their names can tell which is the weight."""
         if not factors or any(value.op or value.is_constant or value in known_inputs for value in factors):
             return 0
         initial = words.given_name(factors[0]).rpartition(".")[2][:1].lower()
@@ -62,16 +66,14 @@ def find_neurons(words: Wording, known_inputs: Container[Value] = ()) -> list[Ne
     for node in reversed(nodes):
         if node.op in (rules.ADD, SUM, DOT) and node not in examined:
             neuron = NeuronUse([], [], None, [])
-            is_neuron = _collect_terms(node, neuron, uses, weightiness)
+            is_neuron = _collect_terms(node, neuron, uses, likeness_to_weights)
             activation = activation_of.get(node) if uses[node] == 1 else None
             # Without an activation, it takes a bias and more than `a + b * c` to be a neuron.
             is_substantial = len(neuron.weights) > 1 or neuron.nodes[-1].op is DOT
-            if (
-                is_neuron
-                and neuron.weights
-                and (activation is not None or (neuron.bias is not None and is_substantial))
-            ):
-                neuron.nodes[:0] = [] if activation is None else [activation]
+            is_linear_neuron = neuron.bias is not None and is_substantial
+            if is_neuron and neuron.weights and (activation is not None or is_linear_neuron):
+                if activation is not None:
+                    neuron.nodes.insert(0, activation)
                 neurons.append(neuron)
             if is_neuron or len(neuron.nodes) > 8:  # a long sum is not searched again from each of its links
                 examined.update(neuron.nodes)
@@ -79,7 +81,7 @@ def find_neurons(words: Wording, known_inputs: Container[Value] = ()) -> list[Ne
 
 
 def _collect_terms(
-    total: Value, neuron: NeuronUse, uses: Counter[Value], weightiness: Callable[[Sequence[Value]], int]
+    total: Value, neuron: NeuronUse, uses: Counter[Value], likeness_to_weights: Callable[[Sequence[Value]], int]
 ) -> bool:
     """Fill in `neuron` from the terms of `total`. False if one is neither weight × input nor the bias."""
     pending, fits = [total], True
@@ -88,7 +90,8 @@ def _collect_terms(
         if term.is_constant:
             fits = fits and term.data == 0  # Python's sum() starts from 0
         elif term.op is None:
-            fits, neuron.bias = fits and neuron.bias is None, term
+            fits = fits and neuron.bias is None
+            neuron.bias = term
         elif term is not total and uses[term] > 1:
             fits = False
         elif term.op in (rules.ADD, SUM):
@@ -98,9 +101,9 @@ def _collect_terms(
             neuron.nodes.append(term)
             half = len(term.operands) // 2
             weights, inputs = term.operands[:half], term.operands[half:]
-            if weightiness(weights) < weightiness(inputs):
+            if likeness_to_weights(weights) < likeness_to_weights(inputs):
                 weights, inputs = inputs, weights
-            fits = fits and weightiness(weights) > 0 and weights[0] is not inputs[0]
+            fits = fits and likeness_to_weights(weights) > 0 and weights[0] is not inputs[0]
             neuron.weights += weights
             neuron.inputs += inputs
         else:

@@ -1,7 +1,7 @@
 """Explanations for notebooks, in MathML, which browsers draw without loading anything.
 
-A notebook that is not trusted strips the tags and keeps the text. So that has its spaces, and an unseen slash in each
-fraction.
+A notebook that is not trusted strips the tags and keeps the text. So that it still reads well, the text has spaces of
+its own, and each fraction has an invisible slash.
 """
 
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ MOST_LINES = 60  # a notebook is no place for more; print() has them all
 def step(
     rule: str, computation: str, result: str, node: str, updates: Sequence[tuple[str, str, str]], count: int
 ) -> str:
-    """One step. Each update is an operand's name, the slope's formula and the arithmetic."""
+    """One step. Each update is an operand's name, the local derivative's formula and the arithmetic."""
     lines = [
-        _math(_derivative(result, operand), _text("+="), _derivative(result, node), _text(f"× {slope} {numbers}"))
-        for operand, slope, numbers in updates
+        _math(_derivative(result, operand), _text("+="), _derivative(result, node), _text(f"× {formula} {numbers}"))
+        for operand, formula, numbers in updates
     ]
     return f"<div><b>{escape(rule)}</b>: {_math(_text(computation))}{_block(lines, count)}</div>"
 
@@ -41,8 +41,9 @@ def explanation(
 
 
 def _block(lines: Sequence[str], count: int) -> str:
-    more = [f"… and {count - len(lines):,} more, which print() shows"] * (count > len(lines))
-    return "".join(f'<div style="margin:0.4em 0 0.4em 1.5em">{line}</div>' for line in [*lines, *more])
+    if count > len(lines):
+        lines = [*lines, f"… and {count - len(lines):,} more, which print() shows"]
+    return "".join(f'<div style="margin:0.4em 0 0.4em 1.5em">{line}</div>' for line in lines)
 
 
 def _math(*parts: str) -> str:

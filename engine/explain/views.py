@@ -11,6 +11,8 @@ from .naming import variable_names
 
 
 class _Copy:
+    """A copy of a graph, as it is being built. `of` has the stand-in for each original node so far."""
+
     def __init__(self) -> None:
         self.names, self.of = variable_names(), dict[Value, Value]()
 
@@ -42,9 +44,10 @@ def with_dots_opened(nodes: list[Value]) -> dict[Value, Value]:
 
 
 def without_scaffolding(nodes: list[Value]) -> dict[Value, Value]:
-    """Stand-ins for a graph that `cg.grad` built, and none for any other.
+    """Stand-ins that tidy a graph which `cg.grad` built. For any other graph there are none.
 
-    That has a new node for each variable, and its rules compute again what is there already, such as sin x.
+    Such a graph has an identity node for each variable, and its rules compute again what is there already, such as
+    sin x. The first are skipped and the second merged, unless the user has named them.
     """
     if not any(node.op is sums.SAME for node in nodes):
         return {}

@@ -1,4 +1,7 @@
-"""Puts nodes into words: names, formulas and numbers. Explanations, diagrams and the page all use these."""
+"""Puts nodes into words: names, formulas and numbers. Explanations, diagrams and the page all use these.
+
+For `p = w * x`, the `name` is "p", the `formula` "w × x", and the `computation` "p = w × x = 3 × 2 = 6".
+"""
 
 import re
 from bisect import bisect
@@ -67,10 +70,13 @@ class Wording:
         if node.is_constant:
             return self.number(node.data)
         place = bisect(self._serials[bool(node.op)], node.serial)
-        name = f"{'v' if node.op else 'leaf' if 'u' in self._taken else 'u'}{place}"
         if node in self.outputs:
             name = "out" if len(self.outputs) == 1 else f"out[{self.outputs[node]}]"
-        return name + "′" * (name in self._taken)
+        elif node.op:
+            name = f"v{place}"
+        else:
+            name = f"leaf{place}" if "u" in self._taken else f"u{place}"
+        return f"{name}′" if name in self._taken else name
 
     def data(self, node: Value) -> float:
         """The number that `node` had in the forward pass."""
@@ -94,13 +100,13 @@ class Wording:
 
     def piece(self, node: Value) -> str:
         """Its name, in brackets if that is a formula such as `a+b`."""
-        return _whole(self.name(node))
+        return _grouped(self.name(node))
 
     def formula(self, node: Value) -> str:
         """How an inner node is computed, in names: `w × x`."""
         names = self._operand_names(node)
         if node.op in (SOFTMAX, CROSS_ENTROPY):
-            return _by_scores(node, _as_vector(len(names) - 1, names.__getitem__))
+            return _of_logits(node, _as_vector(len(names) - 1, names.__getitem__))
         text, half = _written(node, names), len(names) // 2
         if node.op is DOT and len(text) > _LONGEST_DOT:
             return f"{_as_vector(half, names.__getitem__)} · {_as_vector(half, lambda index: names[half + index])}"
@@ -112,12 +118,11 @@ class Wording:
 
     def computation(self, node: Value) -> str:
         """`p = w × x = 3 × 2 = 6`."""
-        parts = [self.name(node), self.number(self.data(node))]
+        parts = [self.name(node)]
         if node.op:
-            parts[1:1] = (
-                self.formula(node),
-                _written(node, _Lazily(lambda index: self.number(node.inputs[index]), node)),
-            )
+            numbers = _LazyTexts(lambda index: self.number(node.inputs[index]), node)
+            parts += self.formula(node), _written(node, numbers)
+        parts.append(self.number(self.data(node)))
         changed = f" (since changed to {self.number(node.data)})" if node in self.earlier_numbers else ""
         aside = f", where {self.aside(node)}" if self.aside(node) else ""
         return " = ".join(dict.fromkeys(parts)) + changed + aside
@@ -125,15 +130,15 @@ class Wording:
     def aside(self, node: Value) -> str:
         """The probabilities that a cross-entropy is made of, which have no nodes of their own."""
         if node.op is BINARY_CROSS_ENTROPY:
-            truth = f" and y = {self.number(node.inputs[1])}" * self._is_bare(node.operands[1])
-            return f"σ({self.name(node.operands[0])}) = {self.number(rules.sigmoid(node.inputs[0]))}{truth}"
+            target = f" and y = {self.number(node.inputs[1])}" if self._is_bare(node.operands[1]) else ""
+            return f"σ({self.name(node.operands[0])}) = {self.number(rules.sigmoid(node.inputs[0]))}{target}"
         if node.op is not CROSS_ENTROPY:
             return ""
         probabilities, most = softmax(node.inputs[:-1]), _MOST_PROBABILITIES
-        return f"p = ({', '.join(_some(len(probabilities), lambda at: self.number(probabilities[at]), most))})"
+        return f"p = ({', '.join(_abridged(len(probabilities), lambda at: self.number(probabilities[at]), most))})"
 
     def slope_numbers(self, node: Value, index: int) -> str:
-        """Probability less truth in numbers, if that is what the slope is."""
+        """For a cross-entropy, the local derivative p − y in numbers. For any other op it is empty."""
         if node.op is BINARY_CROSS_ENTROPY and index == 0:
             return f"({self.number(rules.sigmoid(node.inputs[0]))} − {self.number(node.inputs[1])})"
         if node.op is CROSS_ENTROPY and index < len(node.inputs) - 1 <= _MOST_PROBABILITIES:
@@ -141,7 +146,7 @@ class Wording:
         return ""
 
     def slope_formula(self, node: Value, index: int) -> str:
-        """The slope toward one operand in names, ready to follow a × sign: `x`, or `(1 − h²)`."""
+        """The local derivative by one operand in names, ready to follow a × sign: `x`, or `(1 − h²)`."""
         op, names = node.op, self._operand_names(node)
         assert op is not None
         if op is DOT:
@@ -160,7 +165,7 @@ class Wording:
             lowered = _bracketed(names[0]) if exponent == 2 else _power(names[0], self.number(exponent - 1))
             return f"({self.number(exponent)} × {lowered})"
         if not op.derivative_formulas:  # a user's op
-            return f"{op.name}′({names[0]})" if len(names) == 1 else f"∂{op.name}/∂{_whole(names[index])}"
+            return f"{op.name}′({names[0]})" if len(names) == 1 else f"∂{op.name}/∂{_grouped(names[index])}"
         template = op.derivative_formulas[min(index, len(op.derivative_formulas) - 1)]
         first_two = [_bracketed(names[position]) for position in range(min(len(names), 2))]
         text = template.format(*first_two, this=_bracketed(names[index]), out=self.piece(node))
@@ -170,11 +175,11 @@ class Wording:
     def _is_bare(self, node: Value) -> bool:
         return node.is_constant and not self.given_name(node)
 
-    def _operand_names(self, node: Value) -> "_Lazily":
-        return _Lazily(lambda index: self.name(node.operands[index]), node)
+    def _operand_names(self, node: Value) -> "_LazyTexts":
+        return _LazyTexts(lambda index: self.name(node.operands[index]), node)
 
 
-class _Lazily:
+class _LazyTexts:
     """A text for each operand, made on demand: a sum may have a million, of which four are shown."""
 
     def __init__(self, text_at: Callable[[int], str], node: Value) -> None:
@@ -187,18 +192,19 @@ class _Lazily:
         return self._text_at(range(self._count)[index])
 
 
-def _written(node: Value, operands: _Lazily) -> str:
+def _written(node: Value, operands: _LazyTexts) -> str:
+    """The op of `node`, written with these texts for its operands."""
     op, count = node.op, len(operands)
     assert op is not None
     if op is SUM:
-        return " + ".join(_some(count, lambda index: _bracketed(operands[index]) if index else operands[0])) or "0"
+        return " + ".join(_abridged(count, lambda index: _bracketed(operands[index]) if index else operands[0])) or "0"
     if op is DOT:
         half = count // 2
         return " + ".join(
-            _some(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}")
+            _abridged(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}")
         )
     if op in (SOFTMAX, CROSS_ENTROPY):
-        return _by_scores(node, f"({', '.join(_some(count - 1, operands.__getitem__))})")
+        return _of_logits(node, f"({', '.join(_abridged(count - 1, operands.__getitem__))})")
     if op is BINARY_CROSS_ENTROPY:
         hit, miss = f"log(σ({operands[0]}))", f"log(1 − σ({operands[0]}))"
         general = f"−{_bracketed(operands[1])} × {hit} − (1 − {_bracketed(operands[1])}) × {miss}"
@@ -206,13 +212,15 @@ def _written(node: Value, operands: _Lazily) -> str:
     if op.name == "**":
         return _power(operands[0], operands[1])
     if op.formula:
-        first = operands[0] if op.formula[0] == "|" else (_whole if op.formula[0] == "{" else _bracketed)(operands[0])
+        first = operands[0]
+        if not op.formula.startswith("|"):  # the bars of |x| are brackets enough
+            first = _grouped(first) if op.formula.startswith("{") else _bracketed(first)
         return op.formula.format(first, *(_bracketed(operands[index]) for index in range(1, count)))
-    return f"{op.name}({', '.join(_some(count, operands.__getitem__))})"
+    return f"{op.name}({', '.join(_abridged(count, operands.__getitem__))})"
 
 
-def _by_scores(node: Value, scores: str) -> str:
-    probability = f"softmax{scores if scores.startswith('(') else f'({scores})'}[{node.inputs[-1]:.0f}]"
+def _of_logits(node: Value, logits: str) -> str:
+    probability = f"softmax{logits if logits.startswith('(') else f'({logits})'}[{node.inputs[-1]:.0f}]"
     return probability if node.op is SOFTMAX else f"−log({probability})"
 
 
@@ -222,10 +230,11 @@ def _as_vector(count: int, name_at: Callable[[int], str]) -> str:
         stem = name_at(0).removesuffix(first)
         if stem and stem + first == name_at(0) and stem + last == name_at(count - 1) and not stem[-1].isdigit():
             return stem
-    return f"({', '.join(_some(count, name_at))})"
+    return f"({', '.join(_abridged(count, name_at))})"
 
 
-def _some(count: int, text_at: Callable[[int], str], most: int = _MOST_TERMS) -> list[str]:
+def _abridged(count: int, text_at: Callable[[int], str], most: int = _MOST_TERMS) -> list[str]:
+    """All the texts, or if there are too many, the first two and the last."""
     if count <= most:
         return [text_at(index) for index in range(count)]
     return [text_at(0), text_at(1), "…", text_at(count - 1)]
@@ -236,10 +245,11 @@ def _power(base: str, exponent: str) -> str:
 
 
 def _bracketed(text: str) -> str:
-    return f"({text})" if text.startswith("−") else _whole(text)
+    """Ready to follow an operator: in brackets if it is negative or a formula."""
+    return f"({text})" if text.startswith("−") else _grouped(text)
 
 
-def _whole(text: str) -> str:
+def _grouped(text: str) -> str:
     """In brackets if it has an operator outside any, as a label may. A number's signs do not count."""
     outside, count = re.sub(r"^−?[\d.]+(e[-+]\d+)?$|^−inf$", "", text), 1
     while count:

@@ -1,17 +1,27 @@
-"""Every op beyond the lesson's, by family. A family's file has each op's rule and its `cg.` function.
+"""Every op beyond the lesson's, by family. A family's file has each op's rule, its `Op` and its `cg.` function.
+
+To add an op, copy a neighbour in its family's file; docs/reading.md goes through `asin` as an example.
 
 exponentials, trigonometry, activations, special, rounding    functions that work number by number
-choices      abs, max, min, clip, where, pick
-sums         sum, mean, dot, norm
-scores       logsumexp, softmax
-vectors      arrays of Values, and their geometry
-numpy_names  what NumPy's functions mean on Values
-linear_algebra    solve, inv, det and cholesky
-custom       an op of the user's own
-rows         calling a function on one row of a table
+normal_distribution   its density and its distribution function, for gelu and erf
+choices               abs, max, min, clip, where and pick
+sums                  sum, mean, dot and norm
+logits                logsumexp, softmax and the cross-entropies
+random                random numbers that can be compiled
+custom                `cg.op`, for an op of the user's own
 
-op, node     what an op and a node are
-spreading    how an op becomes a function of Values, plain numbers and arrays
-table        every op, rule and function, gathered from the families
-methods      gives them to `Value`, along with comparing, printing and `copying`
+These turn ops into what users call:
+
+broadcasting          makes an op a function of Values, plain numbers and arrays
+registry              every op, rule and function, gathered from the families
+methods               gives them to `Value` as methods
+
+These are for arrays:
+
+nested                reads numbers and Values out of lists, arrays and pandas columns
+array                 `cg.Array`, which hands NumPy's functions over to ours
+vectors               `cg.array`, and the geometry of vectors
+numpy_names           which of our functions each of NumPy's means
+numpy_recipes         those of NumPy's that take several ops, such as `np.std`
+linear_algebra        solve, inv, det and cholesky
 """

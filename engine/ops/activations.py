@@ -1,13 +1,16 @@
-"""The functions that make a neuron bend."""
+"""Activation functions, which make a neuron nonlinear."""
 
-from typing import Any
+from typing import overload
+
+import numpy as np
 
 from .. import rules
 from ..core import arithmetic
 from ..core.arithmetic import exp, expm1, gated_product, log1p, sech_squared, where
 from ..core.numbers import OFF
 from ..core.op import LocalDerivatives, Op
-from .broadcasting import broadcast, unary_function
+from ..value import Value
+from .broadcasting import Result, Scalar, broadcast, unary_function
 from .nested import Numbers
 from .normal_distribution import normal_density, normal_probability
 
@@ -34,7 +37,13 @@ LEAKY_RELU = Op(
 )
 
 
-def leaky_relu(x: Numbers, leak: Numbers = 0.01) -> Any:
+@overload
+def leaky_relu(x: float, leak: float = 0.01) -> float: ...
+@overload
+def leaky_relu(x: Scalar, leak: Scalar = 0.01) -> Value: ...
+@overload
+def leaky_relu(x: Numbers, leak: Numbers = 0.01) -> np.ndarray: ...
+def leaky_relu(x: Numbers, leak: Numbers = 0.01) -> Result:
     """x if it is positive, otherwise leak × x. Takes a Value, a number or an array of either."""
     return broadcast(LEAKY_RELU, x, leak)
 
@@ -52,13 +61,19 @@ ELU = Op(
 )
 
 
-def elu(x: Numbers, alpha: Numbers = 1.0) -> Any:
+@overload
+def elu(x: float, alpha: float = 1.0) -> float: ...
+@overload
+def elu(x: Scalar, alpha: Scalar = 1.0) -> Value: ...
+@overload
+def elu(x: Numbers, alpha: Numbers = 1.0) -> np.ndarray: ...
+def elu(x: Numbers, alpha: Numbers = 1.0) -> Result:
     """x if it is positive, otherwise α(eˣ − 1). Takes a Value, a number or an array of either."""
     return broadcast(ELU, x, alpha)
 
 
 def softplus_rule(x: float) -> LocalDerivatives:
-    """ln(1 + eˣ), a smooth relu, has the sigmoid as its slope."""
+    """ln(1 + eˣ), a smooth relu, has the sigmoid as its derivative."""
     return (sigmoid(x),)
 
 
@@ -72,7 +87,9 @@ def silu_rule(x: float) -> LocalDerivatives:
     return (share + gated_product(share * sigmoid(-x), x),)
 
 
-SILU = Op("silu", lambda x: gated_product(sigmoid(x), x), silu_rule, ["sigmoid({0}) + {out} × (1 − sigmoid({0}))"])
+SILU = Op(
+    "silu", lambda x: gated_product(arithmetic.sigmoid(x), x), silu_rule, ["sigmoid({0}) + {out} × (1 − sigmoid({0}))"]
+)
 silu = unary_function(SILU, "x σ(x), also called swish.")
 
 

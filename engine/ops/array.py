@@ -1,13 +1,18 @@
-"""`cg.Array`: an array of Values, on which NumPy's functions are ours."""
+"""`cg.Array`: an array of Values, on which NumPy's functions are ours.
+
+NumPy hands a call such as `np.maximum(values, 0)` to `apply_ufunc`, and one such as `np.where(...)` to
+`apply_function`. They deal with NumPy's options, and look the function up by its name.
+"""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..core.numbers import Recorder, Unknown, unmasked
+from ..value import Value
 
 # Our versions of NumPy's ufuncs, their `reduce`s and its other functions, by name. ops/numpy_names.py has them.
 UFUNCS: dict[str, Callable[..., Any]] = {}
@@ -63,6 +68,10 @@ class Array(NamedRow):
     ) -> Any:
         return apply_function(function, arguments, options)
 
+    if TYPE_CHECKING:
+
+        def __iter__(self) -> Iterator["Value | Array"]: ...  # type: ignore[override]
+
     def round(self, decimals: int = 0) -> Any:  # type: ignore[override]
         """`np.round`."""
         return np.round(self, decimals)
@@ -90,8 +99,9 @@ def _has_a_value(index: object) -> bool:
 def as_ours(result: Any) -> Any:
     """An object array as an Array, also in a tuple or a list. Anything else as it is."""
     if isinstance(result, np.ndarray):
-        is_ours = result.dtype == object
-        return result if is_ours == isinstance(result, Array) else result.view(Array if is_ours else np.ndarray)
+        if result.dtype == object:
+            return result if isinstance(result, Array) else result.view(Array)
+        return result.view(np.ndarray) if isinstance(result, Array) else result
     return type(result)(map(as_ours, result)) if type(result) in (tuple, list) else result
 
 
@@ -143,8 +153,7 @@ def _call(name: str, ours: Callable[..., Any], arguments: Iterable[Any], options
 
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """`ufunc` or one of its methods, where an operand is a Value or an Array."""
-    operands, name = list(map(_bare, inputs)), ufunc.__name__
-    (out,) = options.pop("out", [None])[:1]
+    operands, out = list(map(_bare, inputs)), options.pop("out", [None])[0]
     if method == "at":
         operands[1] = inputs[1]
     if method == "__call__" and out is not None and options.get("where", True) is not True:
@@ -153,36 +162,41 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: 
         choose = FUNCTIONS["where"] if mask.dtype == object else np.where
         out[...] = choose(mask, np.asarray(result), np.asarray(out))
         return out
-    if not any(isinstance(operand, np.ndarray) and operand.dtype == object for operand in operands):
-        result = getattr(ufunc, method)(*operands, **options)  # such as the Array that `astype(bool)` leaves
-    elif name.endswith("(vectorized)"):  # a Python function, from np.vectorize or np.frompyfunc
+    has_objects = any(isinstance(operand, np.ndarray) and operand.dtype == object for operand in operands)
+    # An Array of no objects is what `astype(bool)` leaves. A vectorised function is Python's, and takes Values.
+    if not has_objects or ufunc.__name__.endswith("(vectorized)"):
         result = getattr(ufunc, method)(*operands, **options)
-    elif name not in UFUNCS:
-        raise lacking(f"np.{name}" if hasattr(np, name) else name)
     else:
-        refuse_complex(operands)
-        dtype = np.dtype(options.pop("dtype", None) or float)
-        is_a_count = dtype.kind in "iu" and all(map(_is_a_mask, operands))
-        if not (dtype.kind in "fO" or is_a_count or (dtype.kind == "b" and name.startswith("logical"))):
-            raise TypeError(f"Values are floats, and np.{name} cannot make them {dtype}. Round them with np.trunc.")
-        if options.get("where") is True:
-            del options["where"]
-        if method == "__call__" and name in _SUMS and all(map(_is_a_mask, operands)):
-            result = UFUNCS["not_equal"](_call(name, UFUNCS[name], operands, options), 0)
-        elif method == "reduce" and name == "add" and "where" in options:
-            result = np.add.reduce(FUNCTIONS["where"](options.pop("where"), *operands, 0.0), **options)
-        elif method == "reduce" and name in REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
-            result = REDUCTIONS[name](*operands, **{"axis": 0} | options)
-        else:
-            with np.errstate(all="ignore"):  # our functions give inf and NaN on purpose
-                ours = UFUNCS[name] if method == "__call__" else getattr(UFUNCS[name], method)
-                result = _call(name, ours, operands, options)
-            if isinstance(result, np.ndarray) and result.size and all(type(entry) is bool for entry in result.flat):
-                result = result.astype(bool)
+        result = _our_ufunc(ufunc.__name__, method, operands, options)
     if out is None or (out is inputs[0] and out.dtype != object and np.asarray(result).dtype == object):
         return as_ours(result)  # `floats += values` leaves the name with a new Array
     out[...] = _fitting(result, out)
     return out
+
+
+def _our_ufunc(name: str, method: str, operands: list[Any], options: dict[str, Any]) -> Any:
+    if name not in UFUNCS:
+        raise lacking(f"np.{name}" if hasattr(np, name) else name)
+    refuse_complex(operands)
+    dtype = np.dtype(options.pop("dtype", None) or float)
+    is_a_count = dtype.kind in "iu" and all(map(_is_a_mask, operands))
+    if not (dtype.kind in "fO" or is_a_count or (dtype.kind == "b" and name.startswith("logical"))):
+        raise TypeError(f"Values are floats, and np.{name} cannot make them {dtype}. Round them with np.trunc.")
+    if options.get("where") is True:
+        del options["where"]
+
+    if method == "__call__" and name in _SUMS and all(map(_is_a_mask, operands)):
+        return UFUNCS["not_equal"](_call(name, UFUNCS[name], operands, options), 0)
+    if method == "reduce" and name == "add" and "where" in options:
+        return np.add.reduce(FUNCTIONS["where"](options.pop("where"), *operands, 0.0), **options)
+    if method == "reduce" and name in REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
+        return REDUCTIONS[name](*operands, axis=options.pop("axis", 0), **options)
+    with np.errstate(all="ignore"):  # our functions give inf and NaN on purpose
+        ours = UFUNCS[name] if method == "__call__" else getattr(UFUNCS[name], method)
+        result = _call(name, ours, operands, options)
+    if isinstance(result, np.ndarray) and result.size and all(type(entry) is bool for entry in result.flat):
+        return result.astype(bool)
+    return result
 
 
 def _fitting(result: object, out: np.ndarray) -> object:

@@ -1,4 +1,7 @@
-"""Turns an op into a function that takes Values, plain numbers or arrays, and gives a Value if one went in."""
+"""Turns an op into a function that takes Values, plain numbers or arrays, and gives a Value if one went in.
+
+For example, `cg.hypot(3, 4)` is the float 5.0, `cg.hypot(Value(3), 4)` a Value, and `cg.hypot([3, 0], 4)` an array.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -8,12 +11,16 @@ from typing import Any, Protocol, cast, overload
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..core.node import Node, NodeT
+from ..core.node import Node
 from ..core.numbers import PLAIN, as_number
 from ..core.op import Op
+from ..value import Value
 from .nested import Numbers, as_result_array, elementwise, flatten, is_collection, object_array
 
-Axis = int | tuple[int, ...] | None
+Axes = int | tuple[int, ...]
+Axis = Axes | None
+Scalar = Value | float
+Result = Scalar | np.ndarray  # overloads say which of these a call gives
 
 
 class Function(Protocol):
@@ -22,7 +29,7 @@ class Function(Protocol):
     __name__: str
 
     @overload
-    def __call__(self, x: NodeT) -> NodeT: ...
+    def __call__(self, x: Value) -> Value: ...
     @overload
     def __call__(self, x: float) -> float: ...
     @overload
@@ -71,11 +78,18 @@ def at_least_one(name: str, values: object) -> list[Numbers]:
 def reduce_over(
     function: Callable[[Numbers], object], values: Numbers, axis: Axis = None, keepdims: bool = False
 ) -> Any:
-    """A function of many numbers, on each stretch along `axis`. With None, on all of them."""
+    """Apply a function of many numbers along `axis`, as NumPy's `sum` does. With None, it takes all of them."""
     table = object_array(values)
     axes = normalize_axis_tuple(range(table.ndim) if axis is None else axis, table.ndim)
-    kept = [1 if index in axes else size for index, size in enumerate(table.shape) if keepdims or index not in axes]
-    stretches = np.moveaxis(table, axes, range(-len(axes), 0))
-    lists = stretches.reshape(math.prod(kept), math.prod(table.shape[index] for index in axes)).tolist()
-    results = np.fromiter(map(function, lists), object, len(lists)).reshape(kept)
-    return as_result_array(results) if kept else results.item()
+    lists = lists_along(np.moveaxis(table, axes, range(-len(axes), 0)), len(axes))
+    results = np.fromiter(map(function, lists.flat), object, lists.size).reshape(lists.shape)
+    if keepdims:
+        results = np.expand_dims(results, axes)
+    return as_result_array(results) if results.ndim else results.item()
+
+
+def lists_along(table: np.ndarray, axis_count: int = 1) -> np.ndarray:
+    """An array that has one flat list in place of the last axes of `table`."""
+    split = table.ndim - axis_count
+    lists = table.reshape(math.prod(table.shape[:split]), math.prod(table.shape[split:])).tolist()
+    return np.fromiter(lists, object, len(lists)).reshape(table.shape[:split])

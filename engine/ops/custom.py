@@ -1,7 +1,7 @@
 """`cg.op`: an operation of the user's own."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, cast, overload
 
 import numpy as np
 
@@ -9,15 +9,15 @@ from ..core.node import number_of
 from ..core.numbers import Number, Recorder, as_number, recorder_among
 from ..core.op import LocalDerivatives, Op
 from ..core.primitives import by_ieee
-from ..value import as_value
-from .broadcasting import broadcast
+from ..value import Value, as_value
+from .broadcasting import Result, Scalar, broadcast
 from .nested import Numbers, object_array
 
 
 def op(value: Callable[..., Numbers], slopes: Callable[..., Numbers], *, name: str | None = None) -> "_Function":
-    """Make a new operation from its value and its slopes.
+    """Make a new operation from its value and its local derivatives.
 
-    Both functions take the operands' numbers. `slopes` returns one slope for each operand; for a single
+    Both functions take the operands' numbers. `slopes` returns the partial derivative by each operand; for a single
     operand a bare number will do. Write them with arithmetic and `cg.` functions, `cg.where` in place of
     `if`, and the op can also be compiled and differentiated again.
 
@@ -40,7 +40,13 @@ class _Function:
     def __init__(self, op: Op) -> None:
         self.op, self.__name__ = op, op.name
 
-    def __call__(self, *operands: Numbers) -> Any:
+    @overload
+    def __call__(self, *operands: float) -> float: ...
+    @overload
+    def __call__(self, *operands: Scalar) -> Value: ...
+    @overload
+    def __call__(self, *operands: Numbers) -> np.ndarray: ...
+    def __call__(self, *operands: Numbers) -> Result:
         return broadcast(self.op, *operands)
 
     def __repr__(self) -> str:
@@ -70,7 +76,8 @@ class _UsersCode:
 
 class _Forward(_UsersCode):
     def __call__(self, *numbers: Number) -> Number:
-        if (recorder := recorder_among(numbers)) is not None and recorder._goes_by_name:
+        recorder = recorder_among(numbers)
+        if recorder is not None and recorder._goes_by_name:
             return cast(Number, recorder)
         return _plain(self._run(numbers))
 
@@ -81,11 +88,12 @@ class _Rule(_UsersCode):
         return f"{self.name}_rule"
 
     def __call__(self, *numbers: Number) -> LocalDerivatives:
-        slopes = self._run(numbers)
-        slopes = slopes if isinstance(slopes, list | tuple) or np.ndim(slopes) else [slopes]
-        if len(slopes) != len(numbers):
-            raise ValueError(f"the op {self.name!r} has {len(numbers)} operands, but gave {len(slopes)} slopes")
-        return [_plain(slope) for slope in slopes]
+        derivatives = self._run(numbers)
+        if not (isinstance(derivatives, list | tuple) or np.ndim(derivatives)):
+            derivatives = [derivatives]
+        if len(derivatives) != len(numbers):
+            raise ValueError(f"the op {self.name!r} has {len(numbers)} operands, but gave {len(derivatives)} slopes")
+        return list(map(_plain, derivatives))
 
 
 def _plain(number: Number) -> Number:

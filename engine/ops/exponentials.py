@@ -16,7 +16,7 @@ expm1 = unary_function(EXPM1, "eˣ − 1, accurate when x is tiny.")
 
 
 def log1p_rule(x: float) -> LocalDerivatives:
-    """ln(1 + x) has slope 1 / (1 + x)."""
+    """The derivative of ln(1 + x) is 1 / (1 + x)."""
     return (1 / divisor(1 + x),)
 
 
@@ -52,7 +52,7 @@ log10 = unary_function(LOG10, "The logarithm to base 10.")
 
 
 def sinh_rule(x: float) -> LocalDerivatives:
-    """sinh has slope cosh."""
+    """The derivative of sinh is cosh."""
     return (cosh(x),)
 
 
@@ -61,7 +61,7 @@ sinh = unary_function(SINH, "The hyperbolic sine, (eˣ − e⁻ˣ) / 2.")
 
 
 def cosh_rule(x: float) -> LocalDerivatives:
-    """cosh has slope sinh."""
+    """The derivative of cosh is sinh."""
     return (sinh(x),)
 
 

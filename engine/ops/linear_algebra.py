@@ -1,4 +1,4 @@
-"""`np.linalg` on Values: Gaussian elimination and Cholesky's method in scalar ops, so that all else follows."""
+"""`np.linalg` on Values: Gaussian elimination and Cholesky's method in scalar ops, so that they need no rules."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arithmetic import fails
 from ..core.node import number_of
 from ..core.numbers import Number, Unknown
-from .choices import slope_at_a_kink, where
+from .choices import derivative_at_a_kink, where
 from .exponentials import log, sqrt
 from .nested import Numbers, as_result_array, object_array
 from .rounding import sign
@@ -42,7 +42,7 @@ def _for_each(function: Callable[..., object], *stacks: np.ndarray) -> Any:
     return as_result_array(results).reshape(leading + results.shape[1:])[()]
 
 
-def _less(start: Any, left: list[Any], right: list[Any]) -> Any:
+def _minus_dot(start: Any, left: list[Any], right: list[Any]) -> Any:
     """start − left · right, leaving out the terms with a plain 0, of which an identity matrix has many."""
     terms = [(a, b) for a, b in zip(left, right) if not (_is_plain_zero(a) or _is_plain_zero(b))]
     return start - dot(*zip(*terms)) if terms else start
@@ -53,15 +53,16 @@ def _is_plain_zero(entry: object) -> bool:
 
 
 def _eliminate(rows: Rows) -> Number:
-    """Turn the square part of `rows` into L and U, and any further columns with it. Gives ±1 for the swaps.
+    """LU decomposition in place, with partial pivoting. Gives −1 if it took an odd number of swaps, otherwise 1.
 
+    Columns beyond the square part are right-hand sides, and are eliminated along with it.
     Where it is not yet known which pivot is the largest, the swaps are `where`s, and so they compile.
     """
     parity = 1.0
     for k, _ in enumerate(rows):
         above = [row[k] for row in rows[:k]]
         for row in rows[k:]:
-            row[k] = _less(row[k], row[:k], above)
+            row[k] = _minus_dot(row[k], row[:k], above)
         for i in range(k + 1, len(rows)):
             is_larger = abs(number_of(rows[i][k])) > abs(number_of(rows[k][k]))
             if isinstance(is_larger, Unknown):
@@ -71,7 +72,7 @@ def _eliminate(rows: Rows) -> Number:
                 rows[k], rows[i] = rows[i], rows[k]
             parity = where(is_larger, -parity, parity)
         for j in range(k + 1, len(rows[k])):
-            rows[k][j] = _less(rows[k][j], rows[k][:k], [row[j] for row in rows[:k]])
+            rows[k][j] = _minus_dot(rows[k][j], rows[k][:k], [row[j] for row in rows[:k]])
         pivot = rows[k][k] + (number_of(rows[k][k]) == 0)  # below a pivot of 0 there are only zeros
         for row in rows[k + 1 :]:
             row[k] = row[k] / pivot
@@ -86,7 +87,7 @@ def _solve(a: Rows, b: Rows) -> Rows:
         if fails(number_of(row[k]) != 0):
             raise np.linalg.LinAlgError("Singular matrix")
         known = [[later[j] for later in solution] for j in range(len(row) - size)]
-        solution.insert(0, [_less(entry, row[k + 1 : size], x) / row[k] for entry, x in zip(row[size:], known)])
+        solution.insert(0, [_minus_dot(entry, row[k + 1 : size], x) / row[k] for entry, x in zip(row[size:], known)])
     return solution
 
 
@@ -110,11 +111,11 @@ def _determinant(rows: Rows) -> Any:
         return rows[0][0] if rows else 1.0
     if len(rows) <= 3:  # by cofactors, whose derivatives are right even for a singular matrix
         minors = [_determinant([row[:j] + row[j + 1 :] for row in rows[1:]]) for j in range(len(rows))]
-        return _less(dot(rows[0][::2], minors[::2]), rows[0][1:2], minors[1:2])
+        return _minus_dot(dot(rows[0][::2], minors[::2]), rows[0][1:2], minors[1:2])
     whole, product = sum(rows), _eliminate(rows)
     pivots = [row[k] for k, row in enumerate(rows)]
-    # Past a pivot of 0 the elimination says nothing about the slopes, so a derivative is refused.
-    kinks = [slope_at_a_kink(whole, pivot) for pivot in pivots[:-1]]
+    # Past a pivot of 0 the elimination says nothing about the derivatives, so they are refused.
+    kinks = [derivative_at_a_kink(whole, pivot) for pivot in pivots[:-1]]
     return sum([math.prod(pivots, start=product), *kinks])
 
 
@@ -141,8 +142,8 @@ def _cholesky(a: Rows) -> Rows:
     for i, source in enumerate(a):
         row: list[Any] = []
         for j in range(i):
-            row.append(_less(source[j], row, lower[j]) / lower[j][j])
-        square = _less(source[i], row, row)
+            row.append(_minus_dot(source[j], row, lower[j]) / lower[j][j])
+        square = _minus_dot(source[i], row, row)
         if fails((number_of(square) <= 0) == 0):
             raise np.linalg.LinAlgError("Matrix is not positive definite")
         lower.append([*row, sqrt(square), *[0.0] * (len(a) - i - 1)])

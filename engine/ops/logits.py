@@ -1,8 +1,8 @@
-"""Scores in, probabilities out, and the surprise at the truth."""
+"""Ops on logits, a classifier's raw outputs: logsumexp, softmax and the cross-entropies."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -10,33 +10,35 @@ from ..core.arithmetic import divisor, log1p, maximum, pick, total, where
 from ..core.node import Node, number_of
 from ..core.numbers import OFF, as_number, recorder_among, unmasked
 from ..core.op import LocalDerivatives, Op
+from ..value import Value
 from . import choices, sums
 from .activations import sigmoid, softplus
-from .broadcasting import Axis, at_least_one, evaluate, reduce_over
+from .broadcasting import Axes, Axis, Result, Scalar, at_least_one, evaluate, reduce_over
+from .choices import Row
 from .exponentials import exp
-from .nested import Numbers, as_result_array, is_collection
+from .nested import Floats, Numbers, as_result_array, is_collection
 
-_MOST_SCORES_IN_A_NODE = 10
+_MOST_LOGITS_IN_A_NODE = 10
 
 
-def _exponentials(scores: Sequence[float]) -> tuple[float, list[float]]:
-    """The top score, and exp(score − top) for each score, which cannot overflow."""
-    top = maximum(*scores)
+def _exponentials(logits: Sequence[float]) -> tuple[float, list[float]]:
+    """The top logit, and exp(logit − top) for each logit, which cannot overflow."""
+    top = maximum(*logits)
     shift = where(abs(top) < math.inf, top, 0.0)  # inf − inf would be NaN
-    return top, [exp(score - shift) for score in scores]
+    return top, [exp(logit - shift) for logit in logits]
 
 
-def _logsumexp(*scores: float, less: float = 0.0) -> float:
-    """The top score's own term, 1, is kept out of the sum, and `less` comes off the top first: no digits are lost."""
-    top, exponentials = _exponentials(scores)
-    others = total(*(where(score == top, 0.0, term) for score, term in zip(scores, exponentials)))
-    ties = total(*(score == top for score in scores)) - 1
-    return (top - less) + log1p(others + ties)
+def _logsumexp(*logits: float, minus: float = 0.0) -> float:
+    """ln Σ exp(logit) − minus. So that no digits are lost, the top logit's term, 1, is kept out of the sum."""
+    top, exponentials = _exponentials(logits)
+    others = total(*(where(logit == top, 0.0, term) for logit, term in zip(logits, exponentials)))
+    ties = total(*(logit == top for logit in logits)) - 1
+    return (top - minus) + log1p(others + ties)
 
 
-def logsumexp_rule(*scores: float) -> LocalDerivatives:
-    """The slopes of this smooth maximum are the softmax of the scores."""
-    _, exponentials = _exponentials(scores)
+def logsumexp_rule(*logits: float) -> LocalDerivatives:
+    """The derivatives of this smooth maximum are the softmax of the logits."""
+    _, exponentials = _exponentials(logits)
     scale = 1 / divisor(total(*exponentials))
     return [term * scale for term in exponentials]
 
@@ -44,101 +46,127 @@ def logsumexp_rule(*scores: float) -> LocalDerivatives:
 LOGSUMEXP = Op("logsumexp", _logsumexp, logsumexp_rule, ["exp({this} − {out})"])
 
 
-def logsumexp(scores: Numbers, axis: Axis = None) -> Any:
-    """ln Σ exp(score), a smooth maximum, without overflow. With an `axis`, along it."""
+@overload
+def logsumexp(logits: Floats, axis: None = None) -> float: ...
+@overload
+def logsumexp(logits: Numbers, axis: None = None) -> Value: ...
+@overload
+def logsumexp(logits: Numbers, axis: Axes) -> np.ndarray: ...
+def logsumexp(logits: Numbers, axis: Axis = None) -> Result:
+    """ln Σ exp(logit), a smooth maximum, without overflow. With an `axis`, along it."""
     if axis is not None:
-        return reduce_over(logsumexp, scores, axis)
-    return evaluate(LOGSUMEXP, *at_least_one("logsumexp", scores))
+        return reduce_over(logsumexp, logits, axis)
+    return evaluate(LOGSUMEXP, *at_least_one("logsumexp", logits))
 
 
-def _below_top(scores: Sequence[Numbers]) -> list[Any]:
-    """The scores less the top one. Softmax is unchanged by it, and nothing can overflow."""
-    top = choices.max(scores)
-    return [score - top for score in scores]
+def _below_top(logits: Sequence[Any]) -> list[Any]:
+    """The logits minus the top one. Softmax is unchanged by it, and nothing can overflow."""
+    top = choices.max(logits)
+    return [logit - top for logit in logits]
 
 
-def _probabilities(scores: Sequence[Numbers]) -> list[Any]:
-    exponentials = list(map(exp, _below_top(scores)))
+def _probabilities(logits: Sequence[Numbers]) -> list[Any]:
+    exponentials = list(map(exp, _below_top(logits)))
     whole = sums.sum(exponentials)
     return [exponential / whole for exponential in exponentials]
 
 
-def _less_the_target(probabilities: Sequence[float], target: float) -> list[float]:
+def _minus_target(probabilities: Sequence[float], target: float) -> list[float]:
     """p − y, where y is 1 for class `target`. There it is minus the others' sum, which keeps its digits near p = 1."""
     others = total(*(where(target == index, 0.0, p) for index, p in enumerate(probabilities)))
     return [where(target == index, -others, p) for index, p in enumerate(probabilities)]
 
 
 def softmax_rule(*numbers: float) -> LocalDerivatives:
-    """Probability i has slope pᵢ(1 − pᵢ) by its own score, and −pᵢpⱼ by score j. The last number is i."""
-    *scores, index = numbers
-    probabilities = _probabilities(scores)
-    return *(-probabilities[int(index)] * gap for gap in _less_the_target(probabilities, index)), OFF
+    """Probability i has the derivative pᵢ(1 − pᵢ) by its own logit, and −pᵢpⱼ by logit j. The last number is i."""
+    *logits, index = numbers
+    probabilities = _probabilities(logits)
+    return *(-probabilities[int(index)] * gap for gap in _minus_target(probabilities, index)), OFF
 
 
 SOFTMAX = Op("softmax", lambda *numbers: _probabilities(numbers[:-1])[int(numbers[-1])], softmax_rule)
 
 
-def softmax(scores: Iterable[Numbers]) -> Any:
-    """Probabilities in proportion to exp(score). A table is done row by row."""
+@overload
+def softmax(logits: np.ndarray) -> np.ndarray: ...
+@overload
+def softmax(logits: Iterable[float]) -> list[float]: ...
+@overload
+def softmax(logits: Iterable[Scalar]) -> list[Value]: ...
+@overload
+def softmax(logits: Iterable[Row]) -> list[Row]: ...
+def softmax(logits: Iterable[Numbers]) -> Iterable[Numbers]:
+    """Probabilities in proportion to exp(logit). A table is done row by row."""
 
     def of_row(row: list[Numbers]) -> list[Numbers]:
-        # A node for each probability reads best, but n of them have n² slopes. Long or compiled rows share their sum.
-        recorder = recorder_among(list(map(number_of, row))) if len(row) <= _MOST_SCORES_IN_A_NODE else None
-        if len(row) > _MOST_SCORES_IN_A_NODE or (recorder is not None and not recorder._goes_by_name):
+        # A node for each probability reads best, but n of them have n² derivatives. So in a long or a compiled row,
+        # the probabilities are spelled out and share their sum.
+        if len(row) > _MOST_LOGITS_IN_A_NODE:
+            return _probabilities(row)
+        recorder = recorder_among(list(map(number_of, row)))
+        if recorder is not None and not recorder._goes_by_name:
             return _probabilities(row)
         return [evaluate(SOFTMAX, *row, index) for index in range(len(row))]
 
-    return _along_rows(of_row, "softmax", scores)
+    return _along_rows(of_row, "softmax", logits)
 
 
-def log_softmax(scores: Iterable[Numbers]) -> Any:
+@overload
+def log_softmax(logits: np.ndarray) -> np.ndarray: ...
+@overload
+def log_softmax(logits: Iterable[float]) -> list[float]: ...
+@overload
+def log_softmax(logits: Iterable[Scalar]) -> list[Value]: ...
+@overload
+def log_softmax(logits: Iterable[Row]) -> list[Row]: ...
+def log_softmax(logits: Iterable[Numbers]) -> Iterable[Numbers]:
     """The logarithms of `softmax`, accurate even where the probabilities round to 0 or 1."""
 
     def of_row(row: list[Numbers]) -> list[Numbers]:
-        log_total = logsumexp(shifted := _below_top(row))
-        return [score - log_total for score in shifted]
+        shifted = _below_top(row)
+        log_total = logsumexp(shifted)
+        return [logit - log_total for logit in shifted]
 
-    return _along_rows(of_row, "log_softmax", scores)
+    return _along_rows(of_row, "log_softmax", logits)
 
 
-def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, scores: Any) -> object:
-    if isinstance(scores, np.ndarray) or hasattr(scores, "to_numpy"):
-        table = np.asarray(unmasked(scores))
-        rows = [of_row(at_least_one(name, row)) for row in table.reshape(-1, *table.shape[-1:] or (1,))]
+def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, logits: Any) -> Any:
+    if isinstance(logits, np.ndarray) or hasattr(logits, "to_numpy"):
+        table = np.asarray(unmasked(logits))
+        rows = [of_row(at_least_one(name, row)) for row in table.reshape(-1, table.shape[-1] if table.ndim else 1)]
         return as_result_array(np.array(rows, dtype=object).reshape(table.shape))
-    scores = list(scores)
-    if scores and is_collection(scores[0]):
-        return [_along_rows(of_row, name, row) for row in scores]
+    logits = list(logits)
+    if logits and is_collection(logits[0]):
+        return [_along_rows(of_row, name, row) for row in logits]
     row: list[Numbers] = [
-        score if isinstance(score, Node) else as_number(score) for score in at_least_one(name, scores)
+        logit if isinstance(logit, Node) else as_number(logit) for logit in at_least_one(name, logits)
     ]
     return of_row(row)
 
 
 def _cross_entropy(*numbers: float) -> float:
-    """The rule needs the very same exponentials, so compiled code works them out once."""
-    *scores, target = numbers
-    return _logsumexp(*scores, less=pick(target, *scores))
+    """−ln softmax(logits)[target]. It has the same exponentials as its rule, so compiled code works them out once."""
+    *logits, target = numbers
+    return _logsumexp(*logits, minus=pick(target, *logits))
 
 
 def cross_entropy_rule(*numbers: float) -> LocalDerivatives:
-    """−ln of the true class's probability has slopes p − y: probability less truth. The last number is that class."""
-    *scores, target = numbers
-    return *_less_the_target(logsumexp_rule(*scores), target), OFF
+    """The derivatives are p − y: the probabilities minus the one-hot target. The last number is the true class."""
+    *logits, target = numbers
+    return *_minus_target(logsumexp_rule(*logits), target), OFF
 
 
 CROSS_ENTROPY = Op("cross_entropy", _cross_entropy, cross_entropy_rule)
 
 
-def binary_cross_entropy_rule(score: float, target: float) -> LocalDerivatives:
-    """σ(z) − y: probability less truth. Written this way, it keeps its digits when σ(z) is near y."""
-    return (1 - target) * sigmoid(score) - target * sigmoid(-score), -score
+def binary_cross_entropy_rule(logit: float, target: float) -> LocalDerivatives:
+    """σ(z) − y, the probability minus the target. Written this way, it keeps its digits when σ(z) is near y."""
+    return (1 - target) * sigmoid(logit) - target * sigmoid(-logit), -logit
 
 
 BINARY_CROSS_ENTROPY = Op(
     "binary_cross_entropy",
-    lambda score, target: target * softplus(-score) + (1 - target) * softplus(score),  # −ln σ(z) is softplus(−z)
+    lambda logit, target: target * softplus(-logit) + (1 - target) * softplus(logit),  # −ln σ(z) is softplus(−z)
     binary_cross_entropy_rule,
     ["σ({0}) − {1}", "−{0}"],
 )

@@ -10,6 +10,7 @@ from .array import Array, refuse_complex
 
 # One number or Value, or any nesting of lists, arrays and pandas columns of them.
 Numbers: TypeAlias = float | Recorder | Iterable["Numbers"]
+Floats: TypeAlias = float | Iterable["Floats"]  # the same, with no Value among them
 
 _COLLECTIONS = (list, tuple, range, np.ndarray)
 

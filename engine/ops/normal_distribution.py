@@ -54,7 +54,7 @@ def normal_probability(x: Number) -> Number:
 
 
 def normal_rule(x: float) -> LocalDerivatives:
-    """A distribution function has the density as its slope."""
+    """A distribution function has the density as its derivative."""
     return (normal_density(x),)
 
 

@@ -1,4 +1,8 @@
-"""What NumPy's functions mean on a Value or an Array: the same as ours, with the same conventions."""
+"""What NumPy's functions mean on a Value or an Array: the same as ours, with the same conventions.
+
+`ON_NUMBERS` has what each ufunc does to single Values. The end of the file gives array.py these, spread over arrays,
+along with the functions that need more, such as `matmul` and indexing by a Value.
+"""
 
 import math
 import operator
@@ -9,18 +13,18 @@ from typing import Any
 import numpy as np
 
 from ..core.arithmetic import both, either
-from ..core.node import Node, number_of
+from ..core.node import number_of
 from ..core.numbers import Unknown
 from . import array, choices, linear_algebra, logits, numpy_recipes, rounding, sums
 from .array import as_ours
-from .broadcasting import evaluate, reduce_over
+from .broadcasting import evaluate, lists_along, reduce_over
 from .nested import Numbers, object_array
 from .normal_distribution import normal_probability
 from .registry import SPELLINGS
 
 
-def _test(condition: Callable[..., object]) -> Callable[..., object]:
-    """A test on numbers, as a test on Values."""
+def _on_numbers(condition: Callable[..., object]) -> Callable[..., object]:
+    """A condition on numbers, as a condition on Values."""
     return lambda *operands: condition(*map(number_of, operands))
 
 
@@ -59,7 +63,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "positive": operator.pos,
     "absolute": operator.abs,
 }
-_LOGIC = {"and": _logic(both), "or": _logic(either), "xor": _logic(operator.ne), "not": _test(lambda x: x == 0)}
+_LOGIC = {"and": _logic(both), "or": _logic(either), "xor": _logic(operator.ne), "not": _on_numbers(lambda x: x == 0)}
 ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: function for name, function in SPELLINGS.items() if isinstance(getattr(np, name, None), np.ufunc)},
     **_OPERATORS,
@@ -85,26 +89,27 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "fmax": _ignoring_nan(choices.max),
     "fmin": _ignoring_nan(choices.min),
     "clip": lambda x, low, high: choices.min(choices.max(x, low), high),
-    "less": _test(operator.lt),
-    "less_equal": _test(operator.le),
-    "greater": _test(operator.gt),
-    "greater_equal": _test(operator.ge),
-    "equal": _test(operator.eq),
-    "not_equal": _test(operator.ne),
-    "isnan": _test(lambda x: x != x),
-    "isinf": _test(lambda x: abs(x) == math.inf),
-    "isfinite": _test(lambda x: abs(x) < math.inf),
+    "less": _on_numbers(operator.lt),
+    "less_equal": _on_numbers(operator.le),
+    "greater": _on_numbers(operator.gt),
+    "greater_equal": _on_numbers(operator.ge),
+    "equal": _on_numbers(operator.eq),
+    "not_equal": _on_numbers(operator.ne),
+    "isnan": _on_numbers(lambda x: x != x),
+    "isinf": _on_numbers(lambda x: abs(x) == math.inf),
+    "isfinite": _on_numbers(lambda x: abs(x) < math.inf),
     **{f"logical_{name}": function for name, function in _LOGIC.items()},
-    **{"invert" if name == "not" else f"bitwise_{name}": _on_conditions(function) for name, function in _LOGIC.items()},
+    **{f"bitwise_{name}": _on_conditions(_LOGIC[name]) for name in ("and", "or", "xor")},
+    "invert": _on_conditions(_LOGIC["not"]),
 }
 
 
-def matmul(a: Numbers, b: Numbers) -> Any:
+def _matmul(a: Numbers, b: Numbers) -> Any:
     """`a @ b`, with one dot for each entry."""
     left, right = object_array(a), object_array(b)
     if not (left.ndim and right.ndim) or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
         raise ValueError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
-    rows, columns = _vectors(left), _vectors(right.swapaxes(-1, -2) if right.ndim > 1 else right)
+    rows, columns = lists_along(left), lists_along(right.swapaxes(-1, -2) if right.ndim > 1 else right)
     if left.ndim > 1 and right.ndim > 1:
         rows, columns = rows[..., :, None], columns[..., None, :]
     return _dots(rows, columns)
@@ -114,7 +119,7 @@ def _vecdot(a: Numbers, b: Numbers, *, axis: int = -1, keepdims: bool = False) -
     left, right = np.moveaxis(object_array(a), axis, -1), np.moveaxis(object_array(b), axis, -1)
     if left.shape[-1] != right.shape[-1]:
         raise ValueError(f"expected vectors of one length, not {left.shape[-1]} and {right.shape[-1]}")
-    dots = _dots(_vectors(left), _vectors(right))
+    dots = _dots(lists_along(left), lists_along(right))
     return np.expand_dims(object_array(dots), axis) if keepdims else dots
 
 
@@ -123,18 +128,12 @@ def _dots(rows: np.ndarray, columns: np.ndarray) -> Any:
         return np.frompyfunc(lambda row, column: evaluate(sums.DOT, *row, *column), 2, 1)(rows, columns)
 
 
-def _vectors(table: np.ndarray) -> np.ndarray:
-    """An array that has a list in place of the last axis."""
-    lists = table.reshape(math.prod(table.shape[:-1]), table.shape[-1]).tolist()
-    return np.fromiter(lists, object, len(lists)).reshape(table.shape[:-1])
-
-
 def _dot(a: Numbers, b: Numbers, out: np.ndarray | None = None) -> object:
     if out is not None:
         out[...] = _dot(a, b)
         return out
     left, right = object_array(a), object_array(b)
-    return matmul(left, right) if left.ndim and right.ndim in (1, 2) else np.dot(left, right)
+    return _matmul(left, right) if left.ndim and right.ndim in (1, 2) else np.dot(left, right)
 
 
 def _where(condition: Numbers, *branches: Numbers) -> object:
@@ -159,7 +158,7 @@ def _look_up(table: np.ndarray, index: Any) -> object:
             picked = [_look_up(table, (*parts[:axis], entry, *parts[axis + 1 :])) for entry in object_array(part).flat]
             stacked = object_array(picked).reshape(np.shape(part) + object_array(picked).shape[1:])
             return as_ours(np.moveaxis(stacked, range(np.ndim(part)), range(axis, axis + np.ndim(part))))
-        if not isinstance(part, Node) and getattr(part, "_is_logical", bool)():
+        if isinstance(part, Unknown) and part._is_logical():
             raise IndexError("a mask that depends on the row would give each row another shape; use np.where")
         chosen = choices.pick(np.moveaxis(table, axis, 0), part)
         rest = (*parts[:axis], *parts[axis + 1 :])
@@ -177,10 +176,10 @@ def _vectorised(name: str) -> Callable[..., Any]:
 
 array.UFUNCS.update(
     {name: _vectorised(name) for name in ON_NUMBERS},
-    matmul=matmul,
+    matmul=_matmul,
     vecdot=_vecdot,
-    matvec=lambda matrix, vector: matmul(matrix, object_array(vector)[..., None])[..., 0],
-    vecmat=lambda vector, matrix: matmul(object_array(vector)[..., None, :], matrix)[..., 0, :],
+    matvec=lambda matrix, vector: _matmul(matrix, object_array(vector)[..., None])[..., 0],
+    vecmat=lambda vector, matrix: _matmul(object_array(vector)[..., None, :], matrix)[..., 0, :],
 )
 array.REDUCTIONS.update(
     add=partial(reduce_over, sums.sum),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..core.arithmetic import divisor, fails, polynomial
 from ..core.node import number_of
@@ -27,9 +28,9 @@ def _array(numbers: Numbers) -> Any:
 def _round(a: Numbers, decimals: int = 0) -> object:
     """NumPy scales and then rounds, so that 0.15 goes up, where Python's `round` sees that it is below the tie."""
     scale = 10.0 ** abs(decimals)
-    return (
-        rounding.round_to(_array(a) * scale) / scale if decimals > 0 else rounding.round_to(_array(a) / scale) * scale
-    )
+    if decimals > 0:
+        return rounding.round_to(_array(a) * scale) / scale
+    return rounding.round_to(_array(a) / scale) * scale
 
 
 def _nan_to_num(x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> object:
@@ -82,7 +83,7 @@ def _std(
     mean: Any = None,
     correction: float | None = None,
 ) -> object:
-    """A norm, and not the root of the variance: where all the numbers are equal, that root's slope is infinite."""
+    """A norm, and not the root of the variance: where all the numbers are equal, that root's derivative is infinite."""
     a = _array(a)
     is_counted = np.broadcast_to(where, a.shape, subok=True)
     if mean is None:
@@ -109,7 +110,7 @@ def _sinc(x: Any) -> object:
 
 def _norm(x: Numbers, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> object:
     x = _array(x)
-    axes = tuple(range(x.ndim)) if axis is None else (axis,) if isinstance(axis, int) else axis
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     if ord in (None, "fro") or (ord == 2 and len(axes) == 1):
         return reduce_over(sums.norm, x, axis, keepdims)
     extreme: Callable[..., Any] = np.max if ord != "nuc" and ord > 0 else np.min
@@ -119,13 +120,23 @@ def _norm(x: Numbers, ord: Any = None, axis: Axis = None, keepdims: bool = False
         powers = _sum(abs(x) ** ord if ord else x != 0, axis, keepdims=keepdims)
         return powers ** (1 / ord) if ord else powers
     if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
-        return extreme(_sum(abs(x), axes[abs(ord) != 1], keepdims=True), axes, keepdims=keepdims)
+        summed = axes[0] if abs(ord) == 1 else axes[1]  # down the columns, or along the rows
+        return extreme(_sum(abs(x), summed, keepdims=True), axes, keepdims=keepdims)
     raise lacking(f"np.linalg.norm of a matrix with ord={ord!r}")
 
 
 RECIPES: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(["round", "around"], _round),
-    **{"nanmax": _nan_extreme(np.fmax), "nanmin": _nan_extreme(np.fmin), "linalg.norm": _norm},
-    **{recipe.__name__[1:]: recipe for recipe in (_nan_to_num, _nansum, _nanmean, _count_nonzero)},
-    **{recipe.__name__[1:]: recipe for recipe in (_average, _std, _select, _sinc)},
+    "around": _round,
+    "average": _average,
+    "count_nonzero": _count_nonzero,
+    "linalg.norm": _norm,
+    "nan_to_num": _nan_to_num,
+    "nanmax": _nan_extreme(np.fmax),
+    "nanmean": _nanmean,
+    "nanmin": _nan_extreme(np.fmin),
+    "nansum": _nansum,
+    "round": _round,
+    "select": _select,
+    "sinc": _sinc,
+    "std": _std,
 }

@@ -1,4 +1,8 @@
-"""Random draws that compile. They all come from one stream of uniform numbers, row after row, eager or compiled."""
+"""Random numbers that can be compiled.
+
+They all come from one stream of uniform numbers. Compiled code takes as many from it for each row as the eager engine
+would, so one seed gives the same results either way.
+"""
 
 import itertools
 import math

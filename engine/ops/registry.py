@@ -17,12 +17,12 @@ OPS = {name: op for family in _FAMILIES for name, op in vars(family).items() if 
 RULES = {op.rule.__name__: op.rule for op in OPS.values()}
 
 # The functions that work number by number. Each is in `cg`, is a method of Value and can be used in a formula.
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    op.name: vars(family)[op.name]
-    for op in OPS.values()
-    for family in _ELEMENTWISE
-    if getattr(vars(family).get(op.name), "__module__", None) in ("cleargrad", family.__name__)
-}
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+for _op in OPS.values():
+    for _family in _ELEMENTWISE:
+        _function = getattr(_family, _op.name, None)
+        if _function and _function.__module__ in ("cleargrad", _family.__name__):  # and not one that it imports
+            FUNCTIONS[_op.name] = _function
 
 # The same, and also as NumPy spells them: its np.acos is called arccos.
 SPELLINGS = FUNCTIONS | {getattr(np, name).__name__: FUNCTIONS[name] for name in FUNCTIONS if hasattr(np, name)}

@@ -32,7 +32,11 @@ def _halves(x: Number) -> tuple[Number, Number]:
 
 
 def _rounded(x: Number, digits: float) -> Number:
-    """Python's `round`: a product that only rounding has made into a tie is not one."""
+    """Python's `round`, in arithmetic that can be compiled.
+
+    0.15 is stored as a little less than that, so it rounds to 0.1. But 0.15 × 10 comes out as exactly 1.5, which looks
+    like a tie. So the rounding error of the scaling is worked out exactly, and it decides such ties.
+    """
     if digits == 0:
         return Primitive.ROUND.of(x)
     scale = 10.0 ** abs(digits)
@@ -50,6 +54,7 @@ ROUND = Op("round", _rounded, step_rule, ["0", "0"])
 
 def round_to(x: Numbers, digits: int | None = None) -> Any:
     """`round(x, digits)`: the nearest number with that many decimals. A tie goes to the even one."""
-    if abs(digits := operator.index(digits or 0)) > 22:
+    digits = operator.index(digits or 0)
+    if abs(digits) > 22:
         raise ValueError(f"round takes from -22 to 22 digits, not {digits}")
     return broadcast(ROUND, x, digits)

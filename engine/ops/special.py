@@ -31,9 +31,8 @@ _LGAMMA = (
     4.374374916915131e-06, -2.0449201467015115e-06, 9.578663334114758e-07, -4.303558760359961e-07,
     2.0304806751615227e-07, -1.3412819758517287e-07, 6.379047507619774e-08,
 )  # fmt: skip
-_BERNOULLI = tuple(
-    map(Fraction, ["1/6", "-1/30", "1/42", "-1/30", "5/66", "-691/2730", "7/6", "-3617/510"])
-)  # B₂, B₄ ...
+# The Bernoulli numbers B₂, B₄ and so on.
+_BERNOULLI = tuple(map(Fraction, ["1/6", "-1/30", "1/42", "-1/30", "5/66", "-691/2730", "7/6", "-3617/510"]))
 _LARGE = 10  # from here on, Stirling's series is exact to the last digit
 
 
@@ -45,7 +44,7 @@ def _erf(x: Number) -> Number:
 
 
 def erf_rule(x: float) -> LocalDerivatives:
-    """erf is the area under a bell curve, so that curve is its slope."""
+    """erf is the area under a bell curve, so that curve is its derivative."""
     return (2 / math.sqrt(math.pi) * exp(-x * x),)
 
 
@@ -66,7 +65,10 @@ def _off_whole(x: Number) -> Number:
 
 
 def _lgamma(x: Number) -> Number:
-    """Γ(x + 1) = x Γ(x) leads from any small x to between 1½ and 2½, and Γ(x) Γ(−x) = −π / (x sin πx) to below 0."""
+    """ln |Γ(x)|: a polynomial between 1½ and 2½, and Stirling's series for a large x.
+
+    Γ(x + 1) = x Γ(x) leads from any other small x to the polynomial, and Γ(x) Γ(−x) = −π / (x sin πx) from below 0.
+    """
     a = abs(x)
     whole = Primitive.ROUND.of(a)
     t, product = a - whole, 1.0
@@ -74,16 +76,15 @@ def _lgamma(x: Number) -> Number:
         product = where(whole > step, product * (step + t), product)
     correction = log(where(whole > 2, product, where(whole == 2, 1.0, where(whole == 1, a, a + a * a))))
     small = t * polynomial(t, _LGAMMA) + where(whole > 2, correction, -correction)
-    large = (a - 0.5) * (log(a) - 1) + (
-        0.5 * math.log(2 * math.pi) - 0.5 + polynomial(power(a, -2), _stirling(0)) / divisor(a)
-    )
+    leading = (a - 0.5) * (log(a) - 1)
+    large = leading + (0.5 * math.log(2 * math.pi) - 0.5 + polynomial(power(a, -2), _stirling(0)) / divisor(a))
     of_size = where(a < _LARGE, small, large)
     reflected = log(math.pi / divisor(abs(Primitive.SIN.of(_off_whole(x))))) - log(a) - of_size
     return where(a == math.inf, a, where(x < 0, reflected, of_size))
 
 
 def lgamma_rule(x: float) -> LocalDerivatives:
-    """The slope of ln Γ is called the digamma function, ψ."""
+    """The derivative of ln Γ is called the digamma function, ψ."""
     return (evaluate(POLYGAMMA, x, 0),)
 
 
@@ -108,7 +109,7 @@ def _polygamma(x: Number, order: float) -> Number:
 
 
 def polygamma_rule(x: float, order: float) -> LocalDerivatives:
-    """Each is the slope of the one before."""
+    """Each is the derivative of the one before."""
     return evaluate(POLYGAMMA, x, order + 1), OFF
 
 

@@ -1,30 +1,42 @@
-"""Many numbers in, one node out: sums, dots and lengths."""
+"""Ops that make one node of many numbers: sums, dot products and lengths."""
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import overload
 
 import numpy as np
 
 from .. import rules
 from ..core import arithmetic
 from ..core.arithmetic import both, divisor, either, maximum, sqrt, total, where
-from ..core.node import Node
 from ..core.op import LocalDerivatives, Op
-from .broadcasting import Axis, at_least_one, evaluate, reduce_over
-from .choices import slope_at_a_kink
-from .nested import Numbers, flatten, is_collection
+from ..value import Value
+from .broadcasting import Axes, Axis, Result, Scalar, at_least_one, evaluate, reduce_over
+from .choices import derivative_at_a_kink
+from .nested import Floats, Numbers, flatten, is_collection
 
 SUM = Op("sum", total, rules.sum_rule, ["1"])
-SAME = Op("same", lambda x: x, rules.sum_rule, ["1"], "{0}")  # a sum of one term: a new node for an old number
+SAME = Op("same", lambda x: x, rules.sum_rule, ["1"], "{0}")  # the identity: a new node for the same number
 
 
-def sum(values: Numbers, axis: Axis = None) -> Any:
+@overload
+def sum(values: Floats, axis: None = None) -> float: ...
+@overload
+def sum(values: Numbers, axis: None = None) -> Value: ...
+@overload
+def sum(values: Numbers, axis: Axes) -> np.ndarray: ...
+def sum(values: Numbers, axis: Axis = None) -> Result:
     """The total, as one node however many terms there are. With an `axis`, the totals along it."""
     return evaluate(SUM, *flatten(values)) if axis is None else reduce_over(sum, values, axis)
 
 
-def mean(values: Numbers, axis: Axis = None) -> Any:
+@overload
+def mean(values: Floats, axis: None = None) -> float: ...
+@overload
+def mean(values: Numbers, axis: None = None) -> Value: ...
+@overload
+def mean(values: Numbers, axis: Axes) -> np.ndarray: ...
+def mean(values: Numbers, axis: Axis = None) -> Result:
     """The average. With an `axis`, the averages along it."""
     if axis is not None:
         return reduce_over(mean, values, axis)
@@ -33,7 +45,7 @@ def mean(values: Numbers, axis: Axis = None) -> Any:
 
 
 def dot_product_rule(*factors: float) -> LocalDerivatives:
-    """a₀b₀ + a₁b₁ + ..., given all of a and then all of b: each factor's slope is its partner."""
+    """a₀b₀ + a₁b₁ + ..., given all of a and then all of b: the derivative by each factor is its partner."""
     half = len(factors) // 2
     return factors[half:] + factors[:half]
 
@@ -41,10 +53,14 @@ def dot_product_rule(*factors: float) -> LocalDerivatives:
 DOT = Op("dot", arithmetic.dot, dot_product_rule)
 
 
-def dot(a: Iterable[Numbers], b: Iterable[Numbers]) -> Any:
+@overload
+def dot(a: Iterable[float], b: Iterable[float]) -> float: ...
+@overload
+def dot(a: Iterable[Numbers], b: Iterable[Numbers]) -> Value: ...
+def dot(a: Iterable[Numbers], b: Iterable[Numbers]) -> Scalar:
     """a₀b₀ + a₁b₁ + ..., as one node."""
-    if isinstance(a, list) and isinstance(b, tuple) and 0 < len(a) == len(b) and isinstance(b[0], Node):
-        return b[0]._apply(DOT, (*a, *b))  # the short way, which a neuron takes
+    if isinstance(a, list) and isinstance(b, tuple) and 0 < len(a) == len(b) and isinstance(b[0], Value):
+        return b[0]._apply(DOT, (*a, *b))  # a neuron's weights and inputs need none of the checks below
     a, b = vector_pair(a, b)
     return evaluate(DOT, *a, *b)
 
@@ -65,7 +81,8 @@ def _as_vector(vector: object) -> Sequence[Numbers] | None:
         if not isinstance(vector, Iterable) or getattr(vector, "ndim", 1) != 1:
             return None
         vector = list(vector)
-    return None if vector and not isinstance(vector[0], Node) and is_collection(vector[0]) else vector
+    is_nested = vector and not isinstance(vector[0], Value) and is_collection(vector[0])
+    return None if is_nested else vector
 
 
 def _length(*components: float) -> float:
@@ -78,14 +95,18 @@ def _length(*components: float) -> float:
 
 
 def norm_rule(*components: float) -> LocalDerivatives:
-    """The slopes are the unit vector. The zero vector has none, and gets zeros."""
+    """The derivatives make up the unit vector. The zero vector has none, and gets zeros."""
     length = evaluate(NORM, *components)
-    return [where(length == 0, slope_at_a_kink(x, length), x / divisor(length)) for x in components]
+    return [where(length == 0, derivative_at_a_kink(x, length), x / divisor(length)) for x in components]
 
 
 NORM = Op("norm", _length, norm_rule, ["{this} / {out}"])
 
 
-def norm(vector: Numbers) -> Any:
+@overload
+def norm(vector: Floats) -> float: ...
+@overload
+def norm(vector: Numbers) -> Value: ...
+def norm(vector: Numbers) -> Scalar:
     """The length √(Σ x²). The zero vector has gradient zero."""
-    return evaluate(NORM, *flatten(vector) or [0.0])
+    return evaluate(NORM, *(flatten(vector) or [0.0]))

@@ -1,17 +1,20 @@
 """The functions of angles, and their inverses."""
 
-from typing import Any
+from typing import overload
+
+import numpy as np
 
 from ..core.arithmetic import divisor, of_many, sqrt
 from ..core.op import LocalDerivatives, Op
 from ..core.primitives import Primitive
-from .broadcasting import broadcast, unary_function
+from ..value import Value
+from .broadcasting import Result, Scalar, broadcast, unary_function
 from .nested import Numbers
 from .sums import NORM, norm_rule
 
 
 def sin_rule(x: float) -> LocalDerivatives:
-    """sin has slope cos."""
+    """The derivative of sin is cos."""
     return (cos(x),)
 
 
@@ -20,7 +23,7 @@ sin = unary_function(SIN, "The sine of an angle in radians.")
 
 
 def cos_rule(x: float) -> LocalDerivatives:
-    """cos has slope −sin."""
+    """The derivative of cos is −sin."""
     return (-sin(x),)
 
 
@@ -29,7 +32,7 @@ cos = unary_function(COS, "The cosine of an angle in radians.")
 
 
 def tan_rule(x: float) -> LocalDerivatives:
-    """tan has slope 1 + tan²."""
+    """The derivative of tan is 1 + tan²."""
     return (1 + tan(x) ** 2,)
 
 
@@ -47,7 +50,7 @@ asin = unary_function(ASIN, "The angle, from −π/2 to π/2, that has this sine
 
 
 def acos_rule(x: float) -> LocalDerivatives:
-    """acos x is π/2 − asin x, so its slope is the opposite of asin's."""
+    """acos x is π/2 − asin x, so its derivative is the opposite of asin's."""
     return (-asin_rule(x)[0],)
 
 
@@ -56,7 +59,7 @@ acos = unary_function(ACOS, "The angle, from 0 to π, that has this cosine.")
 
 
 def atan_rule(x: float) -> LocalDerivatives:
-    """atan has slope 1 / (1 + x²)."""
+    """The derivative of atan is 1 / (1 + x²)."""
     return (1 / (1 + x * x),)
 
 
@@ -73,7 +76,13 @@ def atan2_rule(y: float, x: float) -> LocalDerivatives:
 ATAN2 = Op("atan2", of_many(Primitive.ATAN2), atan2_rule, ["{1} / ({0}² + {1}²)", "−{0} / ({0}² + {1}²)"])
 
 
-def atan2(y: Numbers, x: Numbers) -> Any:
+@overload
+def atan2(y: float, x: float) -> float: ...
+@overload
+def atan2(y: Scalar, x: Scalar) -> Value: ...
+@overload
+def atan2(y: Numbers, x: Numbers) -> np.ndarray: ...
+def atan2(y: Numbers, x: Numbers) -> Result:
     """The angle of the point (x, y), from −π to π. Takes Values, numbers or arrays of either."""
     return broadcast(ATAN2, y, x)
 
@@ -81,6 +90,12 @@ def atan2(y: Numbers, x: Numbers) -> Any:
 HYPOT = Op("hypot", NORM.forward, norm_rule, ["{0} / {out}", "{1} / {out}"])
 
 
-def hypot(x: Numbers, y: Numbers) -> Any:
+@overload
+def hypot(x: float, y: float) -> float: ...
+@overload
+def hypot(x: Scalar, y: Scalar) -> Value: ...
+@overload
+def hypot(x: Numbers, y: Numbers) -> np.ndarray: ...
+def hypot(x: Numbers, y: Numbers) -> Result:
     """√(x² + y²), without overflow. Takes Values, numbers or arrays of either."""
     return broadcast(HYPOT, x, y)

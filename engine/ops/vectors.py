@@ -1,6 +1,7 @@
 """Vectors and matrices of Values. They are `Array`s, so `+`, `*`, `@` and broadcasting are as in NumPy."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import overload
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..core.arithmetic import fails, where
 from ..core.node import number_of
 from ..value import Value
 from .array import Array
-from .broadcasting import evaluate
+from .broadcasting import Scalar, evaluate
 from .nested import Numbers, as_result_array, object_array
 from .sums import dot, norm, vector_pair
 from .trigonometry import atan
@@ -55,7 +56,11 @@ def unit(vector: Numbers) -> np.ndarray:
     return as_result_array(np.array([entry / length for entry in entries.flat], dtype=object)).reshape(entries.shape)
 
 
-def cosine_similarity(a: Numbers, b: Numbers) -> Any:
+@overload
+def cosine_similarity(a: Iterable[float], b: Iterable[float]) -> float: ...
+@overload
+def cosine_similarity(a: Numbers, b: Numbers) -> Value: ...
+def cosine_similarity(a: Numbers, b: Numbers) -> Scalar:
     """The cosine of the angle between two vectors: 1 if they point the same way, 0 at right angles."""
     a, b = vector_pair(a, b)
     cosine = dot(unit(a), unit(b))
@@ -65,7 +70,11 @@ def cosine_similarity(a: Numbers, b: Numbers) -> Any:
     return cosine if isinstance(error, float) and error == 0 else cosine - error
 
 
-def angle(a: Numbers, b: Numbers) -> Any:
+@overload
+def angle(a: Iterable[float], b: Iterable[float]) -> float: ...
+@overload
+def angle(a: Numbers, b: Numbers) -> Value: ...
+def angle(a: Numbers, b: Numbers) -> Scalar:
     """The angle between two vectors, in radians from 0 to π."""
     u, v = map(unit, vector_pair(a, b))
     # acos of the cosine would lose half its digits near 0 and π. These are the diagonals of a rhombus.
