@@ -14,7 +14,7 @@ import numpy as np
 
 from ..data.rows import Argument, RowFunction, RowRunner
 from ..ops.random import replaying
-from ..state import Changes, NamedState, State, has_company
+from ..state import Changes, NamedState, State, has_other_threads
 from ..state.reachable import Entry
 from ..value import Value
 from .checks import rehearsal, side_effects
@@ -23,7 +23,7 @@ from .executable import Executable
 from .interface import Backend
 from .process import without_collecting
 from .trace.refusals import NotCompilable, TooLarge
-from .trace.tracer import watching_gradients
+from .trace.tracer import watching_gradients, watching_missing_attributes
 from .trace.tracing import Trace, require_a_narrow_row
 
 _FIRST_ROWS = 64
@@ -80,16 +80,20 @@ class Specialization:
     def look(self, again: bool = False) -> State:
         """All that the function can change, as it stands now. With no other thread, that is all that it can reach."""
         state = self.state
-        if state is None or again or not state.is_unchanged():
+        if state is None or again or not state.is_unchanged() or self._misses_attributes(state):
             state = self.state = State(self.function)
             self.player.as_objects = "data" in state.names
         else:
             state.catch_up()
-        if state.has_users_code and has_company():
+        if state.has_users_code and has_other_threads():
             named = NamedState(self.function, state)
             # Where a change cannot be told from another thread's, `fit` and `predict` have the eager engine to go to.
             return state if self._is_asked_for and named.may_miss_a_change else named
         return state
+
+    def _misses_attributes(self, state: State) -> bool:
+        """That test looks at every weight. So `fit` and `predict` skip it for code that has been doing without."""
+        return (state.may_set_attributes or self._is_asked_for or not self.is_pure) and state.misses_attributes()
 
     def try_out(
         self, state: State, rows: Iterable[int], play: Callable[[int, State], Trial], is_first: bool = True
@@ -195,6 +199,8 @@ class Specialization:
             filled = state.replace(written, leftover)
             may_use_gradients = not state.names.isdisjoint(("grad", "grads", "zero_grad", "backward"))
             run = partial(self._same_or_new_trace, state, start_again, on_request)
+            if (self.state or state).may_use_any_attribute:
+                run = partial(watching_missing_attributes, run)
             trace = watching_gradients(run) if may_use_gradients else run()
             if filled and not on_request and state.holds(leftover):  # it has been passed along, as in a queue
                 raise side_effects.keeps_state().at(side_effects.first_line(state))
@@ -236,6 +242,8 @@ class Specialization:
             for row, results, draws in trials:
                 if results is not None:
                     rehearsal.rehearse(trace, arrays, row, draws, results, state)
+        if self.state and self.state.may_use_any_attribute and self.state.misses_attributes():
+            self.look()  # to watch the Values that the function has asked for a missing attribute
         self.executable, executable.state = executable, self.state or state
         return executable
 

@@ -1,15 +1,15 @@
-"""Whose code a thing is: the user's, a library's or ours."""
+"""Tells whose code a thing is: the user's, a library's or ours. Only the user's is searched for what it can reach."""
 
 import sys
 from functools import cache
 from types import FunctionType, ModuleType
 
-# Their objects lead to the whole process. So an object's own attributes are looked at, and nothing beyond them.
+# These packages' objects lead to the whole process. So an object's own attributes are watched, and no more.
 MACHINERY = frozenset(
     {"matplotlib", "seaborn", "plotly", "PIL", "IPython", "ipykernel", "comm", "tqdm", "rich", "wandb", "_pytest"}
     | {"logging", "threading", "concurrent", "multiprocessing", "asyncio"}
 )
-# Code that is taken to read nothing of the user's but what it is handed.
+# These packages' code is taken to read nothing of the user's but what it is given.
 TRUSTED = (
     {"cleargrad", "numpy", "scipy", "pandas", "torch", "jax", "sklearn", "mpmath", "sympy"}
     | MACHINERY
@@ -30,7 +30,7 @@ def module_of(thing: object) -> str:
 
 
 def package_of(thing: object) -> str:
-    """The first part of `module_of`."""
+    """The top-level package of `module_of`."""
     return module_of(thing).partition(".")[0]
 
 
@@ -40,7 +40,7 @@ def is_a_librarys(thing: object) -> bool:
 
 
 def is_a_librarys_module(module: str) -> bool:
-    """The same for a module's name."""
+    """Whether the module of that name is Python's own, ours, or from an installed package."""
     return module.partition(".")[0] in TRUSTED or module.startswith("_cython") or is_installed(module)
 
 

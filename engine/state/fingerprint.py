@@ -1,7 +1,8 @@
-"""A quick test of whether any of many objects has changed. Each step of it is one loop in C.
+"""A quick test of whether any of many objects has changed. A compiled function makes it at every call.
 
-It goes by identity. `==` on two lists would be as quick, but it takes a Value for any other that has the same number.
-So it compares the addresses that lists hold, as bytes.
+It gathers all the watched objects into one list, with loops that run in C, and compares that with the list that it
+gathered at first. The comparison has to go by identity, since `==` would take a Value for any other that has the same
+number. A list keeps its items' addresses side by side in memory, so they are compared as one string of bytes.
 """
 
 import ctypes
@@ -30,11 +31,11 @@ def address_reader(things: list[Any]) -> Callable[[], object]:
 
 
 class Fingerprint:
-    """Fill in its lists, `take` it, and from then on ask whether it `matches`."""
+    """Add the things to watch, `take` it, and from then on ask whether it `matches`."""
 
     def __init__(self) -> None:
-        self.holders: list[object] = []  # for whatever they refer to, as the garbage collector sees it
-        self.readers: list[Callable[[], object]] = []  # for the number or the bytes that each gives
+        self.holders: list[object] = []  # what these refer to is watched, as the garbage collector sees it
+        self.readers: list[Callable[[], object]] = []  # what these return is watched, by `==`
         self._collections: list[Iterable[object]] = []
         self._namespaces: list[dict[str, Any]] = []
         self._names: list[str] = []

@@ -1,4 +1,15 @@
-"""Places in memory that remember what they held, to say what has changed and to put it back."""
+"""Remembers what a mutable object held, to say what has changed in it and to put that back.
+
+A `Place` holds Python objects, each under a key, and compares them by identity:
+
+    rates = {"now": 0.1}
+    place = Entries(rates)
+    rates["now"] = 0.2
+    place.changes()  # {"now": 0.1}
+    place.restore()  # rates is {"now": 0.1} again
+
+`Contents` are for what is not made of objects, such as an array's numbers or the position of a random generator.
+"""
 
 import io
 import operator
@@ -12,7 +23,7 @@ from typing import Any
 import numpy as np
 
 ABSENT = object()
-SIZE = object()  # the key of a list's change in length
+SIZE = object()  # the key under which a change in a list's length is given
 
 
 class Place:
@@ -38,7 +49,8 @@ class Place:
         if len(values) == len(self.values) and all(map(operator.is_, values, self.values)) and keys == self.keys:
             return {}
         now, before = dict(zip(keys, values)), dict(zip(self.keys, self.values))
-        return {key: was for key in before | now if now.get(key, ABSENT) is not (was := before.get(key, ABSENT))}
+        before = dict.fromkeys(now, ABSENT) | before
+        return {key: was for key, was in before.items() if now.get(key, ABSENT) is not was}
 
     def restore(self) -> None:
         """Put back what has changed."""
@@ -47,7 +59,7 @@ class Place:
 
 
 class Entries(Place):
-    """Of a dict."""
+    """The entries of a dict."""
 
     def read(self) -> tuple[Sequence[Any], Sequence[object]]:
         if self.only is None:
@@ -62,7 +74,7 @@ class Entries(Place):
 
 
 class Attributes(Place):
-    """All those of a class, or `only` some slots of an object or the contents of a closure's cell."""
+    """All the attributes of a class, or `only` some slots of an object, or the contents of a closure's cell."""
 
     def read(self) -> tuple[Sequence[Any], Sequence[object]]:
         if self.only is None:  # Python itself adds some with underscores, and the tracer sets a property for `grad`
@@ -86,7 +98,7 @@ class Attributes(Place):
 
 
 class Items(Place):
-    """Of a list, a deque, a set or an array of objects."""
+    """The items of a list, a deque, a set or an array of objects."""
 
     def read(self) -> tuple[Sequence[Any], Sequence[object]]:
         items = tuple(self.owner.flat if type(self.owner) is np.ndarray else self.owner)
@@ -115,18 +127,18 @@ class Items(Place):
 
 
 class Contents:
-    """Numbers that are no Python objects, such as an array's. Without `write`, they cannot be put back."""
+    """Data that is compared by `==`. `what` names it in messages. Without `write`, it cannot be put back."""
 
     def __init__(self, what: str, read: Callable[[], Any], write: Callable[[Any], object] | None = None) -> None:
         self.what, self.read, self._write = what, read, write
         self.held = read()
 
     def has_changed(self) -> bool:
-        """Whether they are other than those `held`."""
+        """Whether the data differs from what is `held`."""
         return bool(self.read() != self.held)
 
     def restore(self) -> None:
-        """Put them back, if that can be done."""
+        """Put the data back, if that can be done."""
         if self._write and self.has_changed():
             self._write(self.held)
 
@@ -135,7 +147,7 @@ GENERATOR, ITERATOR = "a random generator", "an iterator"
 
 
 def contents_of_array(array: np.ndarray) -> Contents:
-    """Of an array of any layout."""
+    """The numbers of an array of any layout."""
 
     def write(held: bytearray) -> None:
         if not array.dtype.hasobject:
@@ -145,7 +157,7 @@ def contents_of_array(array: np.ndarray) -> Contents:
 
 
 def contents_of_table(table: Any) -> Contents:
-    """Of a pandas DataFrame, column or index."""
+    """The cells and labels of a pandas DataFrame, Series or Index."""
 
     def read() -> list[object]:
         cells = table.to_numpy()

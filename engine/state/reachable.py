@@ -21,50 +21,35 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
-from functools import lru_cache, partial
+from functools import partial
 from types import CodeType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from ..core.graph import forward_order
 from ..core.numbers import Recorder
 from ..value import Value
+from . import places
 from .authors import MACHINERY, TRUSTED, is_a_librarys, is_installed, module_of, package_of
+from .code import REFLECTION, importable_modules, mentions_in
 from .fingerprint import Fingerprint
-from .places import (
-    SIZE,
-    Attributes,
-    Contents,
-    Entries,
-    Items,
-    Place,
-    contents_of_array,
-    contents_of_table,
-    position_of_stream,
-)
+from .places import SIZE, Attributes, Contents, Entries, Items, Place
 from .reporting import Opaque, Reporting, ReportingList, reports
+from .value_attributes import BUILT_IN_NAMES, class_defaults, namespaces_of
 
-# Nothing in these can change, except a Value's number, which compiled code takes as an input.
-_ATOMS = frozenset(
-    {float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64, object, Value}
+_IMMUTABLE = frozenset(
+    {float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64, object}
     | {CodeType, FrameType, MemberDescriptorType}
 )
 _CONTAINERS = list, deque, set, dict, tuple, frozenset
 CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__"}
-_NOT_IN_A_CALL = CONSTRUCTORS | {
-    "__annotations__",
-    "__annotate_func__",
-    "__dataclass_fields__",
-    "__dict__",
-    "__weakref__",
-}
-REFLECTION = {"getattr", "setattr", "delattr", "vars", "__dict__", "__getattribute__", "attrgetter", "methodcaller"}
-REFLECTION |= {"getmembers", "eval", "exec"}
-_CALL_METHODS = {"scipy", "pandas", "sklearn", "torch", "jax", "sympy"}  # of an object that they are handed
+_BOOKKEEPING = {"__annotations__", "__annotate_func__", "__dataclass_fields__", "__dict__", "__weakref__"}
+_CALL_METHODS = {"scipy", "pandas", "sklearn", "torch", "jax", "sympy"}  # they call those of an object they are given
 _WRAPPERS = MethodType, partial, staticmethod
-_VALUES_OWN_NAMES, _VALUES_OWN_MEMBERS = frozenset(dir(Value)), dict(vars(Value))
+_BUILT_IN_MEMBERS = dict(vars(Value))
 _OUR_ARITHMETIC = "cleargrad.engine.ops.", "cleargrad.engine.core.", "cleargrad.engine.data."
 
 Entry = tuple[int, Hashable]  # the id of a place's owner, and a key in it
@@ -74,27 +59,34 @@ Entry = tuple[int, Hashable]  # the id of a place's owner, and a key in it
 class Changes:
     """What is no longer as a `State` found it."""
 
-    entries: set[Entry] = field(default_factory=set)
-    contents: list[Contents] = field(default_factory=list)
+    entries: set[Entry]
+    contents: list[Contents]
     has_a_flag: bool = False  # whether an entry held None, True or the like, which code may test with `is`
-    is_out_of_reach: bool = False  # whether something changed that is in no place, such as a progress bar's count
+    is_out_of_reach: bool = False  # whether something changed that cannot be put back, such as a progress bar's count
 
     def __bool__(self) -> bool:
         return bool(self.entries or self.contents or self.is_out_of_reach)
 
 
 class State:
-    """What `roots` can reach, as it stands now. Unless it `follows_code`, it leaves out functions and classes."""
+    """All that `roots` can reach, as it stands now. Unless it `follows_code`, it leaves out functions and classes.
+
+    Each thing that can change is noted twice: in a fingerprint, which quickly tells whether anything has changed,
+    and as a `Place` or as `Contents`, which tell what has changed and can put it back.
+    """
 
     def __init__(self, *roots: object, follows_code: bool = True) -> None:
-        self.has_users_code = False  # that is, any code but our own
+        self.has_users_code = False  # that is, any code but cleargrad's
         self.codes: list[CodeType] = []  # of the user's functions, and of those defined inside them
-        self.names: set[str] = set()  # all that those mention
-        self.packages: set[str] = set()
-        self.streams: list[Contents] = []  # no part of the fingerprint: a function that reads a stream moves it
+        self.names: set[str] = set()  # all the names and strings in those
+        self.packages: set[str] = set()  # those that the things reached come from
+        self.streams: list[Contents] = []  # not in the fingerprint, since merely reading a stream moves it
+        self._instructions: set[str] = set()
         self._places: list[Place] = []
         self._contents: list[Contents] = []
-        self._fingerprint, self._reported = Fingerprint(), Fingerprint()
+        self._values: list[Value] = []
+        self._fingerprint = Fingerprint()
+        self._reported = Fingerprint()  # of things that report their changes; it is compared only after a report
         self._report_count, self._module_count = reports.count, len(sys.modules)
         self._follows_code = follows_code
 
@@ -102,17 +94,27 @@ class State:
         self._seen: dict[int, object] = {id(thing): thing for thing in (sys.modules, sys.stdout, sys.stderr)}
         self._seen_entries: set[Entry] = set()
         self._seen_classes: set[type] = set()
-        self._by_name: set[ModuleType] = set()  # of these, only what the user's code names is looked at
+        self._libraries: set[ModuleType] = set()  # of these, only what the user's code names is looked at
         self._our_module_classes: list[tuple[type, dict[str, Any]]] = []
-        self._methods: list[tuple[str, FunctionType]] = []  # of the user's plain classes, until the code names them
+        self._unnamed: list[tuple[str, object]] = []  # members of the user's classes, until the code names them
         self._if_users_code: list[Callable[[], object]] = []  # visits to what our own code never looks at
         if follows_code:
             self._visit_class(Value)
         self._walk()
-        for kind, members in self._our_module_classes:  # they are large, and our own code only calls a Module
-            self._fingerprint.add_entries(members, ["__call__", *filter(partial(hasattr, kind), self.names)])
         self._fingerprint.take()
         self._reported.take()
+
+    @property
+    def may_use_any_attribute(self) -> bool:
+        """Whether the code may use an attribute without naming it, or go on after finding that one is missing."""
+        has_an_except = "PUSH_EXC_INFO" in self._instructions
+        asks = not self.names.isdisjoint({"hasattr", "dir", *REFLECTION}) or "operator" in self.packages
+        return has_an_except or asks or not self._follows_code
+
+    @property
+    def may_set_attributes(self) -> bool:
+        """Whether running the code may give a Value an attribute. If not, the many Values need no looking through."""
+        return "STORE_ATTR" in self._instructions or self.may_use_any_attribute
 
     def is_unchanged(self) -> bool:
         """Whether everything but the streams is as it was."""
@@ -126,18 +128,25 @@ class State:
         """Whether a module has been imported since, which the same code may now reach."""
         return self._module_count != len(sys.modules)
 
+    def misses_attributes(self) -> bool:
+        """Whether a Value has gained an attribute that the code may use. `is_unchanged` does not look for those."""
+        namespaces = namespaces_of(self._values)
+        return len(namespaces) != self._namespace_count or bool(self._new_attributes(namespaces))
+
     def catch_up(self) -> None:
-        """Take the streams as they stand now."""
+        """Take the streams and the count of imported modules as they stand now."""
         self._module_count = len(sys.modules)
         for stream in self.streams:
             stream.held = stream.read()
 
     def changes(self) -> Changes:
         """What has changed."""
-        changes = Changes(contents=[stream for stream in self.streams if stream.has_changed()])
+        changes = Changes(set(), [stream for stream in self.streams if stream.has_changed()])
+        if self.may_set_attributes:
+            changes.entries = {(id(owner), name) for owner, name in self._new_attributes(namespaces_of(self._values))}
         if not self.is_unchanged():
             before = {(id(place.owner), key): was for place in self._places for key, was in place.changes().items()}
-            changes.entries = set(before)
+            changes.entries.update(before)
             changes.contents += [contents for contents in self._contents if contents.has_changed()]
             changes.has_a_flag = any(isinstance(was, bool | Enum | None) for was in before.values())
             changes.is_out_of_reach = not changes
@@ -145,12 +154,15 @@ class State:
 
     def restore(self) -> None:
         """Put back what has changed."""
+        if self.may_set_attributes:
+            for namespace, name in self._new_attributes(namespaces_of(self._values)):
+                del namespace[name]
         parts: list[Contents | Place] = [] if self.is_unchanged() else [*self._contents, *self._places]
         for part in parts + self.streams:
             part.restore()
 
     def replace(self, entries: Collection[Entry], thing: object) -> set[Entry]:
-        """Put `thing` into these entries, or for a list's SIZE in place of the list. Gives where it now is."""
+        """Put `thing` into these entries, and in place of any list whose SIZE is among them. Returns where it now is."""
         lists, filled = {owner for owner, key in entries if key is SIZE}, set()
         owners = {owner for owner, _ in entries}
         for place in self._places if entries else ():
@@ -169,47 +181,87 @@ class State:
         """Whether `thing` is now in one of the places."""
         return any(id(thing) in map(id, place.read()[1]) for place in self._places)
 
-    # ---- The walk ----
+    def _new_attributes(self, namespaces: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:
+        """The attributes of Values that the code may use, and that are not being watched."""
+        is_any = self.may_use_any_attribute
+        return [
+            (namespace, name)
+            for namespace in namespaces
+            for name in list(namespace)
+            if (is_any or name in self.names) and (id(namespace), name) not in self._seen_entries
+        ]
+
+    # ---- The walk. A visit notes what in a thing can change, and adds what the thing holds to `_pending`. ----
 
     def _walk(self) -> None:
+        namespaces = []
         while self._pending:
             while self._pending:
                 thing = self._pending.pop()
-                if type(thing) not in _ATOMS and id(thing) not in self._seen:
+                if type(thing) not in _IMMUTABLE and id(thing) not in self._seen:
                     self._seen[id(thing)] = thing
                     self._visit(thing)
-            while self._if_users_code and (self.has_users_code or not self._follows_code):
+            sees_everything = self.has_users_code or not self._follows_code
+            while sees_everything and self._if_users_code:
                 self._if_users_code.pop()()
             self._visit_by_name()
+            if not sees_everything and not self._pending:
+                self._values = []  # our own code uses no attribute of a user's
+            elif not self._pending:
+                namespaces = self._visit_values()
+        self._namespace_count = len(namespaces)
+        if self.may_use_any_attribute:
+            self._fingerprint.holders += namespaces
+        for kind, members in self._our_module_classes:  # they are large, and our own code only calls a Module
+            self._fingerprint.add_entries(members, ["__call__", *filter(partial(hasattr, kind), self.names)])
 
     def _visit_by_name(self) -> None:
-        """What counts only if the code mentions it."""
-        for module in self._by_name:
-            self._add_entries(vars(module), self.names & vars(module).keys(), self._fingerprint)
-        if self.packages & {"scipy", "pandas", "sklearn"} and id(np.random.random) not in self._seen:
-            self._pending.append(np.random.random)  # they draw from NumPy's own generator
-        has_a_library = not self.packages.isdisjoint(_CALL_METHODS) or any(map(is_installed, self.packages - TRUSTED))
-        is_any = has_a_library or not REFLECTION.isdisjoint(self.names)
-        self._pending += [method for name, method in self._methods if is_any or name in self.names]
-        self._methods = [(name, method) for name, method in self._methods if not (is_any or name in self.names)]
+        """Visit what counts only if the code mentions it. Each function that is found may mention more."""
+        for module in self._libraries:
+            self._add_entries(vars(module), self.names & vars(module).keys())
+        if self.packages & {"scipy", "pandas", "sklearn"}:
+            self._follow_new([np.random.random])  # they draw from NumPy's own generator
+        is_any = self._may_call_any_method()
+        self._follow_new(member for name, member in self._unnamed if is_any or name in self.names)
         names = (name for code in self.codes if code.co_name not in ("__eq__", "__repr__") for name in code.co_names)
         if not {"type", "__class__", "replace", "evolve"}.isdisjoint(names):  # it may make another instance
-            self._pending += [
-                kind for kind in self._seen_classes if not (is_a_librarys(kind) or id(kind) in self._seen)
-            ]
+            self._follow_new(kind for kind in self._seen_classes if not is_a_librarys(kind))
+
+    def _may_call_any_method(self) -> bool:
+        has_a_library = not self.packages.isdisjoint(_CALL_METHODS) or any(map(is_installed, self.packages - TRUSTED))
+        return has_a_library or not REFLECTION.isdisjoint(self.names)
+
+    def _visit_values(self) -> list[dict[str, Any]]:
+        """Watch the Values' attributes, and return their dicts. Their numbers are inputs of compiled code."""
+        if not self.names.isdisjoint(("operands", "_prev")):
+            self._values = forward_order(*self._values)
+        count = len(self._values)
+        for namespace, names in class_defaults(self._values, self.names):
+            self._add_entries(namespace, names)
+        namespaces = namespaces_of(self._values)
+        for namespace, name in self._new_attributes(namespaces):
+            self._add_entries(namespace, [name])
+        return namespaces if len(self._values) == count else self._visit_values()  # an attribute may hold more Values
 
     def _add(self, place: Place) -> None:
         self._places.append(place)
         self._follow(place.values)
 
-    def _follow(self, things: Collection[object]) -> None:
-        if not _ATOMS.issuperset(map(type, things)):
+    def _follow(self, things: Collection[Any]) -> None:
+        """A long list of numbers or of weights is dealt with at once."""
+        kinds = set(map(type, things))
+        if kinds == {Value}:
+            self._values += things
+        elif not kinds <= _IMMUTABLE:
             self._pending += things
 
-    def _add_entries(self, namespace: dict[str, Any], names: Iterable[str], fingerprint: Fingerprint) -> None:
+    def _follow_new(self, things: Iterable[object]) -> None:
+        self._pending += [thing for thing in things if id(thing) not in self._seen and type(thing) not in _IMMUTABLE]
+
+    def _add_entries(self, namespace: dict[str, Any], names: Iterable[str], is_reported: bool = False) -> None:
         if new := [name for name in names if (id(namespace), name) not in self._seen_entries]:
             self._seen_entries.update((id(namespace), name) for name in new)
-            fingerprint.add_entries(namespace, new)
+            (self._reported if is_reported else self._fingerprint).add_entries(namespace, new)
             self._add(Entries(namespace, new))
 
     def _add_contents(self, contents: Contents) -> None:
@@ -218,7 +270,9 @@ class State:
 
     def _visit(self, thing: Any) -> None:
         kind = type(thing)
-        if kind in _CONTAINERS or kind is ReportingList:
+        if kind is Value:
+            self._values.append(thing)
+        elif kind in _CONTAINERS or kind is ReportingList:
             self._visit_container(thing, self._reported if kind is ReportingList else self._fingerprint)
         elif kind is np.ndarray:
             self._visit_array(thing)
@@ -243,28 +297,30 @@ class State:
         elif isinstance(container, dict):
             fingerprint.holders.append(container)
             fingerprint.add_items(dict.keys(container))
-            self._add(place := Entries(container))
+            place = Entries(container)
+            self._add(place)
             self._follow(place.keys)
         else:
             fingerprint.add_items(container)
             self._add(Items(container))
 
     def _visit_attributes(self, attributes: dict[str, Any] | None) -> None:
-        """Unlike a dict's keys, the names need no watching: it would take a new attribute to bring a new one."""
+        """Only the values are watched. Unlike a dict's key, an attribute's name does not change by itself."""
         if attributes is not None and id(attributes) not in self._seen:
             self._seen[id(attributes)] = attributes
             self._fingerprint.holders.append(attributes)
             self._add(Entries(attributes))
 
     def _visit_array(self, array: np.ndarray) -> None:
-        contents = contents_of_array(array)
+        contents = places.contents_of_array(array)
         if array.dtype == object:
             self._add(Items(array))
         else:
             self._contents.append(contents)
         if array.flags.c_contiguous and array.dtype.kind in "fiubO":
             self._fingerprint.add_array(array, contents.held)
-            self._fingerprint.readers += [] if array.dtype == object else [partial(getattr, array, "shape")]
+            if array.dtype != object:
+                self._fingerprint.readers.append(partial(getattr, array, "shape"))
         else:
             self._fingerprint.readers.append(contents.has_changed)
 
@@ -273,14 +329,19 @@ class State:
         self.packages.add(package)
         if self._follows_code:
             self._visit_class(kind)
-        if issubclass(kind, Opaque | Recorder):
-            return self._pending.append(thing.function if issubclass(kind, Opaque) else None)
+        if issubclass(kind, Opaque):
+            return self._pending.append(thing.function)
+        if issubclass(kind, Value):
+            return self._visit_subclassed_value(thing)
+        if issubclass(kind, Recorder):
+            return None
         if package == "pandas" and hasattr(kind, "to_numpy"):
-            self._add_contents(contents := contents_of_table(thing))
+            contents = places.contents_of_table(thing)
+            self._add_contents(contents)
             return self._follow([cell for part in contents.held if type(part) is list for cell in part])
         if issubclass(kind, Reporting):
             for namespace, name in thing._looks_up() if self._follows_code else ():
-                self._add_entries(namespace, [name], self._fingerprint)
+                self._add_entries(namespace, [name])
             if package == "cleargrad":
                 return self._visit_our_module(thing)
         elif callable(thing) and package != "cleargrad" and kind not in _WRAPPERS:
@@ -300,7 +361,15 @@ class State:
         elif not issubclass(kind, Reporting):
             self._visit_what_the_collector_misses(thing)
 
+    def _visit_subclassed_value(self, value: Value) -> None:
+        self._values.append(value)
+        if slots := _slots_of(type(value)):
+            place = Attributes(value, slots)
+            self._add(place)
+            self._fingerprint.readers.append(lambda: bool(place.changes()))
+
     def _visit_what_the_collector_misses(self, thing: Any) -> None:
+        """Visit what `gc.get_referents` does not show, such as an array's numbers or a weak reference's object."""
         kind = type(thing)
         if issubclass(kind, np.ndarray):
             self._visit_array(np.asarray(thing))
@@ -313,7 +382,7 @@ class State:
         elif kind in weakref.ProxyTypes:
             with suppress(ReferenceError):  # a method that is looked up through a proxy is bound to the real object
                 self._pending.append(thing.__repr__.__self__)
-        elif stream := position_of_stream(thing):
+        elif stream := places.position_of_stream(thing):
             self.streams.append(stream)
         elif package_of(thing) == "torch" and hasattr(kind, "tolist"):
             self._add_contents(Contents("a tensor", lambda: repr(thing.tolist())))
@@ -322,14 +391,15 @@ class State:
                 self._add_contents(Contents("an array", lambda: memoryview(thing).tobytes()))
 
     def _add_getter(self, get: Callable[[], object]) -> None:
-        self._pending.append(held := get())
+        held = get()
+        self._pending.append(held)
         self._add_contents(Contents("a variable", lambda: get() is held))
 
     def _visit_our_module(self, module: Reporting) -> None:
-        """It reports its changes, and our own code reads only some of its attributes."""
+        """One of our Modules reports its changes, and our own code reads only some of its attributes."""
         attributes = module._attributes()
         self._reported.holders.append(module)
-        self._add_entries(attributes, ("feature_names", "training", *module._reads), self._reported)
+        self._add_entries(attributes, ("feature_names", "training", *module._reads), is_reported=True)
         self._if_users_code.append(partial(self._visit_container, attributes, self._reported))
 
     def _visit_class(self, kind: type) -> None:
@@ -337,39 +407,43 @@ class State:
         if kind in self._seen_classes:
             return
         is_plain = not any(map(is_a_librarys, kind.__mro__[:-1]))
-        if not is_plain:  # a library's base class may call any method, even one from a plain class that is mixed in
-            self._pending += [method for name, method in self._methods if hasattr(kind, name)]
+        if not is_plain and self._unnamed:  # a library's base class may call any method of a class that is mixed in
+            inherited = {id(member) for base in kind.__mro__ for member in vars(base).values()}
+            self._pending += [member for _, member in self._unnamed if id(member) in inherited]
         for base in kind.__mro__:
             is_public = base is Value or Reporting in base.__mro__[1:]
             if base not in self._seen_classes and (is_public or not is_a_librarys(base)):
-                (members,) = gc.get_referents(vars(base))  # the dict behind the class's view of it
-                if base is not Value and package_of(base) == "cleargrad":
-                    self._our_module_classes.append((base, members))
-                else:
-                    self._fingerprint.holders.append(members)
-                self._places.append(Attributes(base))
-                for name, member in members.items():
-                    if base is Value and member is _VALUES_OWN_MEMBERS.get(name):
-                        continue
-                    if base is Value and name not in _VALUES_OWN_NAMES:
-                        self._if_users_code.append(partial(self._pending.append, member))
-                    elif is_plain and type(member) is FunctionType and not name.startswith("__"):
-                        self._methods.append((name, member))
-                    elif name not in _NOT_IN_A_CALL:
-                        self._pending.append(member)
+                self._visit_members(base, is_plain)
             self._seen_classes.add(base)
+
+    def _visit_members(self, kind: type, methods_go_by_name: bool) -> None:
+        (members,) = gc.get_referents(vars(kind))  # the dict behind the class's read-only view of it
+        if kind is not Value and package_of(kind) == "cleargrad":
+            self._our_module_classes.append((kind, members))
+        else:
+            self._fingerprint.holders.append(members)
+        self._places.append(Attributes(kind))
+        for name, member in members.items():
+            if kind is Value and member is _BUILT_IN_MEMBERS.get(name):
+                continue
+            if kind is Value and name not in BUILT_IN_NAMES:
+                self._if_users_code.append(partial(self._pending.append, member))
+            elif methods_go_by_name and type(member) is FunctionType and not name.startswith("__"):
+                self._unnamed.append((name, member))
+            elif name not in CONSTRUCTORS and name not in _BOOKKEEPING:
+                self._pending.append(member)
 
     def _visit_module(self, module: ModuleType) -> None:
         self.packages.add(package_of(module))
         if is_a_librarys(module):
-            self._by_name.add(module)
+            self._libraries.add(module)
         else:
             self._visit_namespace(vars(module))
 
     def _visit_namespace(self, namespace: dict[str, Any]) -> None:
-        """All the globals of a module."""
+        """Visit all the globals of a module."""
         self._fingerprint.readers.append(namespace.__len__)
-        self._add_entries(namespace, [name for name in namespace if not name.startswith("__")], self._fingerprint)
+        self._add_entries(namespace, [name for name in namespace if not name.startswith("__")])
 
     def _visit_function(self, function: FunctionType) -> None:
         module, cells = module_of(function), function.__closure__ or ()
@@ -385,46 +459,27 @@ class State:
                 self._pending.append(os.environ)
             return
 
-        codes, names, texts = _read(function.__code__)
+        codes, names, strings, instructions = mentions_in(function.__code__)
         self._pending += function.__defaults__, function.__kwdefaults__
         self._visit_attributes(vars(function))
         self._fingerprint.holders += function, *cells
         for cell in cells:
             self._add(Attributes(cell, ["cell_contents"]))
-        self._add_entries(function.__globals__, names, self._fingerprint)
+        self._add_entries(function.__globals__, names)
         if is_a_librarys(function):
             return
         self.codes += codes
-        self.names |= names | texts
+        self.names |= names | strings
+        self._instructions |= instructions
         if not names.isdisjoint(("globals", "eval", "exec", "query")) or {"sys", "modules"} <= names:
             self._visit_namespace(function.__globals__)
         added = [name for name in names & vars(builtins).keys() if package_of(vars(builtins)[name]) != "builtins"]
-        self._add_entries(vars(builtins), added, self._fingerprint)
-        self._by_name.update(_modules_called(names | texts, function.__globals__.get("__package__") or ""))
-
-
-@lru_cache(1024)
-def _read(code: CodeType) -> tuple[list[CodeType], set[str], set[str]]:
-    """It and the code inside it; their globals and attributes; and their texts, which may be used as names."""
-    codes, names, texts = [code], set[str](), set[str]()
-    for each in codes:
-        names.update(each.co_names)
-        texts.update(constant for constant in each.co_consts if isinstance(constant, str))
-        codes += [constant for constant in each.co_consts if isinstance(constant, CodeType)]
-    return codes, names, texts
-
-
-def _modules_called(names: set[str], package: str) -> list[ModuleType]:
-    """Those that an `import` inside a function may mean. In `from . import config`, one of the names is empty."""
-    found = [sys.modules.get(name) for name in names] + [sys.modules.get(name.partition(".")[0]) for name in names]
-    while package:
-        found += [sys.modules.get(f"{package}.{name}".rstrip(".")) for name in names]
-        package = package.rpartition(".")[0]
-    return [module for module in found if isinstance(module, ModuleType)]
+        self._add_entries(vars(builtins), added)
+        self._libraries.update(importable_modules(names | strings, function.__globals__.get("__package__") or ""))
 
 
 def _is_of_globals(thing: object) -> bool:
-    """A compiled extension's function refers to all those of its module."""
+    """Whether it is a module's globals, to all of which a compiled extension's function refers."""
     return type(thing) is dict and "__spec__" in thing
 
 
@@ -438,5 +493,6 @@ def attributes_of(thing: Any) -> dict[str, Any] | None:
 
 
 def _slots_of(kind: type) -> list[str]:
+    """The slots that the user's classes declare."""
     bases = [base for base in kind.__mro__ if "__slots__" in vars(base) and package_of(base) not in TRUSTED]
     return [name for base in bases for name, member in vars(base).items() if type(member) is MemberDescriptorType]

@@ -1,4 +1,7 @@
-"""Objects that report when they change, so that a `State` need not look through a whole model at each call."""
+"""Objects that report when they change, so that a `State` need not look through a whole model at each call.
+
+Every change to any of them adds 1 to `reports.count`. While that count stays the same, none of them has changed.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -27,14 +30,14 @@ def _reported(change: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Opaque:
-    """Part of our own machinery. Of all that it holds, only its `function` can affect a result."""
+    """A base for our own machinery. A `State` follows only its `function`, since nothing else affects a result."""
 
     __slots__ = ()
     function: Any = None
 
 
 class Reporting:
-    """Reports when an attribute is set."""
+    """A base for Modules. It reports whenever an attribute is set or deleted."""
 
     __slots__ = ()
     _reads: tuple[str, ...] = ()  # the attributes that our own `__call__` reads
@@ -52,7 +55,7 @@ class Reporting:
         vars(self).update(attributes)
 
     def _attributes(self) -> dict[str, Any]:
-        """`vars(self)`, only to read."""
+        """`vars(self)` without a report, for a caller that only reads it."""
         return super().__dict__
 
     def _looks_up(self) -> Iterable[tuple[dict[str, Any], str]]:

@@ -1,4 +1,8 @@
-"""Tells a function's own changes from those that other threads make at the same time."""
+"""Tells a function's own changes from those that other threads make at the same time.
+
+Recording a function puts back whatever has changed meanwhile. If another thread appends to `model.served` just then,
+that must not be undone. So while other threads run, the function is held to change only the attributes that it names.
+"""
 
 import gc
 import sys
@@ -8,12 +12,13 @@ from types import FunctionType
 from typing import Any
 
 from .authors import is_a_librarys, is_a_librarys_module, package_of
+from .code import REFLECTION
 from .places import Attributes
-from .reachable import CONSTRUCTORS, REFLECTION, Changes, State, attributes_of
+from .reachable import CONSTRUCTORS, Changes, State, attributes_of
 
 
-def has_company() -> bool:
-    """Whether another thread may run the user's code. A library's daemon, such as a notebook's, is taken not to."""
+def has_other_threads() -> bool:
+    """Whether another thread may run the user's code. A library's daemon thread is taken not to."""
     if threading.active_count() == 1:
         return False
     frames = sys._current_frames()
@@ -31,6 +36,8 @@ class NamedState(State):
     What else a model holds, such as a list of the requests that it has served, may be another thread's to change.
     """
 
+    may_use_any_attribute = False  # `changes` asks the whole state about the others
+
     def __init__(self, function: object, whole: State) -> None:
         self._whole = whole
         self._namespaces: list[dict[str, Any]] = []
@@ -42,6 +49,10 @@ class NamedState(State):
     def may_miss_a_change(self) -> bool:
         """Whether the code can reach an attribute without naming it."""
         return not REFLECTION.isdisjoint(self.names)
+
+    @property
+    def may_set_attributes(self) -> bool:
+        return self._whole.may_set_attributes
 
     def changes(self) -> Changes:
         changes = super().changes()
@@ -61,13 +72,16 @@ class NamedState(State):
             self._classes.add(base)
             self._places.append(Attributes(base))
             self._fingerprint.holders += gc.get_referents(vars(base))
+            for name, member in vars(base).items():
+                if name.startswith("__") and type(member) is FunctionType and name not in CONSTRUCTORS:
+                    self._pending.append(member)  # an operator, which is called without being named
+                else:
+                    self._unnamed.append((name, member))
 
     def _visit_by_name(self) -> None:
         super()._visit_by_name()
         for attributes in self._namespaces:
-            self._add_entries(attributes, self.names, self._fingerprint)
-        for kind in self._classes:
-            for name, member in vars(kind).items():
-                is_an_operator = name.startswith("__") and type(member) is FunctionType and name not in CONSTRUCTORS
-                if (name in self.names or is_an_operator) and id(member) not in self._seen:
-                    self._follow([member])
+            self._add_entries(attributes, self.names)
+
+    def _may_call_any_method(self) -> bool:
+        return False

@@ -1,4 +1,8 @@
-"""The numbers of many Values as one array, which is read again only after some Value's `.data` has been set."""
+"""The numbers of many Values as one array, which is read again only after some Value's `.data` has been set.
+
+Setting any `.data` empties the dict `snapshots`. So an object that is kept there marks a period in which no number has
+changed, and an array that was read in that period is still right.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -14,15 +18,15 @@ from .reporting import Opaque
 
 
 class Snapshot(Opaque):
-    """Of some Values, in their order."""
+    """The numbers of some Values, in their order."""
 
     def __init__(self, values: Iterable[Value]) -> None:
         self.values = tuple(values)
-        self._taken: tuple[object, np.ndarray] = None, np.empty(0)
+        self._taken: tuple[object, np.ndarray] = object(), np.empty(0)  # a period, and the numbers in it
 
     @staticmethod
     def of(values: Iterable[Value], last: "Snapshot | None" = None) -> "Snapshot":
-        """The caller's `last` one, if it is of these very Values. Otherwise a new one."""
+        """The caller's `last` snapshot, if it is of these very Values in this order. Otherwise a new one."""
         return last if last is not None and last.is_of(values) else Snapshot(values)
 
     def is_of(self, values: Iterable[Value]) -> bool:
@@ -33,8 +37,9 @@ class Snapshot(Opaque):
         """Their numbers now. Do not change the array."""
         if tracers and tracers.has_one_here():
             return np.array(numbers_of(self.values), object)
-        moment, numbers = self._taken
-        if moment is not (now := _now()):
+        period, numbers = self._taken
+        if period is not snapshots.get("now"):
+            now = _now()
             written = snapshots.get(self._serials) if len(snapshots) > 1 else None
             numbers = np.array(numbers_of(self.values), float) if written is None else written
             self._taken = now, numbers
@@ -42,8 +47,9 @@ class Snapshot(Opaque):
 
     def write(self, numbers: np.ndarray) -> None:
         """Set every Value's `.data`."""
-        for value in self.values if tracers else ():
-            tracers.before_writing(value)
+        if tracers:
+            for value in self.values:
+                tracers.before_writing(value)
         try:
             for value, number in zip(self.values, numbers.tolist()):
                 value._data = number
@@ -67,4 +73,4 @@ class Snapshot(Opaque):
 
 def _now() -> object:
     """An object that stays the same until some Value's `.data` is set."""
-    return snapshots.get("now") or snapshots.setdefault("now", object())
+    return snapshots.setdefault("now", object())

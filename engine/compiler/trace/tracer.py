@@ -4,6 +4,7 @@
 the function merely closes over.
 """
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -13,7 +14,7 @@ from ...core.node import Node
 from ...core.numbers import Number
 from ...core.tracers import tracers
 from ...value import Value
-from .refusals import NotCompilable
+from .refusals import NotCompilable, is_users
 
 Result = TypeVar("Result")
 
@@ -124,3 +125,26 @@ def watching_gradients(run: Callable[[], Result]) -> Result:
     finally:
         del _watchers[0]
         Node.grad = _WATCHED_GRAD if _watchers else _GRAD_SLOT  # type: ignore[assignment, misc]
+
+
+# ---- After `getattr(w, "scale", 1)`, a recording holds only until `w` gets that attribute. ----
+
+_askers: list[object] = []
+
+
+def _get_missing(value: Value, name: str) -> object:
+    if not name.startswith("__") and is_users(sys._getframe(1)):
+        vars(value)  # this gives it a dict, and a `State` watches the Values that have one
+    return object.__getattribute__(value, name)
+
+
+def watching_missing_attributes(run: Callable[[], Result]) -> Result:
+    """Call `run`, and mark each Value that the user's code asks for an attribute that it lacks."""
+    _askers[:0] = [None]
+    try:
+        Node.__getattr__ = _get_missing  # type: ignore[attr-defined]
+        return run()
+    finally:
+        del _askers[0]
+        if not _askers:
+            del Node.__getattr__  # type: ignore[attr-defined]
