@@ -1,4 +1,14 @@
-"""Pictures: diagrams of graphs and networks, a page to step through, plots, and the playground."""
+"""Pictures of graphs, models and training. This file only gathers the public names.
+
+diagram/      `draw` and `frames`: still diagrams, drawn by Graphviz
+page/         `explore`: one HTML file that steps through the forward and the backward pass
+plots/        the `plot_...` functions, drawn by matplotlib
+playground/   `playground`: a network that trains while you watch
+site/         the playground and two more pages as a static site, with Python running in the browser
+colors.py     the colours that all of them share
+
+Each folder's __init__.py says where a change to it goes.
+"""
 
 from .diagram.drawing import Diagram, draw, frames
 from .page.page import Page, explore

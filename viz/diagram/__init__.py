@@ -1,8 +1,15 @@
-"""Diagrams.
+"""Diagrams of computation graphs and of networks, drawn by Graphviz.
 
-drawing              `draw` and `frames`
-folding              folds a graph into `units`, also by `rows` and by `names`, until `legibility` is content
-painter              decides what each box and arrow of a `picture` says
-dot, network         a picture, or a model, in Graphviz's language
-render               runs Graphviz
+`viz.draw` and `viz.frames` are in drawing.py. A computation graph goes through four stages:
+
+1. Fold     folding.py     The nodes are gathered into groups, one for each box. neurons.py, rows.py and names.py
+                           each hold a way to do that. levels.py tries them until legibility.py accepts one.
+2. Label    labelling.py   Each box and arrow gets its text. The result is a `Picture`, defined in picture.py.
+3. Style    dot.py         The picture gets colours, fonts and line widths, and is written in Graphviz's language.
+4. Render   render.py      Graphviz lays it out, as SVG, PNG or PDF.
+
+A model has no graph until it runs, so network.py takes the place of the first three stages for it.
+
+To add an option, give `Options` in options.py a field, and give `draw` the same keyword. `frames` then takes it too.
+Every stage but the last has the `options` at hand, so read it in the stage whose work it changes.
 """

@@ -1,149 +1,88 @@
-"""Folds a graph into fewer, larger units: neurons, layers, rows or named arrays. Each unit becomes one box."""
+"""Folding gathers a graph's nodes into groups. Each group becomes one box of the diagram.
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
-from functools import cached_property
+For `h = (w * x + b).tanh()`, folding nothing gives six groups of one node each. Folding by neurons gives two: the
+input x, and a group that holds the three ops and shows only the number and gradient of h.
 
-from ...engine.explain.structure import NeuronUse, find_neurons
+The two simplest ways to fold are here. The others are in neurons.py, rows.py and names.py.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...engine.explain.structure import NeuronUse
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
-from .names import fold_names
-from .rows import fold_rows
-from .units import Folding, Unit, counted, single
-
-LEVELS = ("ops", "neurons", "layers", "rows", "names")
-_MOST_SHARED_PARAMETERS = 6
-_MOST_OPERANDS = 1_000_000  # looking for structure in more would take too long
 
 
-class Graph:
-    """A graph's nodes in forward order, and the ways to fold them."""
+@dataclass(eq=False)
+class Group:
+    """The nodes that one box stands for. Its `kind` is one of these:
 
-    def __init__(self, words: Wording, known_inputs: Container[Value] = ()) -> None:
-        self.words, self.nodes, self.result, self._known_inputs = words, words.nodes, words.result, known_inputs
+    value        one node, not folded
+    inputs       leaves that hold a row's data
+    parameters   leaves that several rows share
+    neuron       one use of a neuron
+    formula      one use of a neuron whose parameters have boxes of their own
+    layer        the neurons that have the same inputs
+    row          the ops of one row of a loss, or of all the remaining rows
+    total        the ops that add up the rows, or that make a penalty
+    named        a value or an array that has a name
+    rest         all but the last few nodes of a graph that has no structure
+    """
 
-    @cached_property
-    def is_searchable(self) -> bool:
-        """Whether it is small enough to look for neurons and rows in."""
-        return (
-            len(self.nodes) * 4 <= _MOST_OPERANDS and sum(len(node.operands) for node in self.nodes) <= _MOST_OPERANDS
-        )
+    kind: str
+    nodes: list[Value]
+    shown: list[Value]  # the nodes whose numbers and gradients the box shows
+    title: str = ""
+    neuron: NeuronUse | None = None
+    # Only a "named" group has these. The ops between such groups are in no box, so arrows cannot follow operands.
+    shape: tuple[int, ...] = ()  # of `shown`, if that is an array
+    made_by: str = ""  # the ops that lead to it, in words
+    sources: Sequence["Group"] = ()  # the groups from which those ops start
 
-    @cached_property
-    def neurons(self) -> list[NeuronUse]:
-        """Each use of a neuron."""
-        return find_neurons(self.words, self._known_inputs) if self.is_searchable else []
-
-    @cached_property
-    def layers(self) -> list[list[NeuronUse]]:
-        """The neurons that have the same inputs."""
-        layers, times_seen = defaultdict(list), Counter[Value]()
-        for neuron in self.neurons:
-            # Code written by hand makes a new constant each time that it uses a plain input.
-            inputs = tuple(value.data if value.is_constant else id(value) for value in neuron.inputs)
-            layers[inputs, times_seen[neuron.weights[0]]].append(neuron)
-            times_seen[neuron.weights[0]] += 1
-        return list(layers.values())
-
-    @cached_property
-    def is_recurrent(self) -> bool:
-        """Whether some neuron is fed its own earlier output."""
-        maker = {neuron.output: neuron.weights[0] for neuron in self.neurons}
-        return any(maker.get(value) is neuron.weights[0] for neuron in self.neurons for value in neuron.inputs)
-
-    def ops(self, nodes: Sequence[Value]) -> Folding:
-        """Nothing folded. Constants stand in their formulas, and need no box."""
-        units = [single(node) for node in nodes if not node.is_constant or node.label or node in self.words.outputs]
-        return Folding(units, clusters=[neuron for neuron in self.neurons if neuron.name or len(self.neurons) > 1])
-
-    def fold(self, level: str) -> Folding | None:
-        """The graph at a level above "ops", or None if it has no such parts."""
-        if level == "names":
-            return fold_names(self.words) if self.is_searchable else None
-        if level == "rows":
-            in_neurons = {node for neuron in self.neurons for node in neuron.nodes}
-            return fold_rows(self.words, in_neurons) if self.is_searchable and len(self.words.outputs) == 1 else None
-        return self._by_neurons(level == "layers") if self.neurons else None
-
-    def newest(self, nodes: Sequence[Value], count: int) -> Folding:
-        """For a graph with no structure to fold by: its last few nodes, and one box for the rest."""
-        values = [node for node in nodes if not node.is_constant]
-        rest = Unit("rest", values[:-count], [], counted(len(values) - count, "earlier value"))
-        note = (
-            f"Only the last {counted(count, 'value')} of {len(values):,} are drawn; the rest are folded into one box."
-        )
-        return Folding([rest, *map(single, values[-count:])], [note])
-
-    def _by_neurons(self, as_layers: bool) -> Folding:
-        units: list[Unit] = []
-        parameters = {value for neuron in self.neurons for value in [*neuron.weights, neuron.bias] if value is not None}
-        placed, uses = set(parameters), Counter[Value]()
-        is_reused = len({neuron.weights[0] for neuron in self.neurons}) < len(self.neurons)
-        if is_reused and len(parameters) <= _MOST_SHARED_PARAMETERS and not as_layers:
-            return self._by_formulas()
-        for layer in self.layers:
-            uses[layer[0].weights[0]] += 1
-            turn = f", {'step' if self.is_recurrent else 'row'} {uses[layer[0].weights[0]] - 1}" * is_reused
-            # The same input for each neuron in turn. It is one leaf, or constants with one number.
-            columns = [list(dict.fromkeys(column)) for column in zip(*(neuron.inputs for neuron in layer))]
-            new = {index: column for index, column in enumerate(columns) if not (column[0].op or column[0] in placed)}
-            inputs = [value for column in new.values() for value in column]
-            placed.update(inputs)
-            if as_layers and new:
-                units.append(
-                    Unit("inputs", inputs, [column[0] for column in new.values()], counted(len(new), "input") + turn)
-                )
-            else:
-                for index, column in new.items():
-                    is_named = not column[0].is_constant or bool(column[0].label)
-                    units.append(
-                        single(column[0]) if is_named else Unit("inputs", column, column[:1], f"input {index}{turn}")
-                    )
-            units += [_layer_unit(layer)] if as_layers else list(map(_neuron_unit, layer))
-        placed.update(node for neuron in self.neurons for node in neuron.nodes)
-
-        penalty: list[Value] = []
-        for node in self.nodes:
-            if node not in placed and not node.is_constant:
-                operands = [operand for operand in node.operands if not operand.is_constant]
-                if operands and parameters.issuperset(operands):
-                    penalty.append(node)
-                    parameters.add(node)
-                else:
-                    units.append(single(node))
-        if penalty:
-            units.append(Unit("total", penalty, penalty[-1:], f"{counted(len(penalty), 'op')} on the parameters alone"))
-        return Folding(
-            units, [f"Each {'layer' if as_layers else 'neuron'} is folded into one box, with its parameters."]
-        )
-
-    def _by_formulas(self) -> Folding:
-        """A few parameters that are used again and again get boxes of their own, and each use its formula."""
-        piece, neuron_of = self.words.piece, {neuron.output: neuron for neuron in self.neurons}
-        inner, units = {node for neuron in self.neurons for node in neuron.nodes}, []
-        for node in self.nodes:
-            if neuron := neuron_of.get(node):
-                inputs = [
-                    self.words.factor(x.data) if x.is_constant and not x.label else piece(x) for x in neuron.inputs
-                ]
-                terms = [f"{piece(weight)} × {x}" for weight, x in zip(neuron.weights, inputs)]
-                total = " + ".join(terms + ([] if neuron.bias is None else [piece(neuron.bias)]))
-                formula = total if neuron.activation == "linear" else f"{neuron.activation}({total})"
-                units.append(Unit("formula", neuron.nodes, [node], formula, neuron))
-            elif node not in inner and not node.is_constant:
-                units.append(single(node))
-        return Folding(
-            units, ["Each use of a neuron is folded into one box. A parameter's gradient adds up over its uses."]
-        )
+    @property
+    def is_computed(self) -> bool:
+        """Whether it shows the result of an op, and not only leaves."""
+        return any(node.op for node in self.shown)
 
 
-def _neuron_unit(neuron: NeuronUse) -> Unit:
-    return Unit("neuron", neuron.nodes, [neuron.output], f"{neuron.name or 'neuron'}: {neuron.activation}", neuron)
+@dataclass
+class Folding:
+    """A whole graph as groups."""
+
+    groups: list[Group]
+    notes: Sequence[str] = ()  # sentences for the caption, which say what was folded or left out
+    framed_neurons: Sequence[NeuronUse] = ()  # these are not folded, and get a frame around their boxes
+    is_whole: bool = True  # whether every use of each box's value is in the picture
 
 
-def _layer_unit(layer: list[NeuronUse]) -> Unit:
-    name = layer[0].name.rpartition(".")[0] or "layer"
-    title = f"{name}: {counted(len(layer), f'{layer[0].activation} neuron')}"
-    return Unit(
-        "layer", [node for neuron in layer for node in neuron.nodes], [neuron.output for neuron in layer], title
-    )
+def single(node: Value) -> Group:
+    """A group of one node."""
+    return Group("value", [node], [node])
+
+
+def fold_nothing(words: Wording, nodes: Sequence[Value], neurons: list[NeuronUse]) -> Folding:
+    """The level "ops": a box for each node, except that a plain number is only written in its formula."""
+    groups = [single(node) for node in nodes if not node.is_constant or node.label or node in words.outputs]
+    return Folding(groups, framed_neurons=[neuron for neuron in neurons if neuron.name or len(neurons) > 1])
+
+
+def fold_all_but_last(values: list[Value], count: int) -> Folding:
+    """For a graph with no structure to fold by: a box for each of its last few values, and one for the rest."""
+    rest = Group("rest", values[:-count], [], counted(len(values) - count, "earlier value"))
+    note = f"Only the last {counted(count, 'value')} of {len(values):,} are drawn; the rest are folded into one box."
+    return Folding([rest, *map(single, values[-count:])], [note])
+
+
+def downstream_of(sources: set[Value], nodes: Sequence[Value]) -> set[Value]:
+    """The sources and everything that is computed from them. The `nodes` are in forward order."""
+    reached = set(sources)
+    for node in nodes:
+        if not reached.isdisjoint(node.operands):
+            reached.add(node)
+    return reached
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 row` or `2,000 rows`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

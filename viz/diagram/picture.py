@@ -1,20 +1,25 @@
-"""All that a diagram shows, before it is laid out."""
+"""A `Picture` is all that a diagram says, as boxes and arrows with their text, before it has colours or positions.
+
+Sizes here are estimates in points, since only Graphviz knows the fonts.
+"""
 
 import unicodedata
-from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 from ...engine.value import Value
-from .units import Unit
+from .folding import Group
 
-NOT_YET = "…"
-BLANK = "_" * 7
+NOT_YET = "…"  # stands for a number that is not computed yet
+BLANK = "_______"  # stands for a number that a worksheet hides
 _LONGEST_TEXT = 100
+
+Edge = tuple[Value, int]  # an edge of the computation graph: a node, and the position of one of its operands
 
 
 @dataclass
 class HeatMap:
-    """The corner of an array. Each cell has a share, from −1 to 1, of the largest size, and perhaps its number."""
+    """The top left corner of an array. A cell is a shade from −1 to 1, and the text of its number if there is room."""
 
     caption: str
     cells: list[list[tuple[float, str]]]
@@ -22,100 +27,113 @@ class HeatMap:
 
     @property
     def cell_size(self) -> tuple[int, int]:
-        """Its width and height, in points."""
+        """The width and height of each cell."""
         side = max(min(160 // len(self.cells[0]), 14), 10)
         return (46, 18) if self.has_numbers else (side, side)
 
     def width(self) -> float:
-        """Roughly, in points."""
+        """The width of the cells or of the caption, whichever is larger."""
         return 8 + max(len(self.cells[0]) * (self.cell_size[0] + 1), text_width(self.caption))
 
 
 @dataclass(eq=False)
 class Box:
-    """`role` is a key of `colors.FILLS`."""
+    """What is drawn for one group. Its lines of text are `title`, `aside`, `number` and `gradient`, from the top."""
 
-    unit: Unit
-    role: str
-    title: str
-    number: str
-    gradient: str
-    is_off: bool = False
-    is_current: bool = False
+    group: Group
+    incoming: list["Arrow"] = field(default_factory=list)
+    outgoing: list["Arrow"] = field(default_factory=list)
+    role: str = ""  # a key of `colors.FILLS`
+    title: str = ""
     aside: str = ""
-    maps: list[HeatMap] = field(default_factory=list)
+    number: str = ""
+    gradient: str = ""
+    maps: list[HeatMap] = field(default_factory=list)  # an array has these in place of `number` and `gradient`
+    is_off: bool = False  # every path from it to the result is switched off, as by a relu
+    is_current: bool = False  # it holds the node of the step that is shown
+    is_pending: bool = False  # its gradient has not arrived yet
 
     @property
     def has_maps_side_by_side(self) -> bool:
-        """Small ones are, which suits the shape of a slide."""
+        """Small maps stand side by side, which suits the shape of a slide."""
         return len(self.maps) > 1 and self.maps[0].has_numbers and len(self.maps[0].cells[0]) <= 4
 
     def width(self) -> float:
-        """Roughly, in points."""
-        maps = [heat.width() for heat in self.maps]
-        lines = map(text_width, (self.number, self.gradient, self.aside))
-        return 16 + max(text_width(self.title) * 1.12, *lines, *maps, sum(maps) * self.has_maps_side_by_side)
+        """The width of its widest line or map, with a margin. The title is bold, and so a little wider."""
+        maps = [heat_map.width() for heat_map in self.maps]
+        if self.has_maps_side_by_side:
+            maps = [sum(maps)]
+        return 16 + max(
+            text_width(self.title) * 1.12, *map(text_width, (self.number, self.gradient, self.aside)), *maps
+        )
 
     def height(self) -> float:
-        """Roughly, in points, with the gap below it."""
+        """Its height, with the gap below it."""
         maps = self.maps[:1] if self.has_maps_side_by_side else self.maps
-        return 75 + sum(len(heat.cells) * heat.cell_size[1] + 5 for heat in maps)
+        return 75 + sum(len(heat_map.cells) * heat_map.cell_size[1] + 5 for heat_map in maps)
 
 
 @dataclass(eq=False)
 class Arrow:
-    """`links` are the (node, operand's position) pairs that it stands for."""
+    """What is drawn for the `edges` that lead from one box to another. An arrow into a "named" group has none."""
 
     source: Box
     target: Box
-    links: list[tuple[Value, int]]
+    edges: list[Edge]
     label: str = ""
-    weight: float | None = None
+    weight: float | None = None  # only an arrow from an input into a folded neuron has one
     is_off: bool = False
     is_current: bool = False
 
 
 @dataclass
 class Picture:
-    """All that a diagram shows."""
+    """The boxes and arrows, the titled frames around some boxes, and the lines of the caption."""
 
     boxes: list[Box]
     arrows: list[Arrow]
-    clusters: list[tuple[str, list[Box]]] = field(default_factory=list)
-    caption: list[str] = field(default_factory=list)
-    title: str = ""
+    frames: list[tuple[str, list[Box]]]
+    caption: list[str]
 
     @property
     def is_a_mesh(self) -> bool:
-        """Whether whole columns of boxes are joined each to each, as neurons are."""
-        return any(box.unit.kind in ("neuron", "row") for box in self.boxes)
+        """Whether each box of a column is joined to each box of the next, as the neurons of a network are."""
+        return any(box.group.kind in ("neuron", "row") for box in self.boxes)
 
+    @property
+    def largest_weight(self) -> float:
+        """The size of the weight that gets the thickest arrow."""
+        return max((abs(arrow.weight or 0) for arrow in self.arrows), default=0)
+
+    @cached_property
     def ranks(self) -> dict[Box, int]:
         """Each box's greatest distance from the result, which is about the column that it will be drawn in."""
-        sources, waiting = defaultdict(list), Counter(arrow.source for arrow in self.arrows)
-        for arrow in self.arrows:
-            sources[arrow.target].append(arrow.source)
         ranks = dict.fromkeys(self.boxes, 0)
-        ready = [box for box in self.boxes if not waiting[box]]
-        for box in ready:
-            for source in sources[box]:
+        unvisited_arrows = {box: len(box.outgoing) for box in self.boxes}
+        ready = [box for box in self.boxes if not box.outgoing]
+        for box in ready:  # the list grows as it is read
+            for arrow in box.incoming:
+                source = arrow.source
                 ranks[source] = max(ranks[source], ranks[box] + 1)
-                waiting[source] -= 1
-                if not waiting[source]:
+                unvisited_arrows[source] -= 1
+                if not unvisited_arrows[source]:
                     ready.append(source)
         return ranks
 
 
 def text_width(text: str) -> float:
-    """Roughly, in points, at the boxes' font size. It errs on the wide side."""
-    widths = (
-        13 if unicodedata.east_asian_width(c) in "WF" or c in "mwMW…×+−=" else 5 if c in " .,:()[]il/" else 8.4
-        for c in text
-    )
-    return sum(widths)
+    """The width of `text` at the boxes' font size. It errs on the wide side."""
+    return sum(map(_character_width, text))
+
+
+@cache
+def _character_width(character: str) -> float:
+    if character in "mwMW…×+−=" or unicodedata.east_asian_width(character) in "WF":
+        return 13
+    return 5 if character in " .,:()[]il/" else 8.4
 
 
 def printable(text: str) -> str:
-    """`text` on one line and of a sane length, with control characters shown as their escapes."""
+    """`text` on one line and cut to a sane length, with control characters shown as their escapes."""
     text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

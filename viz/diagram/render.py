@@ -1,4 +1,4 @@
-"""Runs Graphviz: the `dot` on PATH, or else the one inside pygraphviz, or in a browser the one inside Viz.js.
+"""Runs Graphviz on DOT text. It uses the `dot` on PATH, or else pygraphviz, or in a browser Viz.js.
 
 The first two run in a process of their own, so that they can be stopped, and so that their chatter about fonts
 stays out of the user's terminal.
@@ -27,7 +27,7 @@ def render(sources: Sequence[str], format: str) -> list[bytes]:
     if viz_js := sys.modules.get("viz_js"):  # the site's worker puts it there
         if format in ("png", "pdf"):
             raise ValueError("in a browser a diagram can be saved as .svg or .dot, or shown by leaving out the path")
-        # It has no fonts, only a table of widths, and measures a list of fonts as Times, which is too narrow.
+        # Viz.js has no fonts, only a table of widths. It measures a list of fonts as Times, which is too narrow.
         sources = [source.replace(f'fontname="{FONT}"', "fontname=Helvetica") for source in sources]
         return [viz_js.render(source, format).encode() for source in sources]
     if dot := shutil.which("dot"):

@@ -1,120 +1,128 @@
-"""Folds a loss over many rows: the shared parameters, a box for each row, and their total."""
+"""Folds a loss at the level "rows": boxes for the shared parameters, one for each row, and one for their total.
+
+Nothing in a graph says where a row starts, so its shape has to. Take
+
+    loss = ((w * 2 - 5) ** 2 + (w * 3 - 7) ** 2) / 2 + 0.1 * w * w
+
+The additions and the division at the top are the total. What they add up falls into three parts that share no op.
+Two of those have leaves of their own, their data, and so they are rows. The third is too small to be one, and a part
+that is too small or uses only shared leaves belongs to the penalty.
+"""
 
 import math
 from collections import Counter, defaultdict
 
 from ...engine import rules
+from ...engine.core.graph import serial_of, walk_back
+from ...engine.core.passes import apply_rule, pull_back
+from ...engine.explain.structure import NeuronUse
 from ...engine.explain.wording import Wording
-from ...engine.ops import exponentials, sums
+from ...engine.ops.exponentials import SQRT
+from ...engine.ops.sums import SUM
 from ...engine.value import Value
-from .units import Folding, Unit, counted, single
+from .folding import Folding, Group, counted, single
 
 _ROWS_SHOWN = 4
 _MOST_PARAMETER_BOXES = 6
 
 
-def fold_rows(words: Wording, in_neurons: set[Value]) -> Folding | None:
+def fold_rows(words: Wording, neurons: list[NeuronUse]) -> Folding | None:
     """The graph by rows, or None if it does not add up several."""
-    spine, terms = _summation(words.result, in_neurons)
-    parts = _connected_parts(terms)
-    leaves_of = [{operand: None for node in part for operand in node.operands if not operand.op} for part in parts]
-    sharers = Counter(leaf for leaves in leaves_of for leaf in leaves)
-    rows, penalty = list[list[Value]](), dict[Value, None]()
+    in_neurons = {node for neuron in neurons for node in neuron.nodes}
+    total, summands = walk_back([words.result], stops_at=lambda node: node in in_neurons or not _adds_or_scales(node))
+    total.reverse()
+    parts = _connected_parts(summands)
+    leaves_of = [{operand for node in part for operand in node.operands if not operand.op} for part in parts]
+    parts_using = Counter(leaf for leaves in leaves_of for leaf in leaves)
+    rows, penalty = [], dict[Value, None]()  # a dict serves as a set that keeps its order
     for part, leaves in zip(parts, leaves_of):
-        if len(part) > 2 and any(sharers[leaf] == 1 for leaf in leaves):  # it has data of its own
+        if len(part) > 2 and any(parts_using[leaf] == 1 for leaf in leaves):
             rows.append(part)
         else:
-            penalty.update(dict.fromkeys(part))
+            penalty |= dict.fromkeys(part)
     if len(rows) < 2:
         return None
-    for node in spine:
+    for node in total:  # a penalty's own sum and factor look like those of the total
         if all(operand in penalty or operand.is_constant for operand in node.operands):
             penalty[node] = None
-    spine = [node for node in spine if node not in penalty]
+    total = [node for node in total if node not in penalty]
 
-    shared = [leaf for leaf, count in sharers.items() if count > 1 and not leaf.is_constant]
-    units = _parameter_units(sorted(shared, key=lambda leaf: leaf.serial))
-    alone = len(rows) if len(rows) <= _ROWS_SHOWN + 1 else _ROWS_SHOWN
-    units += [Unit("row", row, row[-1:], f"row {n}: {counted(len(row), 'op')}") for n, row in enumerate(rows[:alone])]
-    if more := rows[alone:]:
+    shared = [leaf for leaf, count in parts_using.items() if count > 1 and not leaf.is_constant]
+    groups = _parameter_groups(sorted(shared, key=serial_of))
+    shown = len(rows) if len(rows) <= _ROWS_SHOWN + 1 else _ROWS_SHOWN
+    for index, row in enumerate(rows[:shown]):
+        groups.append(Group("row", row, row[-1:], f"row {index}: {counted(len(row), 'op')}"))
+    if more := rows[shown:]:
         nodes = [node for row in more for node in row]
-        units.append(Unit("row", nodes, [row[-1] for row in more], f"{len(more):,} more rows"))
+        groups.append(Group("row", nodes, [row[-1] for row in more], f"{len(more):,} more rows"))
+    title = _how_combined(words, total, summands, rows)
     if penalty:
-        added = [operand for node in spine for operand in node.operands if operand in penalty]
-        units.append(Unit("total", list(penalty), added, f"penalty: {counted(len(penalty), 'op')}"))
-    title = _how_combined(words, spine, rows) + " + penalty" * bool(penalty)
-    units.append(Unit("total", spine, [words.result], title))
-    return Folding(units, [f"Each of the {len(rows):,} rows is folded into one box, and so is their total."])
+        added = [operand for node in total for operand in node.operands if operand in penalty]
+        groups.append(Group("total", list(penalty), added, f"penalty: {counted(len(penalty), 'op')}"))
+        title += " + penalty"
+    groups.append(Group("total", total, [words.result], title))
+    return Folding(groups, [f"Each of the {len(rows):,} rows is folded into one box, and so is their total."])
 
 
-def _how_combined(words: Wording, spine: list[Value], rows: list[list[Value]]) -> str:
-    """`mean of 100 rows`, going by the slope from each row to the result."""
-    slopes = defaultdict(float, {words.result: 1.0})
-    for node in reversed(spine):
-        assert node.op is not None
-        for operand, slope in zip(node.operands, node.op.rule(*node.inputs)):
-            slopes[operand] += slopes[node] * slope
-    factor, count = slopes[rows[0][-1]], counted(len(rows), "row")
-    is_even = all(math.isclose(sum(slopes.get(node, 0.0) for node in row), factor) for row in rows)
-    if not is_even or any(node.op is exponentials.SQRT for node in spine):
+def _adds_or_scales(node: Value) -> bool:
+    """Whether it only adds up computed values, or scales one. The root of a root mean square counts as scaling."""
+    variables = [operand for operand in node.operands if not operand.is_constant]
+    if not all(operand.op for operand in variables):
+        return False
+    if node.op in (rules.ADD, SUM):
+        # The 1 of a hinge loss belongs to its row. The 0 from which Python's sum() starts does not count.
+        return not any(operand.data for operand in node.operands if operand.is_constant)
+    if node.op is rules.DIVIDE:
+        return node.operands[1].is_constant
+    return node.op in (rules.MULTIPLY, rules.NEGATE, SQRT) and len(variables) == 1
+
+
+def _connected_parts(summands: list[Value]) -> list[list[Value]]:
+    """The inner nodes behind the summands, as connected components, each in forward order. This is union-find."""
+    nodes = walk_back(summands)[0][::-1]
+    parent = {node: node for node in nodes}
+
+    def root_of(node: Value) -> Value:
+        while parent[node] is not node:
+            parent[node] = parent[parent[node]]
+            node = parent[node]
+        return node
+
+    for node in nodes:  # no earlier node uses this one, so it is still a root
+        for operand in node.operands:
+            if operand.op:
+                parent[root_of(operand)] = node
+    parts = defaultdict(list)
+    for node in nodes:
+        parts[root_of(node)].append(node)
+    return list(parts.values())
+
+
+def _how_combined(words: Wording, total: list[Value], summands: list[Value], rows: list[list[Value]]) -> str:
+    """A title such as `mean of 100 rows`. The derivative of the result with respect to each row tells which."""
+    derivatives = pull_back(
+        total, summands, [(words.result, 1.0)], apply_rule, lambda _, pairs: sum(a * b for a, b in pairs)
+    )
+    factor_of = dict(zip(summands, derivatives))
+    factor, count = factor_of[rows[0][-1]], counted(len(rows), "row")
+    is_even = all(math.isclose(sum(factor_of.get(node, 0.0) for node in row), factor) for row in rows)
+    if not is_even or any(node.op is SQRT for node in total):
         return f"{count}, combined"
     for size, name in (1, "sum"), (1 / len(rows), "mean"):
         if math.isclose(abs(factor), size):
-            return f"{'−' * (factor < 0)}{name} of {count}"
+            return f"{'−' if factor < 0 else ''}{name} of {count}"
     return f"{words.number(factor)} × sum of {count}"
 
 
-def _summation(result: Value, in_neurons: set[Value]) -> tuple[list[Value], list[Value]]:
-    """The additions and scalings at the top of the graph, oldest first, and the terms that they add up."""
-    spine, terms, pending, seen = [], [], [result], {result}
-    while pending:
-        node = pending.pop()
-        operands = [operand for operand in node.operands if not operand.is_constant]
-        is_scaling = node.op in (rules.MULTIPLY, rules.NEGATE, exponentials.SQRT) and len(operands) == 1
-        is_scaling |= node.op is rules.DIVIDE and node.operands[1].is_constant
-        # A term such as 1 − y × score has a constant in it, and belongs to its row. The 0 of sum() does not count.
-        constants = [operand.data for operand in node.operands if operand.is_constant]
-        is_sum = node.op in (rules.ADD, sums.SUM) and not any(constants)
-        if (is_sum or is_scaling) and node not in in_neurons and all(operand.op for operand in operands):
-            spine.append(node)
-            pending += [operand for operand in dict.fromkeys(operands) if operand not in seen]
-            seen.update(operands)
-        else:
-            terms.append(node)
-    return sorted(spine, key=lambda node: node.serial), terms
-
-
-def _parameter_units(parameters: list[Value]) -> list[Unit]:
+def _parameter_groups(parameters: list[Value]) -> list[Group]:
+    """A box for each parameter if there are few, else for each layer if there are few, else one for all."""
     if len(parameters) <= _MOST_PARAMETER_BOXES:
         return list(map(single, parameters))
     by_layer = defaultdict(list)
-    for parameter in parameters:
+    for parameter in parameters:  # a label is such as `layer0.neuron1.w2`
         by_layer[".".join(str(parameter.label).split(".")[:-2])].append(parameter)
-    groups = by_layer if len(by_layer) <= _MOST_PARAMETER_BOXES else {"": parameters}
-    return [
-        Unit("parameters", group, group, f"{name}{': ' * bool(name)}{counted(len(group), 'parameter')}")
-        for name, group in groups.items()
-    ]
-
-
-def _connected_parts(terms: list[Value]) -> list[list[Value]]:
-    """The inner nodes under each term, oldest first. Terms that share an inner node are one part."""
-    part_of: dict[Value, list[Value]] = {}
-    for term in terms:
-        part: list[Value] = []
-        pending = [term]
-        while pending:
-            node = pending.pop()
-            other = part_of.get(node)
-            if other is None:
-                part_of[node] = part
-                part.append(node)
-                pending += [operand for operand in node.operands if operand.op]
-            elif other is not part:
-                smaller, part = sorted([part, other], key=len)
-                part_of.update(dict.fromkeys(smaller, part))
-                part += smaller
-    parts = [
-        sorted(part, key=lambda node: node.serial) for part in {id(part): part for part in part_of.values()}.values()
-    ]
-    return sorted(parts, key=lambda part: part[0].serial)
+    groups = []
+    for name, members in by_layer.items() if len(by_layer) <= _MOST_PARAMETER_BOXES else [("", parameters)]:
+        count = counted(len(members), "parameter")
+        groups.append(Group("parameters", members, members, f"{name}: {count}" if name else count))
+    return groups

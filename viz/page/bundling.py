@@ -1,4 +1,11 @@
-"""Joins ES modules and style sheets into one HTML file, which needs no other and no network."""
+"""Joins ES modules and style sheets into one HTML file, which needs no other file and no network.
+
+A bundler from npm would make Node a requirement of `viz.explore`. Our scripts use only two forms of module syntax, so
+two regular expressions are enough. Each module becomes a function that runs at once and returns its exports:
+
+    import { svg } from "./dom.js";             const { svg } = modules["page/dom.js"];
+    export function dock() { ... }              function dock() { ... } return { dock };
+"""
 
 import json
 import posixpath
@@ -20,10 +27,12 @@ def _text_of(path: str) -> str:
 
 @cache
 def script(entry: str) -> str:
-    """The module at this path in `viz`, after those that it imports. Each keeps a scope of its own."""
+    """One script that holds the module at this path in `viz`, after all those that it imports."""
     linked: dict[str, str] = {}
 
     def link(path: str) -> str:
+        """Add the module if it is new, and return the JavaScript expression for its exports."""
+
         def imported(found: re.Match[str]) -> str:
             return f"const {found[1]} = {link(posixpath.normpath(posixpath.join(path, '..', found[2])))};"
 
@@ -39,7 +48,7 @@ def script(entry: str) -> str:
 
 
 def style(*paths: str) -> str:
-    """The theme, in the colours of our diagrams, and then these sheets."""
+    """The CSS of a page: the colours of colors.py as variables, then the theme, and then these style sheets."""
     named = {name.lower(): color for name, color in vars(colors).items() if name.isupper() and isinstance(color, str)}
     named |= {f"{role}-fill": color for role, color in colors.FILLS.items()}
     variables = "".join(f"--{name}: {color}; " for name, color in named.items())
@@ -47,7 +56,10 @@ def style(*paths: str) -> str:
 
 
 def document(title: str, entry: str, sheets: list[str], data: object = None, allowed: Mapping[str, str] = {}) -> str:
-    """A whole page. Its script finds `data` in the element `#data`, and may load nothing but what is `allowed`."""
+    """A whole page, whose script finds `data` in the element `#data`.
+
+    Its Content Security Policy lets it load nothing, except for the directives that are given in `allowed`.
+    """
     inline = {
         "default-src": "'none'",
         "style-src": "'unsafe-inline'",

@@ -1,4 +1,4 @@
-"""`explore`: a page to step through both passes."""
+"""`viz.explore`, and the `Page` that it returns, which steps through the forward and the backward pass."""
 
 import uuid
 from html import escape
@@ -24,11 +24,11 @@ class Page:
         Path(path).write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
-        # In a frame of its own, neither its names nor its keys can clash with the notebook's or another page's.
-        # It keeps its place under the frame's name. An untrusted notebook strips the frame, and leaves the text.
-        look = 'title="backpropagation, step by step" style="width:100%;height:730px;border:1px solid #ccc"'
+        # In an iframe, neither its ids nor its keys can clash with those of the notebook or of another page.
+        # main.js stores the reader's place under the iframe's name. An untrusted notebook shows only the text.
+        attributes = 'title="backpropagation, step by step" style="width:100%;height:730px;border:1px solid #ccc"'
         return (
-            f'<iframe {look} name="cleargrad-{uuid.uuid4().hex}" srcdoc="{escape(self.html)}"></iframe>'
+            f'<iframe {attributes} name="cleargrad-{uuid.uuid4().hex}" srcdoc="{escape(self.html)}"></iframe>'
             "<details><summary>The steps as text. If the page above is missing, trust this notebook or run the cell."
             f"</summary><pre>{escape(self._in_words)}</pre></details>"
         )
@@ -48,9 +48,10 @@ def explore(
         raise TypeError(f"explore takes one Value, such as a loss or model(x), not {type(value).__name__}")
     story, lines = tell(value, precision)
     data = {"story": story, "isPractising": bool(practice)}
-    more = [f"… and {len(lines) - _MOST_LINES:,} more lines, which cg.explain shows"] * (len(lines) > _MOST_LINES)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"… and {len(lines) - _MOST_LINES:,} more lines, which cg.explain shows"]
     html = document("Backpropagation, step by step", "page/main.js", ["page/stepthrough.css"], data)
-    page = Page(html, "\n".join(lines[:_MOST_LINES] + more))
+    page = Page(html, "\n".join(lines))
     if path is not None:
         page.save(path)
     return page

@@ -23,14 +23,14 @@ export function aboutTheRule(nodes, { step, current, isBackward, shown }) {
       "Step with the buttons, the slider or ← and →. Drag or press Shift and an arrow to pan; scroll or pinch to zoom.";
     return [html("h2", {}, "Only the leaves are known"), hint(how)];
   }
-  const { place, computation, derivative } = nodes[current];
+  const { neuron, computation, derivative } = nodes[current];
   if (isBackward && !step) {
     const seed = `${derivative} = 1: the result changes exactly as fast as itself.`;
     return [html("h2", {}, "The backward pass begins"), html("p", { class: "update" }, seed)];
   }
   const isAllShown = shown >= (step?.updates.length ?? 0);
   return [
-    html("h2", {}, step?.rule ?? "forward", place && html("span", { class: "hint" }, ` in ${place}`)),
+    html("h2", {}, step?.rule ?? "forward", neuron && html("span", { class: "hint" }, ` in ${neuron}`)),
     html("p", {}, computation),
     ...(step?.note && isAllShown ? [html("p", {}, step.note)] : []),
     ...(step?.updates.slice(0, shown) ?? []).map(({ line }) => html("p", { class: "update" }, line)),
@@ -74,12 +74,12 @@ export function aboutThePaths(nodes, view, selected, isSecret) {
       `Click a value to see every path by which its gradient arrives.${opening}`,
     ].map(hint);
   }
-  const { name, derivative, gradient, paths, morePaths, why } = nodes[selected];
+  const { name, derivative, gradient, paths, morePaths, whyZero } = nodes[selected];
   if (!derivative) return [hint(`${name} is a constant, and has no gradient.`)];
   if (isSecret) return [hint(`The paths to ${name} are listed once its gradient is complete.`)];
   return [
     html("h2", {}, `${derivative} = ${gradient}`),
-    ...(why ? [html("p", {}, why)] : []),
+    ...(whyZero ? [html("p", {}, whyZero)] : []),
     hint(paths.length ? "Multiply the slopes along each path, and add up the paths:" : "Every path starts here."),
     ...paths.map((_, which) => path(nodes, selected, which)),
     ...(morePaths ? [hint(morePaths)] : []),

@@ -1,4 +1,11 @@
-"""The paths by which each gradient arrives, and the reason when it comes to 0."""
+"""Finds the paths by which each gradient arrives, and the reason when it comes to 0.
+
+A gradient is a sum over all paths from the result, of the product of the local derivatives along each. For
+`L = w * x + w` at x = 2, two paths reach w: one through the product, with 1 × 2, and one straight from L, with 1.
+
+There may be exponentially many, so each node keeps only its largest, and counts the rest. A node's paths are those of
+its users, made one edge longer, so a path is stored as its last edge and a pointer. panels.js follows the pointers.
+"""
 
 import heapq
 from collections import defaultdict
@@ -7,81 +14,85 @@ from typing import NamedTuple
 from ...engine import rules
 from ...engine.core.arithmetic import gated_product
 from ...engine.core.numbers import OFF
+from ...engine.core.passes import apply_rule
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
 
-_MOST_PATHS = 16  # listed for each value; all of them are highlighted
+_MOST_PATHS = 16  # that are listed for each value; the picture highlights all of them
+
+
+class _Use(NamedTuple):
+    """An edge, seen from the operand's end."""
+
+    user: Value
+    position: int
+    local_derivative: float
 
 
 class _Path(NamedTuple):
-    """Its last link, and which of that user's paths led there."""
+    """A path from the result. It is the user's path number `continues`, followed by the edge `last`."""
 
     product: float
-    user: Value
-    which: int
-    slope: float
+    last: _Use
+    continues: int
 
 
-class Paths:
-    """For a graph whose backward pass has just run."""
+def paths_to_each_node(words: Wording, index: dict[Value, int]) -> dict[Value, dict[str, object]]:
+    """For each node: its largest paths, a sentence on the others, and one on why its gradient is 0 if it is.
 
-    def __init__(self, words: Wording, index: dict[Value, int]) -> None:
-        self._words, self._index = words, index
-        self._slopes = {node: node.op.rule(*node.inputs) for node in words.nodes if node.op}
-        self._uses: defaultdict[Value, list[tuple[Value, int]]] = defaultdict(list)
-        self._kept = {words.result: [_Path(1.0, words.result, -1, 1.0)]}
-        self._counts = {words.result: 1}
-        self._stops: dict[Value, tuple[Value, int] | Value] = {}  # for a gradient of 0: a link, or a node that cancels
-        for node in reversed(words.nodes):
-            if node is not words.result and not node.is_constant:
-                self._arrive_at(node)
-            for position, operand in enumerate(node.operands):
-                self._uses[operand].append((node, position))
+    The backward pass must have just run.
+    """
+    uses = defaultdict(list)
+    products, counts, causes = {words.result: [1.0]}, {words.result: 1}, dict[Value, str]()
+    found: dict[Value, dict[str, object]] = {}
+    for node in reversed(words.nodes):
+        data = found[node] = {"paths": [], "morePaths": "", "whyZero": ""}
+        if node.op:
+            for position, (operand, local) in enumerate(zip(node.operands, apply_rule(node))):
+                uses[operand].append(_Use(node, position, local))
+        if node is words.result or node.is_constant:
+            continue
 
-    def _arrive_at(self, node: Value) -> None:
-        uses = [(user, self._slopes[user][position]) for user, position in self._uses[node]]
-        paths = (
-            _Path(0.0 if slope is OFF else gated_product(path.product, slope), user, which, slope)
-            for user, slope in uses
-            for which, path in enumerate(self._kept[user])
-        )
-        self._kept[node] = heapq.nlargest(_MOST_PATHS, paths, key=lambda path: abs(path.product))
-        self._counts[node] = sum(self._counts[user] for user, _ in uses)
-        if not node.grad:
-            link = next((link for link in self._uses[node] if link[0].grad), None)
-            is_cancelled = any(user.grad and slope for user, slope in uses)
-            self._stops[node] = node if is_cancelled else link or self._stops[uses[0][0]]
+        paths = _largest_paths(uses[node], products)
+        products[node] = [path.product for path in paths]
+        counts[node] = sum(counts[use.user] for use in uses[node])
+        data["paths"] = [
+            [index[user], continues, "0 (off)" if local is OFF else words.factor(local), words.number(product)]
+            for product, (user, _, local), continues in paths
+        ]
+        if others := counts[node] - len(paths):
+            data["morePaths"] = f"{others:,} smaller paths add {words.number(node.grad - sum(products[node]))}"
+        if node.grad:
+            continue
 
-    def of(self, node: Value) -> dict[str, object]:
-        """Its largest paths, a sentence on the others, and one on why its gradient is 0 if it is."""
-        words, paths = self._words, [] if node is self._words.result else self._kept.get(node, [])
-        others = self._counts[node] - len(paths) if paths else 0
-        rest = node.grad - sum(path.product for path in paths)
-        return {
-            "paths": [
-                [self._index[user], which, "0 (off)" if slope is OFF else words.factor(slope), words.number(product)]
-                for product, user, which, slope in paths
-            ],
-            "morePaths": f"{others:,} smaller paths add {words.number(rest)}" if others else "",
-            "why": self.why_zero(node) if node in self._stops else "",
-        }
+        live = [use for use in uses[node] if use.user.grad]
+        more = ", and its other paths bring nothing either" if counts[node] > 1 else ""
+        if any(use.local_derivative for use in live):
+            causes[node], more = f"what arrives at {words.name(node)} along its paths cancels out", ""
+        elif live:
+            user, position, local = live[0]
+            causes[node] = why_stopped(words, user, position, local is OFF)
+        else:  # the gradient was lost before it came to any user
+            causes[node] = causes[uses[node][0].user]
+        data["whyZero"] = f"{words.derivative(node)} is 0 because {causes[node]}{more}."
+    return found
 
-    def why_zero(self, node: Value) -> str:
-        """One sentence."""
-        words, stop = self._words, self._stops[node]
-        if isinstance(stop, Value):
-            cause = f"what arrives at {words.name(stop)} along its paths cancels out"
-        else:
-            cause = self.why_stopped(*stop)
-        more = ", and its other paths bring nothing either" * (self._counts[node] > 1 and stop is not node)
-        return f"{words.derivative(node)} is 0 because {cause}{more}."
 
-    def why_stopped(self, user: Value, position: int) -> str:
-        """Why nothing goes from `user` to one of its operands."""
-        words, operand = self._words, self._words.name(user.operands[position])
-        if user.op is rules.RELU:
-            number = words.number(user.inputs[0])
-            return f"the relu at {words.name(user)} is switched off: {operand} = {number} is not above 0"
-        if self._slopes[user][position] is OFF:
-            return f"the path from {words.name(user)} to {operand} is switched off"
-        return f"the slope from {words.name(user)} to {operand} is {words.slope_formula(user, position)} = 0"
+def _largest_paths(uses: list[_Use], products: dict[Value, list[float]]) -> list[_Path]:
+    """The largest paths to a node, given the `products` of the largest paths to each of its users."""
+    paths = (
+        _Path(0.0 if use.local_derivative is OFF else gated_product(product, use.local_derivative), use, number)
+        for use in uses
+        for number, product in enumerate(products[use.user])
+    )
+    return heapq.nlargest(_MOST_PATHS, paths, key=lambda path: abs(path.product))
+
+
+def why_stopped(words: Wording, user: Value, position: int, is_off: bool) -> str:
+    """Why no gradient goes from `user` to one of its operands, as a clause that can follow "because"."""
+    name, operand = words.name(user), words.name(user.operands[position])
+    if user.op is rules.RELU:
+        return f"the relu at {name} is switched off: {operand} = {words.number(user.inputs[0])} is not above 0"
+    if is_off:
+        return f"the path from {name} to {operand} is switched off"
+    return f"the slope from {name} to {operand} is {words.slope_formula(user, position)} = 0"

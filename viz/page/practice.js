@@ -15,7 +15,7 @@ function objection(text, question) {
     const number = readAnswer(text);
     /** @param {{range: Pair}} candidate */
     const fits = ({ range: [low, high] }) => low <= number && number <= high;
-    return fits(question) ? "" : `Not yet. ${(question.slips.find(fits) ?? question).hint}`;
+    return fits(question) ? "" : `Not yet. ${(question.mistakes.find(fits) ?? question).hint}`;
   } catch (error) {
     return /** @type {Error} */ (error).message;
   }

@@ -1,4 +1,8 @@
-"""What practice asks, the range of right answers, and the ranges that some slip explains. See practice.js."""
+"""The questions of the practice mode: what is asked, which answers are right, and which mistakes get a hint.
+
+practice.js only tests whether an answer lies in a range. Suppose that a step adds 6 × 2 to a gradient of 1. Then about
+13 is right. About 12 means that the student forgot the 1, and about 3 that they added the local derivative alone.
+"""
 
 import math
 
@@ -7,51 +11,62 @@ from ...engine.explain.wording import Wording
 from ...engine.ops.logits import CROSS_ENTROPY
 from ...engine.ops.sums import DOT
 
-_TOLERANCE = 0.02  # as a share of the answer
-_FLOAT_ERROR = 1e-12  # as a share of what was added up, so that 0 is right for 0.1 + 0.2 − 0.3
+_TOLERANCE = 0.02  # as a fraction of the answer
+_FLOAT_ERROR = 1e-12  # as a fraction of what was added up, so that 0 is right for 0.1 + 0.2 − 0.3
 
 
-def question(words: Wording, step: Step, update: Update) -> dict[str, object] | None:
-    """An operand that a step uses twice, as `x * x` does, is asked for once, at its last update."""
-    uses = [other for other in step.updates if other.operand is update.operand]
+def question(step: Step, update: Update) -> dict[str, object] | None:
+    """The question about one operand's gradient after this step.
+
+    An operand that the step uses twice, as in `x * x`, is asked for at its last update. The earlier ones give None.
+    """
+    words, uses = step.words, [other for other in step.updates if other.operand is update.operand]
     if update is not uses[-1]:
         return None
-    before, formulas = uses[0].before, [words.slope_formula(step.node, use.position) for use in uses]
-    update = update._replace(before=before, added=sum(use.added for use in uses), slope=sum(use.slope for use in uses))
-    slope = f"The slope is {' + '.join(formulas[:4])}{' + …' * (len(uses) > 4)}."
-    slope += " It is used more than once here." * (len(uses) > 1)
-    slope += " A test in [ ] is 1 if it holds, otherwise 0." * formulas[0].startswith("[")
-    slope += " y is 1 for the true class, otherwise 0." * (step.node.op is CROSS_ENTROPY)
-    own, earlier = words.derivative(step.node), f"the {words.number(before)} that it has already"
-    slips = [
-        (update.added, f"That is what arrives along this path. Add it to {earlier}."),
-        (before + update.slope, f"That has the slope alone. The chain rule multiplies it by {own}."),
-        (before - update.added, f"Check the sign. {slope}"),
-        (-update.after, f"Check the sign. {slope}"),
-        (before + step.gradient, f"That has {own} alone. Multiply it by the slope. {slope}"),
+    before, added, local = uses[0].before, sum(use.added for use in uses), sum(use.slope for use in uses)
+    answer, advice = before + added, _about_the_local_derivative(step, uses)
+    upstream, earlier = words.derivative(step.node), f"the {words.number(before)} that it has already"
+    wrong_answers = [
+        (added, f"That is what arrives along this path. Add it to {earlier}."),
+        (before + local, f"That has the slope alone. The chain rule multiplies it by {upstream}."),
+        (before - added, f"Check the sign. {advice}"),
+        (-answer, f"Check the sign. {advice}"),
+        (before + step.gradient, f"That has {upstream} alone. Multiply it by the slope. {advice}"),
     ]
-    size = max(abs(update.added), abs(before))
-    rounding = size * _rounding_error(words, [before, step.gradient, update.slope])
+    size = max(abs(added), abs(before))
+    rounding = size * _rounding_error(words, [before, step.gradient, local])
 
     def around(number: float) -> list[float]:
-        """However much rounding may do, the sign has to be right."""
+        """The answers that count as `number`. However much rounding may do, the sign has to be right."""
         margin = max(_TOLERANCE * abs(number), min(rounding, abs(number) / 2), _FLOAT_ERROR * size)
         return _interval(number, margin)
 
-    hints = [{"range": around(number), "hint": hint} for number, hint in slips]
+    mistakes = [{"range": around(number), "hint": hint} for number, hint in wrong_answers]
     too_rounded = "The numbers shown are rounded too much to settle this one. Press Show me."
-    hints.append({"range": _interval(update.after, rounding), "hint": too_rounded})
+    mistakes.append({"range": _interval(answer, rounding), "hint": too_rounded})
 
-    so_far = f", and {words.derivative(update.operand)} is {words.number(before)} so far" * bool(before)
-    given = f"{own} is {words.number(step.gradient)}{so_far}."
-    if step.node.op is DOT:  # whose own line leaves most of its terms out
-        given += f" In this dot, {words.name(update.operand)} is multiplied by {words.number(update.slope)}."
-    return {
-        "given": given,
-        "range": around(update.after),
-        "slips": hints,
-        "hint": f"Multiply {own} by the slope{f', and add {earlier}' * bool(before)}. {slope}",
-    }
+    given, hint = f"{upstream} is {words.number(step.gradient)}", f"Multiply {upstream} by the slope"
+    if before:
+        given += f", and {words.derivative(update.operand)} is {words.number(before)} so far"
+        hint += f", and add {earlier}"
+    if step.node.op is DOT:  # the formula of a long dot leaves out most of its products
+        given += f". In this dot, {words.name(update.operand)} is multiplied by {words.number(local)}"
+    return {"given": f"{given}.", "range": around(answer), "mistakes": mistakes, "hint": f"{hint}. {advice}"}
+
+
+def _about_the_local_derivative(step: Step, uses: list[Update]) -> str:
+    """Its formula, and what a student needs to know to read that."""
+    formulas = [step.words.slope_formula(step.node, use.position) for use in uses]
+    if len(formulas) > 4:
+        formulas[4:] = ["…"]
+    advice = f"The slope is {' + '.join(formulas)}."
+    if len(uses) > 1:
+        advice += " It is used more than once here."
+    if formulas[0].startswith("["):
+        advice += " A test in [ ] is 1 if it holds, otherwise 0."
+    if step.node.op is CROSS_ENTROPY:
+        advice += " y is 1 for the true class, otherwise 0."
+    return advice
 
 
 def _rounding_error(words: Wording, numbers: list[float]) -> float:
@@ -61,5 +76,5 @@ def _rounding_error(words: Wording, numbers: list[float]) -> float:
 
 
 def _interval(centre: float, margin: float) -> list[float]:
-    """JSON has no infinity, so an interval that would need it is empty."""
+    """The lowest and the highest answer. JSON has no infinity, so an interval that would need it is made empty."""
     return [centre - margin, centre + margin] if math.isfinite(abs(centre) + margin) else [1, 0]

@@ -147,14 +147,14 @@ export class Scene {
     }
     for (const { arrow, group, label } of this.arrows) {
       const isCurrent = this.boxes[arrow.target] === current && (Boolean(moment.step) || !moment.isBackward);
-      const isTold = moment.isBackward && (!isPractising || arrow.links.every((link) => moment.hasSent(...link)));
-      const position = arrow.links.find(([node]) => node === moment.current)?.[1];
+      const isTold = moment.isBackward && (!isPractising || arrow.edges.every((edge) => moment.hasSent(...edge)));
+      const position = arrow.edges.find(([node]) => node === moment.current)?.[1];
       const update = isTold ? moment.step?.updates.find((each) => each.position === position) : undefined;
       const classes = {
-        waiting: !arrow.links.some(([node]) => moment.isComputed(node)),
+        waiting: !arrow.edges.some(([node]) => moment.isComputed(node)),
         current: isCurrent,
         off: arrow.isOff && isTold,
-        "on-path": arrow.links.some(([node, at]) => onPaths.has(node) && onPaths.has(this.nodes[node].operands[at])),
+        "on-path": arrow.edges.some(([node, at]) => onPaths.has(node) && onPaths.has(this.nodes[node].operands[at])),
       };
       mark(group, classes);
       if (!label) continue;

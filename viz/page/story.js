@@ -11,12 +11,12 @@
  * @property {string} gradient
  * @property {string} computation
  * @property {number[]} operands
- * @property {string} place  the neuron that it is part of
+ * @property {string} neuron  the neuron that it is part of
  * @property {Path[]} paths
  * @property {string} morePaths
- * @property {string} why  its gradient is 0, if it is
+ * @property {string} whyZero  its gradient is 0, if it is
  *
- * @typedef {{given: string, range: Pair, slips: {range: Pair, hint: string}[], hint: string}} Question
+ * @typedef {{given: string, range: Pair, mistakes: {range: Pair, hint: string}[], hint: string}} Question
  * @typedef {{position: number, operand: number, line: string, label: string, total: string, question: Question | null}} Update
  * @typedef {{node: number, rule: string, note: string, updates: Update[]}} Step
  *
@@ -38,7 +38,7 @@
  * @typedef {object} Arrow
  * @property {number} source  a box
  * @property {number} target
- * @property {Pair[]} links  each a node, and the position of one of its operands
+ * @property {Pair[]} edges  each a node, and the position of one of its operands
  * @property {string} path
  * @property {string} label
  * @property {Pair | null} labelAt

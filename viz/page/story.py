@@ -1,79 +1,89 @@
-"""Runs the backward pass, and tells all of it as plain data. Nodes are known by their index. See story.js."""
+"""Runs the backward pass, and records all that the page will show as plain data, which is called a story.
 
-from ...engine.explain.steps import backward_steps, clean_slate
+A story has three lists. `nodes` are the graph's nodes in forward order, and the rest of the story refers to a node by
+its index there. `steps` are the steps of the backward pass. `views` are the pictures, from views.py. Every number is
+text already, so the scripts do no arithmetic. story.js lists all the fields.
+"""
+
+from collections.abc import Iterable
+
+from ...engine.explain.steps import Step, backward_steps, clean_slate
+from ...engine.explain.structure import find_neurons
 from ...engine.explain.views import nodes_to_show
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
-from ..diagram.folding import Graph
-from ..diagram.picture import printable
-from .paths import Paths
+from ..diagram.picture import Edge, printable
+from .paths import paths_to_each_node, why_stopped
 from .questions import question
-from .views import Views, too_large
+from .views import too_large, views_of
 
 _MOST_NODES = 3000
 
-Data = dict[str, object]
 
-
-def tell(result: Value, precision: int = 4) -> tuple[Data, list[str]]:
-    """The story of `result`, and its steps as lines of text."""
+def tell(result: Value, precision: int = 4) -> tuple[dict[str, object], list[str]]:
+    """The story of `result`, and its steps as lines of text. No gradient changes."""
     nodes = nodes_to_show(result)
     if len(nodes) > _MOST_NODES:
         raise too_large(f"it has {len(nodes):,} nodes, and the limit is {_MOST_NODES:,}")
+    words, index = Wording(nodes, precision), {node: at for at, node in enumerate(nodes)}
+    neurons = find_neurons(words)
+    neuron_names = {node: printable(neuron.name) for neuron in neurons for node in neuron.nodes}
     with clean_slate(nodes):
-        story = _Story(Wording(nodes, precision))
-        return story.as_data(), [line for step in story.steps.values() for line in repr(step).splitlines()]
-
-
-class _Story:
-    def __init__(self, words: Wording) -> None:
-        self.nodes, self.words, self.graph = words.nodes, words, Graph(words)
-        self.index = {node: index for index, node in enumerate(self.nodes)}
-        self.steps = {step.node: step for step in backward_steps(words.result, words)}
-        self.paths = Paths(words, self.index)
-        self.arithmetic = {
-            (step.node, update.position): "off"
-            if update.is_cut
-            else f"{words.number(step.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
-            for step in self.steps.values()
-            for update in step.updates
-        }
-
-    def as_data(self) -> Data:
-        words = self.words
-        places = {node: printable(neuron.name) for neuron in self.graph.neurons for node in neuron.nodes}
-        nodes = [
+        steps = {step.node: step for step in backward_steps(words.result, words)}
+        paths = paths_to_each_node(words, index)
+        arithmetic = _arithmetic_on_edges(words, steps.values())
+        node_data = [
             {
                 "name": printable(words.name(node)),
                 "number": words.number(words.data(node)),
                 "derivative": None if node.is_constant else printable(words.derivative(node)),
                 "gradient": words.number(node.grad),
                 "computation": words.computation(node),
-                "operands": [self.index[operand] for operand in node.operands],
-                "place": places.get(node, ""),
-                **self.paths.of(node),
+                "operands": [index[operand] for operand in node.operands],
+                "neuron": neuron_names.get(node, ""),
+                **paths[node],
             }
-            for node in self.nodes
+            for node in nodes
         ]
-        steps = [self._step(node) for node in reversed(self.nodes) if node.op]
-        return {"nodes": nodes, "steps": steps, "views": Views(self.graph, self.index, self.arithmetic).as_data()}
+        step_data = []
+        for node in reversed(nodes):
+            if node in steps:
+                step_data.append(_step_data(steps[node], index, arithmetic))
+            elif node.op:  # the engine passes over a node whose gradient is 0, but a reader wants to know why
+                note = f"{paths[node]['whyZero']} Any slope times 0 is 0, so its operands get nothing from it."
+                step_data.append({"node": index[node], "rule": "nothing to send back", "note": note, "updates": []})
+        story: dict[str, object] = {
+            "nodes": node_data,
+            "steps": step_data,
+            "views": views_of(words, neurons, index, arithmetic),
+        }
+        return story, [line for step in steps.values() for line in repr(step).splitlines()]
 
-    def _step(self, node: Value) -> Data:
-        """The engine passes over a node whose gradient is 0. A reader wants to know why."""
-        if (step := self.steps.get(node)) is None:
-            note = f"{self.paths.why_zero(node)} Any slope times 0 is 0, so its operands get nothing from it."
-            return {"node": self.index[node], "rule": "nothing to send back", "note": note, "updates": []}
-        updates = [
-            {
-                "position": update.position,
-                "operand": self.index[update.operand],
-                "line": line,
-                "label": self.arithmetic[node, update.position],
-                "total": self.words.number(update.after),
-                "question": question(self.words, step, update),
-            }
-            for update, line in zip(step.updates, step.lines())
-        ]
-        cuts = [self.paths.why_stopped(node, update.position) for update in step.updates if not update.slope]
-        note = f"{cuts[0][0].upper()}{cuts[0][1:]}." if len(cuts) == 1 else ""
-        return {"node": self.index[node], "rule": step.rule, "note": note, "updates": updates}
+
+def _arithmetic_on_edges(words: Wording, steps: Iterable[Step]) -> dict[Edge, str]:
+    """What each edge's arrow says during its step, such as `6 × 2 = 12`."""
+    arithmetic = {}
+    for step in steps:
+        for update in step.updates:
+            product = f"{words.number(step.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
+            arithmetic[step.node, update.position] = "off" if update.is_cut else product
+    return arithmetic
+
+
+def _step_data(step: Step, index: dict[Value, int], arithmetic: dict[Edge, str]) -> dict[str, object]:
+    updates = [
+        {
+            "position": update.position,
+            "operand": index[update.operand],
+            "line": line,
+            "label": arithmetic[step.node, update.position],
+            "total": step.words.number(update.after),
+            "question": question(step, update),
+        }
+        for update, line in zip(step.updates, step.lines())
+    ]
+    stopped, note = [update for update in step.updates if not update.slope], ""
+    if len(stopped) == 1:
+        cause = why_stopped(step.words, step.node, stopped[0].position, stopped[0].is_cut)
+        note = f"{cause[0].upper()}{cause[1:]}."
+    return {"node": index[step.node], "rule": step.rule, "note": note, "updates": updates}

@@ -1,147 +1,128 @@
-"""Lays out the whole graph, and then the inside of each folded box."""
+"""Decides which pictures a page has, and turns each into data. On the page a picture is called a view.
+
+The first view is the whole graph, with its neurons folded if it would not read otherwise. Each folded box then gets a
+view of its inside, which opens when the reader clicks it. diagram/ makes the pictures, and layout.py places them.
+"""
 
 import json
 from collections import Counter
-from typing import Any
 
+from ...engine.core.graph import serial_of
+from ...engine.explain.structure import NeuronUse
+from ...engine.explain.wording import Wording
 from ...engine.value import Value
 from .. import colors
-from ..diagram.folding import Graph
-from ..diagram.legibility import MOST_BOXES_BY_DEFAULT, legible_direction, why_intractable
-from ..diagram.painter import Painter
-from ..diagram.picture import Arrow, Box, Picture
+from ..diagram.folding import Folding, Group, fold_nothing, single
+from ..diagram.labelling import Labeller
+from ..diagram.legibility import MOST_BOXES_BY_DEFAULT, is_legible, why_intractable
+from ..diagram.neurons import fold_neurons, layers_of
+from ..diagram.options import Options
+from ..diagram.picture import Box, Edge, Picture
 from ..diagram.render import render
-from ..diagram.units import Folding, Unit, single
-from .plans import HEADING_HEIGHT, Link, Plan
-
-Point = list[float]
+from .layout import Layout
 
 
 def too_large(problem: str) -> ValueError:
-    """The refusal of a graph for its size."""
+    """The error for a graph that is too large for the page."""
     return ValueError(f"this graph is too large to step through: {problem}. Explore a smaller one, or use viz.draw.")
 
 
-class Views:
-    """`arithmetic` is what each link's arrow says during its step."""
+def views_of(
+    words: Wording, neurons: list[NeuronUse], index: dict[Value, int], arithmetic: dict[Edge, str]
+) -> list[dict[str, object]]:
+    """All the views as data. `index` numbers the nodes, and `arithmetic` is what each edge says during its step."""
+    whole = _whole_graph(words, neurons)
+    if problem := why_intractable(whole):
+        raise too_large(problem)
+    first_in_layers = {layer[0] for layer in layers_of(neurons)}
+    # The key is the box that a view is the inside of, or None for the whole graph.
+    layouts: dict[Box | None, Layout] = {None: Layout(whole, words, first_in_layers)}
+    use_counts = Counter(operand for node in words.nodes for operand in node.operands)
+    for box in whole.boxes:
+        if box.role == "folded":
+            inside, neuron = _picture(words, _opened(box.group)), box.group.neuron
+            if neuron and use_counts[neuron.weights[0]] > 1:
+                inside.caption.append(_note_on_shared_weights(neuron, use_counts[neuron.weights[0]]))
+            if not why_intractable(inside):
+                layouts[box] = Layout(inside, words, first_in_layers, neuron)
 
-    def __init__(self, graph: Graph, index: dict[Value, int], arithmetic: dict[Link, str]) -> None:
-        self._graph, self._words, self._index, self._arithmetic = graph, graph.words, index, arithmetic
-        self._use_counts = Counter(operand for node in graph.nodes for operand in node.operands)
+    # The DOT has sizes and no text, so neurons of one shape have the same, and Graphviz is asked once for them all.
+    sources = [layout.dot(arithmetic) for layout in layouts.values()]
+    distinct = list(dict.fromkeys(sources))
+    answers = dict(zip(distinct, map(json.loads, render(distinct, "json0"))))
+    for layout, source in zip(layouts.values(), sources):
+        layout.read_positions(answers[source])
+    view_number = {box: number for number, box in enumerate(layouts)}
+    return [_view_data(layout, owner, index, view_number) for owner, layout in layouts.items()]
 
-    def as_data(self) -> list[dict[str, object]]:
-        """The whole comes first."""
-        graph = self._graph
-        whole = graph.ops(graph.nodes)
-        if graph.neurons and (
-            len(whole.units) > MOST_BOXES_BY_DEFAULT
-            or (len(graph.neurons) > 1 and not legible_direction(self._picture(whole), ("LR",)))
-        ):
-            whole = graph.fold("neurons") or whole
-        plans = [Plan(self._picture(whole), graph, None)]
-        if problem := why_intractable(plans[0].picture):
-            raise too_large(problem)
-        inner_view = {}
-        for box in plans[0].picture.boxes:
-            if box.role == "folded" and not why_intractable(inside := self._picture(_opened(box.unit))):
-                inner_view[box] = len(plans)
-                plans.append(Plan(inside, graph, box))
 
-        # The DOT has sizes and no text, so neurons of one shape share one layout.
-        sources = [plan.dot(self._arithmetic) for plan in plans]
-        distinct = list(dict.fromkeys(sources))
-        layouts = dict(zip(distinct, map(json.loads, render(distinct, "json0"))))
-        return [self._view(plan, layouts[source], inner_view) for plan, source in zip(plans, sources)]
+def _picture(words: Wording, folding: Folding) -> Picture:
+    return Labeller(folding, words, Options(), names_every_box=True).picture()
 
-    def _picture(self, folding: Folding) -> Picture:
-        return Painter(folding, self._words, {}, names_all=True).picture()
 
-    def _view(self, plan: Plan, layout: dict[str, Any], inner_view: dict[Box, int]) -> dict[str, object]:
-        picture, index = plan.picture, self._index
-        _, _, width, height = map(float, layout["bb"].split(","))
+def _whole_graph(words: Wording, neurons: list[NeuronUse]) -> Picture:
+    """Every op, unless there are neurons to fold and the ops would not read. A lone neuron may run off the screen."""
+    ops = fold_nothing(words, words.nodes, neurons)
+    if not neurons or len(ops.groups) <= MOST_BOXES_BY_DEFAULT:
+        picture = _picture(words, ops)
+        if len(neurons) <= 1 or is_legible(picture, "LR"):
+            return picture
+    return _picture(words, fold_neurons(words, neurons, as_layers=False))
 
-        def point(text: str) -> Point:
-            x, y = map(float, text.split(",")[-2:])
-            return [round(x, 1), round(height - y, 1)]  # Graphviz's y points up
 
-        placed = {item["name"]: point(item["pos"]) for item in layout["objects"] if "pos" in item}
-        routes = {item["id"]: item for item in layout.get("edges", [])}
-        boxes, places = [], {box: at for at, box in enumerate(picture.boxes)}
-        for box, look in plan.looks.items():
-            x, y = placed[f"n{places[box]}"]
-            is_an_operand = plan.owner is not None and box.unit.nodes[0] not in set(plan.owner.unit.nodes)
-            boxes.append(
-                {
-                    "title": look.title,
-                    "fullTitle": box.title,
-                    "heading": look.heading,
-                    "role": box.role,
-                    "node": index[box.unit.shown[0]],
-                    "members": [index[node] for node in box.unit.nodes],
-                    "isComputedHere": not is_an_operand,
-                    "opens": inner_view.get(box),
-                    "isOff": box.is_off and not box.unit.shown[0].grad,
-                    "isSlim": look.is_slim,
-                    "gradientWidth": look.gradient_width,
-                    "centre": [x, y + HEADING_HEIGHT / 2 * bool(look.heading)],
-                    "size": [look.width, look.height],
-                }
-            )
+def _opened(group: Group) -> Folding:
+    """A box for each of the group's nodes, and for each of their operands."""
+    nodes = {value for node in group.nodes for value in (*node.operands, node) if not value.is_constant}
+    return Folding([single(node) for node in sorted(nodes, key=serial_of)], is_whole=False)
 
-        def outline(arrow: Arrow, route: dict[str, str]) -> tuple[str, Point]:
-            """Its SVG path, and the place for its label."""
-            if not plan.is_straight:
-                tip, start, *curve = map(point, route["pos"].split())
-                curves = " ".join(f"{x},{y}" for x, y in curve)
-                return f"M{start[0]},{start[1]} C{curves} L{tip[0]},{tip[1]}", point(
-                    route["lp"]
-                ) if "lp" in route else tip
-            stops = [arrow.source, *([plan.by_way_of[arrow]] if arrow in plan.by_way_of else []), arrow.target]
-            legs = [(side(start, 1), side(end, -1)) for start, end in zip(stops, stops[1:])]
-            (x0, y0), (x1, y1) = legs[-1]
-            return " ".join(f"M{a[0]},{a[1]} L{b[0]},{b[1]}" for a, b in legs), [(x0 + x1) / 2, (y0 + y1) / 2 - 9]
 
-        def side(box: Box, sign: int) -> Point:
-            x, y = placed[f"n{places[box]}"]
-            return [
-                round(x + sign * plan.looks[box].width / 2, 1),
-                y + HEADING_HEIGHT / 2 * bool(plan.looks[box].heading),
-            ]
+def _note_on_shared_weights(neuron: NeuronUse, count: int) -> str:
+    """Explains why a weight's gradient is not what the one arrow in this view brings."""
+    note = f"These weights are used {count} times, once for each row or step. Their gradients add up."
+    if not any(node.grad for node in neuron.nodes[1:] or neuron.nodes):
+        note += " This use sends them nothing, so what they have comes from the others."
+    return note
 
-        arrows, largest = [], max((abs(arrow.weight or 0) for arrow in picture.arrows), default=0)
-        for at, arrow in enumerate(picture.arrows):
-            path, label_at = outline(arrow, routes[f"e{at}"])
-            has_a_label = bool(arrow.label) and not plan.looks[arrow.source].is_slim
-            arrows.append(
-                {
-                    "source": places[arrow.source],
-                    "target": places[arrow.target],
-                    "links": [[index[node], position] for node, position in arrow.links],
-                    "path": path,
-                    "label": arrow.label * has_a_label,
-                    "labelAt": label_at if has_a_label else None,
-                    "isOff": arrow.is_off,
-                    "weight": None if arrow.weight is None else colors.of_weight(arrow.weight, largest),
-                }
-            )
-        return {
-            "title": plan.owner.title if plan.owner else "",
-            "notes": picture.caption + self._notes_on_other_uses(plan),
-            "size": [width, height],
-            "boxes": boxes,
-            "arrows": arrows,
+
+def _view_data(
+    layout: Layout, owner: Box | None, index: dict[Value, int], view_number: dict[Box | None, int]
+) -> dict[str, object]:
+    """One view, with the fields that story.js lists. It is the inside of the box `owner`, if there is one."""
+    picture = layout.picture
+    computed_here = set(owner.group.nodes if owner else index)  # an opened box also shows its operands
+    boxes = [
+        {
+            "title": shape.title,
+            "fullTitle": box.title,
+            "heading": shape.heading,
+            "role": box.role,
+            "node": index[box.group.shown[0]],
+            "members": [index[node] for node in box.group.nodes],
+            "isComputedHere": box.group.nodes[0] in computed_here,
+            "opens": view_number.get(box),
+            "isOff": box.is_off and not box.group.shown[0].grad,
+            "isSlim": shape.is_slim,
+            "gradientWidth": shape.gradient_width,
+            "centre": [shape.x, shape.y],
+            "size": [shape.width, shape.height],
         }
-
-    def _notes_on_other_uses(self, plan: Plan) -> list[str]:
-        """Inside a neuron, a weight's gradient may be more than the arrow there brings."""
-        neuron = plan.owner and plan.owner.unit.neuron
-        if not neuron or (count := self._use_counts[neuron.weights[0]]) < 2:
-            return []
-        shared = f"These weights are used {count} times, once for each row or step. Their gradients add up."
-        is_silent = not any(node.grad for node in neuron.nodes[1:] or neuron.nodes)
-        return [shared + " This use sends them nothing, so what they have comes from the others." * is_silent]
-
-
-def _opened(unit: Unit) -> Folding:
-    nodes = {value: None for node in unit.nodes for value in (*node.operands, node) if not value.is_constant}
-    return Folding([single(node) for node in sorted(nodes, key=lambda node: node.serial)], is_whole=False)
+        for box, shape in layout.shapes.items()
+    ]
+    arrows, largest_weight = [], picture.largest_weight
+    for arrow, (path, label_at) in zip(picture.arrows, layout.routes):
+        source = layout.shapes[arrow.source]
+        label = "" if source.is_slim else arrow.label
+        arrows.append(
+            {
+                "source": source.number,
+                "target": layout.shapes[arrow.target].number,
+                "edges": [[index[node], position] for node, position in arrow.edges],
+                "path": path,
+                "label": label,
+                "labelAt": label_at if label else None,
+                "isOff": arrow.is_off,
+                "weight": None if arrow.weight is None else colors.of_weight(arrow.weight, largest_weight),
+            }
+        )
+    title = owner.title if owner else ""
+    return {"title": title, "notes": picture.caption, "size": layout.size, "boxes": boxes, "arrows": arrows}

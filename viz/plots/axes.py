@@ -1,18 +1,18 @@
-"""What the plots share."""
+"""The helpers that the plots share. matplotlib is optional, so it is not imported until a plot is made."""
 
 import importlib
-from collections.abc import Sequence
 from typing import Any
 
-from ...engine.data.tables import column_names
+import numpy as np
 
-Axes = Any  # matplotlib's, which need not be installed
-MARKERS = "o^sDvP*X"
-GRID = 200
+Axes = Any  # matplotlib's class of that name
+MARKERS = "o^sDvP*X"  # one for each of colors.SERIES
+RESOLUTION = 200  # the number of points along a curve, or along each side of a grid
+AS_VECTOR = {"angles": "xy", "scale_units": "xy", "scale": 1}  # with these, `ax.quiver` draws an arrow true to scale
 
 
 def axes(ax: Axes) -> Axes:
-    """`ax`, or else those of a new figure."""
+    """`ax`, or the axes of a new figure if that is None."""
     if ax is not None:
         return ax
     try:
@@ -22,12 +22,13 @@ def axes(ax: Axes) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def names_of(table: object, otherwise: Sequence[str]) -> list[str]:
-    """The names of a table's columns, ready to be shown."""
-    name = getattr(table, "name", None)
-    return [literal(name) for name in column_names(table) or (otherwise if name is None else [name])]
+def grid_around(points: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A grid that covers some points in the plane: its x and its y as square arrays, and its points as rows."""
+    sides = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, RESOLUTION)
+    across, up = np.meshgrid(*sides.T)
+    return across, up, np.column_stack([across.ravel(), up.ravel()])
 
 
 def literal(text: object) -> str:
-    """matplotlib would read what is between two dollar signs as mathematics."""
+    """`text` with its dollar signs escaped, since matplotlib would read what is between two of them as mathematics."""
     return str(text).replace("$", r"\$")

@@ -1,6 +1,7 @@
-"""Plots of activations, losses and matrices in themselves."""
+"""Plots that need no model: activations, a descent across a loss surface, and a matrix as a transformation."""
 
 from collections.abc import Callable, Iterable
+from itertools import cycle
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ...engine.ops.nested import Numbers
 from ...engine.ops.registry import FUNCTIONS
 from ...engine.ops.vectors import array, data
 from .. import colors
-from .axes import GRID, MARKERS, Axes, axes, literal
+from .axes import AS_VECTOR, MARKERS, Axes, axes, grid_around, literal
 
 Function = Callable[..., Numbers]
 
@@ -18,23 +19,16 @@ Function = Callable[..., Numbers]
 def plot_activations(
     activations: str | Function | Iterable[str | Function] = ("sigmoid", "tanh", "relu"), ax: Axes = None
 ) -> Axes:
-    """Each activation, with its slope dashed. Takes names or functions."""
-    points = np.linspace(-4, 4, 401)
-    ax = axes(ax)
-    for index, activation in enumerate(
-        [activations] if isinstance(activations, str) or callable(activations) else activations
-    ):
+    """Each activation, with its derivative dashed. Takes names or functions."""
+    if isinstance(activations, str) or callable(activations):
+        activations = [activations]
+    ax, points = axes(ax), np.linspace(-4, 4, 401)
+    for activation, color in zip(activations, cycle(colors.SERIES)):
         function = _activation_named(activation) if isinstance(activation, str) else activation
-        name, color = getattr(activation, "__name__", activation), colors.SERIES[index % len(colors.SERIES)]
+        name = getattr(activation, "__name__", activation)
         ax.plot(points, data([function(x) for x in array(points)]), color=color, label=name)
-        ax.plot(
-            points,
-            data([jacobian(function)(x) for x in points]),
-            "--",
-            color=color,
-            linewidth=1.2,
-            label=f"slope of {name}",
-        )
+        derivatives = data([jacobian(function)(x) for x in points])
+        ax.plot(points, derivatives, "--", color=color, linewidth=1.2, label=f"slope of {name}")
     ax.axhline(0, color=colors.FAINT, linewidth=0.6, zorder=0)
     ax.set(xlabel="x")
     ax.legend()
@@ -52,30 +46,22 @@ def plot_descent(loss: Function, path: Numbers | dict[str, Numbers], ax: Axes = 
 
     `loss` takes an array of two Values. `path` lists the points visited; a dict of such lists compares several.
     """
-    paths = {name: data(points) for name, points in (path if isinstance(path, dict) else {"": path}).items()}
+    paths = {name: data(points) for name, points in path.items()} if isinstance(path, dict) else {"": data(path)}
     for points in paths.values():
         if points.shape[1:] != (2,) or not np.isfinite(points).all():
             raise ValueError(f"a path is a list of finite points with 2 numbers each, not shape {points.shape}")
     visited = np.concatenate(list(paths.values()))
-    margin = 0.25 * np.maximum(np.ptp(visited, axis=0), 0.3 * np.ptp(visited, axis=0).max() or 1.0)
-    across, up = np.meshgrid(*np.linspace(visited.min(axis=0) - margin, visited.max(axis=0) + margin, GRID).T)
-    heights = np.ma.masked_invalid(compile(loss)(np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape))
+    spans = np.ptp(visited, axis=0)
+    least_span = 0.3 * spans.max() or 1.0  # a path along one axis still needs some room beside it
+    across, up, grid = grid_around(visited, margin=0.25 * np.maximum(spans, least_span))
+    heights = np.ma.masked_invalid(compile(loss)(grid).reshape(across.shape))
 
     ax = axes(ax)
-    # Levels by quantile, closer together near the bottom, so that both the floor and the walls show.
+    # The levels go by quantile, closer together near the bottom, so that both the floor and the walls show.
     levels = np.unique(np.quantile(heights.compressed(), np.linspace(0.04, 0.98, 14) ** 2))
     ax.contour(across, up, heights, levels=levels, colors=colors.FAINT, linewidths=0.8, linestyles="solid")
-    for index, (name, points) in enumerate(paths.items()):
-        color = colors.SERIES[index % len(colors.SERIES)]
-        ax.plot(
-            *points.T,
-            "-",
-            marker=MARKERS[index % len(MARKERS)],
-            color=color,
-            markersize=4,
-            linewidth=1.2,
-            label=literal(name),
-        )
+    for (name, points), color, marker in zip(paths.items(), cycle(colors.SERIES), cycle(MARKERS)):
+        ax.plot(*points.T, "-", marker=marker, color=color, markersize=4, linewidth=1.2, label=literal(name))
     if 1 / 3 < np.ptp(across) / np.ptp(up) < 3:
         ax.set_aspect("equal")  # so that the steepest way down crosses the contours at right angles
     ax.annotate("start", visited[0], (6, 6), textcoords="offset points")
@@ -86,28 +72,22 @@ def plot_descent(loss: Function, path: Numbers | dict[str, Numbers], ax: Axes = 
 
 def plot_transformation(matrix: Numbers, ax: Axes = None) -> Axes:
     """Where a 2 by 2 matrix moves the two basis vectors, and with them the whole grid."""
-    matrix = data(matrix)
+    matrix = data(matrix) + 0.0  # adding 0 turns −0 into 0, for the legend
     if matrix.shape != (2, 2):
         raise ValueError(f"plot_transformation needs shape (2, 2), not {matrix.shape}")
     ax = axes(ax)
-    square = np.array([[0, 1, 1, 0], [0, 0, 1, 1]])
-    reach = 1.25 * max(abs(matrix @ square).max(), 1)
     for offset in range(-8, 9):
-        for line in [[offset, offset], [-8, 8]], [[-8, 8], [offset, offset]]:
+        vertical = [[offset, offset], [-8, 8]]  # the x and the y of a grid line's two ends
+        for line in vertical, vertical[::-1]:
             ax.plot(*matrix @ line, color=colors.SKY, linewidth=0.5, alpha=0.6, zorder=0)
+    square = [[0, 1, 1, 0], [0, 0, 1, 1]]
     ax.fill(*square, facecolor="none", edgecolor=colors.FAINT, linestyle=":")
     ax.fill(*matrix @ square, color=colors.SKY, alpha=0.25)
-    arrow = {"angles": "xy", "scale_units": "xy", "scale": 1}
-    for before, after, color in zip(np.eye(2), matrix.T + 0.0, [colors.BLUE, colors.VERMILION]):
-        ax.quiver(0, 0, *before, color=color, alpha=0.3, **arrow)
-        ax.quiver(
-            0,
-            0,
-            *after,
-            color=color,
-            label=f"({before[0]:g}, {before[1]:g}) → ({after[0]:.3g}, {after[1]:.3g})",
-            **arrow,
-        )
+    for before, after, color in zip(np.eye(2), matrix.T, [colors.BLUE, colors.VERMILION]):
+        move = f"({before[0]:g}, {before[1]:g}) → ({after[0]:.3g}, {after[1]:.3g})"
+        ax.quiver(0, 0, *before, color=color, alpha=0.3, **AS_VECTOR)
+        ax.quiver(0, 0, *after, color=color, label=move, **AS_VECTOR)
+    reach = 1.25 * max(abs(matrix @ square).max(), 1)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.legend(loc="lower left")
     return ax

@@ -1,4 +1,4 @@
-"""Answers the site's pages. This runs in their worker, and is all the Python that the site adds."""
+"""Answers the requests of the site's pages. It runs in the browser, where worker.js calls `answer`."""
 
 import json
 import re
@@ -15,31 +15,33 @@ from .scratchpad import run
 
 Message = dict[str, Any]
 
-_sessions, _derive = cache(start), lru_cache(8)(derive)
+_session = cache(start)  # the playground's one session, which starts at its first request
+_derive = lru_cache(8)(derive)  # a student checks several answers against one derivation
 
 
 def answer(service: str, text: str, show: Callable[[str], object]) -> str:
-    """JSON in and out. `show` takes what running code has for the page, as it comes."""
+    """The reply to one request. Both are JSON. `show` gets each piece of the scratchpad's output as it is made.
+
+    Any other service, such as "ready", gets an empty reply, which tells the page that Python has started.
+    """
     if service == "playground":
-        return _sessions().answer(text)
+        return _session().answer(text)
     if service == "scratchpad":
         return json.dumps({"words": run(json.loads(text)["code"], lambda **piece: show(json.dumps(piece)))})
     return json.dumps(_derivatives(json.loads(text)) if service == "derivatives" else {})
 
 
 def _derivatives(message: Message) -> Message:
+    """The reply to derivatives.js: a story to step through, a verdict on an answer, or the worked derivative."""
     reply: Message = {"variables": [], "wrt": ""}
     try:
-        writing = read_formula(message["formula"])
-        names = writing.variables
-        wrt = (
-            message["wrt"]
-            if message["wrt"] in names
-            else writing.wrt or ("x" if "x" in names or not names else names[0])
-        )
+        formula, wrt = read_formula(message["formula"]), message["wrt"]
+        names = formula.variables
+        if wrt not in names:
+            wrt = formula.wrt or ("x" if "x" in names or not names else names[0])
         reply = {"variables": names, "wrt": wrt}
         if message["mode"] == "numbers":
-            return reply | {"story": tell(_graph(writing, message["numbers"]))[0]}
+            return reply | {"story": tell(_graph(formula, message["numbers"]))[0]}
         derivation = _derive(message["formula"], wrt)
         if "answer" in message:
             verdict = derivation.check(message["answer"])
@@ -50,8 +52,10 @@ def _derivatives(message: Message) -> Message:
 
 
 def _graph(formula: Formula, numbers: dict[str, str]) -> Value:
+    """The formula's computation graph, at the numbers that the student typed."""
+
     def variable(name: str) -> Value:
-        # A phone's keypad may have only a decimal comma. 1,000 could be either, and stays to be refused.
+        # A phone's keypad may have only a decimal comma. The comma of 1,000 is ambiguous, so it stays and is refused.
         text = re.sub(r"(?<=\b0),|,(?!\d{3}\b)", ".", numbers.get(name, "1"))
         return Value(read_number(name, text), label=name)
 

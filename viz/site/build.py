@@ -1,6 +1,9 @@
 """Builds the site into a folder, from a checkout in which `npm install` has run.
 
-python -m cleargrad.viz.site.build out/site
+    python -m cleargrad.viz.site.build out/site
+
+The folder gets an HTML file for each page, and under files/ all that those may load: Pyodide, Viz.js, the editor, and
+zip archives of Python bytecode. A page loads an archive only when a request first needs it.
 """
 
 import argparse
@@ -15,15 +18,18 @@ from pathlib import Path
 
 from ..page.bundling import document
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+CHECKOUT = HERE.parents[1]
 NODE_MODULES, DOWNLOADS = CHECKOUT / "node_modules", CHECKOUT / "build" / "site"
+PYODIDE = NODE_MODULES / "pyodide"
 
+# Each page has a title, a script and its style sheets.
 PAGES = {
     "index": ("cleargrad playground", "playground", ["page/stepthrough.css", "playground/playground.css"]),
     "derivatives": ("Derivatives, step by step", "derivatives", ["page/stepthrough.css"]),
     "scratchpad": ("cleargrad scratchpad", "scratchpad", []),
 }
-# What a page can ask for. Each is one archive, of these packages.
+# The archives that a page can ask for, each with the packages in it.
 ARCHIVES = {
     "numpy": ["numpy", "charset_normalizer"],  # every page loads this one, and it alone may hold machine code
     "drawing": ["graphviz"],
@@ -31,20 +37,20 @@ ARCHIVES = {
     "progress": ["tqdm"],
 }
 _NOT_NEEDED = {"tests", "benchmarks", "f2py", "distutils", "include", "_pyinstaller", "_examples"}
-# The worker is made from a blob, so that this holds in it too: not even a student's code can reach another host.
+# The worker is made from a blob and so inherits this policy. Not even a student's code can reach another host.
 _POLICY = {
     "script-src": "'self' 'unsafe-inline' 'unsafe-eval'",  # Pyodide links NumPy through eval
     "connect-src": "'self' data:",
     "worker-src": "'self' blob:",
 }
-_MARK = ".cleargrad-site"
+_MARK = ".cleargrad-site"  # this file shows that a folder is an earlier build, and may be replaced
 
 
 def build(site: Path) -> None:
     """Replace the folder `site`, which must be new, empty or an earlier build."""
     if site.exists() and any(site.iterdir()) and not (site / _MARK).exists():
         raise FileExistsError(f"{site} has other files in it. Choose a new folder.")
-    if not (NODE_MODULES / "pyodide").is_dir():
+    if not PYODIDE.is_dir():
         raise FileNotFoundError("the site needs its npm packages: run `npm install` in the checkout, or `make site`")
     libraries = _libraries()
     with tempfile.TemporaryDirectory() as scratch:
@@ -58,12 +64,11 @@ def build(site: Path) -> None:
     files |= {path.name: path.read_bytes() for path in libraries.glob("*.zip")}
     # Not every host knows that a .mjs file is JavaScript.
     for name in "pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm":
-        files[name.replace(".mjs", ".js")] = (NODE_MODULES / "pyodide" / name).read_bytes()
+        files[name.replace(".mjs", ".js")] = (PYODIDE / name).read_bytes()
     files["viz.js"] = (NODE_MODULES / "@viz-js" / "viz" / "dist" / "viz.js").read_bytes()
-    files["worker.js"] = Path(__file__).with_name("worker.js").read_bytes()
-    files["editor.js"] = _npx(
-        "esbuild", str(Path(__file__).with_name("editor.js")), "--bundle", "--minify", "--format=esm"
-    )
+    files["worker.js"] = (HERE / "worker.js").read_bytes()
+    esbuild = shutil.which("npx") or "npx", "--no", "--", "esbuild", "--bundle", "--minify", "--format=esm"
+    files["editor.js"] = subprocess.check_output([*esbuild, HERE / "editor.js"], cwd=CHECKOUT)
 
     shutil.rmtree(site, ignore_errors=True)
     (site / "files").mkdir(parents=True)
@@ -74,24 +79,24 @@ def build(site: Path) -> None:
         path = f"files/{stem}.{hashlib.sha256(content).hexdigest()[:10]}.{suffix}"
         (site / path).write_bytes(content)
         manifest[name] = {"path": path, "size": len(content)}
+    data = {"files": manifest, "runtime": _runtime()}
     for name, (title, script, sheets) in PAGES.items():
-        page = document(
-            title, f"site/{script}.js", [*sheets, "site/site.css"], {"files": manifest, "runtime": _runtime()}, _POLICY
-        )
+        page = document(title, f"site/{script}.js", [*sheets, "site/site.css"], data, _POLICY)
         (site / f"{name}.html").write_text(page, encoding="utf-8")
     (site / "licences.txt").write_text(_licences(libraries), encoding="utf-8")
 
 
 def _runtime() -> dict[str, str]:
-    """Which Python and which platform Pyodide is."""
-    return json.loads((NODE_MODULES / "pyodide" / "pyodide-lock.json").read_bytes())["info"]
+    """The versions of Python and of the platform that Pyodide was built for."""
+    return json.loads((PYODIDE / "pyodide-lock.json").read_bytes())["info"]
 
 
 def _libraries() -> Path:
-    """A folder with each of the ARCHIVES, and Python's own library. It is kept for the next build."""
-    version = json.loads((NODE_MODULES / "pyodide" / "package.json").read_bytes())["version"]
+    """A folder with each of the ARCHIVES, and Python's own library. It is kept until Pyodide or this file changes."""
+    version = json.loads((PYODIDE / "package.json").read_bytes())["version"]
     recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:10]
-    if (kept := DOWNLOADS / f"pyodide-{version}-{recipe}").is_dir():
+    kept = DOWNLOADS / f"pyodide-{version}-{recipe}"
+    if kept.is_dir():
         return kept
     shutil.rmtree(DOWNLOADS, ignore_errors=True)
     runtime, wheels, unpacked = _runtime(), DOWNLOADS / "wheels", DOWNLOADS / "unpacked"
@@ -100,15 +105,11 @@ def _libraries() -> Path:
     download = sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", "--dest", str(wheels)
     subprocess.run([*download, *target, *packages], check=True)
     for archive, names in ARCHIVES.items():
-        for wheel in (wheel for name in names for wheel in wheels.glob(f"{name}-*.whl")):
-            with zipfile.ZipFile(wheel) as contents:
-                wanted = [
-                    name
-                    for name in contents.namelist()
-                    if _NOT_NEEDED.isdisjoint(name.split("/")) and not name.endswith((".pyi", ".a"))
-                ]
-                contents.extractall(unpacked / archive, wanted)
-    shutil.unpack_archive(NODE_MODULES / "pyodide" / "python_stdlib.zip", unpacked / "stdlib")
+        for name in names:
+            for wheel in wheels.glob(f"{name}-*.whl"):
+                with zipfile.ZipFile(wheel) as contents:
+                    contents.extractall(unpacked / archive, [path for path in contents.namelist() if _is_needed(path)])
+    shutil.unpack_archive(PYODIDE / "python_stdlib.zip", unpacked / "stdlib")
     _precompile(unpacked)
     for folder in list(unpacked.iterdir()):
         _zipped(folder)
@@ -116,59 +117,47 @@ def _libraries() -> Path:
     return unpacked.rename(kept)
 
 
+def _is_needed(path: str) -> bool:
+    return _NOT_NEEDED.isdisjoint(path.split("/")) and not path.endswith((".pyi", ".a"))
+
+
 def _precompile(folder: Path) -> None:
-    """In a browser, compiling Python is half the time to start. So the site has bytecode, from Pyodide's own Python."""
-    subprocess.run(["node", Path(__file__).with_name("precompile.js"), folder], check=True)
+    """Replace each Python file with Pyodide's bytecode for it, which halves the time that a page takes to start."""
+    subprocess.run(["node", HERE / "precompile.js", folder], check=True)
 
 
 def _zipped(folder: Path) -> Path:
-    """With no dates in it, so that the same files give the same archive."""
-    with zipfile.ZipFile(path := folder.with_suffix(".zip"), "w") as archive:
+    """Write an archive beside the folder. It has no dates in it, so the same files always give the same archive."""
+    path = folder.with_suffix(".zip")
+    with zipfile.ZipFile(path, "w") as archive:
         for file in sorted(filter(Path.is_file, folder.rglob("*"))):
-            archive.writestr(
-                zipfile.ZipInfo(file.relative_to(folder).as_posix()), file.read_bytes(), zipfile.ZIP_DEFLATED
-            )
+            entry = zipfile.ZipInfo(file.relative_to(folder).as_posix())
+            archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
     return path
 
 
-def _npx(*command: str) -> bytes:
-    return subprocess.run(
-        [shutil.which("npx") or "npx", "--no", "--", *command], cwd=CHECKOUT, stdout=subprocess.PIPE, check=True
-    ).stdout
-
-
 def _licences(libraries: Path) -> str:
-    """Of all that the site hands out."""
-    texts = [
-        CHECKOUT / "LICENSE",
-        *(path for path in sorted(libraries.glob("*/*.dist-info/**/LICEN*")) if path.is_file()),
-    ]
-    texts += [
-        path
-        for scope in ("@codemirror/*", "@lezer/*", "codemirror")
-        for path in sorted(NODE_MODULES.glob(f"{scope}/LICENSE"))
-    ]
+    """The licences of everything that the site hands out, as one text."""
+    licences = [("cleargrad", CHECKOUT / "LICENSE")]
+    for package in sorted(libraries.glob("*/*.dist-info")):
+        licences += [(package.stem, path) for path in sorted(package.rglob("LICEN*")) if path.is_file()]
+    for scope in "@codemirror/*", "@lezer/*", "codemirror":
+        licences += [(path.parent.name, path) for path in sorted(NODE_MODULES.glob(f"{scope}/LICENSE"))]
     others = (
         "Pyodide is under the Mozilla Public License 2.0 (https://github.com/pyodide/pyodide).\n"
         "Python is under the PSF License (https://docs.python.org/3/license.html).\n"
         "Viz.js is under the MIT licence (https://github.com/mdaines/viz-js). It holds Graphviz, under the Eclipse\n"
         "Public License, and Expat, under the MIT licence.\n"
     )
-    names = [
-        "cleargrad",
-        *(next((part for part in path.parts if part.endswith(".dist-info")), path.parent.name) for path in texts[1:]),
-    ]
-    return others + "".join(
-        f"\n==== {name.removesuffix('.dist-info')} ====\n\n{path.read_text(encoding='utf-8')}"
-        for name, path in zip(names, texts)
-    )
+    return others + "".join(f"\n==== {name} ====\n\n{path.read_text(encoding='utf-8')}" for name, path in licences)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Build cleargrad's static site.")
     parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
     try:
-        build(folder := parser.parse_args().folder)
+        build(folder)
     except (OSError, subprocess.CalledProcessError) as error:
         parser.exit(1, f"{error}\n")
     print(f"Built {folder}. To try it: python -m http.server --bind 127.0.0.1 --directory {folder}")

@@ -1,4 +1,8 @@
-"""Runs a student's code, and sends on what it prints and draws."""
+"""Runs a student's code for the scratchpad, and sends the page what it prints, draws and saves.
+
+A diagram has to show wherever it stands, even inside a loop. So before the code runs, each statement that is only an
+expression is rewritten: `viz.draw(L)` becomes `__show__(viz.draw(L), is_last)`.
+"""
 
 import ast
 import base64
@@ -19,7 +23,7 @@ from ..page.page import Page
 
 FILE = "<scratchpad>"
 _MOST_CHARACTERS, _MOST_PICTURES, _MOST_FILES, _MOST_BYTES = 100_000, 40, 40, 20_000_000
-# What a beginner needs to hear, by a pattern of the error's words.
+# Advice for a beginner, for each error whose message matches the pattern.
 _ADVICE = {
     r"^(Import|ModuleNotFound)Error": "The scratchpad has cleargrad, NumPy, SymPy and most of Python's own library. "
     "For anything else, such as matplotlib's plots, install cleargrad on a computer.",
@@ -32,33 +36,40 @@ _ADVICE = {
 
 
 class _Output:
-    """A loop that never ends must not fill the page's memory, so there is only so much room."""
+    """Sends output to the page, up to a limit, since a loop that never ends must not fill the page's memory."""
 
     def __init__(self, send: Callable[..., object]) -> None:
-        self.send, self._room, self._pictures = send, _MOST_CHARACTERS, _MOST_PICTURES
+        self.send, self._characters_left, self._pictures_left = send, _MOST_CHARACTERS, _MOST_PICTURES
 
     def write(self, kind: str, text: str) -> None:
-        if self._room > 0:
-            self.send(kind=kind, text=text[: self._room])
-            self._room -= len(text)
-            if self._room <= 0:
+        if self._characters_left > 0:
+            self.send(kind=kind, text=text[: self._characters_left])
+            self._characters_left -= len(text)
+            if self._characters_left <= 0:
                 self.send(kind="warning", text=f"\nOnly the first {_MOST_CHARACTERS:,} characters are shown.\n")
 
     def show(self, thing: object, is_last: bool) -> None:
         """A diagram or a page that stands as a statement is shown, and so is whatever the last line gives."""
         pictures: list[Any] = thing if isinstance(thing, list) and thing else [thing]
-        if not all(isinstance(picture, Diagram | Page) for picture in pictures):
-            return self.write("text", f"{thing!r}\n") if is_last and thing is not None else None
-        for picture in pictures:
-            self._pictures -= 1
-            if self._pictures == -1:
-                self.send(kind="warning", text=f"Only the first {_MOST_PICTURES} pictures are shown.\n")
-            elif self._pictures >= 0:
-                is_a_page = isinstance(picture, Page)
-                self.send(kind="page" if is_a_page else "svg", text=picture.html if is_a_page else picture._repr_svg_())
+        if all(isinstance(picture, Diagram | Page) for picture in pictures):
+            for picture in pictures:
+                self._draw(picture)
+        elif is_last and thing is not None:
+            self.write("text", f"{thing!r}\n")
+
+    def _draw(self, picture: Diagram | Page) -> None:
+        self._pictures_left -= 1
+        if self._pictures_left == -1:
+            self.send(kind="warning", text=f"Only the first {_MOST_PICTURES} pictures are shown.\n")
+        if self._pictures_left < 0:
+            return
+        if isinstance(picture, Page):
+            self.send(kind="page", text=picture.html)
+        else:
+            self.send(kind="svg", text=picture._repr_svg_())
 
     def offer(self, files: list[Path]) -> None:
-        """Files that the code has written, to be downloaded."""
+        """Send the files that the code has written, so that the page can offer them for download."""
         room = _MOST_BYTES
         for count, path in enumerate(files):
             room -= path.stat().st_size
@@ -70,6 +81,8 @@ class _Output:
 
 
 class _Stream(io.TextIOBase):
+    """Takes the place of standard output or of standard error."""
+
     def __init__(self, output: _Output, kind: str) -> None:
         self._output, self._kind = output, kind
 
@@ -78,15 +91,12 @@ class _Stream(io.TextIOBase):
         return len(text)
 
 
-def _showing(tree: ast.Module) -> ast.Module:
-    """Each expression that is a statement is handed to `__show__`. Functions stay as they are, for the compiler."""
+def _with_calls_to_show(tree: ast.Module) -> ast.Module:
+    """Hand each expression that is a statement to `__show__`. Functions stay as they are, so that they can compile."""
     pending: list[ast.AST] = [tree]
-    for node in pending:
-        pending += [
-            child
-            for child in ast.iter_child_nodes(node)
-            if not isinstance(child, ast.FunctionDef | ast.ClassDef | ast.expr)
-        ]
+    for node in pending:  # the list grows as it is read
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.expr):
+            pending += ast.iter_child_nodes(node)
         # A constant that is not last may be the docstring, which has to stay one.
         if isinstance(node, ast.Expr) and (node is tree.body[-1] or not isinstance(node.value, ast.Constant)):
             call = ast.Call(ast.Name("__show__", ast.Load()), [node.value, ast.Constant(node is tree.body[-1])], [])
@@ -99,42 +109,46 @@ def _no_input(_prompt: object = "") -> str:
 
 
 def _files(folder: Path) -> set[tuple[Path, int]]:
+    """Each file, with the time at which it was last written."""
     return {(path, path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
 
 
-def _fault(error: BaseException) -> dict[str, object]:
-    """The student's own line, and the words for it."""
+def _describe(error: BaseException) -> dict[str, object]:
+    """The number of the student's own line at which the error arose, or else 0, and the text to show."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == FILE]
-    is_ours = isinstance(error, SyntaxError) and error.filename == FILE
-    line = error.lineno if is_ours else frames[-1].lineno if frames else 0  # type: ignore[attr-defined]
+    line = frames[-1].lineno if frames else 0
+    if isinstance(error, SyntaxError) and error.filename == FILE:
+        line = error.lineno
     calls = "".join(f"line {frame.lineno}: {frame.line}\n" for frame in frames[-5:])
+    # Unlike traceback.format_exception_only, this has the traceback, from which Python guesses at misspelt names.
     parts = traceback.TracebackException.from_exception(error).format_exception_only()
-    words = "".join(part for part in parts if FILE not in part)
+    message = "".join(part for part in parts if FILE not in part)
     for pattern, advice in _ADVICE.items():
-        if found := re.search(pattern, words):
-            words = f"{type(error).__name__}: {error}\n{found.expand(advice)}"  # without Python's own guess
-    return {"line": line or 0, "text": (calls + words)[:5000].rstrip()}
+        if found := re.search(pattern, message):
+            message = f"{type(error).__name__}: {error}\n{found.expand(advice)}"  # without Python's own guess
+    return {"line": line or 0, "text": (calls + message)[:5000].rstrip()}
 
 
 def run(code: str, send: Callable[..., object]) -> str:
-    """Run `code` with new variables. `send(kind=..., text=...)` gets each piece of output. Says how it ended."""
+    """Run `code` with new variables. `send(kind=..., text=...)` gets each piece of output. Returns how it ended."""
     output, started = _Output(send), time.perf_counter()
-    linecache.cache[FILE] = len(code), None, code.splitlines(keepends=True), FILE
+    linecache.cache[FILE] = len(code), None, code.splitlines(keepends=True), FILE  # for tracebacks to quote
     names: dict[str, Any] = {"__name__": "__main__", "__show__": output.show, "input": _no_input}
     names["display"] = lambda thing: output.show(thing, True)
     names["exit"] = names["quit"] = sys.exit  # Python's own would close standard input for the next run
-    before = _files(folder := Path.cwd())
+    folder = Path.cwd()
+    before = _files(folder)
     try:
         with (
             redirect_stdout(_Stream(output, "text")),
             redirect_stderr(_Stream(output, "warning")),
             warnings.catch_warnings(),
         ):
-            warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # it asks for a thread, and does without
-            exec(compile(_showing(ast.parse(code, FILE)), FILE, "exec"), names)
+            warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # tqdm wants a thread, but does without
+            exec(compile(_with_calls_to_show(ast.parse(code, FILE)), FILE, "exec"), names)
     except BaseException as error:
         if not (isinstance(error, SystemExit) and error.code in (None, 0)):
-            send(kind="error", **_fault(error))
+            send(kind="error", **_describe(error))
             return "It stopped with an error."
     finally:
         output.offer(sorted(path for path, _ in _files(folder) - before))

@@ -1,0 +1,340 @@
+"""Turns a folding into a `Picture`: it joins the boxes by arrows, and decides what each says. Colours are in dot.py.
+
+After the backward pass of `L = w * x`, at w = 3 and x = 2, the box of w says `w`, `3` and `∂L/∂w = 2`. Its arrow to L
+says `× 2`, which is the local derivative.
+
+The hard part is a gradient of 0, because a node does not record whether its gradient has arrived. The gradients around
+it tell. If L has the gradient 1 and the arrow says `× 2`, then 2 is due at w, so a 0 there is drawn as `…`, and a 4
+gets a note that `zero_grad` was missed.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+import numpy as np
+
+from ...engine.core.numbers import OFF
+from ...engine.core.passes import apply_rule
+from ...engine.explain.steps import Step
+from ...engine.explain.wording import Wording
+from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
+from ...engine.value import Value
+from .folding import Folding, Group, counted
+from .options import Options
+from .picture import BLANK, NOT_YET, Arrow, Box, HeatMap, Picture, printable
+
+_MOST_NUMBERS = 4  # a box with more gives only their range
+_MOST_WEIGHT_LABELS = 12
+_MOST_ROWS, _MOST_COLUMNS = 10, 16  # of a heat map
+
+
+class Labeller:
+    """Makes the picture of one folding, with the gradients as they stand.
+
+    It may show a `step` of the backward pass, or the forward pass as far as the serial number `computed`.
+    With `names_every_box`, a folded box has its value's name even if no formula in the picture uses that.
+    """
+
+    def __init__(
+        self,
+        folding: Folding,
+        words: Wording,
+        options: Options,
+        step: Step | None = None,
+        computed: float = math.inf,
+        names_every_box: bool = False,
+    ) -> None:
+        self.folding, self.words, self.options, self.step, self.computed = folding, words, options, step, computed
+        self._is_forward = computed < math.inf
+        self._current_serial = step.node.serial if step else computed
+        self._shows_gradients = "gradients" not in options.hidden
+        self._has_begun = any(output.grad for output in words.outputs)  # whether a backward pass has
+        self._local_derivatives = cache(apply_rule)
+        self._mentioned = set(words.outputs)  # the values whose names the picture uses
+        for group in folding.groups:
+            if group.kind == "value":  # the formula of a long sum leaves out its middle
+                self._mentioned.update(group.nodes[0].operands[:2], group.nodes[0].operands[-2:])
+            if group.kind == "formula" or names_every_box:
+                self._mentioned.update(group.shown)
+
+    def picture(self) -> Picture:
+        """The boxes and arrows with their text, the frames around neurons, and the caption."""
+        boxes = list(map(Box, self.folding.groups))
+        box_of = {node: box for box in boxes for node in box.group.nodes}
+        picture = Picture(boxes, _join(boxes, box_of), [], list(self.folding.notes))
+
+        # A box is off or pending because of the boxes that it leads to, so this goes from the result backward.
+        backward = sorted(boxes, key=picture.ranks.__getitem__)
+        for box in backward:
+            # A label on a weight could be taken for that of another arrow, where they fan out or are many.
+            is_crowded = len(box.outgoing) > 1 or len(picture.arrows) > _MOST_WEIGHT_LABELS
+            for arrow in box.outgoing:
+                if arrow.edges:
+                    self._label_arrow(arrow, is_crowded)
+            if box.outgoing and self.words.outputs.keys().isdisjoint(box.group.shown):
+                box.is_off = all(arrow.is_off for arrow in box.outgoing)
+            box.is_pending = self._is_pending(box)
+            self._label_box(box)
+
+        for neuron in self.folding.framed_neurons:
+            members = [*neuron.nodes, *neuron.weights, neuron.bias]
+            inside = [box_of[node] for node in members if node is not None and node in box_of]
+            # A weight that several rows use belongs to no one frame.
+            if inside := [box for box in inside if box.group.is_computed or len(box.outgoing) == 1]:
+                picture.frames.append((printable(neuron.name or "neuron"), inside))
+        notes = self._note_on_changed_leaves(), self._note_on_left_over_gradients(backward)
+        picture.caption += [printable(note) for note in notes if note]
+        picture.caption += self._legend(picture)
+        return picture
+
+    # ---- Arrows ----
+
+    def _label_arrow(self, arrow: Arrow, is_crowded: bool) -> None:
+        node, position = arrow.edges[0]
+        operand, neuron = node.operands[position], arrow.target.group.neuron
+        is_cut = neuron is not None and neuron.activation == "relu" and neuron.output.data == 0
+        if neuron is not None and any(operand is value for value in neuron.inputs):
+            arrow.weight = sum(float(self._local_derivatives(user)[at]) for user, at in arrow.edges)
+            arrow.label = "" if is_crowded else self.words.number(arrow.weight)
+        elif arrow.target.group.kind == "value" and len(arrow.edges) == 1:
+            is_cut = self._local_derivatives(node)[position] is OFF
+            if self._has_gradient(operand):
+                arrow.is_current = node.serial == self._current_serial
+                # The space keeps room for the label, so that all frames have the same layout.
+                arrow.label = " " if self._is_forward else self._arrow_text(node, position, arrow.is_current)
+        shows_cuts = not self.options.hidden and not self._is_forward  # on a worksheet they would give the answer away
+        arrow.is_off = arrow.target.is_off or (is_cut and shows_cuts)
+
+    def _arrow_text(self, node: Value, position: int, is_current: bool) -> str:
+        """`× 2` for a local derivative of 2. In the current step it is the whole product, as in `6 × 2 = 12`."""
+        words, local = self.words, self._local_derivatives(node)[position]
+        if "slopes" in self.options.hidden:
+            return f"× {BLANK}"
+        if is_current and local is not OFF and self._shows_gradients:
+            return f"{words.number(node.grad)} × {words.factor(local)} = {words.number(node.grad * local)}"
+        if node.op is CROSS_ENTROPY or (node.op is BINARY_CROSS_ENTROPY and position == 0):
+            formula = f"× {words.slope_formula(node, position)}"  # p − y is worth spelling out
+            # Its number is usually the gradient too, so it is hidden when gradients are.
+            return f"{formula} = {words.number(local)}" if self._shows_gradients else formula
+        return f"× {words.factor(local)}"
+
+    # ---- Whether a gradient has arrived ----
+
+    def _has_gradient(self, node: Value) -> bool:
+        return not node.is_constant and node not in self.options.data_leaves
+
+    def _is_pending(self, box: Box) -> bool:
+        """Whether none of its gradient has arrived yet."""
+        shown = box.group.shown
+        if self._is_forward or not self._has_begun:
+            return True
+        if any(node.grad for node in shown):
+            return False
+        if self.step:
+            return self._awaits_a_step(box)
+        # If it is 0 where something else is due, then someone is stepping by hand, or has zeroed it.
+        return any(arrow.target.is_pending for arrow in box.outgoing) or (len(shown) == 1 and self._is_not_as_due(box))
+
+    @cached_property
+    def _first_user_serials(self) -> dict[Value, int]:
+        return {operand: node.serial for node in reversed(self.words.nodes) for operand in node.operands}
+
+    def _awaits_a_step(self, box: Box) -> bool:
+        """Whether a step after the one that is shown may add to its gradient. The steps go from new nodes to old."""
+        return any(self._first_user_serials.get(node, math.inf) < self._current_serial for node in box.group.shown)
+
+    def _due(self, box: Box) -> list[float]:
+        """What the chain rule sends back to the box along each edge of its arrows."""
+        edges = [(node, position) for arrow in box.outgoing for node, position in arrow.edges if node.grad]
+        factors = [(node.grad, self._local_derivatives(node)[position]) for node, position in edges]
+        return [gradient * local for gradient, local in factors if local]
+
+    def _is_not_as_due(self, box: Box) -> bool:
+        due = self._due(box)
+        return abs(sum(due) - box.group.shown[0].grad) > 1e-12 * sum(map(abs, due))
+
+    # ---- Boxes ----
+
+    def _label_box(self, box: Box) -> None:
+        group, words = box.group, self.words
+        shown, has_gradient = group.shown, any(map(self._has_gradient, group.shown))
+        box.is_current = any(node.serial == self._current_serial for node in group.nodes)
+        box.title, box.aside = printable(self._title(group)), group.made_by
+        if group.kind in ("value", "named") and not group.is_computed:
+            box.role = "parameter" if has_gradient else "input"
+        else:
+            box.role = {"value": "op", "inputs": "input", "parameters": "parameter"}.get(group.kind, "folded")
+
+        # These stand in place of the numbers and the gradients, if those cannot or must not be shown.
+        no_numbers = no_gradients = ""
+        if any(node.op and node.serial > self.computed for node in shown):
+            no_numbers = NOT_YET
+        elif group.is_computed and "values" in self.options.hidden:
+            no_numbers = BLANK
+        if not self._shows_gradients:
+            no_gradients = BLANK
+        elif box.is_pending:
+            no_gradients = NOT_YET
+
+        if group.kind == "value" and (aside := words.aside(shown[0])):
+            aside = printable(aside)
+            box.aside = f"{aside.partition(' = ')[0]} = {no_numbers}" if no_numbers else aside
+        numbers, gradients = list(map(words.data, shown)), [node.grad for node in shown]
+        if group.shape:
+            box.maps = [self._heat_map("values", numbers, group.shape, no_numbers)]
+            # Before any backward pass an empty map is only in the way, unless it keeps the layout of frames the same.
+            if has_gradient and (no_gradients != NOT_YET or self.step or self._is_forward):
+                box.maps.append(self._heat_map(self._gradient_name(group), gradients, group.shape, no_gradients))
+            return
+        box.number = no_numbers or self._summary(numbers)
+        if has_gradient:
+            sign = " = " if no_gradients or len(shown) <= _MOST_NUMBERS else " "
+            box.gradient = printable(self._gradient_name(group) + sign + (no_gradients or self._summary(gradients)))
+            if self.step and not no_gradients and self._awaits_a_step(box):
+                box.gradient += " so far"
+
+    def _title(self, group: Group) -> str:
+        if group.kind == "value":
+            (node,) = group.shown
+            title, use = self.words.definition(node), self.options.data_leaves.get(node)
+            return f"{title} ({use})" if use else title
+        if len(group.shape) > 1:
+            return f"{group.title}: {' × '.join(map(str, group.shape))}"
+        if group.shape:
+            return f"{group.title}: {counted(len(group.shown), 'number')}"
+        if group.kind != "named" and self._needs_a_name(group):
+            return f"{self.words.name(group.shown[0])} = {group.title}"
+        return group.title
+
+    def _needs_a_name(self, group: Group) -> bool:
+        """Whether a folded box stands for one value that the user has named or the picture mentions."""
+        if len(group.shown) != 1 or group.shown[0].is_constant:
+            return False
+        return group.shown[0] in self._mentioned or bool(self.words.given_name(group.shown[0]))
+
+    def _gradient_name(self, group: Group) -> str:
+        """`∂L/∂w` if both names are known, and otherwise just `gradient`."""
+        words = self.words
+        # After the backward pass of some later result, these are that result's gradients, and its name is not known.
+        if len(words.outputs) == 1 and (words.result.grad in (0, 1) or not words.result.op):
+            if group.shape and " " not in group.title:
+                return f"∂{words.piece(words.result)}/∂{group.title}"
+            if not group.shape and (group.kind in ("value", "named") or self._needs_a_name(group)):
+                return words.derivative(group.shown[0])
+        return "gradients" if len(group.shown) > 1 else "gradient"
+
+    def _summary(self, numbers: list[float], digits: int = 0) -> str:
+        """A few numbers in full, or the range of many."""
+        if len(numbers) <= _MOST_NUMBERS:
+            return ", ".join(map(self.words.number, numbers))
+        if any(map(math.isnan, numbers)):
+            return "some are nan"
+        low, high = self.words.number(min(numbers), digits), self.words.number(max(numbers), digits)
+        return f"all {low}" if low == high else f"from {low} to {high}"
+
+    def _heat_map(self, caption: str, numbers: list[float], shape: tuple[int, ...], placeholder: str) -> HeatMap:
+        """The map of an array. With a `placeholder`, its cells are empty."""
+        table = np.reshape(numbers, (-1, shape[-1]))
+        corner = table[:_MOST_ROWS, :_MOST_COLUMNS]
+        has_numbers = table.shape[0] <= 6 and table.shape[1] <= 5
+        if placeholder:
+            caption = f"{caption} {NOT_YET}" if placeholder == NOT_YET else caption
+            return HeatMap(printable(caption), [[(0.0, "") for _ in row] for row in corner], has_numbers)
+        largest = np.abs(corner[np.isfinite(corner)]).max(initial=0.0) or 1.0
+        shades = np.nan_to_num(corner / largest, posinf=1, neginf=-1).tolist()
+        digits = min(self.words.precision, 2)
+        cells = [
+            [(shade, self.words.number(number, digits) if has_numbers else "") for shade, number in zip(*row)]
+            for row in zip(shades, corner.tolist())
+        ]
+        if not has_numbers:
+            caption += f" {self._summary(numbers, digits)}"
+        if corner.size < table.size:
+            caption += f", first {' × '.join(map(str, corner.shape[-len(shape) :]))} shown"
+        return HeatMap(printable(caption), cells, has_numbers)
+
+    # ---- The caption ----
+
+    def _note_on_changed_leaves(self) -> str:
+        """Which leaves have had their `.data` set since the forward pass. Only those with a box are named."""
+        changed = self.words.earlier_numbers.keys()
+        groups = [group for group in self.folding.groups if group.kind in ("value", "named")]
+        drawn = [group for group in groups if not changed.isdisjoint(group.shown)]
+        names = [group.title or self.words.name(group.shown[0]) for group in drawn]
+        others = len(changed - {value for group in drawn for value in group.shown})
+        if others and len(names) > 2:
+            names[2:] = [counted(others + len(names) - 2, "other value")]
+        elif others:
+            names.append(f"{counted(others, 'other value' if names else 'value')} not drawn here")
+        return f"The forward pass's numbers are shown. Changed since: {_listed(names)}." if names else ""
+
+    def _note_on_left_over_gradients(self, boxes: list[Box]) -> str:
+        """Which parameters have another gradient than is due. That can be told only if every op is in the picture."""
+        words = self.words
+        has_every_op = self.folding.is_whole and all(box.group.kind == "value" for box in boxes)
+        if not (has_every_op and self._shows_gradients and len(words.outputs) == 1 and words.result.grad == 1):
+            return ""
+        due_at = {
+            box.group.shown[0]: sum(self._due(box))
+            for box in boxes
+            if box.role == "parameter" and self._is_complete(box) and self._is_not_as_due(box)
+        }
+        if not due_at:
+            return ""
+        names = _listed(list(map(words.name, due_at)))
+        # A gradient that is twice or three times what is due has surely had as many backward passes.
+        passes = [leaf.grad / due if due else math.nan for leaf, due in due_at.items()]
+        if all(1.5 < count < 1e6 and math.isclose(count, round(count)) for count in passes):
+            return f"Not from this pass alone (was zero_grad missed?): {names}."
+        return f"Not what its arrows bring, so set by hand or left from another pass: {names}."
+
+    def _is_complete(self, box: Box) -> bool:
+        """Whether the box has arrows, and all of them have surely sent their gradient back."""
+        if box.is_pending or not box.outgoing or (self.step and self._awaits_a_step(box)):
+            return False
+        return all(node.grad for arrow in box.outgoing for node, _ in arrow.edges)
+
+    def _legend(self, picture: Picture) -> Iterator[str]:
+        """A sentence for each convention that the picture uses."""
+        if any(box.gradient.endswith(NOT_YET) for box in picture.boxes) and not self.step and not self._is_forward:
+            yield f"{NOT_YET} is a gradient that is not computed yet."
+        if len(self.words.outputs) > 1 and self._has_begun:
+            yield "The gradients are those that the backward passes so far have left."
+        if any(box.maps for box in picture.boxes):
+            yield "In each map, blue is positive, orange negative, and darker is larger."
+        if any(arrow.weight is not None for arrow in picture.arrows):
+            yield "Arrows show weights: blue is positive, orange negative, and thicker is larger."
+        if any(arrow.is_off for arrow in picture.arrows):
+            yield "Grey, dashed paths are switched off: no gradient goes back along them."
+
+
+def _join(boxes: list[Box], box_of: dict[Value, Box]) -> list[Arrow]:
+    """Make the arrows, and tell each box of its own.
+
+    Between two single values each edge has its own arrow, so `x * x` gets two. Elsewhere one arrow takes them all.
+    """
+    arrows: dict[object, Arrow] = {}
+    for target in boxes:
+        for group in target.group.sources:
+            if source := box_of.get(group.nodes[0]):
+                arrows[source, target] = Arrow(source, target, [])
+        if target.group.kind in ("rest", "named"):
+            continue
+        for node in target.group.nodes:
+            for position, operand in enumerate(node.operands):
+                source = box_of.get(operand, target)
+                if source is not target:
+                    is_apart = source.group.kind == target.group.kind == "value" and len(node.operands) <= 1000
+                    key = (node, position) if is_apart else (source, target)
+                    if key not in arrows:
+                        arrows[key] = Arrow(source, target, [])
+                    arrows[key].edges.append((node, position))
+    for arrow in arrows.values():
+        arrow.source.outgoing.append(arrow)
+        arrow.target.incoming.append(arrow)
+    return list(arrows.values())
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (" and more" if len(names) > 3 else "")
