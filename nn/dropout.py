@@ -1,4 +1,4 @@
-"""`Dropout`."""
+"""`Dropout`, a module that switches inputs off at random during training."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,39 +6,34 @@ from typing import Any
 from ..engine.ops.nested import Numbers, elementwise, is_collection
 from ..engine.ops.random import uniform
 from .module import Module
-from .saving.describing import Entry, Reader, Writer, storable
 
 
-@storable
 class Dropout(Module):
     """In training mode, sets each input to 0 with probability `p`, so that no unit can lean on any other.
 
     The rest are divided by 1 − p, which keeps the average. After `.eval()`, and in `predict`, it changes nothing.
     """
 
-    _reads, _is_learnt_from_data = ("p",), True
+    _reads = ("p",)
 
     def __init__(self, p: float = 0.5) -> None:
-        self.p, self.training = float(_checked(p)), True
+        self.p = float(_checked(p))
+        self.training = True
 
-    def __call__(self, x: Numbers) -> Any:
-        if not (self.training and _checked(self.p)):
+    def __call__(self, x: Numbers) -> Numbers:
+        if not self.training or _checked(self.p) == 0:
             return x
         gain = 1 / (1 - self.p) if self.p < 1 else 0.0
 
-        def drop(inputs: Any) -> object:
+        def drop(inputs: Any) -> Numbers:
             if hasattr(inputs, "shape") and is_collection(inputs):
                 return elementwise(drop, inputs)
-            return list(map(drop, inputs)) if isinstance(inputs, Iterable) else inputs * ((uniform() >= self.p) * gain)
+            if isinstance(inputs, Iterable):
+                return list(map(drop, inputs))
+            is_kept = uniform() >= self.p
+            return inputs * (is_kept * gain)  # an `if` on the draw would not compile
 
         return drop(x)
-
-    def _to_dict(self, writer: Writer) -> Entry:
-        writer.version = 2
-        return {"p": float(self.p)}
-
-    def _from_dict(self, entry: Entry, reader: Reader) -> None:
-        Dropout.__init__(self, entry["p"])
 
     def __repr__(self) -> str:
         return f"Dropout({self.p:g})"

@@ -1,51 +1,28 @@
-"""Neurons, layers of neurons, and networks of layers."""
+"""Neurons, layers of neurons, and networks of layers, as in micrograd.
 
-from __future__ import annotations
+>>> model = MLP(2, [3, 1], seed=0)
+>>> len(model.parameters()), model.parameters()[-1].label
+(13, 'layer1.neuron0.b')
 
-import operator
-import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import lru_cache
+`_numbered` and `_reads` are explained in module.py. They play no part in the arithmetic.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..engine.compiler import without_collecting
-from ..engine.core.numbers import unmasked
 from ..engine.data.tables import in_fitted_order
 from ..engine.ops.array import Array
 from ..engine.ops.nested import Numbers, is_collection
 from ..engine.ops.sums import dot
-from ..engine.state.reporting import ReportingList
-from ..engine.value import Value, as_value
-from .activations import ACTIVATIONS, Activation, activation_name, checked_activation, weight_limit
+from ..engine.value import Value
+from .activations import ACTIVATIONS, Activation, activation_name, activation_of_each_layer, checked_activation
+from .calling import as_row
+from .initialization import Seed, build_parts, checked_count, generator_for, new_weights_and_bias
 from .module import Module
-from .saving.describing import Entry, NeedsCode, Reader, Writer, storable
-
-_is_a_part: ContextVar[bool] = ContextVar("is_a_part", default=False)
 
 
-class _unless_set:
-    """A read-only property, except in a subclass, which may have an attribute of the same name."""
-
-    def __init__(self, get: Callable[[Any], Array]) -> None:
-        self._get, self.__doc__ = get, get.__doc__
-
-    def __get__(self, owner: Module | None, _kind: type) -> Any:
-        if owner is None:
-            return self
-        attributes = owner._attributes()
-        return attributes[self._get.__name__] if self._get.__name__ in attributes else self._get(owner)
-
-    def __set__(self, owner: Module, held: object) -> None:
-        if type(owner) is Layer:
-            raise AttributeError(f"a Layer's {self._get.__name__} are its neurons' Values; set the .data of each")
-        vars(owner)[self._get.__name__] = held
-
-
-@storable
 class Neuron(Module):
     """activation(w · x + b).
 
@@ -53,26 +30,16 @@ class Neuron(Module):
     which keeps signals the same size from layer to layer, or "uniform", which draws from −1 to 1.
     """
 
-    _numbered, _reads = ("w",), ("w", "b", "activation")
+    _numbered = ("w",)
+    _reads = ("w", "b", "activation")
 
     def __init__(
-        self,
-        nin: int,
-        nonlin: bool = True,
-        *,
-        activation: Activation = "relu",
-        seed: int | random.Random | None = None,
-        init: str = "scaled",
+        self, nin: int, nonlin: bool = True, *, activation: Activation = "relu", seed: Seed = None, init: str = "scaled"
     ) -> None:
         if not nonlin and activation not in ("relu", "linear", None):
             raise ValueError(f"nonlin=False means no activation, but the activation {activation!r} was given too")
         self.activation = checked_activation(activation if nonlin else "linear")
-        limit = weight_limit(init, _count("nin", nin), self.activation)
-        draw = _generator(seed).uniform
-        self.w = ReportingList([Value(draw(-limit, limit)) for _ in range(nin)])
-        self.b = Value(0.0)
-        if not _is_a_part.get():
-            self._label("")
+        self.w, self.b = new_weights_and_bias(nin, self.activation, seed, init)
 
     def __call__(self, x: Numbers) -> Value:
         x = as_row(x, self)
@@ -87,42 +54,51 @@ class Neuron(Module):
         """Whether there is an activation."""
         return self.activation != "linear"
 
-    def _looks_up(self) -> list[tuple[dict[str, Any], str]]:
-        name = self._attributes().get("activation")
-        return [(ACTIVATIONS, name)] if isinstance(name, str) else []
-
-    def _label(self, prefix: str) -> None:
-        for weight, name in zip(self.w, _weight_names(len(self.w))):
-            weight.label = prefix + name
-        self.b.label = prefix + "b"
-
-    def _input_count(self) -> int:
-        return len(self.w)
-
-    def _to_dict(self, writer: Writer) -> Entry:
-        activation = (
-            self.activation if isinstance(self.activation, str) else {"custom": writer.name_of(self.activation)}
-        )
-        return {"activation": activation, "w": list(map(writer.index, self.w)), "b": writer.index(self.b)}
-
-    def _from_dict(self, entry: Entry, reader: Reader) -> None:
-        if isinstance(entry["activation"], dict):
-            raise NeedsCode(entry["activation"]["custom"])
-        self.activation = {name: name for name in ACTIVATIONS}[entry["activation"]]
-        self.w, self.b = ReportingList(map(reader.value, entry["w"])), reader.value(entry["b"])
-
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, activation={activation_name(self.activation)!r})"
 
+    def _looks_up(self) -> list[tuple[dict[str, Any], str]]:
+        """Compiled code has to notice if the user replaces this neuron's entry in ACTIVATIONS."""
+        name = self._attributes().get("activation")
+        return [(ACTIVATIONS, name)] if isinstance(name, str) else []
 
-@storable
+
+class _OfEachNeuron:
+    """A Layer's `weights` or `biases`: one attribute of each of its neurons, as an array.
+
+    The array is read-only, because a change to it would not reach the neurons. It is not a plain property, so that a
+    subclass of Layer is free to use the name for an attribute of its own.
+    """
+
+    def __init__(self, name: str, neuron_attribute: str) -> None:
+        self._name, self._neuron_attribute = name, neuron_attribute
+
+    def __get__(self, layer: "Layer | None", _kind: type) -> Array:
+        if layer is None:
+            return self  # type: ignore[return-value]  # it was looked up on the class, as `help` does
+        if self._name in layer._attributes():
+            return layer._attributes()[self._name]
+        table = np.array([getattr(neuron, self._neuron_attribute) for neuron in layer.neurons], object).view(Array)
+        table.flags.writeable = False
+        return table
+
+    def __set__(self, layer: "Layer", held: object) -> None:
+        if type(layer) is Layer:
+            raise AttributeError(f"a Layer's {self._name} are its neurons' Values; set the .data of each")
+        vars(layer)[self._name] = held
+
+
 class Layer(Module):
-    """`nout` neurons that all see the same `nin` inputs. The keywords are `Neuron`'s."""
+    """`nout` neurons that all see the same `nin` inputs. The keywords are `Neuron`'s.
 
-    _parts = "neurons"
-    _numbered = _reads = (_parts,)
+    One output comes back as a Value, and several as a list. `weights` has a row for each neuron and `biases` an entry.
+    They hold the neurons' own Values, so `weights @ x + biases` is W x + b.
+    """
 
-    @without_collecting
+    _numbered = _reads = ("neurons",)
+    weights = _OfEachNeuron("weights", "w")
+    biases = _OfEachNeuron("biases", "b")
+
     def __init__(
         self,
         nin: int,
@@ -130,37 +106,25 @@ class Layer(Module):
         *,
         nonlin: bool = True,
         activation: Activation = "relu",
-        seed: int | random.Random | None = None,
+        seed: Seed = None,
         init: str = "scaled",
     ) -> None:
-        generator = _generator(seed)
-        with _making_parts(self):
-            self.neurons = ReportingList(
-                Neuron(nin, nonlin, activation=activation, seed=generator, init=init)
-                for _ in range(_count("nout", nout))
-            )
+        generator = generator_for(seed)
+        checked_count("nout", nout)
+        self.neurons = build_parts(
+            "neuron", nout, lambda _: Neuron(nin, nonlin, activation=activation, seed=generator, init=init)
+        )
 
-    def __call__(self, x: Numbers) -> Any:
+    def __call__(self, x: Numbers) -> Value | list[Value]:
         x = as_row(x, self)
         outputs = [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
-
-    @_unless_set
-    def weights(self) -> Array:
-        """W, with a row for each neuron. It holds the neurons' own Values, so `weights @ x + biases` is W x + b."""
-        return _read_only([neuron.w for neuron in self.neurons])
-
-    @_unless_set
-    def biases(self) -> Array:
-        """b, with an entry for each neuron."""
-        return _read_only([neuron.b for neuron in self.neurons])
 
     def __repr__(self) -> str:
         first = self.neurons[0]
         return f"Layer({len(first.w)}, {len(self.neurons)}, activation={activation_name(first.activation)!r})"
 
 
-@storable
 class MLP(Module):
     """Layers in a row: `MLP(2, [16, 16, 1])` has 2 inputs, two hidden layers of 16 and one output.
 
@@ -168,10 +132,8 @@ class MLP(Module):
     there is an `output_activation`.
     """
 
-    _parts = "layers"
-    _numbered = _reads = (_parts,)
+    _numbered = _reads = ("layers",)
 
-    @without_collecting
     def __init__(
         self,
         nin: int,
@@ -179,95 +141,24 @@ class MLP(Module):
         *,
         activation: Activation | Sequence[Activation] = "relu",
         output_activation: Activation = None,
-        seed: int | random.Random | None = None,
+        seed: Seed = None,
         init: str = "scaled",
     ) -> None:
         if not is_collection(nouts) or not len(nouts):
             raise ValueError(f"nouts lists the size of each layer, as in MLP(2, [16, 1]); it cannot be {nouts!r}")
-        if isinstance(activation, list | tuple):
-            activations = list(activation)
-        else:
-            activations = [checked_activation(activation)] * (len(nouts) - 1)  # type: ignore[arg-type]
-        if len(activations) == len(nouts) - 1:
-            activations.append(output_activation)
-        elif len(activations) != len(nouts) or output_activation is not None:
-            raise ValueError(f"there are {len(nouts) - 1} hidden layers, but {len(activations)} activations for them")
-        generator = _generator(seed)
-        with _making_parts(self):
-            self.layers = ReportingList(
-                Layer(inputs, outputs, activation=activation, seed=generator, init=init)
-                for inputs, outputs, activation in zip([nin, *nouts], nouts, activations)
-            )
+        activations = activation_of_each_layer(len(nouts), activation, output_activation)
+        sizes, generator = [nin, *nouts], generator_for(seed)
+        self.layers = build_parts(
+            "layer",
+            len(nouts),
+            lambda i: Layer(sizes[i], sizes[i + 1], activation=activations[i], seed=generator, init=init),
+        )
 
-    def __call__(self, x: Numbers) -> Any:
-        x = in_fitted_order(x, self.feature_names)
+    def __call__(self, x: Numbers) -> Value | list[Value]:
+        outputs = in_fitted_order(x, self.feature_names)
         for layer in self.layers:
-            x = layer(x)
-        return x
+            outputs = layer(outputs)
+        return outputs
 
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"
-
-
-class Row(tuple[Value, ...]):
-    """One row as Values. A layer prepares it once for all its neurons."""
-
-    __slots__ = ()
-
-    def __str__(self) -> str:
-        return "1 input (to predict for one row, pass [row])" if len(self) == 1 else f"{len(self)} inputs"
-
-
-def as_row(x: object, module: Module) -> Row:
-    """The inputs of `module`, from a number, a list, an array or a row of a DataFrame."""
-    if type(x) is Row:
-        return x
-    x = in_fitted_order(x, module.feature_names)
-    if isinstance(x, np.ndarray):
-        if x.ndim > 1:
-            raise ValueError(f"a model takes one row, not shape {x.shape}; use .predict(X) for a table")
-        x = unmasked(x).tolist()
-    return Row(map(as_value, x if isinstance(x, Iterable) else [x]))
-
-
-@contextmanager
-def _making_parts(whole: Module) -> Iterator[None]:
-    """Only the outermost module labels the parameters, since a label has the names of all the parts on the way."""
-    token = _is_a_part.set(True)
-    try:
-        yield
-    finally:
-        _is_a_part.reset(token)
-    if not _is_a_part.get():
-        _label_neurons(whole, "")
-
-
-def _label_neurons(module: Any, prefix: str) -> None:
-    if isinstance(module, Neuron):
-        return module._label(prefix)
-    for index, part in enumerate(getattr(module, module._parts)):
-        _label_neurons(part, f"{prefix}{module._parts.removesuffix('s')}{index}.")
-
-
-@lru_cache(1)
-def _weight_names(count: int) -> list[str]:
-    return [f"w{index}" for index in range(count)]
-
-
-def _read_only(values: Numbers) -> Array:
-    """Putting something into a new array would not reach the neurons."""
-    table = np.array(values, object).view(Array)
-    table.flags.writeable = False
-    return table
-
-
-def _generator(seed: int | random.Random | None) -> Any:
-    if seed is None:
-        return random
-    return seed if hasattr(seed, "uniform") else random.Random(operator.index(seed))
-
-
-def _count(name: str, number: int) -> int:
-    if not isinstance(number, int | np.integer) or number < 1:
-        raise ValueError(f"{name} must be a whole number, at least 1, not {number!r}")
-    return number

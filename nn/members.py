@@ -1,4 +1,11 @@
-"""Where a Module may keep its Values and its other Modules: in lists, dicts, arrays and the user's own objects."""
+"""Finds the Values and Modules that a Module keeps in lists, dicts, arrays and the user's own objects.
+
+The search reports the path to each thing that it finds, and the path gives a parameter its name:
+
+>>> with search([("blocks", [{"gain": Value(2.0)}])], Value) as found:
+...     [name_of(path) for path, value in found]
+['blocks[0].gain']
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -8,23 +15,24 @@ from dataclasses import is_dataclass
 from functools import lru_cache
 from itertools import repeat
 from types import MemberDescriptorType, SimpleNamespace, UnionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..engine.state.authors import is_a_librarys, package_of
 from ..engine.value import Value
 
-_SHORTEST_LOG = 64
-_ATOMS = {float, int, str, bool, type(None)}
-_EMPTY = {*_ATOMS, Value}
-
-# The objects that the searches under way have opened. A Module inside one of them may lead back to it.
-_opened: ContextVar[frozenset[int]] = ContextVar("opened", default=frozenset())
-_searches_objects = ContextVar("searches_objects", default=True)
-
-Path = tuple["Path", object] | None  # the way to a container, and a key, an index or an attribute's name in it
+Path = tuple["Path", object] | None  # the path to a container, and a key, an index or an attribute's name in it
 Members = Iterable[tuple[object, object]]
+
+_SHORTEST_LOG = 64
+_SCALARS = {float, int, str, bool, type(None)}
+_WITHOUT_MEMBERS = {*_SCALARS, Value}
+
+# The ids of the objects that the searches under way have opened. A Module inside one of them may lead back to it.
+_opened: ContextVar[frozenset[int]] = ContextVar("opened", default=frozenset())
+# Older files list only the parameters in lists, dicts and arrays. Loading such a file switches this off.
+searches_objects = ContextVar("searches_objects", default=True)
 
 
 def members(container: object) -> Members:
@@ -35,12 +43,12 @@ def members(container: object) -> Members:
         return ((str(key), item) for key, item in container.items())
     if isinstance(container, np.ndarray):
         return enumerate(np.atleast_1d(container)) if container.dtype == object else ()
-    if not (is_searched(container) and _searches_objects.get()):
+    if not (is_searched(container) and searches_objects.get()):
         return ()
     kind: type = type(container)
     found = [*getattr(container, "__dict__", {}).items()]
     found += [(name, getattr(container, name, None)) for name in _slots_of(kind)]
-    return [(name, item) for name, item in found if type(item) not in _ATOMS and not name.startswith("__")]
+    return [(name, item) for name, item in found if type(item) not in _SCALARS and not name.startswith("__")]
 
 
 def is_searched(thing: object) -> bool:
@@ -51,9 +59,9 @@ def is_searched(thing: object) -> bool:
 
 @lru_cache(256)
 def _is_searched_class(kind: type) -> bool:
-    return package_of(kind) != "cleargrad" and (
-        is_dataclass(kind) or kind is SimpleNamespace or not is_a_librarys(kind)
-    )
+    if package_of(kind) == "cleargrad":
+        return False
+    return is_dataclass(kind) or kind is SimpleNamespace or not is_a_librarys(kind)
 
 
 @lru_cache(256)
@@ -65,23 +73,28 @@ def _slots_of(kind: type) -> list[str]:
 def search(
     start: Members, wanted: type | UnionType, members_of: Callable[[object], Members] = members
 ) -> Iterator[list[tuple[Path, Any]]]:
-    """The `wanted` things among these members and inside them, in order, each with its path.
+    """The `wanted` things among these members and inside them, depth first, each with its path.
 
-    Each container is opened once, however many ways lead to it. A search within this one leaves its objects alone.
+    Each container is opened once, however many paths lead to it. The caller may go on to search the Modules that were
+    found. Inside the `with` block, those searches skip the objects that this one opened, so a cycle ends.
     """
-    found, outer, seen = list[tuple[Path, Any]](), _opened.get(), dict[int, object]()
-    pending: list[tuple[Path, Iterator[tuple[object, object]]]] = [(None, iter(start))]
-    while pending:
-        path, rest = pending[-1]
-        for key, item in rest:
+    found: list[tuple[Path, Any]] = []
+    seen: dict[int, object] = {}  # it holds the containers, so that no id is used again
+    outer = _opened.get()
+    stack: list[tuple[Path, Iterator[tuple[object, object]]]] = [(None, iter(start))]
+    while stack:
+        path, remaining = stack[-1]
+        for key, item in remaining:
             if isinstance(item, wanted):
                 found.append(((path, key), item))
-            elif not (type(item) in _EMPTY or id(item) in seen or id(item) in outer) and (inside := members_of(item)):
+            elif type(item) in _WITHOUT_MEMBERS or id(item) in seen or id(item) in outer:
+                continue
+            elif inside := members_of(item):
                 seen[id(item)] = item
-                pending.append(((path, key), iter(inside)))
+                stack.append(((path, key), iter(inside)))
                 break
         else:
-            pending.pop()
+            stack.pop()
     objects = [address for address, item in seen.items() if is_searched(item)]
     token = _opened.set(outer.union(objects) if objects else outer)
     try:
@@ -91,53 +104,52 @@ def search(
 
 
 def name_of(path: Path) -> str:
-    """Such as `blocks[0].gain`."""
-    parts = []
+    """A path as text, such as `blocks[0].gain`."""
+    name = ""
     while path:
         path, key = path
-        parts.append(f"[{key}]" if isinstance(key, int) else f".{key}")
-    return "".join(reversed(parts)).removeprefix(".")
-
-
-@contextmanager
-def without_objects() -> Iterator[None]:
-    """Within this, only lists, dicts and arrays are searched. Older files list a model's parameters so."""
-    token = _searches_objects.set(False)
-    try:
-        yield
-    finally:
-        _searches_objects.reset(token)
+        name = (f"[{key}]" if isinstance(key, int) else f".{key}") + name
+    return name.removeprefix(".")
 
 
 class _Log(NamedTuple):
+    """A long list, as one search found it."""
+
     items: list[Any]
     length: int
-    last: object
+    last_item: object
     has_grown: bool
 
 
 class Logs:
-    """Long lists that keep growing and hold no parameter, such as `model.losses`. Only their new items are searched."""
+    """The long lists that one search met and that hold no parameter, such as `model.losses`.
+
+    A loop that appends to such a list and calls `zero_grad` at each step would search all of it every time, which is
+    quadratic. So once a list is seen to grow at its end, the next search looks only at its new items.
+    """
 
     def __init__(self, earlier: "Logs | None" = None) -> None:
         self._earlier = earlier._logs if earlier else {}
         self._logs: dict[int, _Log] = {}
 
     def unsearched(self, container: object) -> Members:
-        """The members to search."""
+        """Like `members`, but it leaves out the items of a log that were searched before."""
         if type(container) is not list or len(container) < _SHORTEST_LOG:
             return members(container)
-        log = self._earlier.get(id(container))
-        is_intact = log is not None and len(container) >= log.length and container[log.length - 1] is log.last
-        start = log.length if log and is_intact and (log.has_grown or len(container) > log.length) else 0
-        self._logs[id(container)] = _Log(container, len(container), container[-1], start > 0)
-        return zip(repeat(self._logs[id(container)]), container[start:])  # so that a path shows which logs it is in
+        start, old = 0, self._earlier.get(id(container))
+        is_intact = old and len(container) >= old.length and container[old.length - 1] is old.last_item
+        if old and is_intact and (old.has_grown or len(container) > old.length):
+            start = old.length
+        self._logs[id(container)] = log = _Log(container, len(container), container[-1], start > 0)
+        return zip(repeat(log), container[start:])  # the log is the key, so that a path shows which logs it is in
 
-    def forget_those_on(self, paths: Iterable[Path]) -> None:
-        """Call this when the search is over, with the way to each parameter."""
-        for path in paths if self._logs else ():
-            while path:
-                path, key = path
-                if isinstance(key, _Log):
-                    self._logs.pop(id(key.items), None)
+    def without_parameters(self, paths: Iterable[Path]) -> Self:
+        """End the search. A list that is on the path to a parameter is no log, and is forgotten."""
         self._earlier = {}
+        if self._logs:
+            for path in paths:
+                while path:
+                    path, key = path
+                    if isinstance(key, _Log):
+                        self._logs.pop(id(key.items), None)
+        return self

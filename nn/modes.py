@@ -1,4 +1,7 @@
-"""Training mode, and how `predict` and validation switch it off without changing the model."""
+"""How `predict` and validation switch training mode off without changing the model.
+
+`Module.training` reads the flag here. Each thread has its own, so one thread may predict while another trains.
+"""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -12,7 +15,7 @@ def predicting(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def in_eval_mode(x: object, *others: object) -> Any:
         before = is_predicting.get()
-        try:  # not with a token, which Ctrl-C could lose
+        try:  # Ctrl-C could come between `set` and storing its token, so the old value is kept instead
             is_predicting.set(True)
             return function(x, *others)
         finally:

@@ -1,60 +1,79 @@
-"""`Module`: what every model has in common."""
+"""`Module`, the base class of every network: it finds its parameters, keeps its mode, and predicts."""
 
 from __future__ import annotations
 
-import functools
 from collections import deque
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterator
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine.core.graph import forward_order
-from ..engine.data.tables import Table, column_names, feature_matrix, in_fitted_order
+from ..engine.data.tables import Table, column_names, feature_matrix
+from ..engine.state.authors import package_of
 from ..engine.state.reporting import Reporting, ReportingList, reports
 from ..engine.value import Value
+from .calling import matching_columns, preferring_forward
 from .members import Logs, Path, is_searched, name_of, search
+from .model import Model
 from .modes import is_predicting, predicting
 from .running import Memory, Running
-from .saving.describing import Storable
-from .storage import Saveable
-
-_NO_THETA = np.empty(0)
 
 
-class Module(Reporting, Saveable):
-    """Anything that has parameters. Subclass it, keep Values or Modules as attributes, and write `__call__`."""
+class Module(Reporting, Model):
+    """Anything that has parameters.
 
-    __slots__ = ("_fit_and_predict_memory",)  # not an attribute, so it is never copied or saved
-    __dict__ = vars(Reporting)["__dict__"]  # Python would put its own here, which does not report
-    _numbered: tuple[str, ...] = ()  # lists whose items go by the singular: layers[0] is layer0
+    Subclass it, keep Values or Modules as attributes, and write `__call__` or `forward` to compute one row's output.
+    """
 
-    def __init_subclass__(cls, **options: object) -> None:
+    __slots__ = ("_fit_and_predict_memory",)  # a slot is not in `vars`, so it is never copied or saved
+    __dict__ = vars(Reporting)["__dict__"]  # Python would put its own here, which does not report changes
+    _numbered: tuple[str, ...] = ()  # the lists whose items are named in the singular: layers[0] is layer0
+    _reads: tuple[str, ...] = ("forward",)  # the attributes that a built-in `__call__` reads, for the compiler to watch
+
+    def __init_subclass__(cls: Any, **options: object) -> None:
+        """Connect `__call__` and `forward`, as calling.py describes."""
         super().__init_subclass__(**options)
-        if "__call__" in vars(cls) and not cls.__module__.startswith("cleargrad."):
-            cls.__call__ = _matching_names(vars(cls)["__call__"])  # type: ignore[method-assign]
+        if package_of(cls) == "cleargrad":
+            cls.forward = cls.__call__  # for `super().forward(x)` in a subclass
+            return
+        own = [vars(base) for base in cls.__mro__ if package_of(base) != "cleargrad"]
+        forwards = [members["forward"] for members in own if callable(members.get("forward"))]
+        if "__call__" in vars(cls):
+            cls.__call__ = matching_columns(vars(cls)["__call__"])
+        if forwards and package_of(cls.forward) == "cleargrad":
+            cls.forward = forwards[0]  # the built-in one must not hide that of a later base class
+        elif forwards and cls.__call__ is not Module.__call__ and not any("__call__" in members for members in own):
+            cls.__call__ = preferring_forward(cls.__call__)
 
-    def __call__(self, x: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} needs a __call__ method that computes one row's output")
+    @matching_columns
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """The output for one row, from `forward`."""
+        if not hasattr(self, "forward"):
+            raise NotImplementedError(
+                f"{type(self).__name__} needs a __call__ method, or a forward method, that computes one row's output"
+            )
+        return self.forward(*arguments, **options)
 
     def parameters(self) -> list[Value]:
         """The Values that training changes, each once."""
-        memory, count = memory_of(self), reports.count
-        if memory.parameters[0] == count:
-            return list(memory.parameters[1])
+        memory, change_count = memory_of(self), reports.count
+        if memory.parameters_found_at == change_count:
+            return list(memory.parameters)
         attributes = {name: held for name, held in self._attributes().items() if name != "feature_names"}
-        logs, found = Logs(memory.logs), dict[Value, Path]()
-        with search(attributes.items(), Value | Module, logs.unsearched) as held:
-            for path, item in held:
+        logs = Logs(memory.logs)
+        paths: dict[Value, Path] = {}
+        with search(attributes.items(), Value | Module, logs.unsearched) as found:
+            for path, item in found:
                 if not isinstance(item, Value):
-                    found.update(dict.fromkeys(item.parameters(), path))
+                    paths.update(dict.fromkeys(item.parameters(), path))
                 elif not item.is_constant:
-                    found[item] = path
-        parameters = [value for value in found if value.op is None or _is_a_starting_weight(value, found)]
-        logs.forget_those_on(map(found.__getitem__, parameters))
-        memory.logs = logs
+                    paths[item] = path
+        parameters = [value for value in paths if value.op is None or _is_a_scaled_weight(value, paths)]
+        memory.logs = logs.without_parameters(paths[parameter] for parameter in parameters)
         if _would_report_a_change(attributes.values()):
-            memory.parameters = count, parameters[:]
+            memory.parameters, memory.parameters_found_at = list(parameters), change_count
         return parameters
 
     def named_parameters(self) -> list[tuple[str, Value]]:
@@ -64,13 +83,13 @@ class Module(Reporting, Saveable):
         return [(names.get(value) or f"parameter{index}", value) for index, value in enumerate(self.parameters())]
 
     def zero_grad(self) -> None:
-        """Forget the gradients so far. Without this, each backward pass adds to the last one's."""
+        """Set every gradient to 0. Without this, each backward pass adds to the last one's."""
         for parameter in self.parameters():
             parameter.grad = 0.0
 
     @property
-    def training(self) -> Any:
-        """Whether it is in training mode, as it is at first. Never so inside `predict` or validation."""
+    def training(self) -> bool:
+        """Whether it is in training mode, as it is at first. It never is inside `predict` or validation."""
         mode = self._attributes().get("training", True)
         return False if mode is True and is_predicting.get() else mode
 
@@ -85,63 +104,47 @@ class Module(Reporting, Saveable):
         return self
 
     def eval(self) -> Self:
-        """The opposite of `train`."""
-        return Module.train(self, False)
+        """Take this Module and those in it out of training mode. Returns itself."""
+        return Module.train(self, False)  # a subclass may have a `train` that means something else
 
-    def predict(self, X: Table) -> np.ndarray:
+    def predict(self, X: Table) -> NDArray[np.float64]:
         """The raw outputs for each row of `X`, as a float array. They come from compiled code if possible."""
-        names, memory = column_names(X) and (expected_columns(self, X) or column_names(X)), memory_of(self)
+        names, memory = column_names(X), memory_of(self)
+        if names:
+            names = expected_columns(self, X) or names
         rows = feature_matrix(X, names)
         if memory.predictor is None or memory.predictor.names != names:
             memory.predictor = Running(predicting(self), (), memory, names)
-        return memory.predictor.evaluate(_NO_THETA, rows)
+        return memory.predictor.evaluate(np.empty(0), rows)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self).copy()
 
-    def _input_count(self) -> int | None:
-        parts = getattr(self, self._parts) if self._parts else ()
-        return next((part._input_count() for part in parts if isinstance(part, Storable)), None)
-
-    def _likely_row_shapes(self) -> Iterable[tuple[int, ...]]:
-        modules = modules_in(self)
-        counts = [len(self.feature_names or ()), *(module._input_count() for module in modules)]
-        held = (item for module in modules for item in vars(module).values())
-        for item in held:
-            counts += item.shape if isinstance(item, np.ndarray) else [len(item)] if isinstance(item, list) else []
-        return *memory_of(self).row_shapes, *((count,) for count in counts if count), (), (1,), (2,), (3,)
-
-    def _learnt_parts(self) -> list[Module]:
-        return [module for module in modules_in(self) if module._is_learnt_from_data]
-
     def _members(self) -> Iterator[tuple[str, object]]:
+        """The attributes, under the names that they contribute to `named_parameters`."""
         for name, attribute in self._attributes().items():
             if name in self._numbered:
-                stem = name.removesuffix("s")
-                yield from ((f"{stem}{index}", item) for index, item in enumerate(attribute))
+                for index, item in enumerate(attribute):
+                    yield f"{name.removesuffix('s')}{index}", item
             else:
                 yield name, attribute
 
     def _name_values(self, prefix: str, names: dict[Value, str]) -> None:
-        with search(self._members(), Value | Module) as held:
-            for path, item in held:
+        """Add each Value in this Module to `names`. One that is held in two places keeps its first name."""
+        with search(self._members(), Value | Module) as found:
+            for path, item in found:
                 name = prefix + name_of(path)
                 if isinstance(item, Value):
                     names.setdefault(item, name)
                 elif type(item).named_parameters is Module.named_parameters:
                     item._name_values(f"{name}.", names)
                 else:
-                    for inner, value in item.named_parameters():
-                        names.setdefault(value, f"{name}.{inner}")
-
-    def _label_parameters(self) -> None:
-        for name, value in self.named_parameters():
-            if name.endswith(value.label):  # a label that the user chose is kept
-                value.label = name
+                    for inner_name, value in item.named_parameters():
+                        names.setdefault(value, f"{name}.{inner_name}")
 
 
 def memory_of(model: object) -> Memory:
-    """What `fit` and `predict` remember about a model."""
+    """What `parameters`, `fit` and `predict` remember about a model. Only a Module keeps it between calls."""
     memory = getattr(model, "_fit_and_predict_memory", None)
     if memory is None:
         memory = Memory()
@@ -150,52 +153,47 @@ def memory_of(model: object) -> Memory:
     return memory
 
 
-def _matching_names(call: Callable[..., Any]) -> Callable[..., Any]:
-    """A user's `__call__`, given a DataFrame's row in the order of the columns that the model was fitted on."""
-
-    @functools.wraps(call)
-    def __call__(self: Module, *arguments: object, **options: object) -> object:
-        if self.feature_names and arguments:
-            arguments = in_fitted_order(arguments[0], self.feature_names), *arguments[1:]
-        elif self.feature_names:
-            options = {name: in_fitted_order(option, self.feature_names) for name, option in options.items()}
-        return call(self, *arguments, **options)
-
-    return __call__
+def modules_in(model: object) -> list[Module]:
+    """`model`, if it is a Module, and every Module inside it, in the order of their attributes."""
+    modules = [model] if isinstance(model, Module) else []
+    start = model._attributes().items() if isinstance(model, Module) else [("model", model)]
+    with search(start, Module) as found:
+        for _, module in found:
+            modules += modules_in(module)
+    return modules
 
 
-def _would_report_a_change(items: Collection[object]) -> bool:
-    """Whether the parameters among `items` are sure to stay the same for as long as nothing is reported."""
-    for item in () if set(map(type, items)) == {Value} else items:
-        if isinstance(item, Module):
-            is_sure = type(item).parameters is Module.parameters and memory_of(item).parameters[0] == reports.count
-        elif isinstance(item, ReportingList | tuple):
-            is_sure = _would_report_a_change(item)
-        else:
-            is_an_array_of_objects = isinstance(item, np.ndarray) and item.dtype == object
-            is_sure = not (isinstance(item, list | dict | deque) or is_an_array_of_objects or is_searched(item))
-        if not is_sure:
-            return False
-    return True
+def expected_columns(model: object, X: Table) -> list[str] | None:
+    """The columns that the model was fitted on, or that a Standardize in it was made from, in their order."""
+    fitted, given = getattr(model, "feature_names", None), column_names(X)
+    if fitted is not None or given is None:
+        return fitted
+    for module in modules_in(model):
+        if module.feature_names and set(module.feature_names) == set(given):
+            return module.feature_names
+    return None
 
 
-def _is_a_starting_weight(computed: Value, attributes: Container[Value]) -> bool:
+def _is_a_scaled_weight(computed: Value, attributes: Container[Value]) -> bool:
     """`Value(draw) * 0.1` is a parameter. What is computed from other parameters, or from data alone, is not."""
     ancestors = [node for node in forward_order(computed)[:-1] if not node.is_constant]
     return any(node.op is None for node in ancestors) and not any(node in attributes for node in ancestors)
 
 
-def modules_in(model: object) -> list[Module]:
-    """`model` and every Module inside it, in the order of their attributes."""
-    found, start = ([model], model._attributes().items()) if isinstance(model, Module) else ([], [(0, model)])
-    with search(start, Module) as held:
-        return found + [inner for _, module in held for inner in modules_in(module)]
-
-
-def expected_columns(model: object, X: Table) -> list[str] | None:
-    """The columns that the model was fitted on, or that a Standardize in it was made from, in their order."""
-    names, given = getattr(model, "feature_names", None), column_names(X)
-    if names is not None or given is None:
-        return names
-    inner = (module.feature_names for module in modules_in(model))
-    return next((names for names in inner if names and set(names) == set(given)), None)
+def _would_report_a_change(items: Collection[object]) -> bool:
+    """Whether the parameters among `items` may be cached. A plain list, for one, can change without a report."""
+    if set(map(type, items)) == {Value}:
+        return True
+    for item in items:
+        if isinstance(item, Module):
+            is_cached = memory_of(item).parameters_found_at == reports.count
+            would_report = is_cached and type(item).parameters is Module.parameters
+        elif isinstance(item, ReportingList | tuple):
+            would_report = _would_report_a_change(item)
+        elif isinstance(item, np.ndarray) and item.dtype == object:
+            would_report = False
+        else:
+            would_report = not (isinstance(item, list | dict | deque) or is_searched(item))
+        if not would_report:
+            return False
+    return True

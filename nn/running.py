@@ -1,4 +1,7 @@
-"""Runs a model for `fit` and `predict`: compiled where that can be done, and otherwise on the eager engine."""
+"""Runs a model on many rows for `fit` and `predict`: compiled where possible, and otherwise on the eager engine.
+
+This is the one place where `nn` hands a model to the compiler. The compiler's `Automatic` makes the choice.
+"""
 
 import os
 import sys
@@ -6,7 +9,6 @@ import threading
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,23 +25,28 @@ class NotCompiledWarning(UserWarning):
     """The model gives the right result, but on the eager engine, which is hundreds of times slower."""
 
 
-@dataclass
 class Memory(Opaque):
-    """What is remembered about one model. It is never copied or saved."""
+    """What is remembered about one model between calls. It is never copied or saved."""
 
-    parameters: tuple[int, list[Value]] = (-1, [])  # they hold for as long as the count of reported changes does
-    logs: Logs = field(default_factory=Logs)
+    parameters: Sequence[Value] = ()
+    parameters_found_at = -1  # `parameters` is current for as long as `reports.count` stays at this
+    logs: Logs | None = None
     predictor: "Running | None" = None
-    objective: Any = None  # what the last `fit` minimised
-    trains_eagerly: bool | None = None  # as the last `fit` found
-    streams: tuple[Any, ...] = ()  # as in `Optimizer`, for an optimiser of the user's
-    lines_told_of: set[Hashable] = field(default_factory=set)
-    locks: dict[int, Any] = field(default_factory=dict)  # by process, since a fork's child would find one held
-    row_shapes: dict[tuple[int, ...], None] = field(default_factory=dict)
+    objective: Any = None  # the trainer's Objective from the last `fit`
+    trains_eagerly: bool | None = None  # whether the last `fit` had to fall back on the eager engine
+    streams: tuple[Any, ...] = ()  # `Optimizer.streams`, when the optimiser is the user's own
+
+    def __init__(self) -> None:
+        self.lines_warned_of: set[Hashable] = set()
+        self.locks: dict[int, threading.RLock] = {}  # by process id, since a forked child might inherit a held lock
+        self.row_shapes: dict[tuple[int, ...], None] = {}  # an ordered set of those that the model has been given
 
 
 class Running:
-    """A function of a model's row `x`, and perhaps of its target `y`. `names` are those of the row's columns."""
+    """A function of a model's row `x`, and perhaps of its target `y`, with its compiled code for each shape of row.
+
+    `theta`, here and in training/, is a flat array of numbers for the `parameters`. `names` are the row's columns.
+    """
 
     def __init__(
         self, function: RowFunction, parameters: Iterable[Value], memory: Memory, names: list[str] | None
@@ -49,20 +56,20 @@ class Running:
         self._specializations: dict[Hashable, Specialization] = {}
 
     def start(self, arrays: Sequence[np.ndarray]) -> Automatic:
-        """What runs it on such rows, until any other code of the user's has run."""
+        """A runner for rows like these. It is valid until other code of the user's runs, and may change the model."""
         shapes = tuple([array.shape[1:] for array in arrays])
-        if (specialization := self._specializations.get(shapes)) is None:
+        if shapes not in self._specializations:
             self._memory.row_shapes[shapes[0]] = None
-            names = self.names if shapes[0] == (len(self.names or ()),) else None
-            arguments = [Argument("x", shapes[0], names), *(Argument("y", shape) for shape in shapes[1:])]
-            specialization = Specialization(self._function, self.snapshot.values, arguments, choose_backend())
-            self._specializations[shapes] = specialization
-        return Automatic(specialization, self.snapshot, self._warn)
+            arguments = [row_argument(shapes[0], self.names), *(Argument("y", shape) for shape in shapes[1:])]
+            self._specializations[shapes] = Specialization(
+                self._function, self.snapshot.values, arguments, choose_backend()
+            )
+        return Automatic(self._specializations[shapes], self.snapshot, self._warn)
 
     def evaluate(self, theta: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
         """The results for each row."""
         automatic = self.start(arrays)
-        # While the user's code is recorded, what it keeps is not for another thread's rows to see.
+        # While the user's code is being recorded its attributes hold symbols, which another thread must not see.
         with (
             nullcontext() if automatic.is_all_our_own else self._memory.locks.setdefault(os.getpid(), threading.RLock())
         ):
@@ -71,16 +78,22 @@ class Running:
         return results
 
     def _warn(self, refusal: NotCompilable) -> None:
-        if (place := refusal.place) not in self._memory.lines_told_of:
-            self._memory.lines_told_of.add(place)
+        place = refusal.place
+        if place not in self._memory.lines_warned_of:
+            self._memory.lines_warned_of.add(place)
             at = f" {place.file}, line {place.line}:" if place else ""
             message = f"this model runs on the eager engine, which is far slower than compiled code.{at} {refusal}"
-            warnings.warn(message, NotCompiledWarning, stacklevel=levels_to_the_caller())
+            warn_the_caller(message, NotCompiledWarning)
 
 
-def levels_to_the_caller() -> int:
-    """The `stacklevel` that puts a warning on the user's line."""
-    frame, level = sys._getframe(1), 1
+def row_argument(shape: tuple[int, ...], names: list[str] | None) -> Argument:
+    """A model's argument `x`. Its columns have names only if there is one for each."""
+    return Argument("x", shape, names if shape == (len(names or ()),) else None)
+
+
+def warn_the_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Give a warning that points to the user's line, however deep inside cleargrad it arises."""
+    frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("cleargrad."):
         frame, level = frame.f_back, level + 1
-    return level
+    warnings.warn(message, category, stacklevel=level)

@@ -1,55 +1,79 @@
-"""Gradient descent for the regressions: with step sizes of its own choosing, or with a learning rate."""
+"""Gradient descent for the regressions: the textbook's, with a learning rate, and L-BFGS, which needs none."""
 
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
+LossAndGradient = Callable[[np.ndarray], tuple[float, np.ndarray]]
+RecentSteps = deque[tuple[np.ndarray, np.ndarray]]  # each step, and how it changed the gradient
 
-_MEMORY = 20
+_TOLERANCE = 1e-13
+_STEPS_REMEMBERED = 20
+_MOST_HALVINGS = 60
 
 
-class Descent(NamedTuple):
-    """Where the descent ended, the loss before each step and at the end, and what is left of the gradient."""
+def gradient_descent(
+    objective: LossAndGradient, theta: np.ndarray, lr: float, most_steps: int
+) -> tuple[np.ndarray, list[float]]:
+    """Step by `lr` times the gradient, until that no longer moves anything. Returns each point, and its loss."""
+    path, losses = [], []
+    while True:
+        loss, gradient = objective(theta)
+        path.append(theta)
+        losses.append(loss)
+        if not loss <= 1e6 * losses[0]:  # on a convex loss, a step that is short enough never goes up
+            raise FloatingPointError(
+                f"gradient descent diverged: the loss grew from {losses[0]:.3g} to {loss:.3g} in {len(path) - 1} "
+                f"steps. Lower lr={lr:g}, or scale the columns."
+            )
+        if len(path) > most_steps or np.all(abs(lr * gradient) <= 1e-15 * abs(theta).max()):
+            return np.array(path), losses
+        theta = theta - lr * gradient
+
+
+class Minimum(NamedTuple):
+    """Where L-BFGS ended, the loss before each step and at the end, and the gradient that is left."""
 
     theta: np.ndarray
     losses: list[float]
-    steepest_slope: float
+    gradient: np.ndarray
 
 
-def descend(objective: Objective, theta: np.ndarray, tolerance: float, most_steps: int) -> Descent:
-    """Go downhill on a convex loss until no slope exceeds `tolerance`.
+def lbfgs(objective: LossAndGradient, theta: np.ndarray, most_steps: int) -> Minimum:
+    """Go downhill on a convex loss until the gradient all but vanishes.
 
-    Each step is along the gradient, bent by how the gradient changed over the last few steps (L-BFGS). That
-    measures the loss's curvature, so there is no learning rate to tune.
+    How the gradient changed over the last few steps measures the loss's curvature. Each step is the gradient divided
+    by that curvature, and is halved until it lowers the loss.
     """
     loss, gradient = objective(theta)
     losses = [loss]
-    recent: list[tuple[np.ndarray, np.ndarray]] = []  # (a step, how it changed the gradient)
-    while abs(gradient).max() > tolerance and len(losses) <= most_steps:
-        step = -_bent(gradient, recent)
-        for _ in range(60):
-            try:
+    recent: RecentSteps = deque(maxlen=_STEPS_REMEMBERED)
+    while abs(gradient).max() > _TOLERANCE and len(losses) <= most_steps:
+        step = -_divided_by_curvature(gradient, recent)
+        for _ in range(_MOST_HALVINGS):
+            with suppress(FloatingPointError):  # the step is so long that the loss overflows
                 new_loss, new_gradient = objective(theta + step)
-                # Near the bottom the loss is flat to rounding, but its slope still shows an overshoot.
-                slope, new_slope = gradient @ step, new_gradient @ step
-                if new_loss <= loss + 1e-4 * slope or (new_loss <= loss + 1e-13 * abs(loss) and new_slope < -slope / 2):
+                derivative = gradient @ step  # of the loss, along the step
+                # Near the bottom the loss is flat to rounding, but its derivative still shows an overshoot.
+                is_level = new_loss <= loss + 1e-13 * abs(loss) and new_gradient @ step < -derivative / 2
+                if new_loss <= loss + 1e-4 * derivative or is_level:
                     break
-            except FloatingPointError:
-                pass  # so far that the loss overflowed
             step = step / 2
         else:
             break
-        if step @ (new_gradient - gradient) > 0:
-            recent = [*recent[1 - _MEMORY :], (step, new_gradient - gradient)]
+        change = new_gradient - gradient
+        if step @ change > 0:
+            recent.append((step, change))
         theta, loss, gradient = theta + step, new_loss, new_gradient
         losses.append(loss)
-    return Descent(theta, losses, float(abs(gradient).max()))
+    return Minimum(theta, losses, gradient)
 
 
-def _bent(gradient: np.ndarray, recent: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """The gradient divided by the curvature that the recent steps have seen."""
+def _divided_by_curvature(gradient: np.ndarray, recent: RecentSteps) -> np.ndarray:
+    """The two-loop recursion, which multiplies the gradient by an estimate of the inverse Hessian."""
     direction, shares = gradient, []
     for step, change in reversed(recent):
         shares.append(step @ direction / (step @ change))
@@ -60,21 +84,3 @@ def _bent(gradient: np.ndarray, recent: list[tuple[np.ndarray, np.ndarray]]) -> 
     for (step, change), share in zip(recent, reversed(shares)):
         direction = direction + (share - change @ direction / (step @ change)) * step
     return direction
-
-
-def descend_plainly(
-    objective: Objective, theta: np.ndarray, lr: float, most_steps: int
-) -> tuple[np.ndarray, list[float]]:
-    """Step by `lr` times the gradient, until that no longer moves anything. Gives each point, and its loss."""
-    path, losses = [theta], list[float]()
-    while True:
-        loss, gradient = objective(path[-1])
-        losses.append(loss)
-        if not loss <= 1e6 * losses[0]:  # on a bowl, a step that is short enough never goes up
-            raise FloatingPointError(
-                f"gradient descent diverged: the loss grew from {losses[0]:.3g} to {loss:.3g} in {len(path) - 1} "
-                f"steps. Lower lr={lr:g}, or scale the columns."
-            )
-        if len(path) > most_steps or np.all(abs(lr * gradient) <= 1e-15 * abs(path[-1]).max()):
-            return np.array(path), losses
-        path.append(path[-1] - lr * gradient)

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..storage import Saveable
+from ..model import Model
+
+_STARRED = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 
 
-class Estimator(Saveable):
+class Estimator(Model):
     """Its settings are its constructor's arguments, which it keeps under the same names."""
 
     _estimator_type: str  # "regressor" or "classifier"
@@ -19,32 +21,26 @@ class Estimator(Saveable):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings."""
         arguments = inspect.signature(type(self)).parameters.values()
-        return {one.name: getattr(self, one.name) for one in arguments if one.kind not in _STARRED}
+        return {argument.name: getattr(self, argument.name) for argument in arguments if argument.kind not in _STARRED}
 
     def set_params(self, **settings: object) -> Self:
         """Change some settings for the next fit, and return the model."""
-        if unknown := settings.keys() - (known := self.get_params()).keys():
+        known = self.get_params()
+        if unknown := settings.keys() - known.keys():
             raise ValueError(f"{type(self).__name__} has no setting {min(unknown)!r}; it has {', '.join(known)}")
-        type(self)(**known | settings)  # which refuses a bad one
+        type(self)(**known | settings)  # the constructor refuses a bad setting
         vars(self).update(settings)
         return self
 
     @property
-    def n_features_in_(self) -> int:
-        """The count of columns that it was fitted on."""
-        if (count := self._input_count()) is None:
-            raise self._not_fitted()
-        return count
-
-    @property
     def feature_names_in_(self) -> np.ndarray:
-        """Their names, if it was fitted on a DataFrame."""
+        """The names of the columns, if it was fitted on a DataFrame."""
         if self.feature_names is None:
             raise AttributeError(f"this {type(self).__name__} was not fitted on a DataFrame")
         return np.array(self.feature_names, object)
 
     def _not_fitted(self) -> AttributeError:
-        """scikit-learn's NotFittedError is an AttributeError too, and whoever catches it has imported it."""
+        """scikit-learn's NotFittedError, which is an AttributeError. If nobody has imported it, nobody catches it."""
         kind = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", AttributeError)
         return kind(f"this {type(self).__name__} is not fitted yet; call fit(X, y) first")
 
@@ -71,16 +67,12 @@ class Estimator(Saveable):
             method.add_request(param="sample_weight", alias=None)
         return request
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._input_count() is not None
-
     def __sklearn_tags__(self) -> object:
-        utils, is_classifier = importlib.import_module("sklearn.utils"), self._estimator_type == "classifier"
-        kind = (
-            {"classifier_tags": utils.ClassifierTags()} if is_classifier else {"regressor_tags": utils.RegressorTags()}
-        )
-        targets = utils.TargetTags(required=True, multi_output=not is_classifier)
-        return utils.Tags(self._estimator_type, targets, input_tags=utils.InputTags(sparse=True), **kind)
-
-
-_STARRED = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
+        utils = importlib.import_module("sklearn.utils")
+        tags = utils.Tags(self._estimator_type, utils.TargetTags(required=True))
+        tags.input_tags.sparse = True
+        if self._estimator_type == "classifier":
+            tags.classifier_tags = utils.ClassifierTags()
+        else:
+            tags.regressor_tags, tags.target_tags.multi_output = utils.RegressorTags(), True
+        return tags

@@ -5,7 +5,7 @@ residuals together, from the error of the equations  r + Aw = y  and  Aᵀr = 0 
 Refining the coefficients alone would stall wherever the residuals are large.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,20 +21,43 @@ _MOST_REFINEMENTS = 12
 _DEPENDENT = 1e-13
 
 
-class Solution(NamedTuple):
-    """For `A @ coefficients ≈ Y`. `variances` is the diagonal of (AᵀA)⁻¹."""
+class Factors(NamedTuple):
+    """A design matrix, whose columns have been divided by `column_scale` to give `A`, which is Q R."""
 
-    coefficients: np.ndarray
-    residuals: np.ndarray
-    variances: np.ndarray
+    A: np.ndarray
+    column_scale: np.ndarray
+    Q: np.ndarray
+    R: np.ndarray
+
+    def variances(self) -> np.ndarray:
+        """The diagonal of (XᵀX)⁻¹ for the design matrix X. Times the noise's variance, it gives the coefficients'."""
+        return (np.linalg.inv(self.R) ** 2).sum(axis=1) / self.column_scale / self.column_scale
 
 
-def solve(A: np.ndarray, Y: np.ndarray, names: Sequence[str]) -> Solution:
-    """The least-squares solution for each column of `Y`. `names` describes A's columns, for errors."""
-    A, column_scale = scaled_columns(A)
+def factorize(design: np.ndarray, names: Sequence[str]) -> Factors:
+    """Raises a ValueError, with a name from `names`, if a column adds nothing to those before it."""
+    count, width = design.shape
+    if count < width:
+        rows = "one sample" if count == 1 else f"{count} rows"
+        raise ValueError(f"{rows} cannot determine {width} coefficients; use more rows or fewer columns")
+    A, column_scale = scaled_columns(design)
+    Q, R = _tall_qr(A)
+    lengths = np.linalg.norm(R, axis=0)
+    for column in range(width):
+        if abs(R[column, column]) > 1e-6 * lengths[column]:
+            continue
+        shares = abs(np.linalg.solve(R[:column, :column], R[:column, column])) * lengths[:column]
+        # A small difference of large columns carries their rounding, so theirs is the size to compare with.
+        if abs(R[column, column]) <= _DEPENDENT * max(lengths[column], shares.sum() / 100):
+            sources = [name for name, share in zip(names, shares) if share > 1e-7 * lengths[column]]
+            raise _dependent(names[column], sources)
+    return Factors(A, column_scale, Q, R)
+
+
+def solve(factors: Factors, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least-squares coefficients and the residuals, each with a column for each column of `Y`."""
+    A, column_scale, Q, R = factors
     Y, target_scale = scaled_columns(Y)
-    Q, R = _factorize(A, names)
-
     coefficients, residuals = [], []
     for y in Y.T:
         w = np.linalg.solve(R, Q.T @ y)
@@ -52,45 +75,14 @@ def solve(A: np.ndarray, Y: np.ndarray, names: Sequence[str]) -> Solution:
             last_change = change
         coefficients.append(w)
         residuals.append(r)
-    return Solution(
-        np.transpose(coefficients) * target_scale / column_scale[:, None],
-        np.transpose(residuals) * target_scale,
-        _variances(R, column_scale),
-    )
-
-
-def basis(A: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Unit columns at right angles that span A's, and the diagonal of (AᵀA)⁻¹. Refuses a dependent column."""
-    A, column_scale = scaled_columns(A)
-    Q, R = _factorize(A, names)
-    return Q, _variances(R, column_scale)
-
-
-def _variances(R: np.ndarray, column_scale: np.ndarray) -> np.ndarray:
-    return (np.linalg.inv(R) ** 2).sum(axis=1) / column_scale / column_scale
-
-
-def _factorize(A: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Q and R, or a ValueError that names a column which adds nothing to those before it."""
-    count, width = A.shape
-    if count < width:
-        rows = "one sample" if count == 1 else f"{count} rows"
-        raise ValueError(f"{rows} cannot determine {width} coefficients; use more rows or fewer columns")
-    Q, R = _tall_qr(A)
-    lengths = np.linalg.norm(R, axis=0)
-    for column in range(width):
-        if abs(R[column, column]) > 1e-6 * lengths[column]:
-            continue
-        shares = abs(np.linalg.solve(R[:column, :column], R[:column, column])) * lengths[:column]
-        # A small difference of large columns carries their rounding, so theirs is the size to compare with.
-        if abs(R[column, column]) <= _DEPENDENT * max(lengths[column], shares.sum() / 100):
-            sources = [name for name, share in zip(names, shares) if share > 1e-7 * lengths[column]]
-            raise _dependent(names[column], sources)
-    return Q, R
+    return np.transpose(coefficients) * target_scale / column_scale[:, None], np.transpose(residuals) * target_scale
 
 
 def _dependent(name: str, sources: list[str]) -> ValueError:
-    """In a pipeline the user never sees the column, so the advice names the setting that would have made it."""
+    """The error for a dependent column.
+
+    In a pipeline the user never sees the column, so the advice names the setting that would have made it.
+    """
     if not sources:
         cause, advice = "is all zeros", "In a pipeline, VarianceThreshold() drops such columns."
     elif sources == ["the intercept"]:
@@ -105,12 +97,11 @@ def _dependent(name: str, sources: list[str]) -> ValueError:
 
 
 def _tall_qr(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Factorises blocks of rows that fit in the cache, and then their stacked Rs."""
+    """Q and R. For speed it factorises blocks of rows that fit in the cache, and then their stacked Rs."""
     width = A.shape[1]
     blocks = np.array_split(A, max(len(A) // max(_NUMBERS_IN_A_BLOCK // width, 8 * width), 1))
     if len(blocks) == 1:
-        Q, R = np.linalg.qr(A)
-        return Q, R
+        return np.linalg.qr(A)
     Qs, Rs = zip(*map(np.linalg.qr, blocks))
     joining, R = _tall_qr(np.concatenate(Rs))
     return np.concatenate([Q @ part for Q, part in zip(Qs, np.split(joining, len(Qs)))]), R
@@ -120,18 +111,15 @@ def _errors(A: np.ndarray, y: np.ndarray, w: np.ndarray, r: np.ndarray) -> tuple
     """y − r − Aw and −Aᵀr. Both are tiny differences of large terms, so each product and sum keeps its error."""
     row_errors, column_parts = [], list[np.ndarray]()
     w_halves = _halves(-w[:, None])
-    for rows in _blocks(*A.shape):
+    block_size = max(_NUMBERS_IN_A_BLOCK // A.shape[1], 64)
+    for start in range(0, len(A), block_size):
+        rows = slice(start, start + block_size)
         a_halves = _halves(np.ascontiguousarray(A[rows].T))
         products, lost = _exact_product(a_halves, w_halves)
         row_errors.append(np.add(*_exact_sum(np.vstack([products, y[rows], -r[rows]]), lost.sum(axis=0))))
         products, lost = _exact_product(a_halves, _halves(-r[rows]))
         column_parts += _exact_sum(products.T, lost.sum(axis=1))
     return np.concatenate(row_errors), np.add(*_exact_sum(np.array(column_parts), 0.0))
-
-
-def _blocks(count: int, width: int) -> Iterator[slice]:
-    size = max(_NUMBERS_IN_A_BLOCK // width, 64)
-    return (slice(start, start + size) for start in range(0, count, size))
 
 
 Halves = tuple[np.ndarray, np.ndarray, np.ndarray]

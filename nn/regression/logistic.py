@@ -6,19 +6,17 @@ from typing import Self
 import numpy as np
 
 from ...engine.core.numbers import unmasked
-from ...engine.data.tables import Table, column_names, feature_matrix, require_same_order, require_same_rows
-from ..saving.describing import Entry, Reader, Writer, storable
+from ...engine.data.tables import Table, feature_matrix, require_same_order, require_same_rows
 from ..training.losses import binary_cross_entropy, cross_entropy
-from . import least_squares
 from .base import Regression, as_columns
-from .newton import probabilities, settle, standard_errors
+from .newton import newtons_method, probabilities, standard_errors
+from .problem import Problem
 from .summary import Summary, logistic_summary
 from .weighting import read_weights
 
 _MOST_CLASSES = 1000
 
 
-@storable
 class LogisticRegression(Regression):
     """A linear classifier: sigmoid for two classes, softmax for more. Labels may be of any kind.
 
@@ -38,58 +36,48 @@ class LogisticRegression(Regression):
     def fit(self, X: Table, y: Table, sample_weight: Table | None = None) -> Self:
         """Fit to the rows of `X` and the labels `y`, and return the model. A row of weight 2 counts as two rows."""
         rows, labels = as_columns(feature_matrix(X, None)), _labels(y)
-        require_same_order(X=X, y=y)
-        require_same_rows(X=rows, y=labels)
-        weighting = read_weights(sample_weight, X, y, rows)
-        rows = rows[weighting.kept]
+        problem = Problem(X, y, sample_weight, rows, labels, self.fit_intercept)
+        rows, weighting = problem.rows, problem.weighting
         classes, indices = _classes(labels[weighting.kept])
-        if math.isinf(self.C):  # with no penalty, columns must be independent
-            least_squares.basis(*self._design(rows, column_names(X), weighting))
+        if math.isinf(self.C):
+            problem.factorized()  # with no penalty the columns must be independent, and this checks that
 
         outputs, loss = (1, binary_cross_entropy) if len(classes) == 2 else (len(classes), cross_entropy)
         penalty = 1 / (self.C * weighting.total)
-        # The loss curves about as 0.1 XᵀX / n + penalty does. RᵀR is that matrix, so R⁻¹ undoes its stretch.
-        centred = weighting.scaled(self._centred(rows, weighting)[0])
-        stacked = np.vstack([centred * math.sqrt(0.1 / len(rows)), math.sqrt(penalty) * np.eye(rows.shape[1])])
+        # The Hessian is roughly 0.1 XᵀX / n + penalty × I. RᵀR is that matrix, so R⁻¹ is a good preconditioner.
+        centred = weighting.scaled(problem.centred(rows)[0])
+        stacked = np.vstack([centred * math.sqrt(0.1 / len(rows)), math.sqrt(penalty) * np.eye(problem.width)])
         to_weights = np.linalg.inv(np.linalg.qr(stacked, mode="r"))
-        weights, biases, descent = self._descend(rows, indices, weighting, outputs, loss, to_weights, penalty)
-        has_converged = descent.steepest_slope < 1e-9
+        weights, biases, minimum = problem.minimize(indices, outputs, loss, to_weights, self.max_iter, penalty)
+        converged = bool(abs(minimum.gradient).max() < 1e-9)
         if math.isinf(self.C):
-            weights, biases, has_converged = settle(
-                rows, indices, weighting.relative, weights, biases, self.fit_intercept
-            )
-        self._note(descent.losses, has_converged)
-        self._set_table(weights, biases)
-        self.classes_, self.feature_names = classes, column_names(X)
-        self.statistics = {"rows": len(rows), "feature_deviations": np.sqrt(weighting.variance(rows)).tolist()}
-        if sample_weight is not None:
-            self.statistics["total_weight"] = weighting.total
-        chances = self.predict_proba(rows)
+            converged = newtons_method(problem, indices, weights, biases)
+        self._store_fit(problem, weights, biases, minimum.losses, converged)
+        self.classes_ = classes
+        predicted = self.predict_proba(rows)
         if math.isinf(self.C):  # a penalty biases the weights, and then their spread alone would mislead
-            counts = weighting.relative * (weighting.total / len(rows))
-            errors = standard_errors(rows, chances, counts, self.fit_intercept)
-            self.statistics["standard_errors"] = errors.tolist()
-        self.statistics["accuracy"] = float(np.average(chances.argmax(axis=1) == indices, weights=weighting.relative))
+            self.statistics["standard_errors"] = standard_errors(problem, predicted).tolist()
+        self.statistics["accuracy"] = float(np.average(predicted.argmax(axis=1) == indices, weights=weighting.relative))
         return self
 
     @property
     def coef_(self) -> np.ndarray:
         """The weights: shape (1, features) for two classes, otherwise (classes, features)."""
-        return self._table()[:, :-1]
+        return self._coefficients()[:, :-1]
 
     @property
     def intercept_(self) -> np.ndarray:
         """The biases, one for each row of `coef_`."""
-        return self._table()[:, -1]
+        return self._coefficients()[:, -1]
 
     def decision_function(self, X: Table) -> np.ndarray:
-        """The raw scores: for two classes, one for each row."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        """The logits of each row. With two classes, a row has just one."""
+        logits = self._outputs(X)
+        return logits[:, 0] if logits.shape[1] == 1 else logits
 
     def predict_proba(self, X: Table) -> np.ndarray:
         """For each row, the probability of each of `classes_`."""
-        return probabilities(self._scores(X))
+        return probabilities(self._outputs(X))
 
     def predict(self, X: Table) -> np.ndarray:
         """The likeliest label for each row."""
@@ -113,27 +101,14 @@ class LogisticRegression(Regression):
 
     def summary(self) -> Summary:
         """What the coefficients mean, as odds ratios."""
-        return logistic_summary(self._table(), self.feature_names, self.classes_.tolist(), self.statistics)
-
-    def _to_dict(self, writer: Writer) -> Entry:
-        entry = super()._to_dict(writer)
-        classes = [label.item() if isinstance(label, np.generic) else label for label in self.classes_.tolist()]
-        if odd := [label for label in classes if type(label) not in (str, int, float, bool)]:
-            raise TypeError(f"cannot save the class label {odd[0]!r}: labels must be text, numbers or booleans")
-        # C is written as text, because JSON has no infinity.
-        return entry | {"C": repr(float(self.C)), "classes": classes, "classes_dtype": self.classes_.dtype.str}
-
-    def _from_dict(self, entry: Entry, reader: Reader) -> None:
-        super()._from_dict(entry, reader)
-        self.C, self.classes_ = float(entry["C"]), np.array(entry["classes"], dtype=entry["classes_dtype"])
-        if not self.C > 0 or self.classes_.tolist() != list(dict.fromkeys(entry["classes"])):
-            raise ValueError("C is not above 0, or the classes are not distinct labels of their dtype")
+        return logistic_summary(self._coefficients(), self.feature_names, self.classes_.tolist(), self.statistics)
 
     def __repr__(self) -> str:
         return f"LogisticRegression(C={self.C})"
 
 
 def _labels(y: Table) -> np.ndarray:
+    """`y` as a flat array, with no label missing."""
     mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
     labels = np.asarray(unmasked(y), dtype=object if mixed else None)  # NumPy would turn [1, "a"] into text
     if labels.ndim == 0 or labels.size != len(labels):
@@ -141,7 +116,7 @@ def _labels(y: Table) -> np.ndarray:
     labels = labels.ravel()
     if labels.dtype.kind in "Of":
         for row, label in enumerate(labels.tolist()):
-            if label is None or str(label) == "<NA>" or label != label:
+            if label is None or str(label) == "<NA>" or label != label:  # only NaN differs from itself
                 raise ValueError(f"y, row {row}: the label is missing ({label}). Drop such rows")
     return labels
 

@@ -4,10 +4,11 @@ import html
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..saving.describing import Entry
+Statistics = dict[str, Any]  # what a regression's `fit` noted about the training data
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Summary:
         blocks = []
         for table in self.tables:
             cells = table.cells()
-            first, *others = (max(map(len, column)) for column in zip(*cells))
-            grid = ["  ".join([name.ljust(first), *map(str.rjust, row, others)]).rstrip() for name, *row in cells]
+            name_width, *widths = (max(map(len, column)) for column in zip(*cells))
+            grid = ["  ".join([name.ljust(name_width), *map(str.rjust, row, widths)]).rstrip() for name, *row in cells]
             blocks.append("\n".join([table.title, "", *grid, "", table.footer(), "", *table.sentences]))
         return "\n\n".join(blocks)
 
@@ -61,10 +62,11 @@ class Summary:
                 f"<table><caption>{html.escape(table.title)}</caption><thead>{row(headings, 'th')}</thead>"
                 f"<tbody>{body}</tbody></table><p>{html.escape(table.footer())}</p><ul>{sentences}</ul>"
             )
-        return '<div class="tex2jax_ignore mathjax_ignore">' + "".join(blocks) + "</div>"  # a $ in a name is no formula
+        # These classes keep a notebook from reading a $ in a name as the start of a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
 
 
-def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bool, statistics: Entry) -> Summary:
+def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bool, statistics: Statistics) -> Summary:
     """`table` has a row for each target: its weights, then its intercept."""
     names = _feature_names(names, table)
     count, variances = statistics["rows"], statistics["variances"]
@@ -77,15 +79,15 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
         errors = [math.sqrt(noise * variance) for variance in variances]
         rows, sentences = [], []
         for name, weight, error, deviation in zip(
-            names, weights, errors[has_intercept:], statistics["feature_deviations"]
+            names, weights, errors[-len(weights) :], statistics["feature_deviations"]
         ):
             rows.append((name, (weight, error, weight * deviation / spread if spread else math.nan)))
             change = f"{_number(abs(weight))} {'less' if weight < 0 else 'more'} {target}"
             doubt = " That is within two standard errors of no effect." if abs(weight) < 2 * error else ""
             sentences.append(f"One more unit of {name} goes with {change}{_others_fixed(names)}.{doubt}")
-        if has_intercept and not spread:
-            sentences = [f"The target {target} is constant, so the features have no effect, and there is no R²."]
         if has_intercept:
+            if not spread:
+                sentences = [f"The target {target} is constant, so the features have no effect, and there is no R²."]
             rows.append(("intercept", (intercept, errors[0], math.nan)))
             sentences.append(f"With every feature at 0, the prediction is {_number(intercept)}.")
         sentences.append(f"Standardised: the same, with both the feature and {target} in standard deviations.")
@@ -104,10 +106,13 @@ def linear_summary(table: np.ndarray, names: list[str] | None, has_intercept: bo
     return Summary(tables)
 
 
-def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[object], statistics: Entry) -> Summary:
+def logistic_summary(
+    table: np.ndarray, names: list[str] | None, classes: list[object], statistics: Statistics
+) -> Summary:
     """A softmax's weights mean something only as differences, so each class is set against the first."""
     names = _feature_names(names, table)
-    tables, differences = [], table if len(table) == 1 else table[1:] - table[0]
+    tables = []
+    differences = table if len(table) == 1 else table[1:] - table[0]
     all_errors = statistics.get("standard_errors") or [[]] * len(differences)
     for label, (*weights, intercept), errors in zip(classes[1:], differences.tolist(), all_errors, strict=True):
         odds = f"the odds of {label} against {classes[0]}"
@@ -131,7 +136,7 @@ def logistic_summary(table: np.ndarray, names: list[str] | None, classes: list[o
     return Summary(tables)
 
 
-def _rows(statistics: Entry) -> str:
+def _rows(statistics: Statistics) -> str:
     weight = f" of total weight {_number(statistics['total_weight'])}" if "total_weight" in statistics else ""
     return f"{statistics['rows']:,} rows{weight}"
 
@@ -145,6 +150,7 @@ def _others_fixed(names: list[str]) -> str:
 
 
 def _exp(x: float) -> float:
+    """eˣ, which is inf where `math.exp` would raise OverflowError."""
     return math.inf if x > 709 else math.exp(x)
 
 

@@ -1,4 +1,7 @@
-"""Looks through a loss's graph for the classic reasons why a network does not learn."""
+"""`cg.diagnose` looks through a loss's graph for the classic reasons why a network does not learn.
+
+Each check adds a `Finding`. `_unit_findings` looks at the activations, and `_gradient_findings` at a backward pass.
+"""
 
 import math
 from collections import defaultdict
@@ -10,6 +13,7 @@ import numpy as np
 
 from ...engine import rules
 from ...engine.core.graph import forward_order
+from ...engine.core.passes import apply_rule
 from ...engine.explain.steps import clean_slate
 from ...engine.explain.structure import find_neurons, is_from_softmax
 from ...engine.explain.wording import Wording
@@ -17,8 +21,8 @@ from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
 from ...engine.ops.nested import flatten
 from ...engine.value import Value
 
-_STEEPEST = {rules.TANH: 1.0, rules.SIGMOID: 0.25}
-_NEAR = 200
+_LARGEST_DERIVATIVE = {rules.TANH: 1.0, rules.SIGMOID: 0.25}
+_NODES_NEAR_THE_LOSS = 200
 _TWICE = "{0} applies the {1} itself, so the loss cannot get near 0. Take the {1} off the model's output."
 
 
@@ -53,41 +57,46 @@ def diagnose(loss: Value, model: object = None) -> Diagnosis:
     if not isinstance(loss, Value):
         raise TypeError(f"diagnose takes a loss that is one Value, not {type(loss).__name__}")
     nodes = forward_order(loss)
-    leaves = [node for node in nodes if not (node.op or node.is_constant)]
-    parameters = leaves if model is None else flatten(model.parameters() if hasattr(model, "parameters") else model)
+    if model is None:
+        parameters = [node for node in nodes if not (node.op or node.is_constant)]
+    else:
+        parameters = flatten(model.parameters() if hasattr(model, "parameters") else model)
     words, in_graph = Wording(nodes), set(nodes)
-    findings = list(_units(nodes, words))
+    findings = list(_unit_findings(nodes, words))
     for node in nodes:
-        if mistake := _squashed_twice(node):
+        if mistake := _double_activation(node):
             findings.append(Finding(mistake[0], [words.name(loss)], mistake[1]))
             break
 
-    if unreached := [
+    unreached = [
         words.given_name(parameter) or f"parameter {index}"
         for index, parameter in enumerate(parameters)
         if parameter not in in_graph
-    ]:
+    ]
+    if unreached:
         advice = "The loss does not depend on these. Are they unused, or did .data cut the graph?"
         findings.append(Finding("never reached", unreached, advice))
-    parameters = [parameter for parameter in parameters if parameter in in_graph]
-    held = [parameter.grad for parameter in parameters] if loss.grad else []
     try:
         with clean_slate(nodes):
             loss.backward()
-            gradients = [parameter.grad for parameter in parameters]
+            gradients = {parameter: parameter.grad for parameter in parameters if parameter in in_graph}
     except FloatingPointError as error:
         return Diagnosis([*findings, Finding("not finite", [words.name(loss)], str(error))])
-
-    findings += _gradient_sizes(parameters, gradients, loss.data, words)
-    pairs = zip(parameters, held, gradients)
-    if stale := [words.name(parameter) for parameter, old, new in pairs if old and not math.isclose(old, new)]:
-        advice = "Their .grad is more than this loss's gradient: passes add up. Call zero_grad() before backward()."
-        findings.append(Finding("left-over gradients", stale, advice))
-    return Diagnosis(findings)
+    return Diagnosis([*findings, *_gradient_findings(loss, gradients, words)])
 
 
-def _squashed_twice(node: Value) -> tuple[str, str] | None:
-    """The mistake and advice, if `node` is where one of the cross-entropies takes in probabilities for scores."""
+def double_activation_near(loss: object) -> str:
+    """A warning if the last few operations of a loss apply a sigmoid or a softmax twice, and otherwise no text."""
+    nodes = [loss] if isinstance(loss, Value) else []
+    for node in nodes:  # the list grows as it is read, up to a limit, so that `fit` never walks a whole model
+        if mistake := _double_activation(node):
+            return ": ".join(mistake)
+        nodes += node.operands[: _NODES_NEAR_THE_LOSS - len(nodes)]
+    return ""
+
+
+def _double_activation(node: Value) -> tuple[str, str] | None:
+    """The mistake and the advice, if `node` is a cross-entropy that is given probabilities in place of logits."""
     if node.op is BINARY_CROSS_ENTROPY and node.operands[0].op is rules.SIGMOID:
         return "double sigmoid", _TWICE.format("binary_cross_entropy", "sigmoid")
     if node.op is CROSS_ENTROPY and all(map(is_from_softmax, node.operands[:-1])):
@@ -95,67 +104,67 @@ def _squashed_twice(node: Value) -> tuple[str, str] | None:
     return None
 
 
-def squashed_twice_near(loss: object) -> str:
-    """That mistake in words, if the last few operations of a loss make it."""
-    nodes = [loss] if isinstance(loss, Value) else []
-    for node in nodes:
-        if mistake := _squashed_twice(node):
-            return ": ".join(mistake)
-        nodes += node.operands[: max(_NEAR - len(nodes), 0)]
-    return ""
-
-
-def _units(nodes: Sequence[Value], words: Wording) -> Iterator[Finding]:
+def _unit_findings(nodes: Sequence[Value], words: Wording) -> Iterator[Finding]:
+    """Dead ReLUs and saturated units. A unit is a neuron, which runs once for each row, or a lone activation."""
     neuron_of = {neuron.output: neuron for neuron in find_neurons(words)}
-    uses = defaultdict(list)  # a neuron is known across rows by its first weight
+    units = defaultdict(list)  # each unit's outputs. A neuron is recognised across rows by its first weight.
     for node in nodes:
-        if node.op is rules.RELU or node.op in _STEEPEST:
-            uses[neuron_of[node].weights[0] if node in neuron_of else node].append(node)
+        if node.op is rules.RELU or node.op in _LARGEST_DERIVATIVE:
+            units[neuron_of[node].weights[0] if node in neuron_of else node].append(node)
+    active_layers = {
+        _parent(neuron.name) for node, neuron in neuron_of.items() if node.op is rules.RELU and node.data > 0
+    }
 
-    dead, off_once, saturated = list[tuple[str, Value]](), list[tuple[str, Value]](), []
-    for outputs in uses.values():
-        first = outputs[0]
-        name = neuron_of[first].name if first in neuron_of and neuron_of[first].name else words.name(first)
-        assert first.op is not None
-        slopes = [first.op.rule(*node.inputs)[0] for node in outputs]
-        if first.op is rules.RELU and not any(slopes):
-            (dead if len(outputs) > 1 else off_once).append((name, first))
-        elif first.op in _STEEPEST and np.mean(np.array(slopes) < 0.01 * _STEEPEST[first.op]) >= 0.7:
-            saturated.append(name)
-    # On one row, half of a healthy layer is off. That says something only if the whole layer is.
-    awake = {_layer(neuron.name) for node, neuron in neuron_of.items() if node.op is rules.RELU and node.data > 0}
-    dead += [(name, node) for name, node in off_once if node in neuron_of and _layer(neuron_of[node].name) not in awake]
+    dead, in_a_dead_layer, saturated = [], [], []
+    for outputs in units.values():
+        op, neuron = outputs[0].op, neuron_of.get(outputs[0])
+        name = neuron.name if neuron and neuron.name else words.name(outputs[0])
+        derivatives = np.array([apply_rule(node)[0] for node in outputs])
+        if op in _LARGEST_DERIVATIVE:
+            if np.mean(derivatives < 0.01 * _LARGEST_DERIVATIVE[op]) >= 0.7:
+                saturated.append(name)
+        elif not derivatives.any():
+            if len(outputs) > 1:
+                dead.append(name)
+            elif neuron and _parent(neuron.name) not in active_layers:  # on one row, half of a healthy layer is off
+                in_a_dead_layer.append(name)
 
-    if dead:
+    if dead or in_a_dead_layer:
         advice = "They are 0 on every row here, so they cannot learn. Lower the learning rate, or use leaky_relu."
-        yield Finding("dead ReLUs", [name for name, _ in dead], advice)
+        yield Finding("dead ReLUs", dead + in_a_dead_layer, advice)
     if saturated:
         advice = "They are on the flat ends of their curve. Standardise the inputs, or start with smaller weights."
         yield Finding("saturated units", saturated, advice)
 
 
-def _gradient_sizes(
-    parameters: Sequence[Value], gradients: Sequence[float], loss: float, words: Wording
-) -> Iterator[Finding]:
+def _gradient_findings(loss: Value, gradients: dict[Value, float], words: Wording) -> Iterator[Finding]:
+    """Layers whose gradients are 0, tiny or huge, and parameters whose `.grad` holds more than this one pass."""
     largest: defaultdict[str, float] = defaultdict(float)
-    for parameter, gradient in zip(parameters, gradients):
-        layer = _layer(words.name(parameter).rpartition(".")[0]) or words.name(parameter)
+    for parameter, gradient in gradients.items():
+        name = words.name(parameter)
+        layer = _parent(_parent(name)) or name
         largest[layer] = max(largest[layer], abs(gradient))
-    top = max(largest.values(), default=0.0)
+    too_small = max(2e-3 * max(largest.values(), default=0.0), 1e-8 * abs(loss.data))
 
-    def listed(layers: list[str]) -> list[str]:
+    def with_sizes(layers: list[str]) -> list[str]:
         return [f"{layer} ({words.number(largest[layer])})" for layer in layers]
 
-    if loss != 0 and (stuck := [layer for layer, size in largest.items() if size == 0]):
+    stuck = [layer for layer, size in largest.items() if size == 0]
+    if stuck and loss != 0:
         advice = "Nothing gets back to them. Are the weights after them all 0? Start from random weights."
         yield Finding("no gradient", stuck, advice)
-    if tiny := [layer for layer, size in largest.items() if 0 < size < max(2e-3 * top, 1e-8 * abs(loss))]:
+    if tiny := [layer for layer, size in largest.items() if 0 < size < too_small]:
         advice = "They barely move. Unless training has converged, try relu, fewer layers or the default init."
-        yield Finding("vanishing gradients", listed(tiny), advice)
+        yield Finding("vanishing gradients", with_sizes(tiny), advice)
     if huge := [layer for layer, size in largest.items() if size > 1e3]:
         advice = "A step would throw them far off. Standardise the inputs and targets, or use the default init."
-        yield Finding("exploding gradients", listed(huge), advice)
+        yield Finding("exploding gradients", with_sizes(huge), advice)
+    stale = [value for value, gradient in gradients.items() if value.grad and not math.isclose(value.grad, gradient)]
+    if stale and loss.grad:  # if the user has not run this loss's backward pass, old gradients prove nothing
+        advice = "Their .grad is more than this loss's gradient: passes add up. Call zero_grad() before backward()."
+        yield Finding("left-over gradients", list(map(words.name, stale)), advice)
 
 
-def _layer(neuron_name: str) -> str:
-    return neuron_name.rpartition(".")[0]
+def _parent(name: str) -> str:
+    """The name of what holds it: `layer1` for `layer1.neuron0`."""
+    return name.rpartition(".")[0]

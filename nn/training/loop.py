@@ -1,16 +1,15 @@
-"""`fit`: the training loop."""
+"""`fit`, which checks its arguments, shows the progress bar, and leaves the epochs to trainer.py."""
 
 import importlib
 import time
-from collections.abc import Callable, Iterable
-
-import numpy as np
+from collections.abc import Iterable
 
 from ...engine.data.tables import Table
+from ..initialization import checked_count
 from ..module import Module
 from .losses import Loss, mse
 from .steps import Stepping
-from .trainer import History, Trainer
+from .trainer import Callback, History, Trainer
 
 _SECONDS_BEFORE_THE_BAR = 1.0
 
@@ -26,7 +25,7 @@ def fit(
     seed: int | None = None,
     validation: tuple[Table, Table] | None = None,
     *,
-    callback: Callable[[History], object] | None = None,
+    callback: Callback | None = None,
     progress: bool = True,
 ) -> History:
     """Train `model` on the rows of `X` and `y`, and return the loss of each epoch.
@@ -44,9 +43,9 @@ def fit(
     On Ctrl-C the model keeps what it has learnt. If training diverges, the model goes back to its best epoch
     and FloatingPointError is raised.
     """
-    for name, count in ("epochs", epochs), ("batch_size", 1 if batch_size is None else batch_size):
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise ValueError(f"{name} must be a whole number, at least 1, not {count!r}")
+    checked_count("epochs", epochs)
+    if batch_size is not None:
+        checked_count("batch_size", batch_size)
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function of the history, not {callback!r}")
     trainer, history = Trainer(model, X, y, loss, batch_size, optimizer, seed, validation), History()
@@ -55,6 +54,7 @@ def fit(
 
 
 def _with_progress_bar(epochs: range, history: History) -> Iterable[int]:
+    """The epochs. If they turn out to take a while, a bar shows the rest of them."""
     remaining, started = iter(epochs), time.monotonic()
     for epoch in remaining:  # a short fit needs no bar, and importing tqdm would be much of its time
         yield epoch

@@ -1,4 +1,22 @@
-"""Optimisers: how to move the parameters, given their gradients."""
+"""Optimisers: how to move the parameters, given their gradients.
+
+A new optimiser is a subclass of `Optimizer` with three short methods. This one is Adagrad:
+
+    class Adagrad(Optimizer):
+        def __init__(self, parameters, lr=0.01):
+            super().__init__(parameters, lr, weight_decay=0, memories=1)  # it keeps one number for each parameter
+
+        def settings(self):
+            return (self.lr,)
+
+        @staticmethod
+        def update(theta, sum_of_squares, gradient, lr):
+            sum_of_squares = sum_of_squares + gradient * gradient
+            return theta - lr * gradient / (sum_of_squares**0.5 + 1e-10), sum_of_squares
+
+Export it from nn/__init__.py, and that is all. `fit` compiles the `update` of every optimiser in this file, so it may
+use only + - * / and ** 0.5. One that needs more can override `step` instead, and then `fit` calls that.
+"""
 
 import math
 import struct
@@ -13,28 +31,31 @@ from ...engine.value import Value
 
 
 class Optimizer:
-    """What SGD and Adam share.
+    """The base class of the built-in optimisers.
 
     `update` is plain arithmetic for one parameter. `step` applies it to arrays, and `nn.fit` compiles it.
+    `memory` has `memories` rows, each with a number for every parameter, such as its velocity. They start at 0.
     """
 
     _snapshot: Snapshot | None = None
-    streams: tuple[Any, ...] = ()  # how far `fit` has got with its random numbers
+    streams: tuple[Any, ...] = ()  # the random generators of its last `fit`, so that the next one can resume
 
     def __init__(self, parameters: Iterable[Value], lr: float, weight_decay: float, memories: int) -> None:
-        listed = parameters if callable(parameters) else dict.fromkeys(np.array(list(parameters), dtype=object).flat)
-        self.parameters = checked_parameters(listed)
+        if not callable(parameters):  # `model.parameters` without its () gets its own error below
+            parameters = dict.fromkeys(np.array(list(parameters), dtype=object).flat)
+        self.parameters = checked_parameters(parameters)
         if not self.parameters:
             raise ValueError("there are no parameters to optimise")
-        self.lr = _within("lr", lr, math.inf)
-        self.weight_decay = _within("weight_decay", weight_decay, math.inf)
+        self.lr = _checked("lr", lr)
+        self.weight_decay = _checked("weight_decay", weight_decay)
         self.steps = 0
-        self.memory = np.zeros((memories, len(self.parameters)))  # what it keeps about each parameter
+        self.memory = np.zeros((memories, len(self.parameters)))
 
     def step(self) -> None:
         """Move each parameter's `.data`, using its `.grad`."""
         self._snapshot = Snapshot.of(self.parameters, self._snapshot)
         theta = self._snapshot.numbers()
+        # struct turns a list of floats into an array faster than NumPy does.
         gradient = np.frombuffer(struct.pack(f"{len(theta)}d", *[parameter.grad for parameter in self.parameters]))
         self.steps += 1
         with np.errstate(all="ignore"):
@@ -49,7 +70,7 @@ class Optimizer:
         self._snapshot.write(moved[0])
 
     def zero_grad(self) -> None:
-        """Forget the gradients so far. Without this, each backward pass adds to the last one's."""
+        """Set every gradient to 0. Without this, each backward pass adds to the last one's."""
         for parameter in self.parameters:
             parameter.grad = 0.0
 
@@ -69,10 +90,10 @@ class SGD(Optimizer):
 
     def __init__(self, parameters: Iterable[Value], lr: float, momentum: float = 0, *, weight_decay: float = 0) -> None:
         super().__init__(parameters, lr, weight_decay, memories=1)
-        self.momentum = _within("momentum", momentum, 1)
+        self.momentum = _checked("momentum", momentum, 1)
 
     def settings(self) -> tuple[float, ...]:
-        return _within("lr", self.lr, math.inf), self.momentum, self.weight_decay
+        return _checked("lr", self.lr), self.momentum, self.weight_decay
 
     @staticmethod
     def update(
@@ -99,14 +120,14 @@ class Adam(Optimizer):
         weight_decay: float = 0,
     ) -> None:
         super().__init__(parameters, lr, weight_decay, memories=2)
-        self.betas = _within("betas[0]", betas[0], 1), _within("betas[1]", betas[1], 1)
-        self.eps = _within("eps", eps, math.inf)
+        self.betas = _checked("betas[0]", betas[0], 1), _checked("betas[1]", betas[1], 1)
+        self.eps = _checked("eps", eps)
 
     def settings(self) -> tuple[float, ...]:
         beta1, beta2 = self.betas
-        # Both means start at 0, and are too small by these factors. Folding them into lr and eps mends that.
+        # Bias correction: both means start at 0, so they are too small by these factors. They go into lr and eps.
         first, second = 1 - beta1**self.steps, math.sqrt(1 - beta2**self.steps)
-        return _within("lr", self.lr, math.inf) * second / first, self.eps * second, beta1, beta2, self.weight_decay
+        return _checked("lr", self.lr) * second / first, self.eps * second, beta1, beta2, self.weight_decay
 
     @staticmethod
     def update(
@@ -127,9 +148,8 @@ class Adam(Optimizer):
         return theta - lr * mean / (mean_square**0.5 + eps), mean, mean_square
 
 
-def _within(name: str, number: float, limit: float) -> float:
+def _checked(name: str, number: float, limit: float = math.inf) -> float:
     if not 0 <= number < limit:
-        raise ValueError(
-            f"{name} must be at least 0 and {'finite' if limit == math.inf else f'below {limit}'}, not {number}"
-        )
+        bound = "finite" if limit == math.inf else f"below {limit}"
+        raise ValueError(f"{name} must be at least 0 and {bound}, not {number}")
     return number

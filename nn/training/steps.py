@@ -1,14 +1,20 @@
-"""Takes an optimiser's steps on a flat array of the parameters' numbers, `theta`."""
+"""How the trainer takes an optimiser's steps. It works on `theta`, a flat array of the parameters' numbers.
+
+There are two ways, with the same result. `Steps` does what a loop by hand does: it sets each `.grad` and calls
+`optimizer.step()`. `_CompiledSteps` applies the optimiser's `update` formula to `theta` directly, and touches the
+Values only at the end. `steps_of` chooses.
+"""
 
 from typing import Protocol
 
 import numpy as np
 
 from ...engine.compiler import Descent, choose_backend
+from ...engine.state.authors import package_of
 from ...engine.state.snapshots import Snapshot
-from .optimizers import SGD, Adam, Optimizer
+from .optimizers import Optimizer
 
-_OUR_METHODS = {(Optimizer.step, kind.settings, kind.update) for kind in (SGD, Adam)}
+_PLAIN_STEP = Optimizer.step  # taken now, in case the user replaces it later
 
 
 class Stepping(Protocol):
@@ -21,21 +27,21 @@ class Stepping(Protocol):
 class Steps:
     """Steps by any object with a `step` method, which reads and writes the Values."""
 
-    descent: Descent | None = None  # if it runs none of the user's code
+    descent: Descent | None = None  # lets compiled code take a whole epoch's steps, if no code of the user's is in them
 
     def __init__(self, optimizer: Stepping, parameters: Snapshot) -> None:
         self.optimizer, self._snapshot = optimizer, parameters
         self.theta = parameters.numbers().copy()
 
     def step(self, gradient: np.ndarray) -> None:
-        """Move `theta`."""
-        for parameter, slope in zip(self._snapshot.values, gradient.tolist()):
-            parameter.grad = slope
+        """Move `theta` by one step."""
+        for parameter, partial_derivative in zip(self._snapshot.values, gradient.tolist()):
+            parameter.grad = partial_derivative
         self.optimizer.step()
         self.theta[:] = self._snapshot.numbers()
 
     def is_finite(self) -> bool:
-        """Whether all that the steps have left is."""
+        """Whether the steps have left no inf or NaN."""
         return bool(np.isfinite(self.theta).all())
 
     def go_back_to(self, theta: np.ndarray) -> None:
@@ -43,7 +49,7 @@ class Steps:
         self.theta[:] = theta
 
     def finish(self) -> None:
-        """Leave the numbers in the Values."""
+        """Write `theta` to the Values."""
         if np.isfinite(self.theta).all():
             self._snapshot.write(self.theta)
 
@@ -53,8 +59,8 @@ class Steps:
         return self
 
 
-class _FlatSteps(Steps):
-    """Steps by SGD or Adam on flat arrays. The Values are set only by `finish`."""
+class _CompiledSteps(Steps):
+    """Steps by a built-in optimiser's compiled `update`. It is its own `descent`, through `settings` and `advance`."""
 
     optimizer: Optimizer
 
@@ -64,27 +70,6 @@ class _FlatSteps(Steps):
         self.theta = self.update.arrays[0]
         self._memory = optimizer.memory = self.update.arrays[1:]
 
-    def resumed(self) -> Steps:
-        if self.optimizer.memory is self._memory and _is_ours(self.optimizer):
-            return super().resumed()
-        return steps_of(self.optimizer, self._snapshot)
-
-    @property
-    def descent(self) -> Descent:  # type: ignore[override]
-        return self
-
-    def settings(self, count: int) -> list[tuple[float, ...]]:
-        optimizer, taken, found = self.optimizer, self.optimizer.steps, []
-        try:
-            for optimizer.steps in range(taken + 1, taken + 1 + count):
-                found.append(optimizer.settings())
-        finally:
-            optimizer.steps = taken
-        return found
-
-    def advance(self, count: int) -> None:
-        self.optimizer.steps += count
-
     def step(self, gradient: np.ndarray) -> None:
         self.optimizer.steps += 1
         self.update.apply(gradient, self.optimizer.settings())
@@ -93,18 +78,45 @@ class _FlatSteps(Steps):
         return bool(np.isfinite(self.update.arrays).all())  # an infinite mean square would freeze Adam for good
 
     def go_back_to(self, theta: np.ndarray) -> None:
-        super().go_back_to(theta)
-        self.update.arrays[1:] = self.optimizer.steps = 0  # its memory is of the divergence
+        self.theta[:] = theta
+        self._memory[:] = self.optimizer.steps = 0  # what the optimiser remembers would lead it astray again
+
+    def resumed(self) -> Steps:
+        if self.optimizer.memory is self._memory and _is_built_in(self.optimizer):
+            return super().resumed()
+        return steps_of(self.optimizer, self._snapshot)
+
+    @property
+    def descent(self) -> Descent:  # type: ignore[override]
+        return self
+
+    def settings(self, count: int) -> list[tuple[float, ...]]:
+        """The optimiser's settings for each of the next `count` steps. They may depend on its count of steps."""
+        taken, settings = self.optimizer.steps, []
+        try:
+            for _ in range(count):
+                self.optimizer.steps += 1
+                settings.append(self.optimizer.settings())
+        finally:
+            self.optimizer.steps = taken
+        return settings
+
+    def advance(self, count: int) -> None:
+        """Note that compiled code has taken `count` steps."""
+        self.optimizer.steps += count
 
 
 def steps_of(optimizer: Stepping, parameters: Snapshot) -> Steps:
-    """The quickest way to step that does what `optimizer.step` does."""
-    if isinstance(optimizer, Optimizer) and _is_ours(optimizer):
-        return _FlatSteps(optimizer, parameters)
+    """The quickest way to do what `optimizer.step` does."""
+    if isinstance(optimizer, Optimizer) and _is_built_in(optimizer):
+        return _CompiledSteps(optimizer, parameters)
     return Steps(optimizer, parameters)
 
 
-def _is_ours(optimizer: Optimizer) -> bool:
-    """Whether no subclass or assignment has replaced any part of a step."""
+def _is_built_in(optimizer: Optimizer) -> bool:
+    """Whether a step is just its `update` formula, with no part that the user has replaced."""
+    if getattr(optimizer.step, "__self__", None) is not optimizer:
+        return False
     step, settings = getattr(optimizer.step, "__func__", None), getattr(optimizer.settings, "__func__", None)
-    return (step, settings, getattr(optimizer, "update", None)) in _OUR_METHODS
+    authors = {package_of(settings), package_of(getattr(optimizer, "update", None))}
+    return step is _PLAIN_STEP and authors == {"cleargrad"}

@@ -1,8 +1,18 @@
-"""`Trainer`: a fit that can be paused, taken back to an earlier point, and resumed."""
+"""`Trainer` runs the epochs of a fit. It gives the result of this loop by hand, only faster:
+
+    for epoch in epochs:
+        for batch in shuffled_batches(X, y):
+            optimizer.zero_grad()
+            mean(loss(model(x), y) for x, y in batch).backward()
+            optimizer.step()
+        callback(history)
+
+Two helpers do the work. `_training` gives each batch's loss and gradient, and `_steps` moves the parameters. Both may
+leave the model's Values out of date, so the trainer calls `_pause` before any other code gets to see the model.
+"""
 
 import math
 import time
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -10,16 +20,18 @@ import numpy as np
 
 from ...engine.compiler import Automatic
 from ...engine.data.tables import Table, as_finite, column_names, feature_matrix, require_same_order, require_same_rows
+from ...engine.ops.nested import Numbers
 from ...engine.ops.random import drawing_from
-from ...engine.state import State
-from ...engine.state.snapshots import Snapshot
 from ...engine.value import Value
+from ..modes import predicting
 from ..module import Module, expected_columns, memory_of
-from ..running import levels_to_the_caller
+from ..running import Running, warn_the_caller
+from .diagnosis import double_activation_near
 from .losses import Loss
-from .objective import objective_for
 from .optimizers import Adam, Optimizer
 from .steps import Stepping, Steps, steps_of
+
+Data = tuple[np.ndarray, np.ndarray]  # the rows and their targets
 
 _RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
 
@@ -36,27 +48,36 @@ class History:
         return f"History({', '.join([f'{len(self.loss)} epochs', *ends])})"
 
 
-class Checkpoint:
-    """All that training changes, as it stands now: the weights, the optimiser and how far the shuffles have got."""
+Callback = Callable[[History], object]
 
-    def __init__(self, model: Module, weights: Snapshot, optimizer: Stepping | None) -> None:
-        self._memory, self._weights, self.theta = memory_of(model), weights, weights.numbers()
-        self._streams = self._memory.streams
-        self._optimizer = State(optimizer, self._streams, follows_code=False)
-        # Only a model that runs on the eager engine can keep anything else, such as a running mean.
-        self._model = None if self._memory.trains_eagerly is False else State(model, follows_code=False)
 
-    def restore(self) -> None:
-        """Training goes on from here exactly as it did, or would have."""
-        self._weights.write(self.theta)
-        self._optimizer.restore()
-        self._memory.streams = self._streams
-        if self._model and self._memory.trains_eagerly:
-            self._model.restore()
+class Objective:
+    """What is minimised: the loss of one row. It is kept with the model, so that a second fit compiles nothing."""
+
+    def __init__(self, model: Module, loss: Loss, parameters: Sequence[Value], names: list[str] | None) -> None:
+        # What looks wrong with the first row's loss, if anything. As an attribute it would look to the compiler like a
+        # side effect of the model, so it is kept in this closure.
+        mistake: str | None = None
+
+        def row_loss(x: Numbers, y: Numbers) -> Numbers:
+            nonlocal mistake
+            result = loss(model(x), y)
+            if mistake is None:
+                mistake = double_activation_near(result)
+            return result
+
+        self.loss = loss
+        self.mistake = lambda: mistake
+        self.training = Running(row_loss, parameters, memory_of(model), names)
+        self.validation = Running(predicting(row_loss), parameters, memory_of(model), names)
+
+    def is_for(self, loss: Loss, parameters: Sequence[Value], names: list[str] | None) -> bool:
+        """Whether a fit with these can use it again."""
+        return self.loss == loss and self.training.names == names and self.training.snapshot.is_of(parameters)
 
 
 class Trainer:
-    """The arguments are `fit`'s. Where `train` pauses makes no difference to what is learnt, if there is a seed."""
+    """The arguments are `fit`'s. With a seed, several calls of `train` learn exactly what one long call would."""
 
     def __init__(
         self,
@@ -69,114 +90,130 @@ class Trainer:
         seed: int | None,
         validation: tuple[Table, Table] | None = None,
     ) -> None:
-        names = expected_columns(model, X)
-        if names is None or not set(names) & set(column_names(X) or names):
-            names = column_names(X)
-        self._data, self._held_out = _checked(X, y, names, ""), None
+        names, given_names = expected_columns(model, X), column_names(X)
+        if not names or (given_names and set(names).isdisjoint(given_names)):
+            names = given_names  # the model has not been fitted on any of these columns
+        self._data = _checked_data(X, y, names, "")
+        self._held_out = None
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) != 2:
                 raise TypeError("validation must be a pair: (X, y)")
             require_same_order(X=validation[0], y=validation[1])
             targets = feature_matrix(validation[1], column_names(y), "validation y")
-            self._held_out = _checked(validation[0], targets, names, "validation ")
+            self._held_out = _checked_data(validation[0], targets, names, "validation ")
 
         if not callable(loss):
             raise TypeError(f"loss must be a function such as nn.mse, not {loss!r}")
-        optimizer = Adam(model.parameters()) if optimizer is None else optimizer
+        if optimizer is None:
+            optimizer = Adam(model.parameters())
         if isinstance(optimizer, str | type):
             raise TypeError("optimizer must be an object such as nn.Adam(model.parameters(), lr=0.01)")
         parameters = getattr(optimizer, "parameters", None) or list(dict.fromkeys(model.parameters()))
-        if not _overlap(parameters, model.parameters()):
+        if set(parameters).isdisjoint(model.parameters()):
             raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
 
         self.model, self.optimizer, self._seed, self._names = model, optimizer, seed, names
-        self._size = batch_size or len(self._data[0])
-        self._objective = objective_for(model, loss, parameters, column_names(X) and names)
+        self._batch_size = batch_size or len(self._data[0])
+        memory, row_names = memory_of(model), given_names and names
+        if not (memory.objective and memory.objective.is_for(loss, parameters, row_names)):
+            memory.objective = Objective(model, loss, parameters, row_names)
+        self._objective: Objective = memory.objective
 
     def train(
-        self,
-        epochs: Iterable[int],
-        history: History,
-        callback: Callable[[History], object] | None = None,
-        seconds: float = math.inf,
+        self, epochs: Iterable[int], history: History, callback: Callback | None = None, seconds: float = math.inf
     ) -> None:
         """Add each epoch's losses to `history`. It stops early once the `seconds` are over."""
         model, deadline = self.model, time.perf_counter() + seconds
         self._start()
-        # The quick steps are taken out of the model's sight, which will not do for a warm-up by `optimizer.steps`.
-        is_watched = self._training.may_read(self.optimizer, "steps", "memory")
-        self._stepper = (Steps if is_watched else steps_of)(self.optimizer, self._objective.training.snapshot)
-        self._best_loss, self._best_theta, self._has_stepped = math.inf, self._stepper.theta.copy(), False
-        shuffler, drawer = _streams(model, self.optimizer, self._seed)
+        # A model may read its optimiser, as for a warm-up by `optimizer.steps`. Then each step has to be a real call.
+        make_steps = Steps if self._training.may_read(self.optimizer, "steps", "memory") else steps_of
+        self._steps = make_steps(self.optimizer, self._objective.training.snapshot)
+        self._best_loss, self._best_theta = math.inf, self._steps.theta.copy()
+        self._has_stepped = False
+        shuffler, noise = self._streams()
         earlier_names = getattr(model, "feature_names", None)
-        if is_renamed := self._names not in (None, earlier_names):
+        has_new_names = self._names not in (None, earlier_names)
+        if has_new_names:
             model.feature_names = self._names
         try:
             for epoch in epochs:
-                with drawing_from(None if self._seed is None else drawer.random):
-                    self._epoch(shuffler, history)
+                with drawing_from(None if self._seed is None else noise.random):
+                    self._run_epoch(shuffler, history)
                     if self._held_out:
                         history.validation_loss.append(self._validation_loss(self._held_out))
-                if not epoch and (mistake := self._objective.mistake()):
-                    warnings.warn(mistake, stacklevel=levels_to_the_caller())
+                if epoch == 0 and (mistake := self._objective.mistake()):
+                    warn_the_caller(mistake)
                 if (callback is not None and self._says_to_stop(callback, history)) or time.perf_counter() > deadline:
                     break
         finally:
             self._pause()
-            if is_renamed and not history.loss:
+            if has_new_names and not history.loss:
                 model.feature_names = earlier_names
 
+    def _streams(self) -> Sequence["np.random.Generator"]:
+        """The generators for shuffling and for noise. They go on from the optimiser's last fit with the same seed."""
+        # A built-in optimiser keeps them itself, so that a copy of it resumes too. We do not write to a user's object.
+        keeper = self.optimizer if isinstance(self.optimizer, Optimizer) else memory_of(self.model)
+        if keeper.streams and keeper.streams[0] is self.optimizer and keeper.streams[1] == self._seed:
+            return keeper.streams[2:]
+        shuffler = np.random.default_rng(self._seed)
+        streams = shuffler, *shuffler.spawn(1)
+        if isinstance(self._seed, int | np.integer):
+            keeper.streams = self.optimizer, self._seed, *streams
+        return streams
+
     def _start(self) -> None:
-        """The user's code may have changed anything."""
+        """Take a fresh look at the model, since the user's code may have changed anything."""
         self._training = self._objective.training.start(self._data)
         self._validating: Automatic | None = None
 
     def _pause(self) -> None:
         """Leave the model as a loop by hand would have."""
-        self._stepper.finish()
+        self._steps.finish()
         self._training.finish()
         if self._training.is_refused or self._training.executable:
             memory_of(self.model).trains_eagerly = self._training.is_refused
 
-    def _says_to_stop(self, callback: Callable[[History], object], history: History) -> bool:
+    def _says_to_stop(self, callback: Callback, history: History) -> bool:
         self._pause()
         self._start()
         try:
             answer = callback(history)
         finally:
-            self._stepper = self._stepper.resumed()
+            self._steps = self._steps.resumed()
         return answer is True or answer is np.True_
 
-    def _epoch(self, shuffler: "np.random.Generator", history: History) -> None:
-        stepper, count = self._stepper, len(self._data[0])
-        order = shuffler.permutation(count).astype(np.int64, copy=False) if self._size < count else None
-        start_theta, total = stepper.theta.copy(), 0.0
+    def _run_epoch(self, shuffler: "np.random.Generator", history: History) -> None:
+        steps, count = self._steps, len(self._data[0])
+        order = shuffler.permutation(count).astype(np.int64, copy=False) if self._batch_size < count else None
+        start_theta, epoch_loss = steps.theta.copy(), 0.0
+        batches = self._training.batches(steps.theta, self._data, order, self._batch_size, steps.descent)
         try:
-            for loss, gradient, rows in self._training.batches(
-                stepper.theta, self._data, order, self._size, stepper.descent
-            ):
-                total += loss * (rows / count)
+            for loss, gradient, rows in batches:
+                epoch_loss += loss * (rows / count)
                 self._has_stepped = True
-                if gradient is not None:
-                    stepper.step(gradient)
+                if gradient is not None:  # otherwise compiled code has taken the steps already
+                    steps.step(gradient)
         except FloatingPointError as error:
             if not self._has_stepped:
                 raise FloatingPointError(f"training stopped in epoch 1, before any step: {error}") from error
             raise self._diverged(str(error), history) from error
-        if not stepper.is_finite():
+        if not steps.is_finite():
             raise self._diverged("a weight, or the square of its gradient, became inf or NaN", history)
-        if total > _RUNAWAY * max(abs(history.loss[0] if history.loss else total), 1.0):
-            raise self._diverged(f"the loss grew from {history.loss[0]:.3g} to {total:.3g}", history)
-        history.loss.append(total)
-        if total < self._best_loss:
-            self._best_loss, self._best_theta = total, start_theta
+        if history.loss and epoch_loss > _RUNAWAY * max(abs(history.loss[0]), 1.0):
+            raise self._diverged(f"the loss grew from {history.loss[0]:.3g} to {epoch_loss:.3g}", history)
+        history.loss.append(epoch_loss)
+        if epoch_loss < self._best_loss:
+            self._best_loss, self._best_theta = epoch_loss, start_theta
 
-    def _validation_loss(self, data: Sequence[np.ndarray]) -> float:
-        theta, training = self._stepper.theta, self._training
-        if training.is_the_same_in_any_mode and [array.shape[1:] for array in data] == self._shapes():
+    def _validation_loss(self, data: Data) -> float:
+        theta, training = self._steps.theta, self._training
+        has_the_same_shapes = all(held.shape[1:] == own.shape[1:] for held, own in zip(data, self._data))
+        if has_the_same_shapes and training.is_the_same_in_any_mode:  # then the training code serves
             return float(training.evaluate(theta, data).mean())
         training.finish()
-        if self._validating is None or training.runs_users_code or self._stepper.descent is None:
+        # Whenever the user's code has run on one side, the other side has to take a fresh look at the model.
+        if self._validating is None or training.runs_users_code or self._steps.descent is None:
             self._validating = self._objective.validation.start(data)
         loss = float(self._validating.evaluate(theta, data).mean())
         self._validating.finish()
@@ -184,39 +221,20 @@ class Trainer:
             self._training = self._objective.training.start(self._data)
         return loss
 
-    def _shapes(self) -> list[tuple[int, ...]]:
-        return [array.shape[1:] for array in self._data]
-
-    def _diverged(self, sign: str, history: History) -> FloatingPointError:
-        self._stepper.go_back_to(self._best_theta)
+    def _diverged(self, symptom: str, history: History) -> FloatingPointError:
+        """Go back to the best epoch's weights, and return the error to raise."""
+        self._steps.go_back_to(self._best_theta)
         lr = getattr(self.optimizer, "lr", None)
+        shown_lr = "" if lr is None else f" (lr={lr:g})"
         return FloatingPointError(
-            f"training diverged in epoch {len(history.loss) + 1}: {sign}. The learning rate"
-            f"{'' if lr is None else f' (lr={lr:g})'} is probably too high: lower it, or scale the inputs with "
-            "nn.Standardize. The weights are back at the best epoch's."
+            f"training diverged in epoch {len(history.loss) + 1}: {symptom}. The learning rate{shown_lr} is probably "
+            "too high: lower it, or scale the inputs with nn.Standardize. The weights are back at the best epoch's."
         )
 
 
-def _overlap(some: Sequence[Value], others: Iterable[Value]) -> bool:
-    others = list(others)
-    return bool(some and others) and (some[0] is others[0] or not set(some).isdisjoint(others))
-
-
-def _streams(model: Module, optimizer: object, seed: int | None) -> Sequence["np.random.Generator"]:
-    """For shuffling and for draws. They go on from where the optimiser's last fit with this seed left them."""
-    # Our own optimisers keep them, so that a copy resumes too. A user's object is not ours to write to.
-    keeper = optimizer if isinstance(optimizer, Optimizer) else memory_of(model)
-    if keeper.streams and keeper.streams[0] is optimizer and keeper.streams[1] == seed:
-        return keeper.streams[2:]
-    shuffler = np.random.default_rng(seed)
-    streams = shuffler, shuffler.spawn(1)[0]
-    if isinstance(seed, int | np.integer):
-        keeper.streams = optimizer, seed, *streams
-    return streams
-
-
-def _checked(X: Table, y: Table, names: list[str] | None, kind: str) -> tuple[np.ndarray, np.ndarray]:
-    features, targets = feature_matrix(X, names, f"{kind}X"), as_finite(y, f"{kind}y")
+def _checked_data(X: Table, y: Table, names: list[str] | None, prefix: str) -> Data:
+    """`X` and `y` as float arrays. Errors put the `prefix` before their names."""
+    features, targets = feature_matrix(X, names, f"{prefix}X"), as_finite(y, f"{prefix}y")
     require_same_order(X=X, y=y)
-    require_same_rows(**{f"{kind}X": features, f"{kind}y": targets})
+    require_same_rows(**{f"{prefix}X": features, f"{prefix}y": targets})
     return features, targets

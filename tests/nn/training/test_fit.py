@@ -121,7 +121,7 @@ def test_a_gradient_too_large_to_square_does_not_freeze_adam(size):
         (nn.Sequential(nn.MLP(2, [3]), cg.softmax), nn.cross_entropy, "double softmax"),
     ],
 )
-def test_probabilities_where_scores_belong_are_named(model, loss, mistake, X, y):
+def test_probabilities_where_logits_belong_are_named(model, loss, mistake, X, y):
     with pytest.warns(UserWarning, match=mistake) as said:
         nn.fit(model, X, y > 0, loss, epochs=3)
     assert len(said) == 1 and mistake in [finding.kind for finding in cg.diagnose(loss(model(X[0]), 1)).findings]
@@ -138,3 +138,11 @@ def test_steps_that_a_back_end_takes_are_those_of_the_optimisers_own_method(monk
         history = nn.fit(model, X, y, epochs=4, batch_size=5, optimizer=wrap(make(model.parameters())), seed=0)
         runs.append([*history.loss, *(parameter.data for parameter in model.parameters())])
     np.testing.assert_allclose(*runs, rtol=1e-10)
+
+
+def test_a_step_that_is_borrowed_from_another_optimiser_is_the_one_that_is_taken(X, y):
+    model = nn.Neuron(2, nonlin=False, seed=0)
+    optimizer, before = nn.SGD(model.parameters(), 0.1), cg.data(model.parameters()).tolist()
+    optimizer.step = nn.SGD(model.parameters(), 0).step
+    nn.fit(model, X, y, epochs=2, optimizer=optimizer)
+    assert cg.data(model.parameters()).tolist() == before
