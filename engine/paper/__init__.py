@@ -1,22 +1,37 @@
-"""Derivatives on paper.
+"""Derivatives worked line by line as in a textbook, and the checking of a student's answer.
 
-terms        a formula as a tree, just as it was written
-formula      gets that tree from text, which `words` cuts up and `parser` puts together
-functions    what a formula can name: sec, asinh and the like, beside the engine's own
-letters      gets that tree from a function, by running it on letters
-moves        one use of one rule, in a course's form, and the slips that students make in it
-derivation   the moves, line by line
-checking     judges an answer
-algebra      hands terms to SymPy; `simplifying` picks the neatest of its forms
-notation     writes terms as text, LaTeX or MathML
+Everything here passes around a `Term`, which is a formula as an expression tree. In the order of the work:
+
+terms            the tree itself
+formula          reads text into a Term, with the next three
+  normalising    rewrites Unicode, LaTeX and NumPy's spellings as plain text
+  tokenizer      cuts that into tokens, and decides whether `xy` is one name or a product
+  parser         builds the tree, and refuses what could be read in two ways
+functions        the functions that a formula can name
+refusals         the errors for a formula that cannot be read, or is too long
+letters          gets a Term from a Python function, by running it on letters in place of numbers
+differentiation  one use of one rule, with the mistakes that students make in it
+derivation       applies the rules line by line; this is what `derive` returns
+algebra          converts Terms to SymPy and back
+simplifying      picks the neatest of SymPy's forms for the last line
+checking         judges an answer, and finds the mistake that leads to it
+notation         writes a Term as text; `typesetting` writes it as LaTeX or MathML
+
+Another name for a function goes in `functions`, another symbol or LaTeX command in `normalising`, and a hint for
+another mistake in `differentiation`. A new op of the engine needs nothing here, since its own rule is used.
 """
+
+from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .derivation import Derivation
 
 
-def derive(formula_or_function: str | Callable[..., Any], wrt: str | None = None) -> Any:
+def derive(formula_or_function: str | Callable[..., object], wrt: str | None = None) -> Derivation:
     """The derivative worked by hand, one rule to a line. Print it, or let a notebook typeset it.
 
     It takes a formula as people type it, a function of one or more numbers, or a SymPy expression. `wrt` names the

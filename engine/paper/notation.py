@@ -1,69 +1,69 @@
-"""Writes terms as text, LaTeX or MathML. One walk decides where brackets go, and a notation only spells things."""
+"""Writes a Term as one line of text. `typesetting` has the subclasses for LaTeX and MathML.
+
+One walk over the tree decides where brackets go, for all three. Each subterm comes back as its text and its precedence,
+and gets brackets if its place needs a higher one: in `(x + 1) y` a factor must be at least a PRODUCT, and `x + 1` is
+only a SUM. A subclass changes only how each piece is spelled.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Context
-from enum import IntEnum
 from fractions import Fraction
-from html import escape
 from typing import NamedTuple
 
-from sympy.printing.latex import greek_letters_set
-from sympy.printing.pretty.pretty_symbology import greek_unicode
-
-from .. import rules
 from ..core.op import Op
 from ..core.primitives import Primitive
-from ..ops import choices, exponentials
-from .functions import LOG_TO_A_BASE, ROOT, is_unknown
-from .terms import ONE, ZERO, Mark, Term
+from ..ops.choices import ABS, WHERE
+from ..ops.exponentials import SQRT
+from ..rules import ADD, DIVIDE, EXP, LOG, MULTIPLY, NEGATE, POWER, SIGMOID, SUBTRACT
+from .functions import INVERSE_OF, LOG_TO_A_BASE, ROOT, UNKNOWN_FUNCTIONS
+from .terms import ONE, ZERO, Mark, Term, times, whole
 
-Sentence = Sequence[str | Term]
+Sentence = Sequence[str | Term]  # words with formulas among them
 
-_RAISED = str.maketrans("0123456789−n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_USUAL_SPELLINGS = {rules.LOG: "ln", rules.SIGMOID: "σ", rules.EXP: "e"}
+CHOICE, RELATION, SUM, NEGATIVE, QUOTIENT, PRODUCT, RAISED, ATOM = range(8)  # precedences, the loosest first
+
+_SUPERSCRIPTS = str.maketrans("0123456789−n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ", "( )")
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _RELATIONS = {Primitive.LT: "<", Primitive.LE: "≤", Primitive.EQ: "=", Primitive.NE: "≠"}
 _MIRRORED = {"<": ">", "≤": "≥"}
-_SQUARED_ON_THE_NAME = {"sin", "cos", "tan", "sinh", "cosh", "tanh", "sec", "csc", "cot", "sech", "csch", "coth"}
-
-
-class _Level(IntEnum):
-    """How tightly something holds together."""
-
-    CHOICE, RELATION, SUM, NEGATIVE, QUOTIENT, PRODUCT, POWER, ATOM = range(8)
+_DIGITS = Context(prec=60)
 
 
 class _Written(NamedTuple):
     text: str
-    level: _Level
-    start: str = ""  # "digit" or "letter", if it begins with one. That decides how it joins a factor before it.
+    precedence: int
+    start: str = ""  # After a 2, what starts as a "letter" needs no space, and what starts as a "digit" needs a dot.
 
 
 class Text:
-    """One line, which `derive` and `check` can read back."""
-
-    stacks = False  # whether fractions and exponents leave the line, and so need no brackets
+    """One line, which `derive` and `check` can read back. `spellings` has the names that functions were typed with."""
 
     def __init__(self, spellings: Mapping[Op, str] = {}) -> None:
-        self._spellings = {**_USUAL_SPELLINGS, **spellings}
+        self._spellings = {LOG: "ln", SIGMOID: "σ", EXP: "e", **spellings}
 
     def write(self, term: Term) -> str:
-        """A formula."""
+        """The formula in this notation."""
         return self._written(term).text
 
     def sentence(self, parts: Sentence) -> str:
-        """Words with formulas among them."""
+        """Words and formulas in this notation."""
         return self.row(*(self.words(part) if isinstance(part, str) else self.write(part) for part in parts))
 
     def derivative_of(self, term: Term, variable: str) -> str:
         """d/dx [...], with ∂ if there are other variables."""
         d = self.name("∂" if term.variables - {variable} else "d")
-        by = self.row(d, self.name(variable))
-        operator = self.fraction(d, by) if self.stacks else f"{d}/{by} "
-        return self.row(operator, self.brackets(self.write(term), "[]"))
+        return self.DERIVATIVE % (d, self.row(d, self.name(variable)), self.brackets(self.write(term), "[]"))
 
-    # ---- Spelling ----
+    # ---- How each piece is spelled ----
+
+    STACKS = False  # whether fractions and exponents leave the line, and so need no brackets
+    GAP = " "
+    NUMBER = "%s"
+    PRIME = "%s′"
+    EQUALS = "= %s"
+    FRACTION = "%s / %s"
+    DERIVATIVE = "%s/%s %s"
 
     def row(self, *parts: str) -> str:
         return "".join(parts)
@@ -71,30 +71,21 @@ class Text:
     def words(self, text: str) -> str:
         return text
 
-    name = number = function = words
+    name = words
 
     def sign(self, sign: str, spaced: bool = True) -> str:
         return f" {sign} " if spaced else sign
 
-    def gap(self) -> str:
-        return " "
-
     def brackets(self, inside: str, pair: str = "()") -> str:
         return pair[0] + inside + pair[1]
 
-    def fraction(self, top: str, bottom: str) -> str:
-        return f"{top} / {bottom}"
-
     def power(self, base: str, exponent: str) -> str:
         if re.fullmatch(r"\d+|n|\(−\d+\)|\(n − 1\)", exponent):
-            return base + exponent.strip("()").replace(" ", "").translate(_RAISED)
+            return base + exponent.translate(_SUPERSCRIPTS)
         return f"{base}^{exponent}"
 
-    def prime(self, base: str) -> str:
-        return base + "′"
-
     def subscript(self, base: str, index: str) -> str:
-        return base + index.translate(_LOWERED) if index.isdigit() else f"{base}_{index}"
+        return base + index.translate(_SUBSCRIPTS) if index.isdigit() else f"{base}_{index}"
 
     def root(self, inside: str, index: str) -> str:
         return {"": "√", "3": "∛", "4": "∜"}.get(index, f"√[{index}]") + inside
@@ -102,244 +93,139 @@ class Text:
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
         return "".join(f"{value} if {condition}, else " for condition, value in branches) + otherwise
 
-    # ---- The walk ----
+    # ---- Where brackets go ----
 
-    def _at_least(self, level: _Level, term: Term) -> _Written:
-        return self._raised_to(level, self._written(term))
+    def _written(self, term: Term, least: int = CHOICE) -> _Written:
+        """`term`, in brackets if its precedence is below `least`."""
+        written = self._unbracketed(term)
+        return written if written.precedence >= least else self._bracketed(written.text)
 
-    def _raised_to(self, level: _Level, written: _Written) -> _Written:
-        return written if written.level >= level else _Written(self.brackets(written.text), _Level.ATOM, "letter")
+    def _bracketed(self, text: str, pair: str = "()") -> _Written:
+        return _Written(self.brackets(text, pair), ATOM, "letter")
 
-    def _inline(self, level: _Level, term: Term) -> str:
-        return self._at_least(_Level.CHOICE if self.stacks else level, term).text
+    def _off_the_line(self, term: Term, least: int) -> _Written:
+        """The same for a place that needs no brackets in a notation that stacks."""
+        return self._written(term, CHOICE if self.STACKS else least)
 
-    def _written(self, term: Term) -> _Written:
+    def _exponent_or_radicand(self, term: Term) -> str:
+        """On one line, anything but a single number or name is bracketed there, even sin(x)."""
+        return self._off_the_line(term, ATOM + 1 if term.operands else ATOM).text
+
+    def _unbracketed(self, term: Term) -> _Written:
         head, operands = term.head, term.operands
         if isinstance(head, Fraction | float):
             return self._number(head)
-        if isinstance(head, str) or head is Mark.PI:
-            name = head if isinstance(head, str) else "π"
-            return _Written(self.name(name), _Level.ATOM, "letter" * (len(name) == 1))
+        if head is Mark.PI:
+            head = "π"
+        if isinstance(head, str):
+            return _Written(self.name(head), ATOM, "letter" if len(head) == 1 else "")
         if isinstance(head, Mark):
-            is_bare = isinstance(operands[0].head, str)
             inside = self.write(operands[0])
-            return _Written(self.prime(inside if is_bare else self.brackets(inside)), _Level.POWER, "letter")
+            is_a_variable = isinstance(operands[0].head, str)
+            return _Written(self.PRIME % (inside if is_a_variable else self.brackets(inside)), RAISED, "letter")
         if isinstance(head, Primitive):
             return self._condition(head, *operands)
-        if head in (rules.ADD, rules.SUBTRACT):
-            left, right = self._at_least(_Level.SUM, operands[0]), self._at_least(_Level.QUOTIENT, operands[1])
-            return _Written(self.row(left.text, self.sign("+" if head is rules.ADD else "−"), right.text), _Level.SUM)
-        if head is rules.NEGATE:
-            inside = self._at_least(_Level.QUOTIENT, operands[0]).text
-            return _Written(self.row(self.sign("−", spaced=False), inside), _Level.NEGATIVE)
-        if head is rules.MULTIPLY:
+        if head in (ADD, SUBTRACT):
+            left, right = self._written(operands[0], SUM), self._written(operands[1], QUOTIENT)
+            return _Written(self.row(left.text, self.sign("+" if head is ADD else "−"), right.text), SUM)
+        if head is NEGATE:
+            return _Written(self.row(self.sign("−", spaced=False), self._written(operands[0], QUOTIENT).text), NEGATIVE)
+        if head is MULTIPLY:
             return self._product(*operands)
-        if head is rules.DIVIDE:
+        if head is DIVIDE:
             return self._quotient(*operands)
-        if head is rules.POWER:
+        if head is POWER:
             return self._power(*operands)
-        if head is choices.WHERE:
+        if head is WHERE:
             return self._cases(term)
-        return self._call(head, operands)
+        return self._call(head, *operands)
 
     def _number(self, number: Fraction | float) -> _Written:
+        """A Fraction has all its digits, and a float six. Very large and very small ones get a power of 10."""
         if number < 0:
-            return _Written(self.row(self.sign("−", spaced=False), self._number(-number).text), _Level.NEGATIVE)
+            return self._written(-Term(-number))
         if isinstance(number, Fraction):
-            exact = Context(prec=60).divide(number.numerator, number.denominator).normalize(Context(prec=60))
-            digits, _, exponent = format(exact, "f" if -7 < exact.adjusted() < 16 else "e").partition("e")
+            exact = _DIGITS.divide(number.numerator, number.denominator).normalize(_DIGITS)
+            text = format(exact, "f" if -7 < exact.adjusted() < 16 else "e")
         else:
-            digits, _, exponent = f"{number:.6g}".partition("e")
+            text = f"{number:.6g}"
+        digits, _, exponent = text.partition("e")
         if not exponent:
-            return _Written(self.number(digits), _Level.ATOM, "digit")
-        scale = Term(Fraction(10)) ** Term(Fraction(int(exponent)))
-        return self._written(scale if digits == "1" else Term(Fraction(digits)) * scale)
+            return _Written(self.NUMBER % digits, ATOM, "digit")
+        return self._written(times(Term(Fraction(digits)), whole(10) ** whole(int(exponent))))
 
     def _product(self, a: Term, b: Term) -> _Written:
-        left, right = self._written(a), self._at_least(_Level.PRODUCT, b)
-        if left.level is not _Level.NEGATIVE or (_has_a_slash(a) and not self.stacks):
-            left = self._raised_to(_Level.PRODUCT, left)
-        coefficient = a.operands[0] if a.head is rules.NEGATE else a
-        is_tight = coefficient.is_number and right.start == "letter" and not re.search(r"[·⁰¹²³⁴⁵⁶⁷⁸⁹]", left.text)
-        last = a.operands[1] if a.head is rules.MULTIPLY else coefficient
-        between = self.sign("·") if right.start == "digit" or last in (ZERO, ONE) else self.gap() * (not is_tight)
-        return _Written(self.row(left.text, between, right.text), min(left.level, _Level.PRODUCT), left.start)
+        left, right = self._written(a), self._written(b, PRODUCT)
+        unsigned = a.operands[0] if a.head is NEGATE else a
+        # A leading minus needs no brackets, as in −2x, unless a slash would then run into the next factor.
+        has_a_slash = unsigned.head is DIVIDE and not self.STACKS
+        if left.precedence < PRODUCT and (left.precedence != NEGATIVE or has_a_slash):
+            left = self._bracketed(left.text)
+        last_factor = a.operands[1] if a.head is MULTIPLY else unsigned
+        if right.start == "digit" or last_factor in (ZERO, ONE):
+            between = self.sign("·")
+        elif unsigned.is_number and right.start == "letter" and not re.search("[·⁰¹²³⁴⁵⁶⁷⁸⁹]", left.text):
+            between = ""  # 2x, but 2 · 10⁹ x
+        else:
+            between = self.GAP
+        return _Written(self.row(left.text, between, right.text), min(left.precedence, PRODUCT), left.start)
 
     def _quotient(self, a: Term, b: Term) -> _Written:
-        top = self._at_least(_Level.CHOICE if self.stacks else _Level.NEGATIVE, a)
-        text = self.fraction(top.text, self._inline(_Level.POWER, b))
-        if self.stacks:  # 2 before ½ would read as two and a half
-            return _Written(text, _Level.PRODUCT, "digit")
-        return _Written(text, min(top.level, _Level.QUOTIENT), top.start)
+        top = self._off_the_line(a, NEGATIVE)
+        text = self.FRACTION % (top.text, self._off_the_line(b, RAISED).text)
+        if self.STACKS:  # it counts as a digit, since 2 before ½ would read as two and a half
+            return _Written(text, PRODUCT, "digit")
+        return _Written(text, min(top.precedence, QUOTIENT), top.start)
 
     def _power(self, base: Term, exponent: Term) -> _Written:
-        is_simple = not exponent.operands and self._written(exponent).level is _Level.ATOM
-        raised = self.write(exponent) if self.stacks or is_simple else self.brackets(self.write(exponent))
-        op = base.head
-        if isinstance(op, Op) and op.name in _SQUARED_ON_THE_NAME and exponent.is_whole and exponent.at({}) > 1:
-            name = self.power(self._name_of(op), raised)
-            return _Written(self.row(name, self.brackets(self.write(base.operands[0]))), _Level.POWER)
-        written = self._at_least(_Level.ATOM, base)
-        if isinstance(op, Op) and not op.formula and not written.start:  # ln(x)² could be taken for ln(x²)
-            is_bare = op is rules.LOG and isinstance(base.operands[0].head, str)
-            inside = self.row(self._name_of(op), self.gap(), self.write(base.operands[0])) if is_bare else written.text
-            written = _Written(self.brackets(inside), _Level.ATOM, "letter")
-        return _Written(self.power(written.text, raised), _Level.POWER, written.start)
+        op, below, above = base.head, self._written(base, ATOM), self._exponent_or_radicand(exponent)
+        if isinstance(op, Op) and not op.formula and not below.start:  # the base is a function by its name
+            name, argument = self._name_of(op), base.operands[0]
+            if op.name in INVERSE_OF and exponent.is_whole and exponent.at({}) > 1:  # trigonometry has sin²(x)
+                return _Written(self.row(self.power(name, above), self.brackets(self.write(argument))), RAISED)
+            # Any other is bracketed, since ln(x)² could be taken for ln(x²).
+            is_ln_x = op is LOG and isinstance(argument.head, str)
+            below = self._bracketed(self.row(name, self.GAP, self.write(argument)) if is_ln_x else below.text)
+        return _Written(self.power(below.text, above), RAISED, below.start)
 
-    def _call(self, op: Op, operands: Sequence[Term]) -> _Written:
-        if op is rules.EXP and (self._spellings[op] == "e" or operands[0] == ONE):
-            return self._written(Term("e")) if operands[0] == ONE else self._power(Term("e"), operands[0])
-        if op in (exponentials.SQRT, ROOT):
-            inside, index = self.write(operands[0]), self.write(operands[1]) if op is ROOT else ""
-            is_bare = self.stacks or (not operands[0].operands and self._written(operands[0]).level is _Level.ATOM)
-            return _Written(self.root(inside if is_bare else self.brackets(inside), index), _Level.POWER, "letter")
-        if op is choices.ABS:
-            return _Written(self.brackets(self.write(operands[0]), "||"), _Level.ATOM, "letter")
+    def _call(self, op: Op, *operands: Term) -> _Written:
+        if op is EXP and operands[0] == ONE:
+            return self._written(Term("e"))
+        if op is EXP and self._spellings[op] == "e":
+            return self._power(Term("e"), operands[0])
+        if op in (SQRT, ROOT):
+            index = self.write(operands[1]) if op is ROOT else ""
+            return _Written(self.root(self._exponent_or_radicand(operands[0]), index), RAISED, "letter")
+        if op is ABS:
+            return self._bracketed(self.write(operands[0]), "||")
         name = self._name_of(op)
         if op is LOG_TO_A_BASE:
-            name, operands = self.subscript(name, self._inline(_Level.ATOM, operands[1])), operands[:1]
-        listed = [part for operand in operands for part in (self.words(", "), self.write(operand))][1:]
-        return _Written(self.row(name, self.brackets(self.row(*listed))), _Level.ATOM)
+            name, operands = self.subscript(name, self._off_the_line(operands[1], ATOM).text), operands[:1]
+        with_commas = [part for operand in operands for part in (", ", operand)][1:]
+        return _Written(self.row(name, self.brackets(self.sentence(with_commas))), ATOM)
 
     def _name_of(self, op: Op) -> str:
         name = self._spellings.get(op, op.name)
-        if is_unknown(op):
+        if op in UNKNOWN_FUNCTIONS:  # its letter is set like a variable
             return self.row(self.name(name[0]), self.words(name[1:]))
-        if name.endswith("⁻¹") and self.stacks:
-            return self.power(self.function(name[:-2]), self.write(-ONE))
-        return self.function(name)
+        if name.endswith("⁻¹") and self.STACKS:
+            return self.power(self.words(name[:-2]), self.write(-ONE))
+        return self.words(name)
 
     def _condition(self, kind: Primitive, a: Term, b: Term) -> _Written:
         if kind in _RELATIONS:
             sign = _RELATIONS[kind]
-            if b.variables and (not a.variables or b.size < a.size):
+            if b.variables and (not a.variables or b.size < a.size):  # x > 0 reads better than 0 < x
                 a, b, sign = b, a, _MIRRORED.get(sign, sign)
-            between, level = self.sign(sign), _Level.SUM
+            between, precedence = self.sign(sign), RELATION
         else:
-            between, level = self.words(f" {kind} "), _Level.RELATION
-        sides = self._at_least(level, a).text, self._at_least(level, b).text
-        return _Written(self.row(sides[0], between, sides[1]), _Level(level - 1))
+            between, precedence = self.words(f" {kind} "), CHOICE
+        left, right = self._written(a, precedence + 1), self._written(b, precedence + 1)
+        return _Written(self.row(left.text, between, right.text), precedence)
 
     def _cases(self, term: Term) -> _Written:
         branches = []
-        while term.head is choices.WHERE:
+        while term.head is WHERE:
             condition, value, term = term.operands
-            branches.append((self.write(condition), self._at_least(_Level.SUM, value).text))
-        return _Written(self.cases(branches, self._at_least(_Level.SUM, term).text), _Level.CHOICE)
-
-
-def _has_a_slash(term: Term) -> bool:
-    return term.head is rules.DIVIDE or (term.head is rules.NEGATE and term.operands[0].head is rules.DIVIDE)
-
-
-def _stem_and_index(name: str) -> tuple[str, str]:
-    found = re.fullmatch(r"([^\W\d_]+)(?:_([^\W_]+)|(\d+))", name)
-    return (found[1], found[2] or found[3]) if found else (name, "")
-
-
-class LaTeX(Text):
-    """For math mode, with amsmath."""
-
-    stacks = True
-    _SIGNS = {"−": "-", "·": r"\cdot", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∂": r"\partial "}
-    _GREEK = {letter: rf"\{name} " for name, letter in greek_unicode.items() if name.lower() in greek_letters_set}
-    _GREEK |= {"λ": r"\lambda ", "φ": r"\varphi "}
-
-    def words(self, text: str) -> str:
-        # Renderers disagree on escapes within \text, so the special characters are set between the pieces.
-        special = {"\\": r"\backslash ", "^": r"\hat{}", "~": r"\sim ", "′": "'", **{c: "\\" + c for c in "{}$&#%_"}}
-        special |= {"<": "<", ">": ">", **self._SIGNS, **self._GREEK}
-        pieces = re.split(f"([{re.escape(''.join(special))}])", " ".join(text.splitlines()))
-        return "".join(special.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece)
-
-    def name(self, text: str) -> str:
-        stem, index = _stem_and_index(text)
-        stem = greek_unicode.get(stem.replace("lambda", "lamda"), stem)
-        letter = stem if stem.isascii() and stem.isalnum() and len(stem) == 1 else self.words(stem)
-        return f"{letter}_{{{index if index.isdigit() else self.name(index)}}}" if index else letter
-
-    def number(self, text: str) -> str:
-        return text
-
-    function = words
-
-    def sign(self, sign: str, spaced: bool = True) -> str:
-        return super().sign(self._SIGNS.get(sign, sign), spaced)
-
-    def gap(self) -> str:
-        return r"\,"
-
-    def brackets(self, inside: str, pair: str = "()") -> str:
-        return rf"{{\left{pair[0]}{inside}\right{pair[1]}}}"
-
-    def fraction(self, top: str, bottom: str) -> str:
-        return rf"\frac{{{top}}}{{{bottom}}}"
-
-    def power(self, base: str, exponent: str) -> str:
-        return f"{base}^{{{exponent}}}"
-
-    def prime(self, base: str) -> str:
-        return base + "'"
-
-    def subscript(self, base: str, index: str) -> str:
-        return f"{base}_{{{index}}}"
-
-    def root(self, inside: str, index: str) -> str:
-        return rf"\sqrt[{index}]{{{inside}}}" if index else rf"\sqrt{{{inside}}}"
-
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        rows = "".join(rf"{value} & \text{{if }} {condition} \\ " for condition, value in branches)
-        return rf"\begin{{cases}} {rows}{otherwise} & \text{{otherwise}} \end{{cases}}"
-
-
-class MathML(Text):
-    """For browsers, which draw it without loading anything."""
-
-    stacks = True
-
-    def row(self, *parts: str) -> str:
-        return f"<mrow>{''.join(parts)}</mrow>"
-
-    def words(self, text: str) -> str:
-        return f"<mtext>{escape(text).replace(' ', '&#160;')}</mtext>"
-
-    def name(self, text: str) -> str:
-        stem, index = _stem_and_index(text)
-        letter = f"<mi>{escape(greek_unicode.get(stem.replace('lambda', 'lamda'), stem))}</mi>"
-        return f"<msub>{letter}{self.words(index)}</msub>" if index else letter
-
-    def number(self, text: str) -> str:
-        return f"<mn>{text}</mn>"
-
-    function = words
-
-    def sign(self, sign: str, spaced: bool = True) -> str:
-        return f'<mo form="{"infix" if spaced else "prefix"}">{escape(sign)}</mo>'
-
-    def gap(self) -> str:
-        return '<mspace width="0.17em"></mspace>'
-
-    def brackets(self, inside: str, pair: str = "()") -> str:
-        is_tall = "<mfrac>" in inside or "<mtable" in inside
-        left, right = (f'<mo lspace="0" rspace="0" stretchy="{str(is_tall).lower()}">{mark}</mo>' for mark in pair)
-        return self.row(left, inside, right)
-
-    def fraction(self, top: str, bottom: str) -> str:
-        return f"<mfrac>{top}{bottom}</mfrac>"
-
-    def power(self, base: str, exponent: str) -> str:
-        return f"<msup>{base}{exponent}</msup>"
-
-    def prime(self, base: str) -> str:
-        return self.row(base, self.words("′"))
-
-    def subscript(self, base: str, index: str) -> str:
-        return f"<msub>{base}{index}</msub>"
-
-    def root(self, inside: str, index: str) -> str:
-        return f"<mroot>{inside}{index}</mroot>" if index else f"<msqrt>{inside}</msqrt>"
-
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        rows = [(value, self.row(self.words("if "), condition)) for condition, value in branches]
-        cells = (f"<mtr><mtd>{a}</mtd><mtd>{b}</mtd></mtr>" for a, b in [*rows, (otherwise, self.words("otherwise"))])
-        return self.row("<mo>{</mo>", f"<mtable>{''.join(cells)}</mtable>")
+            branches.append((self.write(condition), self._written(value, SUM).text))
+        return _Written(self.cases(branches, self._written(term, SUM).text), CHOICE)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cleargrad import Value
+from cleargrad import Value, cli
 from cleargrad.cli import main
 from cleargrad.engine.paper.formula import read_formula
 
@@ -135,3 +135,13 @@ def test_a_derivation_on_a_console_that_is_not_utf_8():
         [sys.executable, "-m", "cleargrad", "x^-12"], env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
     assert b"(x^n)' = n x^(n-1)" in printed and b"= -12 / x^13" in printed
+
+
+def test_a_subcommand_gets_the_remaining_words_and_its_mistake_gets_one_line(capsys, monkeypatch):
+    def greet(words):
+        raise ValueError(f"cannot greet {words}")
+
+    monkeypatch.setitem(cli.SUBCOMMANDS, "greet", greet)
+    with pytest.raises(SystemExit, match="2"):
+        main(["greet", "-x"])
+    assert capsys.readouterr().err == "cleargrad: cannot greet ['-x']\n"

@@ -1,4 +1,6 @@
 import math
+import pickle
+import pickletools
 import random
 import threading
 from xml.etree import ElementTree
@@ -12,6 +14,7 @@ import cleargrad as cg
 from cleargrad import nn
 from cleargrad.engine.paper import algebra, derivation
 from cleargrad.engine.paper.notation import Text
+from cleargrad.engine.paper.terms import Term
 
 x, y, a, b, w = sympy.symbols("x y a b w", real=True)
 
@@ -100,7 +103,7 @@ def test_a_users_op_has_its_own_rule_and_may_be_named_in_an_answer():
     assert worked.check("2 ln(x + sqrt(x^2 + 1)) / sqrt(1 + x^2)")
 
 
-def test_the_slope_is_the_rules_even_if_that_is_wrong():
+def test_the_derivative_comes_from_the_ops_rule_even_if_that_is_wrong():
     assert cg.derive(cg.op(lambda x: x**3, lambda x: 5 * x, name="odd")).result == 5 * x
 
 
@@ -145,23 +148,23 @@ def test_on_random_formulas_each_line_equals_the_last_and_the_end_is_the_engines
     draw = random.Random(seed)
     while True:
         text, code = random_formula(draw, 3)
-        slope = cg.grad(eval(f"lambda x, y: {code} + 0 * x"), strict=False)
+        gradient = cg.grad(eval(f"lambda x, y: {code} + 0 * x"), strict=False)
         points = [(draw.uniform(-3, 3), draw.uniform(0.2, 2)) for _ in range(12)]
         points = [
-            (point, slope(*point))
+            (point, gradient(*point))
             for point in points
             if math.isfinite(eval(f"lambda x, y: {code} + 0 * x")(*cg.array(point)).data)
         ]
         points = [(point, expected) for point, expected in points if abs(expected) < 1e6]
-        if "x" in text.replace("exp", "").replace("max", "") and len(points) >= 3 and any(slope for _, slope in points):
+        if "x" in text.replace("exp", "").replace("max", "") and len(points) >= 3 and any(value for _, value in points):
             break
     worked = cg.derive(text, "x")
     for step in worked.steps:
-        # Each derivative that is left is measured, so that this relies on no rule.
+        # Each derivative that is left is a finite difference, so that this relies on no rule.
         pending = step.expression.atoms(sympy.Derivative)
-        nudged = {part: (part.expr.subs(x, x + sympy.Rational(1, 10**20)) - part.expr) * 10**20 for part in pending}
+        measured = {part: (part.expr.subs(x, x + sympy.Rational(1, 10**20)) - part.expr) * 10**20 for part in pending}
         for (at, held), expected in points[:2]:
-            number = step.expression.xreplace(nudged).xreplace({x: sympy.Float(at, 60), y: sympy.Float(held, 60)})
+            number = step.expression.xreplace(measured).xreplace({x: sympy.Float(at, 60), y: sympy.Float(held, 60)})
             assert complex(number.evalf(60)) == pytest.approx(expected, rel=1e-7, abs=1e-9), (text, step)
     assert worked.check(worked.answer), text
     assert cg.derive(Text().write(worked.function), "x").check(worked.result), text  # what it prints, it reads back
@@ -219,7 +222,7 @@ def logistic_map(x):
     ],
     ids=lambda case: str(case)[:20] if isinstance(case, str) else "",
 )
-def test_refusals(source, wrt, error, message):
+def test_a_refusal_says_why(source, wrt, error, message):
     with pytest.raises(error, match=message):
         cg.derive(source, wrt)
     assert (cg.Value(2.0) * 3).data == 6  # nothing is left tracing
@@ -246,7 +249,7 @@ def test_sympy_is_stopped_when_its_time_is_up(monkeypatch):
     monkeypatch.setattr(derivation, "_SECONDS", -1)
     with pytest.raises(ValueError, match="too long to work on paper"):
         cg.derive("x^2 sin(x^7)")
-    with pytest.raises(algebra.OutOfTime), algebra.within(0.05):
+    with pytest.raises(algebra.OutOfTime), algebra.time_limit(0.05):
         sympy.integrate(sin(x) ** 9 * exp(x) * x**9, x)
 
 
@@ -266,3 +269,24 @@ def test_it_is_typeset_and_names_stay_text():
     assert r"\input" not in odd.latex and "$" not in odd.latex.replace(r"\$", "")
     for formula, _ in odd.in_mathml():
         assert ElementTree.fromstring(formula).find(".//b") is None
+
+
+@pytest.mark.parametrize("source", ["arctan(x^2) sec x", "f(x) g(x)", lambda x, y: cg.sin(math.pi * x), sin(x**2)])
+def test_a_derivation_can_be_pickled(source):
+    worked = cg.derive(source, "x")
+    opened = pickle.loads(pickle.dumps(worked))
+    assert (str(opened), opened.variables) == (str(worked), worked.variables) and opened.check(worked.answer)
+
+
+def test_the_pickle_of_a_typed_formula_names_one_class():
+    opcodes = pickletools.genops(pickle.dumps(cg.derive("sin(x^2)"), protocol=2))
+    assert [name.split()[1] for opcode, name, _ in opcodes if opcode.name == "GLOBAL"] == ["Derivation"]
+
+
+def test_the_state_in_an_older_pickle_loads():
+    term, worked, line = (kind.__new__(kind) for kind in (Term, derivation.Derivation, derivation.Line))
+    term.__setstate__((None, {"head": "x", "operands": (), "size": 1, "variables": frozenset("x"), "_hash": 0}))
+    vars(line).update(rule="variable rule", term=term, reason=(), variable="x")
+    worked.__setstate__({"function": term * term, "variables": ["x"], "wrt": "x", "steps": [line], "_answer": term})
+    assert term in {Term("x")} and repr(line) == "= x    variable rule"
+    assert worked.answer == "2x" and worked.check("x + x")

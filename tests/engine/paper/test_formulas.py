@@ -6,7 +6,7 @@ import sympy
 
 import cleargrad as cg
 from cleargrad.engine.paper.formula import read_formula, read_number
-from cleargrad.engine.paper.words import FormulaError
+from cleargrad.engine.paper.refusals import FormulaError
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_the_working_keeps_what_was_typed():
         ("x/(x - x)", ["divides by zero"]),
     ],
 )
-def test_a_refusal_shows_the_ways_out(formula, readings):
+def test_a_refusal_shows_how_to_write_each_reading(formula, readings):
     with pytest.raises(ValueError) as refusal:
         cg.derive(formula)
     assert all(reading in str(refusal.value) for reading in readings)
@@ -120,17 +120,17 @@ def test_a_refusal_shows_the_ways_out(formula, readings):
         ("min(2x, (1 if x > 0.3 else 2))", "2 if x < 0.5 else 0", "2 if x < 0.3 else 0"),
     ],
 )
-def test_answers(formula, right, wrong):
+def test_an_answer_is_read_in_the_light_of_its_exercise(formula, right, wrong):
     worked = cg.derive(formula)
     assert worked.check(right) and worked.check(worked.answer) and not worked.check(wrong)
 
 
-def test_an_unknown_function_is_sympys_in_the_result():
+def test_an_unknown_function_is_an_undefined_function_in_the_sympy_result():
     x, f = sympy.Symbol("x", real=True), sympy.Function("f", real=True)
     assert cg.derive("f(x^2)").result.replace(f, sympy.sin).doit() == 2 * x * sympy.cos(x**2)
 
 
-def test_numbers():
+def test_the_value_of_a_variable_may_be_a_formula():
     assert [read_number("x", text) for text in ("3e-4", "−2½", "∛(-8)")] == [3e-4, -2.5, -2]
     assert read_formula("asinh x").at({"x": -1e9}) == pytest.approx(-math.log(2e9))
 
