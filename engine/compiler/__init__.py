@@ -1,14 +1,29 @@
-"""The compiler: scalar code in, fast array code out. The rest of the project uses only the names below.
+"""The compiler: it takes scalar code for one row of data, and runs it quickly over whole arrays.
 
-    trace/      runs the function once on symbols, and the engine's own rules after it, to record a program
-    checks/     makes sure that this is what the function means
-    ir/         that program, and the passes that improve it
-    native/     runs a program as SIMD machine code
-    arrays/     prints it as Array API source, which NumPy can run
+The rest of the project uses only these names:
 
-There are three ways in: `compiled` is `cg.compile`, `derivatives` is `compiled=True`, and `automatic` serves `fit` and
-`predict`, falling back on `eager`. Each has a `specialization` of the function for each shape of row, which records
-it into an `executable`. That finds its programs in the `cache`, or builds them for one of the `backends`.
+    compile, Compiled          `cg.compile`, and what it returns
+    CompiledDerivative         what `cg.grad(f, compiled=True)` and its kin return
+    Specialization, Automatic  how `fit` and `predict` compile a model without being asked
+    NotCompilable              the error for a function that only the eager engine can run
+    choose_backend             native code or NumPy
+    Update, Descent            how an optimiser hands its steps to a back end
+    checked_parameters         the check that every list of parameters gets
+    without_collecting         pauses the garbage collector while many Values are made
+
+A call goes down this list. A change belongs in the first place that knows about it.
+
+    compiled, derivatives, automatic   the three ways in. Each turns its arguments into arrays of rows.
+    specialization   decides when to record the function, for one shape of row, and does so
+      trace/         runs the function on symbols, and then the engine's own rules, to write a program
+      checks/        makes sure that the program means what the function means
+    executable       runs a recording, and deals with inf and NaN
+      cache          shares programs between recordings that are alike
+      ir/            defines a program, and optimises it
+      backends       chooses one of the next two, which both implement `interface`
+      native/        runs a program as SIMD machine code
+      arrays/        prints a program as Array API source, which NumPy can run
+    eager            runs the rows on the eager engine, when `automatic` cannot compile
 """
 
 from .automatic import Automatic
@@ -21,6 +36,6 @@ from .specialization import Specialization
 from .trace.refusals import NotCompilable
 
 __all__ = [
-    "compile", "Compiled", "CompiledDerivative", "checked_parameters",
-    "Automatic", "Specialization", "NotCompilable", "choose_backend", "Descent", "Update", "without_collecting",
+    "compile", "Compiled", "CompiledDerivative", "Specialization", "Automatic", "NotCompilable",
+    "choose_backend", "Update", "Descent", "checked_parameters", "without_collecting",
 ]  # fmt: skip

@@ -1,13 +1,13 @@
-"""`Automatic`: compiles a function unasked, for `fit` and `predict`, and so has to do just what a plain loop would.
+"""`Automatic`: compiles a function for `fit` and `predict`. Nobody asked it to, so it must do just what a loop would.
 
 It assumes nothing about the user's code, and records it afresh. Unless that code wrote to nothing last time, the first
 row is run on the eager engine before that, as the loop would run it. If the function then cannot be compiled, the loop
-simply goes on from the second row, and nothing has happened twice.
+goes on from the second row, and nothing has happened twice.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,23 +16,17 @@ from ..ops.random import noting_draws
 from ..state import State
 from ..state.snapshots import Snapshot
 from .checks.side_effects import refuse_iterators
-from .eager import IN_TRAINING, EagerRows, only, out_of_date
+from .eager import EagerRows, computed_beforehand, single_result
 from .executable import GRADIENT, RESULTS, Executable, Job
 from .interface import Descent
-from .specialization import Specialization, Trial, read_in_another_thread
-from .trace.refusals import NotCompilable
+from .specialization import Specialization, Trial
+from .trace.refusals import NotCompilable, read_in_another_thread
 
 _ROWS_WORTH_A_RECORDING = 8
 
 
-class _LastRow(NamedTuple):
-    theta: np.ndarray
-    arrays: list[np.ndarray]
-    share: float  # of the batch's mean, or 0 if no gradient was taken
-
-
 class Automatic:
-    """Serves for as long as no other code of the user's runs. Call `finish` before any does.
+    """Runs a function on rows, for as long as no other code of the user's runs. Call `finish` before any does.
 
     `snapshot` is of the parameters, whose numbers may be left at any `theta` that has been used. If the function
     sets a parameter's `.data`, `theta` follows. `report` is told if the function has to run on the eager engine.
@@ -44,55 +38,56 @@ class Automatic:
         self._specialization, self._snapshot, self._report = specialization, snapshot, report
         self.executable: Executable | None = None
         self.is_refused = False
-        self._eager: EagerRows | None = None
-        self._has_run = self._leaves_state = False
-        self._draws_taken: list[float] = []  # by the rows that were run ahead
-        self._last_row: _LastRow | None = None
+        self._has_run = False  # whether the function has had its first eager call
+        self._overwrites = False  # whether it compiled although it writes to something, as `self.last = out` does
+        self._results_ahead: dict[int, np.ndarray] = {}  # of the rows that were run eagerly before the recording
+        self._draws_ahead: list[float] = []  # the random numbers that those rows took
+        self._last_row: Callable[[], None] | None = None  # runs the latest compiled row on the eager engine
 
     @property
     def runs_users_code(self) -> bool:
-        """Whether it does so at each use, and not only to record it."""
-        return self.is_refused or self._leaves_state
+        """Whether the user's code runs at each use, and not only to be recorded."""
+        return self.is_refused or self._overwrites
 
     @property
     def is_all_our_own(self) -> bool:
         """Whether the function had no code of the user's when it was last seen."""
-        return (state := self._specialization.state) is not None and not state.has_users_code
+        state = self._specialization.state
+        return state is not None and not state.has_users_code
 
     @property
     def is_the_same_in_any_mode(self) -> bool:
-        """Of our own parts, only one that draws random numbers asks whether it is in training."""
+        """Whether training mode makes no difference. Of our own parts, only those that draw random numbers ask."""
         executable = self.executable
         return executable is not None and not (executable.state.has_users_code or executable.trace.draw_count)
 
     def may_read(self, thing: object, *attributes: str) -> bool:
         """Whether the function can reach `thing`, and names one of these attributes."""
-        state = self._specialization.look()
+        state = self._specialization.current_state()
         return not state.names.isdisjoint(attributes) and state.reaches(thing)
 
     def evaluate(self, theta: np.ndarray, arrays: Sequence[np.ndarray], is_the_only_call: bool = False) -> np.ndarray:
         """The results for each row."""
-        if (
-            is_the_only_call
-            and len(arrays[0]) < _ROWS_WORTH_A_RECORDING
-            and (eager := self._for_few_rows(theta, arrays))
-        ):
-            return eager.evaluate(self._specialization.player, arrays)
-        if executable := self.executable or self._compile(RESULTS, theta, arrays, range(len(arrays[0]))):
-            return self._run(executable, RESULTS, theta, arrays, None, True)[1]
-        results = self._eager_at(theta).evaluate(self._specialization.player, arrays)
+        count = len(arrays[0])
+        if is_the_only_call and count < _ROWS_WORTH_A_RECORDING and self._needs_a_recording(theta, arrays):
+            return self._eager_at(theta).evaluate(arrays)
+        if self.executable or self._compile(RESULTS, theta, arrays, range(count)):
+            return self._run(RESULTS, theta, arrays, None, True)[1]
+        results = self._eager_at(theta).evaluate(arrays)
         theta[:] = self._snapshot.numbers()
         return results
 
     def gradient(
         self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None = None, strict: bool = True
     ) -> tuple[float, np.ndarray]:
-        """The mean over the rows and its gradient."""
-        if executable := self.executable or self._compile(GRADIENT, theta, arrays, _listed(rows, arrays)):
-            return self._run(executable, GRADIENT, theta, arrays, rows, strict)
-        found = self._eager_at(theta).gradient(self._specialization.player, arrays, _listed(rows, arrays))
-        theta[:] = self._snapshot.numbers()
-        return found
+        """The mean over these rows, or over all of them, and its gradient."""
+        if not self.executable:
+            listed = range(len(arrays[0])) if rows is None else rows.tolist()
+            if not self._compile(GRADIENT, theta, arrays, listed):
+                found = self._eager_at(theta).gradient(arrays, listed)
+                theta[:] = self._snapshot.numbers()
+                return found
+        return self._run(GRADIENT, theta, arrays, rows, strict)
 
     def batches(
         self,
@@ -102,21 +97,22 @@ class Automatic:
         size: int,
         descent: Descent | None,
     ) -> Iterator[tuple[float, np.ndarray | None, int]]:
-        """One epoch's means, gradients and counts of rows. With no `order`, all the rows are one batch.
+        """Each batch's mean, gradient and count of rows, for one epoch. With no `order`, all the rows are one batch.
 
-        With a `descent`, the back end may take the steps too, and those batches come as one, with no gradient.
+        With a `descent`, the back end may take the steps too. Those batches come as one, with no gradient.
         Without one, the steps are the user's code, and may change what the function reads.
         """
-        start, count, may_descend = 0, len(arrays[0]), descent is not None and order is not None
+        start, count, may_descend = 0, len(arrays[0]), True
         while start < count:
             if descent is None and self.executable and not self.executable.is_current():
                 self.executable, self._has_run = None, False
-            if may_descend and self.executable and not self._leaves_state:
-                done, mean = self.executable.descend(descent, arrays, order[start:], size)  # type: ignore[arg-type,index]
-                if may_descend := done > 0:
+            if may_descend and descent and order is not None and self.executable and not self._overwrites:
+                done, mean = self.executable.descend(descent, arrays, order[start:], size)
+                if done:
                     yield mean, None, done
                     start += done
                     continue
+                may_descend = False
             mean, gradient = self.gradient(theta, arrays, None if order is None else order[start : start + size])
             if descent is None:
                 self.finish()
@@ -124,108 +120,116 @@ class Automatic:
             start += size
 
     def finish(self) -> None:
-        """Compiled code sets no `self.last = out`. So run the latest row once more, on the eager engine."""
-        if self._last_row is not None:
-            (theta, row, share), self._last_row, numbers = self._last_row, None, self._snapshot.numbers()
-            try:
-                eager, results = self._eager_at(theta), self._specialization.player.play(row, 0)
-                if share:  # for `self.last.grad`
-                    with suppress(FloatingPointError):
-                        eager.gradient_of(only(results) * share)
-            finally:
-                self._eager_at(numbers)
+        """Compiled code sets no `self.last = out`. So this runs the latest row once more, on the eager engine."""
+        run, self._last_row = self._last_row, None
+        if run:
+            run()
 
     def _run(
-        self,
-        executable: Executable,
-        job: Job,
-        theta: np.ndarray,
-        arrays: Sequence[np.ndarray],
-        rows: np.ndarray | None,
-        strict: bool,
+        self, job: Job, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None, strict: bool
     ) -> tuple[float, np.ndarray]:
-        if self._draws_taken:
-            arrays, rows, self._draws_taken = executable.with_draws(arrays, rows, self._draws_taken), None, []
-        if not self._leaves_state:
-            return executable.run(job, theta, arrays, rows, strict)
-        if executable.trace.draw_count and len(arrays) == len(executable.trace.arguments):
-            arrays, rows = executable.with_draws(arrays, rows), None
+        executable = self.executable
+        assert executable is not None
+        if executable.trace.draw_count:
+            taken, self._draws_ahead = self._draws_ahead, []
+            arrays, rows = executable.with_draws(arrays, rows, taken), None
         found = executable.run(job, theta, arrays, rows, strict)
-        share = (job is GRADIENT) / len(arrays[0] if rows is None else rows)
-        self._last_row = _LastRow(theta.copy(), [array[[-1 if rows is None else rows[-1]]] for array in arrays], share)
+        if self._overwrites:
+            last, count = (-1, len(arrays[0])) if rows is None else (rows[-1], len(rows))
+            share = 1 / count if job is GRADIENT else 0
+            self._last_row = partial(self._run_again, theta.copy(), [array[[last]] for array in arrays], share)
         return found
 
+    def _run_again(self, theta: np.ndarray, row: list[np.ndarray], share: float) -> None:
+        """`share` is the row's weight in the batch's mean, or 0 if no gradient was taken."""
+        numbers = self._snapshot.numbers()
+        try:
+            eager = self._eager_at(theta)
+            results = self._specialization.row_runner.play(row, 0)
+            if share:  # so that `self.last.grad` is right too
+                with suppress(FloatingPointError):
+                    eager.gradient_of(single_result(results) * share)
+        finally:
+            self._eager_at(numbers)
+
+    @cached_property
+    def _eager(self) -> EagerRows:
+        return EagerRows(self._specialization.row_runner, self._specialization.parameters, self._results_ahead)
+
     def _eager_at(self, theta: np.ndarray) -> EagerRows:
+        """The eager engine, with the parameters set to `theta`."""
         if len(theta) and not np.array_equal(theta, self._snapshot.numbers(), equal_nan=True):
             self._snapshot.write(theta)
-        self._eager = self._eager or EagerRows(self._specialization.parameters)
         return self._eager
 
-    def _for_few_rows(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> EagerRows | None:
-        """None if it is all our own code, which needs no new recording."""
+    def _needs_a_recording(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> bool:
+        """Whether the function has code of the user's, which would have to be recorded for just this call."""
         specialization, known = self._specialization, self._specialization.state
-        if known is not None and known.has_users_code and specialization.player.has_played:
-            return self._eager_at(theta)
-        if self.executable or self._reuse() or not (state := specialization.look()).has_users_code:
-            return None
-        self._run_ahead(self._eager_at(theta), arrays, 0, state)
-        return self._eager
+        if known and known.has_users_code and specialization.row_runner.has_played:
+            return True
+        self.executable = self.executable or self._reusable()
+        if self.executable:
+            return False
+        state = specialization.current_state()
+        if state.has_users_code:  # its first call may have to be undone, if it turns out to need Values for its row
+            self._eager_at(theta)
+            self._run_ahead(arrays, 0, state)
+        return state.has_users_code
 
-    def _reuse(self) -> Executable | None:
-        """Our own parts read nothing but what their fingerprint covers."""
+    def _reusable(self) -> Executable | None:
+        """The last executable, if it is of our own parts alone. They read nothing but what their `State` watches."""
         last = self._specialization.executable
-        if last is not None and not (last.state.has_users_code or last.computed_beforehand) and last.is_current():
-            self.executable = last
-        return self.executable
+        if last and not (last.state.has_users_code or last.computed_beforehand) and last.is_current():
+            return last
+        return None
 
-    def _run_ahead(self, eager: EagerRows, arrays: Sequence[np.ndarray], row: int, state: State) -> Trial:
-        earlier_draws = len(self._draws_taken)
-        with at_row(row), noting_draws(self._draws_taken):
-            results = eager.ahead[row] = self._specialization.player.play(arrays, row, state.restore)
+    def _run_ahead(self, arrays: Sequence[np.ndarray], row: int, state: State) -> Trial:
+        """Run a row eagerly, as the loop would. Its results are kept, in case the function cannot be compiled."""
+        earlier_draws = len(self._draws_ahead)
+        with at_row(row), noting_draws(self._draws_ahead):
+            results = self._results_ahead[row] = self._specialization.row_runner.play(arrays, row, state.restore)
         self._has_run = True
-        return Trial(row, results, self._draws_taken[earlier_draws:])
+        return Trial(row, results, self._draws_ahead[earlier_draws:])
 
-    def _compile(
-        self, job: Job, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: Sequence[int]
-    ) -> Executable | None:
-        """None if these rows have to run on the eager engine."""
+    def _compile(self, job: Job, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: Sequence[int]) -> bool:
+        """Set `executable`, and return whether there is one. If not, these rows have to run on the eager engine."""
+        if self.is_refused:
+            return False
         try:
-            executable = None if self.is_refused else self._reuse() or self._record(theta, arrays, rows)
-            if executable and executable.fixed_theta:
-                raise read_in_another_thread()
-            if executable and executable.computed_beforehand:
-                raise out_of_date(executable.computed_beforehand[0], IN_TRAINING)
+            executable = self._reusable() or self._record(theta, arrays, rows)
             if executable:
-                executable.load(job)
+                if executable.fixed_theta:
+                    raise read_in_another_thread()
+                if executable.computed_beforehand:
+                    raise computed_beforehand(executable.computed_beforehand[0])
+                executable.ready(job)
+                self.executable = executable
+                self._results_ahead.clear()
+                return True
         except NotCompilable as refusal:
-            executable, self.is_refused = None, True
+            self.is_refused = True
             self._report(refusal)
-        if executable is None:
-            self._draws_taken = []
-        elif self._eager:
-            self._eager.ahead.clear()
-        self.executable = executable
-        return executable
+        self._draws_ahead = []
+        return False
 
     def _record(self, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: Sequence[int]) -> Executable | None:
-        specialization, state = self._specialization, self._specialization.look()
+        """None if there are too few rows to tell what each call changes."""
+        specialization = self._specialization
+        state = specialization.current_state()
         refuse_iterators(state)
-        self._leaves_state = False
-        needs_no_trial = specialization.is_pure or not state.has_users_code
-        if needs_no_trial and (executable := specialization.record_if_pure(state, arrays)):
+        self._overwrites, self._draws_ahead = False, []
+        is_likely_pure = specialization.is_pure or not state.has_users_code
+        executable = specialization.record_if_pure(state, arrays) if is_likely_pure else None
+        if executable:
             return executable
-        eager = self._eager_at(theta)
-        tried = specialization.try_out(
-            state, rows[:2], lambda row, state: self._run_ahead(eager, arrays, row, state), is_first=not self._has_run
-        )
+        self._eager_at(theta)
+        tried = specialization.try_out(state, rows[:2], partial(self._run_ahead, arrays), is_first=not self._has_run)
         theta[:] = self._snapshot.numbers()
         if tried is None:
             return None
         trials, state, changes = tried
-        executable = specialization.record(specialization.look() if changes else state, arrays, trials, changes)
-        self._leaves_state = not specialization.is_pure
+        executable = specialization.record(
+            specialization.current_state() if changes else state, arrays, trials, changes
+        )
+        self._overwrites = not specialization.is_pure
         return executable
-
-
-def _listed(rows: np.ndarray | None, arrays: Sequence[np.ndarray]) -> Sequence[int]:
-    return range(len(arrays[0])) if rows is None else rows.tolist()

@@ -1,7 +1,8 @@
-"""The compiler's one cache. Machine code goes by the recording that it was built from, and not by the function.
+"""The compiler's one cache. Its key is the recording that a program was built from, and not the function.
 
 So a function can be recorded as often as need be: if the recording comes out the same, nothing is compiled. If it
-differs only in some constants, those become inputs, and from then on nothing is compiled for them either.
+differs only in some constants, those are lifted: they become inputs of the program. So `lambda x: rate * x` is compiled
+for the first `rate`, again for the second, and never after that.
 """
 
 from collections.abc import Hashable
@@ -12,7 +13,7 @@ from .interface import Backend
 from .trace.symbols import positions_of
 from .trace.tracing import Trace
 
-_MOST_RECORDINGS, _MOST_OPERATIONS = 32, 300_000  # that are kept when no function uses them any more
+_MOST_RECORDINGS, _MOST_OPERATIONS = 32, 300_000  # the limits on what is kept once no function uses it
 
 Programs = dict[Hashable, Any]  # those that have been built from one recording so far
 
@@ -40,6 +41,7 @@ class CacheEntry:
 
 
 def _look_up(key: object, size: int) -> Programs:
+    """The programs for this key. It becomes the most recent, and the oldest are dropped to make room."""
     if size > _MOST_OPERATIONS:
         return {}
     programs, _ = recent[key] = recent.pop(key, ({}, size))
@@ -78,6 +80,6 @@ def _graph(trace: Trace) -> Hashable:
         if node.op is None:
             described.append(node.is_constant)
         else:
-            rule = trace.users_slopes.get(node, node.op)
+            rule = trace.custom_derivatives.get(node, node.op)
             described += rule, tuple(map(index_of, node.operands)), positions_of(trace.inputs_of(node), recording)
     return tuple(described)

@@ -1,4 +1,8 @@
-"""`cg.compile`, and the function object that it returns."""
+"""`cg.compile`, and the function object that it returns.
+
+This file only turns a call's tables into arrays, and finds the `Specialization` for their shape of row. A repeated call
+of a small function takes a few microseconds, so every step from a public method to `Executable.run` counts.
+"""
 
 import inspect
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -20,8 +24,8 @@ from ..state.snapshots import Snapshot
 from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend
-from .eager import only
-from .executable import GRADIENT, JACOBIAN, MEAN_JACOBIAN, RESULTS, Executable
+from .eager import computed_beforehand, single_result
+from .executable import GRADIENT, JACOBIAN, MEAN_JACOBIAN, RESULTS, Executable, Job
 from .ir.program import Program
 from .process import without_collecting
 from .specialization import Specialization
@@ -83,39 +87,32 @@ class Compiled(Opaque):
 
     def __call__(self, *arrays: Table) -> np.ndarray:
         """The function's result, or its row of results, for each row."""
-        executable, theta, numbers = self._prepare(None, arrays)
-        results = executable.run(RESULTS, theta, numbers, None, self.strict)[1]
+        results = self._run(RESULTS, None, arrays)[1]
         return results if arrays else results[()]
 
     def evaluate(self, theta: ArrayLike, *arrays: Table) -> np.ndarray:
         """The same as a call, if the parameters had the numbers `theta`."""
-        executable, theta, numbers = self._prepare(theta, arrays)
-        results = executable.run(RESULTS, theta, numbers, None, self.strict)[1]
+        results = self._run(RESULTS, theta, arrays)[1]
         return results if arrays else results[()]
 
     def backward(self, *arrays: Table) -> float:
         """Return the mean over the rows, and add its gradient to each parameter's `.grad`."""
-        executable, theta, numbers = self._prepare(None, arrays)
-        mean, gradient = executable.run(GRADIENT, theta, numbers, None, self.strict)
-        for parameter, slope in zip(self.parameters, gradient.tolist()):
-            parameter.grad += slope
+        mean, gradient = self._run(GRADIENT, None, arrays)
+        for parameter, derivative in zip(self.parameters, gradient.tolist()):
+            parameter.grad += derivative
         return mean
 
     def value_and_grad(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> tuple[float, np.ndarray]:
         """The mean over the rows and its gradient, if the parameters had the numbers `theta`."""
-        executable, theta, numbers = self._prepare(theta, arrays)
-        return executable.run(GRADIENT, theta, numbers, None, self.strict if strict is None else strict)
+        return self._run(GRADIENT, theta, arrays, strict)
 
     def jacobian(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> np.ndarray:
-        """The slope of each row's result by each parameter, shaped `(rows, *result, parameters)`."""
-        executable, theta, numbers = self._prepare(theta, arrays)
-        _, slopes = executable.run(JACOBIAN, theta, numbers, None, self.strict if strict is None else strict)
-        return slopes.reshape(*slopes.shape[:-2], *executable.trace.result_shape, len(theta))
+        """The derivative of each row's result by each parameter, shaped `(rows, *result, parameters)`."""
+        return self._run(JACOBIAN, theta, arrays, strict)[1]
 
     def hessian(self, theta: ArrayLike, *arrays: Table, strict: bool | None = None) -> np.ndarray:
         """The second derivatives of the mean over the rows, by each pair of parameters."""
-        executable, theta, numbers = self._prepare(theta, arrays, with_gradient=True)
-        return executable.run(MEAN_JACOBIAN, theta, numbers, None, self.strict if strict is None else strict)[1][1:]
+        return self._run(MEAN_JACOBIAN, theta, arrays, strict)[1][1:]  # see `with_its_gradient`
 
     @without_collecting
     def source(self, *arrays: Table) -> str:
@@ -139,7 +136,8 @@ class Compiled(Opaque):
         count = len(numbers[0])
         order = shuffler.permutation(count).astype(np.int64, copy=False) if size < count else None
         for start in range(0, count, size):
-            now, rows = self._checked(theta), None if order is None else order[start : start + size]
+            now = self._checked(theta)
+            rows = None if order is None else order[start : start + size]
             mean, gradient = specialization.current(now, numbers).run(GRADIENT, now, numbers, rows, self.strict)
             yield mean, gradient, min(size, count - start)
 
@@ -148,22 +146,23 @@ class Compiled(Opaque):
         return Compiled, (self.function, self.parameters), {"_options": self._options, "strict": self.strict}
 
     def _program(self, tables: Sequence[Table], guard: Guard) -> tuple[Executable, Program]:
+        specialization, arrays = self._specialization(tables)
         any_theta = np.full(len(self.parameters), np.nan)
-        executable = self._prepare(any_theta, tables)[0]
+        executable = specialization.current(any_theta, arrays)
         found = executable.program(GRADIENT, guard)
         assert found is not None
         return executable, found[0]
 
-    def _prepare(
-        self, theta: ArrayLike | None, tables: Sequence[Table], with_gradient: bool = False
-    ) -> tuple[Executable, np.ndarray, Sequence[np.ndarray]]:
-        """With None for `theta`, it is the parameters' own numbers."""
+    def _run(
+        self, job: Job, theta: ArrayLike | None, tables: Sequence[Table], strict: bool | None = None
+    ) -> tuple[float, np.ndarray]:
+        """None for `theta` means the parameters' own numbers, and for `strict` what `compile` was given."""
         numbers = self._snapshot.numbers() if theta is None else self._checked(theta)
-        specialization, arrays = self._specialization(tables, with_gradient)
+        specialization, arrays = self._specialization(tables, job is MEAN_JACOBIAN)
         executable = specialization.current(numbers, arrays)
-        if theta is None and executable.computed_beforehand and (error := executable.staleness()):
-            raise error
-        return executable, numbers, arrays
+        if theta is None and executable.computed_beforehand and executable.is_out_of_date():
+            raise computed_beforehand(executable.computed_beforehand[0], "is out of date now that a number has changed")
+        return executable.run(job, numbers, arrays, None, self.strict if strict is None else strict)
 
     def _checked(self, theta: ArrayLike) -> np.ndarray:
         if type(theta) is not np.ndarray or theta.dtype is not _FLOAT:
@@ -176,31 +175,31 @@ class Compiled(Opaque):
     def _specialization(
         self, tables: Sequence[Any], with_gradient: bool = False
     ) -> tuple[Specialization, Sequence[np.ndarray]]:
-        """The one for these tables, and their numbers."""
-        key: tuple[Any, ...] = (with_gradient, None)  # the columns' names, and then each array's shape of row
-        count = None
+        """The specialization for these tables, and the tables as arrays."""
+        key: tuple[Any, ...] = (with_gradient, None)  # None stands for the columns' names; the shapes of row follow
         for table in tables:
             shape = table.shape if type(table) is np.ndarray and table.dtype.kind in "fiub" else None
-            if not shape or shape[0] != (count := count or shape[0]) or not count:
+            if not (shape and 0 < shape[0] == len(tables[0])):  # it needs converting, or an error
                 tables, columns = self._as_arrays(tables)
                 key = with_gradient, columns, *(array.shape[1:] for array in tables)
                 break
             key += (shape[1:],)
+        return self._specializations.get(key) or self._specialize(key), tables
 
-        if (specialization := self._specializations.get(key)) is None:
-            described = zip(self._names(len(tables)), key[2:], key[1] or repeat(None))
-            arguments = [
-                Argument(name, shape, list(columns) if columns else None) for name, shape, columns in described
-            ]
-            function = with_its_gradient(self.function, self._snapshot.values) if with_gradient else self.function
-            threads, backend, vector_bits = self._options
-            specialization = self._specializations[key] = Specialization(
-                function, self.parameters, arguments, choose_backend(backend, threads, vector_bits)
-            )
-        return specialization, tables
+    def _specialize(self, key: tuple[Any, ...]) -> Specialization:
+        with_gradient, columns, *shapes = key
+        described = zip(self._names(len(shapes)), shapes, columns or repeat(()))
+        arguments = [Argument(name, shape, list(names) or None) for name, shape, names in described]
+        function = with_its_gradient(self.function, self._snapshot.values) if with_gradient else self.function
+        threads, backend, vector_bits = self._options
+        specialization = Specialization(
+            function, self.parameters, arguments, choose_backend(backend, threads, vector_bits)
+        )
+        self._specializations[key] = specialization
+        return specialization
 
     def _as_arrays(self, tables: Sequence[Table]) -> tuple[list[np.ndarray], Hashable]:
-        """And the names of each one's columns, if any has them."""
+        """The tables as arrays, and the names of each one's columns if any of them has names."""
         named = dict(zip(self._names(len(tables)), tables))
         require_same_order(**named)
         arrays = {name: as_numbers(table, name) for name, table in named.items()}
@@ -224,17 +223,17 @@ class Compiled(Opaque):
 
 
 def with_its_gradient(function: RowFunction, parameters: Sequence[Value]) -> RowFunction:
-    """`function`'s one result, and then its slopes as graphs. All but the first row of their Jacobian is a Hessian."""
+    """A function that gives the one result, and then its gradient. Rows 1 onward of its Jacobian are the Hessian."""
 
-    def result_and_slopes(*row: object) -> list[Value]:
-        result = only(results_of(function, row))
+    def result_and_gradient(*row: object) -> list[Value]:
+        result = single_result(results_of(function, row))
         return [result, *as_graphs.gradient(forward_order(result), parameters, strict=False)]
 
-    return result_and_slopes
+    return result_and_gradient
 
 
 def checked_parameters(parameters: object) -> list[Value]:
-    """`parameters` as a flat list of distinct Values."""
+    """`parameters` as a flat list of Values. It is an error if one is no Value, or is there twice."""
     if callable(parameters):
         raise TypeError("expected a list of Values, such as model.parameters(), not a model or a method")
     values = flatten(parameters)

@@ -1,4 +1,10 @@
-"""`compiled=True`: a derivative of a function of one point, from native code."""
+"""`compiled=True`: the derivative of a function of one point, from compiled code.
+
+The point becomes the parameters of a function that has no rows. What is left to decide is how to pass any further
+arguments. In `cg.grad(loss, compiled=True)(w, X, 3)`, the array `X` is an input of the program, so its numbers may
+change. The int 3 is built in, so another one means another recording. If the function turns out to need an input's
+actual numbers, as `np.median(X)` does, more kinds of argument are built in from then on.
+"""
 
 from collections.abc import Hashable
 from types import MethodType
@@ -37,16 +43,12 @@ _COMPILED = Op("compiled derivative", _refuse, _refuse)
 
 
 class CompiledDerivative(Opaque):
-    """What `eager` gives. `kind` is "grad", "value_and_grad", "jacobian" or "hessian".
-
-    The point is the parameters of a function that has no rows. This class only sorts the further arguments into
-    inputs and those that are built in.
-    """
+    """Gives what `eager` gives. `kind` is "grad", "value_and_grad", "jacobian" or "hessian"."""
 
     def __init__(self, f: Function, eager: Derivative, kind: str, strict: bool) -> None:
         self.function, self._eager, self._kind, self._strict = f, eager, kind, strict
         self._specializations: dict[Hashable, Specialization] = {}
-        self._fussiness = 0  # at 1, floats and arrays of ints are built in, and at 2 arrays of floats too
+        self._built_in_level = 0  # at 1, floats and arrays of ints are built in, and at 2 arrays of floats too
 
     def __call__(self, at: Numbers, *args: object, **kwargs: object) -> Any:
         if type(at) is not np.ndarray or at.dtype is not _FLOAT:
@@ -65,48 +67,49 @@ class CompiledDerivative(Opaque):
             if any(_has_values(given) for given in arguments.values() if isinstance(given, Recorder | Array)):
                 return self._eager(at, *args, **kwargs)
             inputs = {name: np.asarray(given)[None] for name, given in arguments.items() if self._is_input(given)}
-            key = (
-                key,
-                *((name, _outline(inputs[name]) if name in inputs else _key(arguments[name])) for name in arguments),
-            )
+            keys = [
+                _input_key(inputs[name]) if name in inputs else _built_in_key(arguments[name]) for name in arguments
+            ]
+            key = key, *zip(arguments, keys)
         try:
             specialization = self._specializations.get(key)
-            # It holds the first arguments that had this key, and those may have changed since.
-            if specialization is None or (len(arguments) > len(inputs) and not specialization.is_current()):
+            # It holds the first built-in arguments that had this key, and those may have changed since.
+            if specialization is None or (len(arguments) > len(inputs) and not _is_current(specialization)):
                 specialization = self._specialize(key, at, arguments, inputs)
             return self._run(specialization, at, [*inputs.values()])
         except (NotCompilable, IndexError):
             if not inputs:
                 raise
         # The function needs the numbers of an argument, so more kinds of argument have to be built in.
-        self._fussiness += 1
+        self._built_in_level += 1
         try:
             return self(at, *args, **kwargs)
         except Exception:
-            self._fussiness -= 1
+            self._built_in_level -= 1
             raise
 
     def _run(self, specialization: Specialization, at: np.ndarray, rows: list[np.ndarray]) -> object:
         theta, kind = at.ravel(), self._kind
         executable = specialization.current(theta, rows)
         if kind in ("jacobian", "hessian"):
-            _, slopes = executable.run(JACOBIAN, theta, rows, None, self._strict)
-            shape = at.shape if kind == "hessian" else executable.trace.result_shape
-            return _finished(slopes[1:] if kind == "hessian" else slopes, shape + at.shape, executable)
-        value, slopes = executable.run(GRADIENT, theta, rows, None, self._strict)
+            _, jacobian = executable.run(JACOBIAN, theta, rows, None, self._strict)
+            if kind == "hessian":
+                return _as_result(jacobian[1:], at.shape + at.shape, executable)
+            return _as_result(jacobian, executable.trace.result_shape + at.shape, executable)
+        value, gradient = executable.run(GRADIENT, theta, rows, None, self._strict)
         if at.ndim != 1 or executable.outside_values:
-            value, slopes = _finished(np.array(value), (), executable), _finished(slopes, at.shape, executable)
-        return slopes if kind == "grad" else (value, slopes)
+            value, gradient = _as_result(np.array(value), (), executable), _as_result(gradient, at.shape, executable)
+        return gradient if kind == "grad" else (value, gradient)
 
     def _is_input(self, given: object) -> bool:
         if type(given) is np.ndarray and given.dtype.kind == "f":
-            return self._fussiness < 2
-        if type(given) is np.ndarray and given.dtype in (np.int32, np.int64):  # small ones do what floats do
-            return not self._fussiness and given.size > 0 and given.min() > -(2**15) and given.max() < 2**15
-        return isinstance(given, float) and not self._fussiness
+            return self._built_in_level < 2
+        if type(given) is np.ndarray and given.dtype in (np.int32, np.int64):  # small ones act as floats do
+            return not self._built_in_level and given.size > 0 and given.min() > -(2**15) and given.max() < 2**15
+        return isinstance(given, float) and not self._built_in_level
 
     def _specialize(self, key: Hashable, at: np.ndarray, arguments: Arguments, inputs: Arguments) -> Specialization:
-        # These are tuples, so that they cost a call's fingerprint nothing.
+        # `function` closes over tuples, which cannot change, so that no call has to check them.
         f, parameters, shape, names = self.function, tuple(array(at, label="x").flat), at.shape, tuple(inputs)
         fixed = tuple((name, None if name in inputs else given) for name, given in arguments.items())
 
@@ -126,18 +129,22 @@ class CompiledDerivative(Opaque):
         return made
 
 
+def _is_current(specialization: Specialization) -> bool:
+    return specialization.executable is not None and specialization.executable.is_current()
+
+
 def _has_values(numbers: object) -> bool:
     return any(isinstance(entry, Recorder) for entry in object_array(numbers).flat)
 
 
-def _outline(rows: np.ndarray) -> Hashable:
+def _input_key(rows: np.ndarray) -> Hashable:
     return rows.shape, rows.dtype.kind
 
 
-def _key(given: Any) -> Hashable:
-    """Equal for arguments that the same program serves. That program keeps the first of them alive, and watches it."""
+def _built_in_key(given: Any) -> Hashable:
+    """A key that is equal for arguments that one program serves. That program keeps the first of them alive."""
     if isinstance(given, list | tuple | dict):
-        return type(given), *map(_key, given.items() if isinstance(given, dict) else given)
+        return type(given), *map(_built_in_key, given.items() if isinstance(given, dict) else given)
     if type(given) is np.ndarray:
         return given.shape, given.dtype, given.tobytes()
     if type(given) is MethodType:  # which is made anew each time that it is looked up
@@ -145,8 +152,8 @@ def _key(given: Any) -> Hashable:
     return repr(given) if isinstance(given, int | float | str | np.generic) else id(given)
 
 
-def _finished(numbers: np.ndarray, shape: tuple[int, ...], executable: Executable) -> Any:
-    """If other Values went into them, they are Values, so that no gradient is lost through them without a word."""
+def _as_result(numbers: np.ndarray, shape: tuple[int, ...], executable: Executable) -> Any:
+    """The numbers in that shape. If outside Values went in, they are Values, so that no gradient is silently lost."""
     if operands := executable.outside_values:
         inputs = numbers_of(operands)
         numbers = np.array(

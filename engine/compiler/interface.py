@@ -1,4 +1,4 @@
-"""What a back end has to do."""
+"""What a back end has to do. native/ and arrays/ each implement these protocols."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol

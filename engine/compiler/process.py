@@ -1,4 +1,4 @@
-"""What compiling does to the whole process, and how that is undone in the child of a fork."""
+"""Pauses the garbage collector while compiling, and sees to it that the child of a fork is not left without one."""
 
 import functools
 import gc

@@ -1,9 +1,18 @@
-"""`Specialization`: a function for one shape of row, and how it is recorded.
+"""`Specialization`: a function for one shape of row. It decides when the function is recorded, and records it.
 
-1. `try_out` calls it on the eager engine, to see what it gives and what it writes to.
-2. `record` runs it on symbols, takes back what that run did, and compares the recording with the eager result.
+Recording means running the user's code on symbols, so whatever that run writes has to be taken back. Most functions
+write to nothing, and `record_if_pure` is all that they need. A function such as
 
-A function that is made only of our own parts needs neither the eager call nor the comparison.
+    def __call__(self, x):
+        self.last = self.w * x
+        return self.last
+
+takes two steps:
+
+1. `try_out` calls it on the eager engine, and finds that it writes to `self.last`.
+2. `record` puts a `Leftover` there, which refuses to be read, runs the function on symbols, and restores `self.last`.
+
+Either way, the recording of any code of the user's is then compared with an eager call on a real row.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,16 +26,14 @@ from ..ops.random import replaying
 from ..state import Changes, NamedState, State, has_other_threads
 from ..state.reachable import Entry
 from ..value import Value
-from .checks import rehearsal, side_effects
-from .checks.side_effects import Leftover
+from .checks import agreement, side_effects
 from .executable import Executable
 from .interface import Backend
 from .process import without_collecting
-from .trace.refusals import NotCompilable, TooLarge
-from .trace.tracer import watching_gradients, watching_missing_attributes
+from .trace.refusals import NotCompilable, TooLarge, read_in_another_thread
+from .trace.substitution import watching_gradients, watching_missing_attributes
 from .trace.tracing import Trace, require_a_narrow_row
 
-_FIRST_ROWS = 64
 _ADVICE = (
     "In a compiled function the row's numbers are Values too: use cg. functions such as cg.exp in place of "
     "math's, cg.pick(sequence, index) to look up and cg.where to choose."
@@ -34,15 +41,15 @@ _ADVICE = (
 
 
 class Trial(NamedTuple):
-    """One eager call."""
+    """One eager call of the function."""
 
     row: int
     results: np.ndarray | None  # None if it raised an error
-    draws: Sequence[float] = ()
+    draws: Sequence[float] = ()  # the random numbers that it took
 
 
 class Specialization:
-    """Unless the function `has_rows`, each of its arguments is one row."""
+    """A function, and its latest recording. Unless it `has_rows`, each of its arguments is a single row."""
 
     def __init__(
         self,
@@ -55,39 +62,34 @@ class Specialization:
         require_a_narrow_row(arguments)
         self.function, self.parameters, self.arguments = function, parameters, arguments
         self._backend, self._has_rows = backend, has_rows
-        self.player = RowRunner(function, arguments)
+        self.row_runner = RowRunner(function, arguments)
         self.state: State | None = None  # all that the function can reach, as it was last seen
-        self._swallowed: side_effects.Errors = {}  # by the latest run on symbols
-        self.executable: Executable | None = None  # the latest
-        self._is_asked_for = False  # whether the user compiled it
+        self.executable: Executable | None = None
         self.is_pure = False  # whether the latest attempt to record it succeeded, and it wrote to nothing
+        # What the user has asked to compile may count its calls and print, though that then happens only now and then.
+        self._is_asked_for = False
+        self._swallowed: side_effects.Errors = {}  # by an `except` in the latest run on symbols
 
     def current(self, theta: np.ndarray, arrays: Sequence[np.ndarray]) -> Executable:
-        """For a function that the user has asked to compile. It is recorded only if its fingerprint has changed."""
+        """The executable of a function that the user has asked to compile. It is recorded only if need be."""
         executable = self.executable
-        if executable is not None and executable.is_current() and not executable.fixed_theta:
-            return executable
-        if executable is None or not executable.is_current() or not _takes(executable, theta):
+        if not (executable and executable.is_current()) or (executable.fixed_theta and not executable.accepts(theta)):
             executable = self._record_on_request(arrays)
-        if not _takes(executable, theta):
-            raise read_in_another_thread()
+            if not executable.accepts(theta):
+                raise read_in_another_thread()
         return executable
 
-    def is_current(self) -> bool:
-        """Whether it has an executable, and nothing has changed since."""
-        return self.executable is not None and self.executable.is_current()
-
-    def look(self, again: bool = False) -> State:
+    def current_state(self, is_out_of_date: bool = False) -> State:
         """All that the function can change, as it stands now. With no other thread, that is all that it can reach."""
         state = self.state
-        if state is None or again or not state.is_unchanged() or self._misses_attributes(state):
+        if state is None or is_out_of_date or not state.is_unchanged() or self._misses_attributes(state):
             state = self.state = State(self.function)
-            self.player.as_objects = "data" in state.names
+            self.row_runner.as_objects = "data" in state.names
         else:
             state.catch_up()
         if state.has_users_code and has_other_threads():
             named = NamedState(self.function, state)
-            # Where a change cannot be told from another thread's, `fit` and `predict` have the eager engine to go to.
+            # If a change cannot be told from another thread's, `fit` and `predict` can still go to the eager engine.
             return state if self._is_asked_for and named.may_miss_a_change else named
         return state
 
@@ -95,156 +97,161 @@ class Specialization:
         """That test looks at every weight. So `fit` and `predict` skip it for code that has been doing without."""
         return (state.may_set_attributes or self._is_asked_for or not self.is_pure) and state.misses_attributes()
 
-    def try_out(
-        self, state: State, rows: Iterable[int], play: Callable[[int, State], Trial], is_first: bool = True
-    ) -> tuple[list[Trial], State, Changes] | None:
-        """`play` rows until it is clear what each call changes, or give None if they run out before that.
-
-        The first call may build things that later ones only use, so its changes do not count. Gives the calls, the
-        state before the last one and what that changed.
-        """
-        trials = []
-        for row in rows:
-            trials.append(play(row, state))
-            changes = state.changes()
-            if not (is_first and (changes or state.may_have_grown())):
-                return trials, state, changes
-            state = self.look(again=True)
-            is_first = False
-        return None
-
     @without_collecting
-    def record(
-        self,
-        state: State,
-        arrays: Sequence[np.ndarray],
-        trials: list[Trial],
-        changes: Changes,
-        on_request: bool = False,
-    ) -> Executable:
-        """Record a function whose last eager trial made these `changes`. It is all left as `state` has it.
-
-        What is compiled `on_request` may count its calls and print, although that then happens only now and then.
-        """
-        written, trial, self.is_pure = changes.entries, trials[-1], False
-        if changes.is_out_of_reach and not on_request:
-            raise side_effects.keeps_state().at(side_effects.first_line(state))
-        side_effects.refuse_changed_contents(changes, state, lambda: self._replay(arrays, trial))
-        trace, filled, changes = self._trace(state, written, trial, on_request)
-        if changes.entries - filled:  # the eager call put back the very objects that were there, such as True or 0
-            trace, filled, changes = self._trace(state, written | changes.entries, trial, on_request)
-        if changes.entries - filled or changes.contents:
-            raise side_effects.keeps_state().at(side_effects.first_line(state))
-        executable, self.is_pure = self._adopt(trace, state, arrays, trials), not filled
-        return executable
-
-    @without_collecting
-    def record_if_pure(self, state: State, arrays: Sequence[np.ndarray], on_request: bool = False) -> Executable | None:
-        """The same with no eager call before it. None, with nothing changed, if the function fails or writes."""
+    def record_if_pure(self, state: State, arrays: Sequence[np.ndarray]) -> Executable | None:
+        """Record the function with no eager call first. If it fails or writes, undo that and return None."""
         self.is_pure = False
         try:
-            trace, _, changes = self._trace(state, set(), None, on_request)
-        except Exception as error:  # an eager call will show whose fault it is
+            trace, _, changes = self._trace(state, set())
+        except Exception as error:  # an eager call will show whether the function or the recording is at fault
             if isinstance(error, TooLarge) or not state.has_users_code:
                 raise
             return None
         if state.has_users_code and (changes or state.may_have_grown()):
             return None
-        executable, self.is_pure = self._adopt(trace, state, arrays, []), True
+        executable = self._checked_executable(trace, state, arrays, [])
+        self.is_pure = True
+        return executable
+
+    def try_out(
+        self, state: State, rows: Iterable[int], call: Callable[[int, State], Trial], is_first: bool = True
+    ) -> tuple[list[Trial], State, Changes] | None:
+        """`call` the function on rows until it is clear what each call changes. None if the rows run out before that.
+
+        The very first call may build things that later ones only use, so its changes do not count.
+        Returns the calls, the state before the last one, and what that one changed.
+        """
+        trials = []
+        for row in rows:
+            trials.append(call(row, state))
+            changes = state.changes()
+            if not (is_first and (changes or state.may_have_grown())):
+                return trials, state, changes
+            state, is_first = self.current_state(is_out_of_date=True), False
+        return None
+
+    @without_collecting
+    def record(self, state: State, arrays: Sequence[np.ndarray], trials: list[Trial], changes: Changes) -> Executable:
+        """Record a function whose last trial made these `changes`. Everything is left as `state` has it."""
+        self.is_pure = False
+        trial = trials[-1]
+        if changes.is_out_of_reach and not self._is_asked_for:
+            raise side_effects.keeps_state(state)
+        side_effects.refuse_changed_contents(changes, state, lambda: self._replay(arrays, trial.row, None, trial.draws))
+        try:
+            trace, filled, written = self._trace(state, changes.entries)
+            if written.entries - filled:  # the eager call wrote the very objects that were there, such as True or 0
+                trace, filled, written = self._trace(state, changes.entries | written.entries)
+        except Exception as error:
+            if trial.results is None or isinstance(error, NotCompilable):
+                raise
+            # It ran on plain numbers, so it is the symbols that it cannot take.
+            raise NotCompilable(f"{error}. {_ADVICE}").with_traceback(error.__traceback__) from None
+        if written.entries - filled or written.contents:
+            raise side_effects.keeps_state(state)
+        executable = self._checked_executable(trace, state, arrays, trials)
+        self.is_pure = not filled
         return executable
 
     def _record_on_request(self, arrays: Sequence[np.ndarray]) -> Executable:
-        """Here no eager call is due, so the symbols go first, and a function that is far too large is refused at once.
+        """No eager call is due here, so the symbols go first, and a function that is far too large is refused at once.
 
-        Whatever the function does to its state is kept from one eager call, or if it is refused from none.
+        A function that writes to something is left with the effects of one eager call, or of none if it is refused.
         """
         self._is_asked_for = True
-        first = self.look()
+        first = self.current_state()
         side_effects.refuse_iterators(first)
-        if executable := self.record_if_pure(first, arrays, on_request=True):
+        if executable := self.record_if_pure(first, arrays):
             return executable
-        row = _telling_row(arrays)
         try:
-            tried = self.try_out(first, [0, row], lambda row, state: self._replay(arrays, Trial(row, None), state))
+            tried = self.try_out(first, [0, agreement.sample_row(arrays)], partial(self._replay, arrays))
             assert tried is not None
             trials, state, changes = tried
             state.restore()
-            return self.record(state, arrays, trials, changes, on_request=True)
+            return self.record(state, arrays, trials, changes)
         except BaseException:
             first.restore()
             raise
 
-    def _replay(self, arrays: Sequence[np.ndarray], trial: Trial, state: State | None = None) -> Trial:
-        """An eager call that takes no numbers from the stream of draws."""
+    def _replay(
+        self, arrays: Sequence[np.ndarray], row: int, state: State | None, draws: Sequence[float] = ()
+    ) -> Trial:
+        """An eager call that leaves the stream of random numbers where it is."""
         try:
-            with replaying(trial.draws):
-                return trial._replace(results=self.player.play(arrays, trial.row, state.restore if state else None))
+            with replaying(draws):
+                return Trial(row, self.row_runner.play(arrays, row, state.restore if state else None))
         except NotCompilable:
             raise
         except Exception:  # bad input, which the compiled code refuses in its turn
-            return trial._replace(results=None)
+            return Trial(row, None)
 
-    def _trace(
-        self, state: State, written: set[Entry], trial: Trial | None, on_request: bool
-    ) -> tuple[Trace, set[Entry], Changes]:
-        """Run the function on symbols. Also gives the entries that held a `Leftover`, and all that the run changed."""
-        leftover = Leftover(may_count=on_request)
+    def _replay_and_undo(self, arrays: Sequence[np.ndarray], row: int, state: State) -> Trial:
+        try:
+            return self._replay(arrays, row, state)
+        finally:
+            state.restore()
+
+    def _trace(self, state: State, written: set[Entry]) -> tuple[Trace, set[Entry], Changes]:
+        """Run the function on symbols, with a `Leftover` in the entries that it is known to write, and undo the run.
+
+        Returns the trace, the entries that held the `Leftover`, and all that the run had changed.
+        """
+        leftover = side_effects.Leftover(may_count=self._is_asked_for)
 
         def start_again() -> None:
             self._swallowed.clear()
             state.restore()
             state.replace(written, leftover)
 
+        run: Callable[[], Trace] = partial(self._same_or_new_trace, state, start_again)
+        if not state.names.isdisjoint(("grad", "grads", "zero_grad", "backward")):
+            run = partial(watching_gradients, run)
+        if state.whole.may_use_any_attribute:
+            run = partial(watching_missing_attributes, run)
         try:
             filled = state.replace(written, leftover)
-            may_use_gradients = not state.names.isdisjoint(("grad", "grads", "zero_grad", "backward"))
-            run = partial(self._same_or_new_trace, state, start_again, on_request)
-            if (self.state or state).may_use_any_attribute:
-                run = partial(watching_missing_attributes, run)
-            trace = watching_gradients(run) if may_use_gradients else run()
-            if filled and not on_request and state.holds(leftover):  # it has been passed along, as in a queue
-                raise side_effects.keeps_state().at(side_effects.first_line(state))
+            trace = run()
+            if filled and not self._is_asked_for and state.holds(leftover):  # it has been passed along, as in a queue
+                raise side_effects.keeps_state(state)
             changes = state.changes()
             if changes or filled:
                 state.restore()
-        except BaseException as error:  # Ctrl-C among them, even if it comes during the first `restore`
+        except BaseException:  # Ctrl-C among them, even if it comes during the `restore` above
             state.restore()
-            has_run_eagerly = trial is not None and trial.results is not None
-            if has_run_eagerly and isinstance(error, Exception) and not isinstance(error, NotCompilable):
-                raise NotCompilable(f"{error}. {_ADVICE}").with_traceback(error.__traceback__) from None
             raise
         return trace, filled, changes
 
-    def _same_or_new_trace(self, state: State, start_again: Callable[[], None], allows_text: bool) -> Trace:
-        last = self.executable
-        if last is not None and last.may_come_out_again and last.state.codes == (self.state or state).codes:
+    def _same_or_new_trace(self, state: State, start_again: Callable[[], None]) -> Trace:
+        last, allows_text = self.executable, self._is_asked_for
+        if last and last.may_be_recorded_again and last.state.codes == state.whole.codes:
             with side_effects.watching(state, for_errors=False):
-                if last.comes_out_again(self.function, allows_text):
+                if last.is_recorded_again(self.function, allows_text):
                     return last.trace
             start_again()
         with side_effects.watching(state) as self._swallowed:
             return Trace(self.function, self.parameters, self.arguments, start_again, self._has_rows, allows_text)
 
-    def _adopt(self, trace: Trace, state: State, arrays: Sequence[np.ndarray], trials: list[Trial]) -> Executable:
-        """Make the executable, unless the recording differs from the eager function."""
-        executable, rows = self.executable, list[int]()
+    def _checked_executable(
+        self, trace: Trace, state: State, arrays: Sequence[np.ndarray], trials: list[Trial]
+    ) -> Executable:
+        """Make the trace the current executable, or raise NotCompilable if it differs from the eager function."""
+        executable = self.executable
+        rows: list[int] = []  # to compare on, besides those of the trials
         if executable is None or executable.trace is not trace:
             self._refuse_swallowed_errors(state, arrays)
-            rehearsal.leave_odd_rows_to_the_eager_engine(trace, state)
-            executable = Executable(trace, state, self.player, self._backend, executable)
-            rows = [] if trials else [_telling_row(arrays)]
-        if state.has_users_code and executable.staleness() is None:
-            for row in rehearsal.unlike_rows(arrays) if rehearsal.asks_for_types(state) else rows:
-                try:
-                    trials.append(self._replay(arrays, Trial(row, None), state))
-                finally:
-                    state.restore()
-            for row, results, draws in trials:
+            agreement.leave_odd_rows_to_the_eager_engine(trace, state)
+            executable = Executable(trace, state, self.row_runner, self._backend, executable)
+            if not trials:
+                rows = [agreement.sample_row(arrays)]
+        if state.has_users_code and not executable.is_out_of_date():
+            if agreement.asks_for_types(state):
+                rows = agreement.extreme_rows(arrays)
+            for row, results, draws in trials + [self._replay_and_undo(arrays, row, state) for row in rows]:
                 if results is not None:
-                    rehearsal.rehearse(trace, arrays, row, draws, results, state)
-        if self.state and self.state.may_use_any_attribute and self.state.misses_attributes():
-            self.look()  # to watch the Values that the function has asked for a missing attribute
-        self.executable, executable.state = executable, self.state or state
+                    agreement.require_agreement(trace, arrays, row, draws, results, state)
+        if state.whole.may_use_any_attribute and state.whole.misses_attributes():
+            state = self.current_state()  # which watches the Values that were asked for a missing attribute
+        self.executable, executable.state = executable, state.whole
         return executable
 
     def _refuse_swallowed_errors(self, state: State, arrays: Sequence[np.ndarray]) -> None:
@@ -252,27 +259,8 @@ class Specialization:
         swallowed, self._swallowed = self._swallowed, {}
         if not swallowed:
             return
-        try:
-            with side_effects.watching(state) as on_numbers:
-                self._replay(arrays, Trial(_telling_row(arrays), None), state)
-        finally:
-            state.restore()
-        for (place, kind), error in swallowed.items():
-            if (place, kind) not in on_numbers:
-                raise NotCompilable(f"{error}. {_ADVICE}").at(place)
-
-
-def _telling_row(arrays: Sequence[np.ndarray]) -> int:
-    return rehearsal.unlike_rows([array[:_FIRST_ROWS] for array in arrays])[0]
-
-
-def _takes(executable: Executable, theta: np.ndarray) -> bool:
-    return all(theta[index] == number for index, number in executable.fixed_theta)
-
-
-def read_in_another_thread() -> NotCompilable:
-    """The error for a function whose parameters would have to keep their numbers."""
-    return NotCompilable(
-        "cannot compile a function that reads a parameter in another thread: its number there would be "
-        "fixed. Do all the work in one thread; compiled code uses the other cores by itself."
-    )
+        with side_effects.watching(state) as on_numbers:
+            self._replay_and_undo(arrays, agreement.sample_row(arrays), state)
+        for (line, kind), error in swallowed.items():
+            if (line, kind) not in on_numbers:
+                raise NotCompilable(f"{error}. {_ADVICE}").at(line)

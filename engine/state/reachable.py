@@ -105,6 +105,11 @@ class State:
         self._reported.take()
 
     @property
+    def whole(self) -> "State":
+        """The state that leaves nothing out. Only for a `NamedState` is that another one."""
+        return self
+
+    @property
     def may_use_any_attribute(self) -> bool:
         """Whether the code may use an attribute without naming it, or go on after finding that one is missing."""
         has_an_except = "PUSH_EXC_INFO" in self._instructions
@@ -162,7 +167,7 @@ class State:
             part.restore()
 
     def replace(self, entries: Collection[Entry], thing: object) -> set[Entry]:
-        """Put `thing` into these entries, and in place of any list whose SIZE is among them. Returns where it now is."""
+        """Put `thing` into these entries, and in place of any list whose SIZE is among them. Returns where it is."""
         lists, filled = {owner for owner, key in entries if key is SIZE}, set()
         owners = {owner for owner, _ in entries}
         for place in self._places if entries else ():

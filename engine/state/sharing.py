@@ -46,6 +46,10 @@ class NamedState(State):
         self.has_users_code = True
 
     @property
+    def whole(self) -> State:
+        return self._whole
+
+    @property
     def may_miss_a_change(self) -> bool:
         """Whether the code can reach an attribute without naming it."""
         return not REFLECTION.isdisjoint(self.names)

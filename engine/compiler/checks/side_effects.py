@@ -14,26 +14,32 @@ from typing import Any, NoReturn, Self
 
 from ...state import Changes, State
 from ...state.places import GENERATOR, ITERATOR, Contents
-from ..trace.refusals import NotCompilable, Place, is_users, users_line
+from ..trace.refusals import NotCompilable, SourceLine, is_users, users_line
 
 _RANDOM = vars(random)
-_SEEDING = {"seed", "random", "getrandbits", "randbytes"}  # in Python: Random's first, and SystemRandom's others
+_SEEDING = {
+    "seed",
+    "random",
+    "getrandbits",
+    "randbytes",
+}  # the functions of `random` that can ask the system for entropy
 _MAKE_GENERATORS = {"default_rng", "Random", "RandomState", "SystemRandom", "SeedSequence", "secrets", "uuid", "seed"}
+# The special methods by which code could read a `Leftover`.
 _USES = (
     "bool len iter getitem setitem contains call float int index neg abs round eq ne lt le gt ge hash getattr "
     "array array_ufunc "
     "sub rsub mul rmul truediv rtruediv floordiv rfloordiv mod rmod pow rpow matmul rmatmul and rand or ror xor rxor"
 )
 
-Errors = dict[tuple[Place | None, type], BaseException]  # the first of each kind at each line
+Errors = dict[tuple[SourceLine | None, type], BaseException]  # the first of each kind at each line
 
 
-def keeps_state() -> NotCompilable:
-    """The error for a function whose rows depend on each other."""
+def keeps_state(state: State | None = None) -> NotCompilable:
+    """The error for a function whose rows depend on each other. With a `state`, it points at the function."""
     return NotCompilable(
         "cannot compile a function that builds on something that it changes at each call, such as a count, a running "
         "mean or a growing list: compiled rows are independent. Keep that outside the function."
-    )
+    ).at(first_line(state) if state else None)
 
 
 class Leftover:
@@ -55,33 +61,36 @@ class Leftover:
         return "<what the last call left>"
 
     def append(self, item: object) -> None:
-        """As a list of calls would."""
+        """Appending a plain item to a log is a way of counting."""
         self._count(item)
 
     __add__ = __radd__ = _count
     vars().update(dict.fromkeys([f"__{use}__" for use in _USES.split()], _refuse))
 
 
-def first_line(state: State) -> Place | None:
-    """Of the user's code."""
-    return Place(state.codes[0].co_filename, state.codes[0].co_firstlineno) if state.codes else None
+def first_line(state: State) -> SourceLine | None:
+    """Where the first of the user's functions begins."""
+    return SourceLine(state.codes[0].co_filename, state.codes[0].co_firstlineno) if state.codes else None
 
 
 def refuse_iterators(state: State) -> None:
-    """Some iterators give no sign of having moved, and none can be put back. So this goes by the code, beforehand."""
+    """Refuse code that names `next` and can reach an iterator. That cannot be put back, so it must not run first."""
     if any(stream.what == ITERATOR for stream in state.streams):
         for code in state.codes:
             if not {"next", "__next__", "send"}.isdisjoint(code.co_names):
                 raise NotCompilable(
                     "cannot compile taking the next item of an iterator, which changes from call to call. "
                     "Pass the items as data."
-                ).at(Place(code.co_filename, code.co_firstlineno))
+                ).at(SourceLine(code.co_filename, code.co_firstlineno))
 
 
 def refuse_changed_contents(changes: Changes, state: State, run: Callable[[], object]) -> None:
-    """No `Leftover` fits into an array or a generator. To find the line of a draw, the function is `run` once more."""
-    if changes.has_a_flag:  # nor does one notice an `is`
-        raise keeps_state().at(first_line(state))
+    """Refuse the changes that a `Leftover` cannot stand in for, such as those to an array or a generator.
+
+    To find the line of a random draw, it calls `run`, which runs the function once more.
+    """
+    if changes.has_a_flag:  # a `Leftover` cannot notice `is None`
+        raise keeps_state(state)
     for contents in changes.contents:
         if contents.what == GENERATOR:
             try:
@@ -94,18 +103,18 @@ def refuse_changed_contents(changes: Changes, state: State, run: Callable[[], ob
 
 
 def catches_errors(state: State) -> bool:
-    """Whether the user's code has an `except`, or only a `with`."""
+    """Whether the user's code may have an `except`. A `with` looks the same from here."""
     return any(code.co_exceptiontable for code in state.codes)
 
 
 @contextmanager
 def watching(state: State, for_errors: bool = True) -> Iterator[Errors]:
-    """Gives the errors that reach the user's lines in the body, though an `except` may swallow them there.
+    """Collects the errors that reach the user's lines within this, even those that an `except` then swallows.
 
-    It also raises, at the line, if the body makes a generator with no seed. NumPy's get theirs through `random` too.
+    It also refuses a random generator that is made with no seed. NumPy's get their entropy through `random` too.
     """
     errors: Errors = {}
-    unseeded: list[Place | None] = []
+    unseeded: list[SourceLine | None] = []
 
     def on_call(frame: FrameType, _event: str, _argument: object) -> object:
         if frame.f_globals is _RANDOM and frame.f_code.co_name in _SEEDING and frame.f_locals.get("a") is None:
@@ -127,6 +136,7 @@ def watching(state: State, for_errors: bool = True) -> Iterator[Errors]:
 
 @contextmanager
 def _stepping(on_call: Callable[[FrameType, str, object], Any]) -> Iterator[None]:
+    """Within this, `on_call` is the trace function of `sys.settrace`, in place of any debugger's."""
     debugger = sys.gettrace()
     try:
         sys.settrace(on_call)
@@ -135,7 +145,7 @@ def _stepping(on_call: Callable[[FrameType, str, object], Any]) -> Iterator[None
         sys.settrace(debugger)
 
 
-def _line_that_changes(contents: Contents, run: Callable[[], object]) -> Place | None:
+def _line_that_changes(contents: Contents, run: Callable[[], object]) -> SourceLine | None:
     """Step through `run`, and stop it as soon as the contents have changed."""
     place, before = None, contents.read()
 
@@ -157,7 +167,7 @@ class _Found(BaseException):
     """Ends a run that has shown what it had to."""
 
 
-def _draws(place: Place | None) -> NotCompilable:
+def _draws(place: SourceLine | None) -> NotCompilable:
     return NotCompilable(
         "cannot compile a random draw: it would be drawn once and reused for every row and call. "
         "Use cg.uniform(), cg.normal() or nn.Dropout, or draw the numbers beforehand and pass them as data."

@@ -1,12 +1,16 @@
-"""From a Python function to a program.
+"""Turns a Python function into a program, by running it on symbols.
 
-recording   a program as it is being written
-symbols     stand where floats would, and write to it
-tracer      makes Values answer with symbols
-datum       a row's number, which must not be looked up by hash
-tracing     runs the function
-refusals    what cannot be compiled
-builder     runs the engine's own rules on the symbols
-gradient    uses that to add the backward pass
-jacobian    or the passes for a Jacobian
+    tracing        `Trace` runs the function. Start here.
+    substitution   makes the Values that exist already answer with symbols
+    row_value      keeps a number from the row from being told from a float
+    symbols        stand where floats would. To allow or refuse a Python operator, go here.
+    recording      the list of operations that the symbols write to
+    refusals       the errors for what cannot be compiled
+
+Then the engine's own rules run on the same symbols, and add the derivatives to the recording:
+
+    builder        multiplies and adds what the rules give
+    gradient       makes the programs for the results and for a gradient
+    bundles        saves work for each weight of a wide dot
+    jacobian       makes the program for a Jacobian
 """

@@ -1,4 +1,10 @@
-"""Runs the engine's rules on a trace's symbols. There is no calculus here, only how terms are multiplied and added."""
+"""Runs the engine's rules on a trace's symbols. There is no calculus here, only how terms are multiplied and added.
+
+`pull_back` walks the graph. It asks `derivatives_of` for a node's local derivatives, and `add_up` for the sum of the
+(gradient × local derivative) terms that reach a node. For `w * x`, where `w` is shared by all rows, the one term that
+reaches `w` is (g, x), and its gradient is the mean of g × x over the rows. Products are left unmultiplied for as long
+as possible, so that such means can later join into matrix products.
+"""
 
 import math
 from enum import Enum, auto
@@ -12,18 +18,20 @@ from ...core.op import LocalDerivatives
 from ...core.primitives import LOGICAL, Primitive
 from ...ops import choices, sums
 from ...value import Value
-from ..ir.program import AFTER, ROW, Leaf, Matrix, Operation, Outputs, Program, Term, unpair
+from ..ir.program import AFTER, ROW, Leaf, Matrix, Operation, Outputs, Program, unpair
 from .symbols import Symbol, position_of
 from .tracing import Trace
 
 ADD, MUL, WHERE, MEAN = Primitive.ADD, Primitive.MUL, Primitive.WHERE, Matrix.MEAN
 
+Factors = tuple[int, int]  # the positions of a product's two factors
+
 
 class Guard(Enum):
-    """Which products are tested, so that a cut path sends nothing back even through a slope of inf or NaN.
+    """Which products are tested, so that a cut path sends nothing back even through a local derivative of inf or NaN.
 
-    That hardly ever matters, so running code starts with NONE. If it did matter, the gradient comes out as NaN,
-    and ALL takes over. Printed source has no second try, and guards the RISKY slopes.
+    That hardly ever matters, so running code starts with NONE. If it did matter, the gradient comes out as NaN, and ALL
+    takes over. Printed source has no second try, so it guards the RISKY derivatives: those that can be inf or NaN.
     """
 
     NONE = auto()
@@ -34,18 +42,19 @@ class Guard(Enum):
 
 
 class Builder:
-    """Gradients are held as bare positions. Unless it `averages`, each row has gradients of its own."""
+    """Adds derivatives to a trace's recording, as positions. Unless it `averages`, each row has its own gradient."""
 
     def __init__(self, trace: Trace, guard: Guard, averages: bool = True) -> None:
         self.trace, self.recording, self._averages = trace, trace.recording, averages
         self.guards_all, self.guards_risky = guard is Guard.ALL, guard is Guard.RISKY
+        self._is_guarded = guard is not Guard.NONE
         self.zero, self.one = trace.zero, trace.one
         self.operations, self.constants = self.recording.operations, self.recording.constants
         self.emit = self.recording.emit
         self.gradient_of: dict[int, int] = {}
-        self._per_row: set[Value] = set()
-        self._factors: set[int] = set()
-        self._risky: list[bool] = []
+        self._per_row: set[Value] = set()  # the nodes that have a gradient for each row
+        self._factors: set[int] = set()  # the numbers that the forward pass multiplies by
+        self._risky: list[bool] = []  # `_is_risky` for each position so far
         self._masks_data = False
         self._cuts: Cuts[Value] = Cuts([], [])
 
@@ -53,7 +62,9 @@ class Builder:
         """Everything recorded so far, with these outputs."""
         trace = self.trace
         inputs = [] if trace.has_rows else list(self.recording.columns)
-        shapes = [argument.shape for argument in trace.arguments] + [(trace.draw_count,)] * bool(trace.draw_count)
+        shapes = [argument.shape for argument in trace.arguments]
+        if trace.draw_count:
+            shapes.append((trace.draw_count,))
         captured = [*(symbol.position for symbol in trace.captured.values()), *trace.lifted, *inputs]
         is_computed = np.ones(len(self.operations), bool)
         is_computed[: len(trace.parameters)] = is_computed[captured] = False
@@ -87,53 +98,56 @@ class Builder:
         alarm = self.emit(WHERE, (passed, self.zero, self.recording.constant(math.nan)))
         return self.averaged([(alarm, self.one)])
 
-    def survey(self, nodes: list[Value]) -> None:
-        """Note which nodes differ from row to row, and so have a gradient for each row."""
+    def prepare(self, nodes: list[Value]) -> None:
+        """Get ready for a pass over these nodes: note which differ from row to row, and where paths may be cut."""
         if self.trace.has_rows and self._averages:
             for node in nodes:
                 number = node._data
                 is_row = type(number) is Symbol and self.operations[number.position].stage is ROW
                 if is_row or not self._per_row.isdisjoint(node.operands):
                     self._per_row.add(node)
-        if self.guards_all or self.guards_risky:
+        if self._is_guarded:
             self._cuts = Cuts(nodes, self.trace.parameters, self.trace.inputs_of)
         self._masks_data = self.guards_risky and any(node.op is choices.WHERE for node in nodes)
 
-    def slopes_of(self, node: Value) -> LocalDerivatives:
-        """The rule of `node`, on symbols."""
+    def derivatives_of(self, node: Value) -> LocalDerivatives:
+        """The local derivatives of `node`, from its rule on symbols."""
         assert node.op is not None
         inputs = self.trace.inputs_of(node)
-        if (self.guards_all or self.guards_risky) and node.op in (rules.MULTIPLY, sums.DOT):
+        if self._is_guarded and node.op in (rules.MULTIPLY, sums.DOT):
             self._factors.update(position_of(number, self.recording) for number in inputs)
-        # A test on every datum would keep printed source from having matrix products, so there inf × 0 is NaN.
-        return (
-            self._cuts.derivatives(node)
-            if self.guards_all and node in self._cuts.below_poles
-            else node.op.rule(*inputs)
-        )
+        # A test on every number of the row would keep printed source from having matrix products, so it has none.
+        if self.guards_all and node in self._cuts.below_poles:
+            return self._cuts.derivatives(node)
+        return node.op.rule(*inputs)
 
     def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
-        """The gradient of `node`, from the (gradient, slope) pairs that reached it."""
-        is_shared, first_new, zero = self._averages and node not in self._per_row, len(self.operations), self.zero
+        """The gradient of `node`, from the (gradient, local derivative) pairs that reached it."""
+        is_shared = self._averages and node not in self._per_row
+        first_new, zero = len(self.operations), self.zero
         products = []
-        for gradient, slope in terms:
+        for gradient, derivative in terms:
             if gradient != zero:
-                products.append(self._term(gradient, position_of(slope, self.recording), is_shared))
+                products.append(self._product(gradient, position_of(derivative, self.recording), is_shared))
         gradient = self.averaged(products) if is_shared and self.trace.has_rows else self.sum(products)
-        if (self.guards_all or self.guards_risky) and (doubt := self._cuts.is_at_a_pole(node)) is not False:
+        doubt = self._is_guarded and self._cuts.is_at_a_pole(node)
+        if doubt is not False:
             gradient = self._unknown_if_zero(gradient, position_of(doubt, self.recording), is_shared)
-        if self.guards_risky and isinstance(number := self.trace.number_of(node), Symbol):
-            for position in gradient, *range(first_new, len(self.operations)):
-                if position == gradient or self.operations[position].kind is MEAN:
+        if self.guards_risky:  # printed source names a gradient after the number that it belongs to
+            number = self.trace.number_of(node)
+            if isinstance(number, Symbol):
+                means = (at for at in range(first_new, len(self.operations)) if self.operations[at].kind is MEAN)
+                for position in gradient, *means:
                     self.gradient_of.setdefault(position, number.position)
         return gradient
 
     def _unknown_if_zero(self, gradient: int, doubt: int, is_shared: bool) -> int:
+        """A gradient of 0 at a pole says nothing about the true derivative, so it becomes NaN where `doubt` holds."""
         doubt = self.averaged([(doubt, self.one)]) if is_shared else doubt  # on any row
         is_unknown = self.emit(Primitive.AND, (doubt, self.emit(Primitive.EQ, (gradient, self.zero))))
         return self.emit(WHERE, (is_unknown, self.recording.constant(math.nan), gradient))
 
-    def averaged(self, terms: list[Term]) -> int:
+    def averaged(self, terms: list[Factors]) -> int:
         """The mean over the rows of a sum of products."""
         operations, one = self.operations, self.one
         per_row, others = [], []
@@ -153,41 +167,47 @@ class Builder:
             others.insert(0, (mean, one))
         return self.sum(others)
 
-    def _term(self, gradient: int, slope: int, is_shared: bool) -> Term:
-        """gradient × slope as two factors, left unmultiplied so that it can join a matrix product."""
-        operation = self.operations[slope]
-        if slope in self.constants and math.isfinite(self.constants[slope]):
-            return gradient, slope
+    def _product(self, gradient: int, derivative: int, is_shared: bool) -> Factors:
+        """gradient × derivative as two factors, left unmultiplied so that it can join a matrix product."""
+        operation = self.operations[derivative]
+        if derivative in self.constants and math.isfinite(self.constants[derivative]):
+            return gradient, derivative
         if operation.kind in LOGICAL:
             if operation.kind is Primitive.EQ and is_shared and not self.guards_all:
-                return gradient, slope  # a lookup in a table: its gradient is a one-hot matrix product
+                return gradient, derivative  # a lookup in a table: its gradient is a one-hot matrix product
             if self.guards_risky and not self._is_risky(gradient):
-                return self.sum([(gradient, slope)]), self.one  # in NumPy, far quicker than `where`
-            return self.emit(WHERE, (slope, gradient, self.zero)), self.one
-        if slope in self.recording.switches:  # a switch cuts even an infinite gradient
+                return self.sum([(gradient, derivative)]), self.one  # in NumPy, far quicker than `where`
+            return self.emit(WHERE, (derivative, gradient, self.zero)), self.one
+        if derivative in self.recording.switches:  # a switch cuts even an infinite gradient
             condition, *branches = operation.arguments
-            products = [self.sum([self._term(gradient, branch, False)]) for branch in branches]
+            products = [self.sum([self._product(gradient, branch, False)]) for branch in branches]
             return self.emit(WHERE, (condition, *products)), self.one
-        if gradient == self.one or not (self.guards_all or (self.guards_risky and self._is_risky(slope))):
-            return gradient, slope
-        if slope in self._factors:
+        if gradient == self.one or not (self.guards_all or (self.guards_risky and self._is_risky(derivative))):
+            return gradient, derivative
+        if derivative in self._factors:
             # A product with such a factor is not finite, so if the result is, the gradient here must be 0.
-            return gradient, self.emit(Primitive.FINITE, (slope,))
-        return self.emit(Primitive.GATE, (gradient, slope)), self.one
+            return gradient, self.emit(Primitive.FINITE, (derivative,))
+        return self.emit(Primitive.GATE, (gradient, derivative)), self.one
 
-    def sum(self, terms: list[Term]) -> int:
+    def sum(self, terms: list[Factors]) -> int:
         """A sum of products, without the terms and factors that change nothing."""
         zero, one = self.zero, self.one
-        if len(terms) > 3 and len(terms := [term for term in terms if zero not in term]) > 3:
-            return self.emit(Primitive.DOT, unpair(terms))
+        if len(terms) > 3:
+            terms = [term for term in terms if zero not in term]
+            if len(terms) > 3:
+                return self.emit(Primitive.DOT, unpair(terms))
         total = zero
         for a, b in terms:
-            if a != zero != b:
-                product = a if b == one else b if a == one else self._fold(MUL, a, b)
-                total = product if total == zero else self._fold(ADD, total, product)
+            if a == zero or b == zero:
+                continue
+            if a == one:
+                a, b = b, a
+            product = a if b == one else self._fold(MUL, a, b)
+            total = product if total == zero else self._fold(ADD, total, product)
         return total
 
     def _fold(self, kind: Primitive, a: int, b: int) -> int:
+        """The position of this operation, which is worked out now if both arguments are constants."""
         if a in self.constants and b in self.constants:
             return self.recording.constant(kind.on_floats(self.constants[a], self.constants[b]))
         return self.emit(kind, (a, b))

@@ -1,4 +1,8 @@
-"""Takes the weights of a wide dot as one operand, so that their gradient is one operation and not one for each."""
+"""Takes the weights of a wide dot as one operand, so that their gradient is one operation and not one for each.
+
+A neuron with 784 inputs has the node `dot(w0 ... w783, x0 ... x783)`. The backward pass sees one operand
+for all the weights, a bundle. The bundle's gradient is one block of 784 means, which halves the time to compile.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,15 +31,15 @@ class _Bundle:
 
 
 class _Side(NamedTuple):
-    """How a dot is seen."""
+    """A dot, seen as a bundle and its other operands."""
 
     bundle: _Bundle
-    slopes: Sequence[float]  # their positions, which a dot's rule can give because it only swaps the sides
+    derivatives: Sequence[float]  # their positions, which a dot's rule can give because it only swaps the sides
     rest: slice  # its other operands, unless they are data
 
 
 class Bundling:
-    """A trace's graph, whose `nodes` are in forward order, with each such side as a bundle."""
+    """A trace's graph, with its bundles. It is false if there are none. The `nodes` are in forward order."""
 
     def __init__(self, builder: Builder, nodes: list[Value]) -> None:
         self._builder, self._trace, self._nodes = builder, builder.trace, [node for node in nodes if node.op]
@@ -57,7 +61,7 @@ class Bundling:
         singles = sorted({symbol.position for symbol in symbols if symbol.position < len(parameters)})
         sources: list[Any] = [*map(parameters.__getitem__, singles), *self._bundles.values()]
         seeds: list[tuple[Value, Any]] = [(result, seed)]
-        found = pull_back(self._nodes, sources, seeds, self._slopes_of, self._add_up, self._operands_of)
+        found = pull_back(self._nodes, sources, seeds, self._derivatives_of, self._add_up, self._operands_of)
 
         gradient = np.full(len(parameters), builder.zero)
         gradient[singles] = found[: len(singles)]
@@ -71,18 +75,19 @@ class Bundling:
         return tuple(gradient.tolist())
 
     def _bundle(self, dot: Value) -> None:
+        """If one side of this dot is all parameters, make a bundle of it."""
         parameters, number, half = self._trace.parameters, self._trace.number_of(dot), len(dot.operands) // 2
-        if (
-            type(number) is not Symbol
-            or (recorded := self._builder.operations[number.position]).kind is not Primitive.DOT
-        ):
+        if type(number) is not Symbol:
+            return
+        recorded = self._builder.operations[number.position]
+        if recorded.kind is not Primitive.DOT:
             return
         for side, rest in (slice(half), slice(half, None)), (slice(half, None), slice(half)):
             positions = recorded.arguments[side]
-            # Another Value may have a parameter's number, as `w * 1` does, and the gradient must go by that.
-            if max(positions) < len(parameters) and all(
-                map(is_, dot.operands[side], itemgetter(*positions)(parameters))
-            ):
+            if max(positions) >= len(parameters):
+                continue
+            # Another Value may have a parameter's symbol, as `w * 1` does, and then the gradient must go through it.
+            if all(map(is_, dot.operands[side], itemgetter(*positions)(parameters))):
                 is_data = all(map(attrgetter("is_constant"), dot.operands[rest]))
                 bundle = self._bundles.setdefault(positions, _Bundle(positions))
                 self._sides[dot] = _Side(bundle, DOT.rule(*recorded.arguments)[side], slice(0) if is_data else rest)
@@ -92,12 +97,12 @@ class Bundling:
         side = self._sides.get(node)
         return node.operands if side is None else (side.bundle, *node.operands[side.rest])
 
-    def _slopes_of(self, node: Value) -> Sequence[Any]:
-        side, slopes = self._sides.get(node), self._builder.slopes_of(node)
-        return slopes if side is None else (side.slopes, *slopes[side.rest])
+    def _derivatives_of(self, node: Value) -> Sequence[Any]:
+        side, derivatives = self._sides.get(node), self._builder.derivatives_of(node)
+        return derivatives if side is None else (side.derivatives, *derivatives[side.rest])
 
     def _add_up(self, node: Any, terms: list[tuple[Any, Any]]) -> Any:
-        """For a bundle, each term has a slope for each weight, and so there is a gradient for each."""
+        """As `Builder.add_up`, but a bundle has a local derivative, and gets a gradient, for each weight."""
         builder, recording = self._builder, self._builder.recording
         if type(node) is not _Bundle:
             return builder.add_up(node, terms)

@@ -1,4 +1,4 @@
-"""Finishes a trace into a program: its results for each row, or their mean and its gradient."""
+"""Makes a program of a trace: for its results on each row, or for their mean and its gradient."""
 
 from dataclasses import replace
 
@@ -35,16 +35,18 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     mean = builder.averaged([(weight, trace.outputs[0])])
     alarm = builder.alarm()
     nodes = trace.inner_nodes if guard is Guard.NONE else forward_order(trace.results[0])
-    builder.survey(nodes)
-    if guard is Guard.NONE and trace.has_rows and (bundling := Bundling(builder, nodes)):
+    builder.prepare(nodes)
+    bundling = Bundling(builder, nodes) if guard is Guard.NONE and trace.has_rows else None
+    if bundling:
         gradient = bundling.gradient(trace.results[0], weight)
     else:
         gradient = tuple(
-            pull_back(nodes, trace.parameters, [(trace.results[0], weight)], builder.slopes_of, builder.add_up)
+            pull_back(nodes, trace.parameters, [(trace.results[0], weight)], builder.derivatives_of, builder.add_up)
         )
     program = builder.program(Outputs(alarm, mean, gradient))
     if guard is not Guard.RISKY:
         return program
+    # Printed source uses the Values' labels as its variables' names.
     numbers = ((trace.number_of(node), node.label) for node in nodes if node.label)
     labels = {number.position: label for number, label in numbers if isinstance(number, Symbol)}
     labels.update((position, value.label) for position, value in enumerate(trace.parameters) if value.label)

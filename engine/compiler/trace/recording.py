@@ -1,4 +1,7 @@
-"""A program as it is being written. An operation that was recorded before is reused."""
+"""A program as it is being written: a list of operations, each of which is known by its position.
+
+An operation that was recorded before is reused. So `x * y + x * y` is two operations, one product and one sum.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,28 +16,29 @@ _LEAVES = {(kind, stage): Operation(kind, (), stage) for kind in Leaf for stage 
 
 
 def constant_key(number: float) -> object:
-    """Unlike the number itself, it keeps -0.0 apart from 0.0, and a NaN equal to a NaN."""
+    """A key for a constant. Unlike the number itself, it keeps -0.0 apart from 0.0, and a NaN equal to a NaN."""
     if number:
         return number if number == number else "nan"
     return "0" if math.copysign(1, number) > 0 else "-0"
 
 
-class Differs(BaseException):
-    """Something new was to be added to a frozen recording. Not an Exception, so that it is unlikely to be caught."""
+class Abandoned(BaseException):
+    """Ends a run on symbols that is of no more use. It is no Exception, so the function is unlikely to catch it."""
 
 
 class Recording:
-    """Its methods take and give positions in the program."""
+    """The operations so far. Its methods take and return positions."""
 
     def __init__(self, undecidable: Callable[[int, str], NoReturn]) -> None:
         self.operations: list[Operation] = []
         self.constants: dict[int, float] = {}
         self.columns: dict[int, Column] = {}
-        self.blocks: dict[int, int] = {}
-        self.requirements: list[int] = []
+        self.blocks: dict[int, int] = {}  # the width of the block that starts at a position
+        self.requirements: list[int] = []  # the conditions that every row's input must meet
         self.switches: dict[int, bool] = {}  # the `where`s that have OFF as one branch, and when it is not taken
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
-        self.is_frozen = self.has_differed = False
+        self.is_frozen = False  # if so, a run is abandoned as soon as it would add anything
+        self.is_abandoned = False
         self.allows_text = True  # whether a symbol may be printed
         self.from_arrays: set[int] = set()  # the numbers that eagerly would be NumPy's, and not Python's
         self._room, self._is_open = 0.0, False
@@ -53,12 +57,12 @@ class Recording:
     def leaf(self, kind: Leaf, stage: Stage = BEFORE) -> int:
         """A new number that comes from outside the program."""
         if self.is_frozen:
-            self._differ()
+            self.abandon()
         self.operations.append(_LEAVES[kind, stage])
         return len(self.operations) - 1
 
     def parameters(self, count: int) -> range:
-        """They must be added first."""
+        """Add the parameters, which must come before anything else."""
         self.operations += [_LEAVES[Leaf.PARAMETER, BEFORE]] * count
         return range(count)
 
@@ -73,30 +77,34 @@ class Recording:
         """The leaves, other than constants, that the number there is computed from."""
         positions, found = [position], {position}
         for each in positions:
-            positions += (new := set(self.operations[each].arguments) - found)
+            new = set(self.operations[each].arguments) - found
+            positions += new
             found |= new
         return {each for each in found if not self.operations[each].arguments and each not in self.constants}
 
     def constant(self, number: float) -> int:
-        """Where this number is."""
-        position = self.constant_at.get(key := constant_key(number))
+        """The position of this constant, after adding it if it is new."""
+        key = constant_key(number)
+        position = self.constant_at.get(key)
         if position is None:
             position = self.constant_at[key] = self.leaf(Leaf.CONSTANT)
             self.constants[position] = float(number)
         return position
 
     def emit(self, kind: Kind, arguments: Arguments, stage: Stage = BEFORE) -> int:
-        """Where this operation is, after adding it if it is new. Its stage is at least `stage`."""
+        """The position of this operation, after adding it if it is new. Its stage is at least `stage`."""
         operations = self.operations
         following = len(operations)
         position = self.computed_at.setdefault((kind, arguments), following)  # one lookup, where `get` would need two
         if position == following:
             if self.is_frozen:
                 del self.computed_at[kind, arguments]
-                self._differ()
-            for argument in reversed(arguments) if stage is BEFORE else ():  # a dot's weights come first
-                if (stage := operations[argument].stage) is not BEFORE:
-                    break  # no operation has both ROW and AFTER arguments
+                self.abandon()
+            if stage is BEFORE:
+                for argument in reversed(arguments):  # from the end, since a dot's weights come first
+                    stage = operations[argument].stage
+                    if stage is not BEFORE:
+                        break  # no operation has both ROW and AFTER arguments
             operations.append(Operation(kind, arguments, stage))
         self._room -= len(arguments)
         if self._room < 0:
@@ -108,6 +116,7 @@ class Recording:
             )
         return position
 
-    def _differ(self) -> NoReturn:
-        self.has_differed = True
-        raise Differs
+    def abandon(self) -> NoReturn:
+        """End the run. A bare `except` may swallow the exception, so a flag is set too."""
+        self.is_abandoned = True
+        raise Abandoned

@@ -13,7 +13,7 @@ from ...state.authors import TRUSTED
 _raised: ContextVar[list["NotCompilable"]] = ContextVar("raised")
 
 
-class Place(NamedTuple):
+class SourceLine(NamedTuple):
     """A line of the user's code."""
 
     file: str
@@ -25,9 +25,10 @@ def is_users(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).partition(".")[0] not in TRUSTED
 
 
-def users_line(frame: FrameType) -> Place | None:
+def users_line(frame: FrameType) -> SourceLine | None:
     """The line of the user's that is running in `frame`, or that led to it."""
-    return next((Place(at.f_code.co_filename, line) for at, line in traceback.walk_stack(frame) if is_users(at)), None)
+    lines = (SourceLine(at.f_code.co_filename, line) for at, line in traceback.walk_stack(frame) if is_users(at))
+    return next(lines, None)
 
 
 class NotCompilable(TypeError):
@@ -38,25 +39,26 @@ class NotCompilable(TypeError):
         _raised.get([]).append(self)
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> SourceLine | None:
         """The line at fault, if that is known."""
         frames = traceback.walk_tb(self.__traceback__)
         inside = dropwhile(lambda step: is_users(step[0]), frames)  # those before ours made the call
-        places = [Place(frame.f_code.co_filename, line) for frame, line in inside if is_users(frame)]
+        places = [SourceLine(frame.f_code.co_filename, line) for frame, line in inside if is_users(frame)]
         return places[-1] if places else None
 
-    def at(self, place: Place | None) -> Self:
+    def at(self, place: SourceLine | None) -> Self:
         """This error, with a traceback that ends at `place`."""
-        if place:
+        if place:  # raising it from code that claims to be on that line adds the line to the traceback
             with suppress(NotCompilable):
                 exec(compile("\n" * (place.line - 1) + "raise error", place.file, "exec"), {"error": self})
         return self
 
 
 @contextmanager
-def insisting() -> Iterator[None]:
+def raising_swallowed_refusals() -> Iterator[None]:
     """A refusal within this is raised at the end, even if some `except` on its way has swallowed it."""
-    _raised.set(raised := list[NotCompilable]())  # in the recording's own context
+    raised: list[NotCompilable] = []
+    _raised.set(raised)  # a recording has a context of its own, so this needs no reset
     yield
     if raised:
         raise raised[0]
@@ -71,4 +73,12 @@ def left_over() -> NotCompilable:
     return NotCompilable(
         "this Value was made while a function was being compiled, and holds no number. "
         "A function that is compiled must not keep Values from one call for the next."
+    )
+
+
+def read_in_another_thread() -> NotCompilable:
+    """The error for a function whose parameters would have to keep their numbers."""
+    return NotCompilable(
+        "cannot compile a function that reads a parameter in another thread: its number there would be "
+        "fixed. Do all the work in one thread; compiled code uses the other cores by itself."
     )

@@ -1,41 +1,45 @@
-"""A number that comes from the row alone. Eagerly it would be a float; in a trace it has to be a Value."""
+"""`RowValue`: a number that comes from the row alone, while a function is being recorded.
+
+Eagerly such a number is a float, but in a trace it has to be a Value. The user's code must not go another way for that
+reason. So `isinstance(x, float)` is true of it, and `{2: a}.get(x)`, which would quietly find nothing, is refused.
+"""
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from ...core.op import Op
 from ...value import Value
 from .refusals import NotCompilable, users_line
 
-_data: ContextVar[list[Value]] = ContextVar("data")
+_marked: ContextVar[list[Value]] = ContextVar("marked")
 _set_class = vars(object)["__class__"].__set__
 
 
-def as_datum(value: Value) -> Value:
-    """`value`, marked for as long as `marking_data` lasts."""
-    if (marked := _data.get(None)) is not None:
+def as_row_value(value: Value) -> Value:
+    """`value` itself, made a `RowValue` for as long as `marking_row_values` lasts."""
+    marked = _marked.get(None)
+    if marked is not None:
         marked.append(value)
-        _set_class(value, Datum)
+        _set_class(value, RowValue)
     return value
 
 
 @contextmanager
-def marking_data() -> Iterator[list[Value]]:
-    """Afterwards they are ordinary Values again, which the compiler hashes far more quickly."""
-    token = _data.set(marked := list[Value]())
+def marking_row_values() -> Iterator[list[Value]]:
+    """Collects the `RowValue`s. Afterwards they are ordinary Values again, which are far quicker to hash."""
+    marked: list[Value] = []
+    _marked.set(marked)  # a recording has a context of its own, so this needs no reset
     try:
         yield marked
     finally:
-        with suppress(ValueError):  # after Ctrl-C, this may run only when the recording's context has gone
-            _data.reset(token)
         for value in marked:
             _set_class(value, Value)
 
 
 def _is_asked_by_us() -> bool:
+    """Whether the caller's caller is cleargrad's own code, which needs the truth."""
     frame = sys._getframe(2)
     while frame.f_back and frame.f_globals.get("__name__") == "abc":
         frame = frame.f_back
@@ -43,12 +47,13 @@ def _is_asked_by_us() -> bool:
 
 
 def _inherited(result: Any) -> Any:
+    """A result that is computed only from the row and from constants is a `RowValue` too."""
     if type(result) is not Value:
         return result
     for operand in result.operands:
-        if type(operand) is not Datum and not operand.is_constant:
+        if type(operand) is not RowValue and not operand.is_constant:
             return result
-    return as_datum(result)
+    return as_row_value(result)
 
 
 def _operator(method: Callable[..., Any], *, is_reflected: bool = False) -> Callable[..., Any]:
@@ -60,15 +65,15 @@ def _operator(method: Callable[..., Any], *, is_reflected: bool = False) -> Call
     return operate
 
 
-class Datum(Value):
-    """Other people's code must not be able to tell it from a float, and go on as if that made no difference."""
+class RowValue(Value):
+    """A Value that passes for a float in any code but ours."""
 
     __slots__ = ()
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` asks for this."""
-        return Datum if _is_asked_by_us() else float
+        return RowValue if _is_asked_by_us() else float
 
     def __hash__(self) -> int:
         """A float is found in a dict or a set by its number, and a Value by its identity."""
@@ -79,16 +84,12 @@ class Datum(Value):
             "or compare it, as in cg.where((x == 2) | (x == 3), a, b)."
         ).at(users_line(sys._getframe()))
 
-    def _apply(self, op: Op, operands: tuple[Value, ...]) -> Any:
-        return _inherited(super()._apply(op, operands))
-
-    def _apply_unary(self, op: Op) -> Any:
-        return _inherited(super()._apply_unary(op))
-
+    # No method here may use `super()`. With that, calling `vars()` would drop `__class__` from the class.
     for _name in "add", "sub", "mul", "truediv", "pow":
         vars()[f"__{_name}__"] = _operator(getattr(Value, f"__{_name}__"))
         vars()[f"__r{_name}__"] = _operator(getattr(Value, f"__r{_name}__"), is_reflected=True)
     __neg__ = _operator(Value.__neg__)
+    _apply, _apply_unary = _operator(Value._apply), _operator(Value._apply_unary)
 
 
-Datum.__name__ = "Value"  # which is what Python's own messages should call it
+RowValue.__name__ = "Value"  # which is what Python's own messages should call it

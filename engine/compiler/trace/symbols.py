@@ -1,6 +1,8 @@
 """Symbols stand where floats would, and write down the arithmetic that is done to them.
 
-Constants stay plain floats, so Python itself folds them.
+If `x` is the symbol for position 3, `x * 2.0` adds the constant and the product to the recording, and returns a symbol
+for the product. Constants stay plain floats, so Python itself folds `2.0 * 3.0`. What needs an actual number, such as
+`bool(x)` or `float(x)`, is refused.
 """
 
 from __future__ import annotations
@@ -27,7 +29,7 @@ ADD, SUM, MAX, MIN, GATE, PICK, WHERE, NEG, ABS = (
 
 
 def position_of(number: Number, recording: Recording) -> int:
-    """Where a symbol or a constant is."""
+    """The position of a symbol or of a constant."""
     if type(number) is not Symbol:
         return recording.constant(number)
     if number.recording is not recording:
@@ -36,7 +38,7 @@ def position_of(number: Number, recording: Recording) -> int:
 
 
 def positions_of(numbers: Sequence[Number], recording: Recording) -> Arguments:
-    """The same for many."""
+    """`position_of` for each number, with no call for a symbol."""
     return tuple(
         [
             number.position
@@ -48,6 +50,8 @@ def positions_of(numbers: Sequence[Number], recording: Recording) -> Arguments:
 
 
 def _operator(kind: Primitive, *, swap: bool = False, neutral: float | None = None) -> Callable[[Symbol, object], Any]:
+    """A method that records `kind`, with its operands swapped if `swap`. A `neutral` operand records nothing."""
+
     def method(self: Symbol, other: object) -> object:
         recording = self.recording
         if type(other) is Symbol and other.recording is recording:
@@ -66,6 +70,7 @@ def _operator(kind: Primitive, *, swap: bool = False, neutral: float | None = No
 
 
 def _connective(kind: Primitive, sign: str) -> Callable[[Symbol, object], Any]:
+    """A method for `&`, `|` or `^`, which can join only conditions."""
     join = _operator(kind)
 
     def method(self: Symbol, other: object) -> object:
@@ -81,6 +86,8 @@ def _is_a_condition(number: object) -> bool:
 
 
 def _refusal(what: str, advice: str) -> Callable[..., NoReturn]:
+    """A method for a use that needs the symbol's actual number."""
+
     def method(self: Symbol, *_: object) -> NoReturn:
         self.recording.undecidable(
             self.position,
@@ -122,11 +129,12 @@ class Symbol(_Number):
                 return arguments[1 + int(first)]
         elif kind is WHERE and (arguments[1] is OFF or arguments[2] is OFF):
             if first._is_logical() and type(arguments[1]) is float and arguments[1] == 1:
-                return first  # as a slope, true or false is a switch already
+                return first  # as a local derivative, true or false is a switch already
             switch = self._emit(kind, *arguments)
             recording.switches[switch.position] = arguments[2] is OFF
             return switch
-        kind = ADD if kind is SUM and len(arguments) == 2 else kind
+        if kind is SUM and len(arguments) == 2:
+            kind = ADD
         return Symbol(recording, recording.emit(kind, positions_of(arguments, recording)))
 
     def _require(self) -> None:
@@ -167,9 +175,9 @@ class Symbol(_Number):
         return self._plus(other)
 
     def __mul__(self, other: object) -> Symbol:
-        return (
-            self & other if type(other) is Symbol and self._is_logical() and other._is_logical() else self._times(other)
-        )
+        if type(other) is Symbol and self._is_logical() and other._is_logical():
+            return self & other
+        return self._times(other)
 
     def __pow__(self, exponent: object) -> Number:
         return 1.0 if _is_zero(exponent) else self._power(exponent)

@@ -1,9 +1,20 @@
-"""Runs a function once, with symbols in place of numbers, to find out what it computes."""
+"""Runs a function once, with symbols in place of numbers, to find out what it computes.
+
+For `lambda x: w * x + b` with the parameter `w`, the recording is
+
+    %0 = parameter    %3 = column (0, 0)    %5 = captured
+    %1 = constant 0   %4 = mul %0 %3        %6 = add %4 %5
+    %2 = constant 1
+
+`b` is captured: it is no parameter, but its number is an input of the program. If the function needs that number
+itself, as in `if b > 0`, the run is abandoned, and starts again with the number assumed to stay as it is.
+
+The function still builds its usual graph of Values, whose numbers are symbols. The derivatives come from that graph.
+"""
 
 import copy
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import repeat
@@ -19,17 +30,13 @@ from ...ops.random import drawing_from
 from ...value import Value, as_value
 from ..ir.program import BEFORE, ROW, Column, Leaf, Operation
 from . import recording as recordings
-from .recording import Differs, Recording, constant_key
-from .refusals import NotCompilable, insisting, left_over
-from .row_value import as_datum, marking_data
+from .recording import Abandoned, Recording, constant_key
+from .refusals import NotCompilable, left_over, raising_swallowed_refusals
+from .row_value import as_row_value, marking_row_values
+from .substitution import Substitution, own_number
 from .symbols import Symbol, position_of, positions_of
-from .tracer import Substitution, own_number
 
 _MOST_FRESH_STARTS = 4
-
-
-class _NeedsNumbers(BaseException):
-    """The function branches on Values it closes over. Not an Exception, so that it is unlikely to catch this."""
 
 
 def _refuse(_position: int, refusal: str) -> NoReturn:
@@ -45,7 +52,7 @@ def _raise(error: Exception, *_inputs: Number) -> NoReturn:
 
 
 def require_a_narrow_row(arguments: Sequence[Argument]) -> None:
-    """Refuse at once what could never be recorded."""
+    """Refuse at once a row that has too many numbers ever to be recorded."""
     if (width := sum(math.prod(argument.shape) for argument in arguments)) > recordings.MOST_OPERANDS // 2:
         raise ValueError(
             f"a row has {width:,} numbers, and the limit is {recordings.MOST_OPERANDS // 2:,}. "
@@ -80,9 +87,14 @@ class Trace:
             try:
                 self._start()
                 return copy_context().run(self._run, function, allows_text)
-            except _NeedsNumbers:
+            except Abandoned:  # the function needs the number of a Value that it closes over
                 self._fresh_starts += 1
                 undo()
+
+    def reads_only_inputs(self) -> bool:
+        """Whether every number of a Value that the function read is an input of the program, and none is built in."""
+        reads = self.substitution
+        return not (self.assumed or reads.inputs or reads.gradients_read or reads.read_by_other_threads)
 
     def inputs_of(self, node: Value) -> tuple[Number, ...]:
         """The symbols that went into `node`."""
@@ -119,10 +131,10 @@ class Trace:
         again.substitution = Substitution(self.substitution.numbers, again._capture, self.substitution.answers)
         again.assumed = dict(self.assumed)
         try:
-            recording.is_frozen, recording.has_differed, recording.requirements = True, False, []
-            with suppress(Differs, _NeedsNumbers):
-                copy_context().run(again._run, function, allows_text)
-                return None if recording.has_differed else again
+            recording.is_frozen, recording.requirements = True, []
+            copy_context().run(again._run, function, allows_text)
+            return again
+        except Abandoned:
             return None
         finally:
             recording.is_frozen, recording.requirements = False, requirements
@@ -136,21 +148,21 @@ class Trace:
         self.substitution = Substitution(dict(zip(self.parameters, symbols)), self._capture)
 
     def _run(self, function: RowFunction, allows_text: bool) -> None:
-        """It has a context of its own, so that Ctrl-C can leave no context variable set."""
+        """Call this in a context of its own, so that Ctrl-C can leave no context variable set."""
         recording = self.recording
         self.draw_count = 0  # the draws are one more array, after those of the data
-        self._needs_numbers = False
+        recording.is_abandoned = False
         try:
             recording.undecidable, recording.allows_text = self._undecidable, allows_text
             with recording.open(is_limited=True):
-                with insisting(), marking_data() as self.data, drawing_from(self._draw):
+                with raising_swallowed_refusals(), marking_row_values() as self.row_values, drawing_from(self._draw):
                     self.substitution.run(partial(self._call, function))
-                self.substitution.run(self._record_users_rules)
+                self.substitution.run(self._record_custom_rules)
         finally:
             # These two refer back to the trace. Without them, it is freed at once when its function is dropped.
             recording.undecidable, self.substitution.outsider, recording.allows_text = _refuse, own_number, True
-        if self._needs_numbers:  # a bare `except` has caught it
-            raise _NeedsNumbers
+        if recording.is_abandoned:  # a bare `except` has caught it
+            raise Abandoned
         self.requirements = tuple(recording.requirements)
 
     def _call(self, function: RowFunction) -> None:
@@ -159,31 +171,32 @@ class Trace:
         self.results = [as_value(result) for result in results.flat]
         self.outputs = [position_of(result.data, self.recording) for result in self.results]
 
-    def _record_users_rules(self) -> None:
+    def _record_custom_rules(self) -> None:
         """A rule from `cg.op` is the user's code too, and may read anything. It runs now, and never again."""
-        self.users_slopes: dict[Value, object] = {}  # their positions, or the error that the rule gave
+        self.custom_derivatives: dict[Value, object] = {}  # their positions, or the error that the rule gave
         for node in self.inner_nodes if self.parameters else ():
             if node.op and node.op.is_custom and node.serial > self.substitution.start:
                 try:
-                    self.users_slopes[node] = positions = positions_of(node.op.rule(*node.inputs), self.recording)
+                    self.custom_derivatives[node] = positions = positions_of(node.op.rule(*node.inputs), self.recording)
                     rule = partial(_give, [Symbol(self.recording, position) for position in positions])
                 except Exception as error:  # it matters only if a derivative is asked for, and needs this rule
-                    self.users_slopes[node], rule = error, partial(_raise, error)
+                    self.custom_derivatives[node], rule = error, partial(_raise, error)
                 node.op = Op(node.op.name, partial(_give, node.data), rule)
 
     def _row(self, array: int, argument: Argument) -> Array | Value:
         symbols = [self._input(array, offset) for offset in range(math.prod(argument.shape))]
         row = argument.of_values(symbols)
         for value in flatten(row):
-            as_datum(value)
+            as_row_value(value)
         return row
 
     def _draw(self) -> Value:
         self.draw_count += 1
-        return as_datum(as_value(self._input(len(self.arguments), self.draw_count - 1)))
+        return as_row_value(as_value(self._input(len(self.arguments), self.draw_count - 1)))
 
     def _input(self, array: int, offset: int) -> Symbol:
-        if (symbol := self._inputs.get((array, offset))) is None:
+        symbol = self._inputs.get((array, offset))
+        if symbol is None:
             recording = self.recording
             position = recording.leaf(Leaf.COLUMN, ROW) if self.has_rows else recording.leaf(Leaf.CAPTURED)
             recording.columns[position] = Column(array, offset)
@@ -193,6 +206,7 @@ class Trace:
         return symbol
 
     def _capture(self, value: Value) -> Number:
+        """The number that an outside Value has in the trace, if no parameter affects it."""
         number = value._data
         if type(number) is Symbol:
             raise left_over()
@@ -204,10 +218,10 @@ class Trace:
         return symbol
 
     def _undecidable(self, position: int, refusal: str) -> NoReturn:
+        """Python needs a symbol's number. If that depends only on captured Values, start again with theirs assumed."""
         sources = self.recording.sources(position)
         needed = [value for value, symbol in self.captured.items() if symbol.position in sources]
         if len(needed) < len(sources):  # the others are parameters, or come from the row
             raise NotCompilable(refusal)
         self.assumed.update((value, own_number(value)) for value in needed)
-        self._needs_numbers = True
-        raise _NeedsNumbers
+        self.recording.abandon()

@@ -20,13 +20,13 @@ def test_another_function_with_the_same_recording_compiles_nothing(loads, eagerl
 def test_the_same_numbers_with_other_gradients_are_another_recording():
     w = Value(3)
     doubled = cg.op(lambda x: x * x, lambda x: 4 * x)
-    for function, slope in [
+    for function, derivative in [
         (lambda: w * w, 6),
         (lambda: w * w.data, 3),
         (lambda: w.data * Value(w.data), 0),
         (lambda: doubled(w), 12),
     ]:
-        assert cg.compile(function, [w]).value_and_grad([3]) == (9, slope)
+        assert cg.compile(function, [w]).value_and_grad([3]) == (9, derivative)
 
 
 @pytest.mark.parametrize(

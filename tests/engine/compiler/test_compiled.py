@@ -36,7 +36,7 @@ def test_networks_of_many_shapes(sizes, check_everywhere, draws):
     check_everywhere(lambda x, y: nn.cross_entropy(model(x), y), model.parameters(), X, y)
 
 
-def test_a_function_and_its_slope_in_either_order(check_everywhere, draws):
+def test_a_function_and_its_derivative_in_either_order(check_everywhere, draws):
     w = cg.array([0.3, -0.7])
 
     def row_loss(x):

@@ -57,7 +57,7 @@ def test_whole_epochs(has_llvmlite, calls_of, monkeypatch, draws):
     assert len(single_steps) == 1  # the one that compiles
 
 
-def test_haste():
+def test_numpy_rewrites():
     function = numpy_rewrites.function_of("def value_and_grad(a):\n    return xp.sum(a @ a * 2.0)")
     assert {"dot", "sum"} <= set(function.__code__.co_names) and 2.0 not in function.__code__.co_consts
     assert function.__globals__["xp"].sum == np.add.reduce and function(np.array([1.0, 2.0])) == 10
@@ -87,5 +87,5 @@ def test_recording_again_on_the_same_symbols(calls_of, recordings):
 def test_a_jacobian_takes_the_cheaper_direction(inputs, outputs, unused, monkeypatch, draws):
     A, B, x = draws.normal(size=(outputs, 30)), draws.normal(size=(30, inputs)), draws.normal(size=inputs)
     monkeypatch.setattr(jacobian, unused, None)
-    slopes = cg.jacobian(lambda x: A @ cg.tanh(B @ x), compiled=True)(x)
-    np.testing.assert_allclose(slopes, A @ (B / np.cosh(B @ x)[:, None] ** 2), atol=1e-12)
+    found = cg.jacobian(lambda x: A @ cg.tanh(B @ x), compiled=True)(x)
+    np.testing.assert_allclose(found, A @ (B / np.cosh(B @ x)[:, None] ** 2), atol=1e-12)

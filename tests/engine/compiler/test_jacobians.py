@@ -1,4 +1,4 @@
-"""`fast.jacobian` and `fast.hessian`, against slopes worked by hand and against the eager engine."""
+"""`fast.jacobian` and `fast.hessian`, against derivatives worked by hand and against the eager engine."""
 
 import math
 import pickle
@@ -21,7 +21,7 @@ def compile(request):
 
 
 @pytest.mark.parametrize("count", [1, 17, 5000])
-def test_each_rows_slopes(compile, count):
+def test_each_rows_derivatives(compile, count):
     theta, t = cg.array([0, 0, 0]), np.linspace(0, 3, count)
     fast = compile(lambda t: theta[0] * np.exp(-theta[1] * t), theta)
     close(fast.jacobian([2, 0.5, 9], t), np.column_stack([np.exp(-t / 2), -2 * t * np.exp(-t / 2), 0 * t]))
@@ -35,18 +35,18 @@ def test_many_results_of_one_row_go_by_forward_mode(compile, monkeypatch):
     def path(x):
         return np.reshape([x := a * x + b for _ in range(30)], (10, 3))
 
-    slopes, n = compile(path, [a, b]).jacobian([1, 0], [2.0, 3.0]), np.arange(1, 31)
-    close(slopes, np.reshape([np.column_stack([x * n, n]) for x in (2, 3)], (2, 10, 3, 2)))
+    derivatives, n = compile(path, [a, b]).jacobian([1, 0], [2.0, 3.0]), np.arange(1, 31)
+    close(derivatives, np.reshape([np.column_stack([x * n, n]) for x in (2, 3)], (2, 10, 3, 2)))
 
 
 def test_a_network(compile, draws):
     model, X = nn.MLP(3, [5, 4, 2], seed=0), draws.normal(size=(3, 3))
     parameters = model.parameters()
-    slopes = compile(model, parameters).jacobian(cg.data(parameters), X)
+    derivatives = compile(model, parameters).jacobian(cg.data(parameters), X)
     for index in np.ndindex(3, 2):
         model.zero_grad()
         model(X[index[0]])[index[1]].backward()
-        close(slopes[index], cg.grads(parameters))
+        close(derivatives[index], cg.grads(parameters))
 
 
 @pytest.mark.parametrize("count", [1, 19, 3000])
@@ -70,7 +70,7 @@ def test_without_rows(compile):
         compile(lambda: w, w).hessian([2, 3])
 
 
-def test_a_datum_of_zero_cuts_a_pole(compile):
+def test_a_zero_in_the_row_cuts_a_pole(compile):
     w = Value(0)
     fast = compile(lambda x: cg.sqrt(w * x), [w])
     close(fast.jacobian([4], [1, 0, 4]), [[0.25], [0], [0.5]])

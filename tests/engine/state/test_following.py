@@ -285,7 +285,11 @@ def hidden_ways(monkeypatch):
     tied, long = [Value(1), Value(1)], [Value(1) for _ in range(100)]
     referent, buffer, ordered = Plain(), bytearray(b"a"), collections.OrderedDict(a=1.0, b=2.0)
     holder, equal, inner = Own(), [Frozen(1.0)], cg.compile(lambda x: x * LAM)
-    reference, proxy, slope = weakref.ref(referent), weakref.proxy(referent), cg.grad(lambda x: x * LAM, compiled=True)
+    reference, proxy, derivative = (
+        weakref.ref(referent),
+        weakref.proxy(referent),
+        cg.grad(lambda x: x * LAM, compiled=True),
+    )
     neuron, masked, held_vars = nn.Neuron(1, seed=0), np.ma.array([1.0, 2.0], mask=False), vars(holder)
     local.rate = 1.0
     monkeypatch.setitem(globals(), "LAM", 1.0)
@@ -363,7 +367,7 @@ def hidden_ways(monkeypatch):
         "an activation": (lambda: mine([1.0]), lambda: nn.ACTIVATIONS.update(mine=lambda z: z + 5)),
         "a function of ours": (lambda: cg.exp(1.0), put(cg, "exp", cg.sin)),
         "a compiled function": (lambda: inner([1.0]).item(), change_the_global),
-        "a compiled derivative": (lambda: slope(1.0), change_the_global),
+        "a compiled derivative": (lambda: derivative(1.0), change_the_global),
         "from list to list": (lambda: sum(groups[0]), lambda: groups[0].append(groups[1].pop())),
         "and back": (lambda: sum(groups[1]), lambda: groups[0].append(groups[1].pop())),
         "a key": (lambda: renamed.get("a", 5.0), lambda: renamed.update(b=renamed.pop("a"))),
@@ -388,14 +392,14 @@ def test_hidden_ways(monkeypatch):
         with monkeypatch.context() as patches:
             read, change = hidden_ways(patches)[name]
             function = functools.partial(lambda read, x: x * read(), read)
-            fast, slope = cg.compile(function), cg.grad(function, compiled=True)
+            fast, derivative = cg.compile(function), cg.grad(function, compiled=True)
             before = cg.data(read()).item()
-            assert fast([1.0]) == before == cg.data(slope(1.0)), name
+            assert fast([1.0]) == before == cg.data(derivative(1.0)), name
             for _ in steps if isinstance(steps := change(), types.GeneratorType) else ():
-                fast([1.0]), slope(1.0)
+                fast([1.0]), derivative(1.0)
             after = cg.data(read()).item()
             assert before != after, name
-            assert fast([1.0]) == after == cg.data(slope(1.0)), name
+            assert fast([1.0]) == after == cg.data(derivative(1.0)), name
 
 
 def test_a_relative_import_inside_the_function(tmp_path, monkeypatch):

@@ -9,7 +9,9 @@ from cleargrad.engine.compiler.ir.program import Matrix
 from cleargrad.engine.compiler.ir.verify import verify
 from cleargrad.engine.compiler.trace.bundles import LEAST_WIDTH
 
-second_of = cg.op(lambda x, w: x, lambda x, w: (1.0, 2.0), name="second_of")  # its number is x's, but w has a slope
+second_of = cg.op(
+    lambda x, w: x, lambda x, w: (1.0, 2.0), name="second_of"
+)  # its number is x's, but w has a derivative
 
 USES = {
     "rows": lambda W, x: cg.norm(np.tanh(W @ x)),
@@ -25,7 +27,7 @@ USES = {
     "weights on both sides": lambda W, x: cg.dot(W[0], W[1]) * x[0] + cg.dot(W[2], W[2]),
     "an input that is constant": lambda W, x: cg.norm(W @ [1.0, *x[1:]]),
     "numbers without their Values": lambda W, x: cg.dot([w.data for w in W[0]], x) * cg.dot(W[1] * 1, x),
-    "an input with a slope": lambda W, x: cg.norm(W @ [second_of(x[0], W[0, 0]), *x[1:]]),
+    "an input with a derivative": lambda W, x: cg.norm(W @ [second_of(x[0], W[0, 0]), *x[1:]]),
     "switches as inputs": lambda W, x: cg.norm(W @ [cg.where(entry > 0, 1.0, 0.0) for entry in x]),
 }
 
@@ -53,8 +55,8 @@ def test_matrices_too_large_for_the_cache(rows, native_back_ends, draws):
     W, X = draws.normal(size=(131, 141)) / 12, draws.normal(size=(rows, 141))
     weights, scale = cg.array(W), cg.Value(0.5)
     hidden = np.tanh(X @ W.T)
-    slopes = 0.5 * (1 - hidden**2).T @ X / rows
-    slopes[7, 9] += 2 * W[7, 9]
+    derivatives = 0.5 * (1 - hidden**2).T @ X / rows
+    derivatives[7, 9] += 2 * W[7, 9]
     theta = np.repeat([0.5, *W.flat], 2)[::2]  # with gaps in memory
     for options in native_back_ends:
         results = []
@@ -62,7 +64,7 @@ def test_matrices_too_large_for_the_cache(rows, native_back_ends, draws):
             parameters = [scale, *weights.flat]
             loss = lambda x: scale * cg.sum(np.tanh(weights @ x)) + weights[7, 9] ** 2  # noqa: E731
             results.append(cg.compile(loss, parameters, threads=threads, **options).value_and_grad(theta, X)[1])
-        np.testing.assert_allclose(results[0], [hidden.sum(axis=1).mean(), *slopes.flat], rtol=1e-10, atol=1e-13)
+        np.testing.assert_allclose(results[0], [hidden.sum(axis=1).mean(), *derivatives.flat], rtol=1e-10, atol=1e-13)
         assert np.array_equal(*results)
 
 
@@ -70,5 +72,5 @@ def test_a_nan_in_a_large_gradient_is_noticed():
     weights, X = cg.array(np.full((130, 130), 0.1)), np.ones((64, 130))
     X[40] = 0
     fast = cg.compile(lambda x: cg.sum(np.sqrt(weights @ x) ** 2), weights)
-    fast.backward(X)  # inf × 0 at first, so the careful pass takes over, in which a datum of 0 cuts the path
+    fast.backward(X)  # inf × 0 at first, so the careful pass takes over, in which a 0 in the row cuts the path
     np.testing.assert_allclose(cg.grads(weights), np.full((130, 130), 63 / 64))

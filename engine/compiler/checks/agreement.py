@@ -1,4 +1,8 @@
-"""Makes sure that the function does on plain numbers what it did on symbols."""
+"""Makes sure that the function does on plain numbers what it did on symbols.
+
+Recording cannot see a test such as `type(x) is float`, which sends a symbol one way and a float the other. So the
+recording is interpreted on a real row, and must give what an eager call gave for that row, up to rounding.
+"""
 
 import math
 import random
@@ -17,14 +21,15 @@ from ..trace.symbols import Symbol
 from ..trace.tracing import Trace
 from .side_effects import catches_errors, first_line
 
-_MOST_ROWS = 6
+_MOST_ROWS = 6  # that are compared
+_FIRST_ROWS = 64  # among which a sample row is chosen
 _TOLERANCE = 1e-9
 _ASK_FOR_TYPES = {"type", "hasattr", "id", "str", "repr", "dtype"}
 _ASK_IF_MISSING = {"isna", "notna", "isnull", "notnull"}
 
 
 def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
-    """On some rows a symbol cannot act as a float does. Such a row is made to raise the alarm, as bad input does.
+    """Make the rows on which a symbol cannot act as a float fail a check, so that the eager engine runs them.
 
     A float raises ZeroDivisionError, which the function may catch, and `pd.isna` sees only a float's NaN.
     """
@@ -32,13 +37,15 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
     if "ZeroDivisionError" in state.names:
         divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind is Primitive.DIV]
     elif catches_errors(state):
-        divisors = [node.inputs[1] for node in trace.data if node.op is rules.DIVIDE]
+        divisors = [node.inputs[1] for node in trace.row_values if node.op is rules.DIVIDE]
     with recording.open():
         for divisor in divisors:
             if type(divisor) is Symbol:
                 (divisor != 0)._require()
-        for position in recording.columns if state.names & _ASK_IF_MISSING else ():
-            (Symbol(recording, position) == Symbol(recording, position))._require()
+        if state.names & _ASK_IF_MISSING:
+            for position in recording.columns:
+                number = Symbol(recording, position)
+                (number == number)._require()
     trace.computed = list(recording.computed_at.values())
 
 
@@ -47,17 +54,22 @@ def asks_for_types(state: State) -> bool:
     return not _ASK_FOR_TYPES.isdisjoint(state.names) or {"isinstance", "Value"} <= state.names
 
 
-def unlike_rows(arrays: Sequence[np.ndarray]) -> list[int]:
-    """Those with an array's largest or smallest number, among the rows with no NaN. The first is seldom all zeros."""
+def extreme_rows(arrays: Sequence[np.ndarray]) -> list[int]:
+    """The rows that hold each array's largest and smallest number, among the rows that have no NaN."""
     tables = [array.reshape(len(array), -1) for array in arrays if array.size]
     whole = np.flatnonzero(~np.any([np.isnan(table).any(axis=1) for table in tables], axis=0))
-    indices: list[int] = []
-    for table in tables if len(whole) else ():
-        indices += [int(whole[extreme(table[whole]) // table.shape[1]]) for extreme in (np.argmax, np.argmin)]
-    return list(dict.fromkeys(indices or [0]))[:_MOST_ROWS]
+    if not tables or not len(whole):
+        return [0]
+    rows = [int(whole[find(table[whole]) // table.shape[1]]) for table in tables for find in (np.argmax, np.argmin)]
+    return list(dict.fromkeys(rows))[:_MOST_ROWS]
 
 
-def rehearse(
+def sample_row(arrays: Sequence[np.ndarray]) -> int:
+    """One row to try the function on. It is an extreme one, since a row of zeros would hide most differences."""
+    return extreme_rows([array[:_FIRST_ROWS] for array in arrays])[0]
+
+
+def require_agreement(
     trace: Trace, arrays: Sequence[np.ndarray], index: int, draws: Sequence[float], results: np.ndarray, state: State
 ) -> None:
     """Raise NotCompilable unless the recording gives the `results` that the eager engine gave for this row."""
@@ -65,8 +77,9 @@ def rehearse(
     row.append(np.array([*draws, *[0.5] * trace.draw_count]))  # as `replaying` goes on
     if difference := _difference(trace, row, list(map(number_of, results.flat))):
         shown = ", ".join(f"{name} = {entry.tolist()!s:.60}" for (name, *_), entry in zip(trace.arguments, row))
+        where = f"for {shown} " if shown else ""
         raise NotCompilable(
-            f"cannot compile this function: {f'for {shown} ' if shown else ''}it gives {difference[0]:.10g}, "
+            f"cannot compile this function: {where}it gives {difference[0]:.10g}, "
             f"but what was recorded of it gives {difference[1]:.10g}. Recording cannot see a test of a number's type, "
             "or what changes from call to call. Use cg.where, and pass what changes as data."
         ).at(first_line(state))
@@ -89,13 +102,14 @@ def _difference(trace: Trace, row: list[np.ndarray], expected: list[float]) -> t
     def may_be_rounding(wanted: float, position: int) -> bool:
         """Eager code may add a row up in another order, and cancellation or chaos can make much of that."""
         for seed in range(8):
-            interpret(operations, computed, noisy := numbers[:], random.Random(seed))
+            noisy = numbers.copy()
+            interpret(operations, computed, noisy, random.Random(seed))
             if _is_near(wanted, noisy[position], 100 * abs(noisy[position] - numbers[position])):
                 return True
         return False
 
     if not all(numbers[requirement] for requirement in recording.requirements if requirement <= last):
-        return None
+        return None  # compiled code would hand this row to the eager engine
     if len(expected) != len(trace.outputs):
         return len(expected), len(trace.outputs)
     for wanted, position in zip(expected, trace.outputs):

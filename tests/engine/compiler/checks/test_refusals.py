@@ -199,9 +199,9 @@ def test_conditions_can_still_be_counted():
 
 @pytest.mark.parametrize("join", [operator.and_, operator.or_, operator.xor])
 def test_bits_of_an_argument_of_ints(join):
-    slope = cg.grad(lambda x, k: x @ join(k, 1), compiled=True)
+    derivative = cg.grad(lambda x, k: x @ join(k, 1), compiled=True)
     for k in np.array([0, 1]), np.array([2, 7]):
-        assert slope(np.ones(2), k).tolist() == join(k, 1).tolist()
+        assert derivative(np.ones(2), k).tolist() == join(k, 1).tolist()
 
 
 def test_a_refusal_cannot_be_swallowed():
@@ -263,3 +263,16 @@ def test_a_value_that_the_first_call_makes_is_an_input():
     assert fast([3.0]) == 6
     made["w"].data = 5.0
     assert fast([3.0]) == 15
+
+
+def test_a_first_call_may_draw_although_later_ones_do_not():
+    class Lazy(cg.nn.Module):
+        gain = None
+
+        def __call__(self, x):
+            if self.gain is None:
+                self.gain = cg.uniform()
+            return self.gain * x[0]
+
+    model = Lazy()
+    assert model.predict(np.ones((10, 1))).tolist() == [model.gain] * 10

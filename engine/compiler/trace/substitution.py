@@ -1,7 +1,11 @@
 """Makes the Values that exist already answer with other numbers, in one thread, without changing them.
 
-`Value.data` asks the tracer. So every use of a number is seen, even `value.data` or `value > 0` on a Value that
-the function merely closes over.
+While a `Substitution` runs, `Value.data` asks it for the number. So every use of a number is seen, even `w.data` or
+`w > 0` on a Value that the function merely closes over:
+
+    Substitution({w: 5.0}, own_number).run(lambda: (w * 2).data)  # 10.0, whatever w.data is
+
+A trace substitutes symbols. To run one row eagerly at some `theta`, floats are substituted.
 """
 
 import sys
@@ -20,7 +24,7 @@ Result = TypeVar("Result")
 
 
 class Substitution:
-    """While this `run`s a job, the parameters have other `numbers`, and so has any Value computed from them before."""
+    """While this runs a job, the parameters have other `numbers`, and so has any Value computed from them before."""
 
     def __init__(
         self,
@@ -36,7 +40,7 @@ class Substitution:
         self.gradients_read: dict[Value, float] = {}
         self._unaffected: set[Value] = set()
         self.answers = (answers or numbers).copy()  # for all the Values so far, but those that are computed again
-        self.start = Value(0.0).serial
+        self.start = Value(0.0).serial  # any later Value is the function's own
 
     def run(self, job: Callable[[], Result]) -> Result:
         """Do `job`, with this answering for `Value.data` in this thread."""
@@ -61,7 +65,7 @@ class Substitution:
         return number
 
     def read_all(self, values: Sequence[Value]) -> list[Number]:
-        """The same for many, with no call for a new Value or a known one."""
+        """`read` for each Value, with no call for one that is new or has been read before."""
         start, answers, read = self.start, self.answers, self.read
         return [
             value._data if value.serial > start else answers[value] if value in answers else read(value)
@@ -69,17 +73,20 @@ class Substitution:
         ]
 
     def before_writing(self, value: Value) -> None:
-        """Only the function's own Values may change."""
+        """Refuse a change to any Value but those that the function has made itself."""
         if value.serial < self.start:
             raise NotCompilable("cannot compile a function that assigns to the .data or .grad of an outside Value")
 
     def seen_elsewhere(self, value: Value) -> None:
-        """Another thread has read the real number of `value`."""
+        """Note that another thread has read the real number of `value`."""
         if value.serial < self.start and not value.is_constant:
             self.read_by_other_threads.add(value)
 
     def _recompute(self, value: Value) -> None:
-        """Whatever else went into it keeps the number that it had then, as it does in the eager graph."""
+        """Compute again the part of this older Value's graph that a parameter affects.
+
+        Whatever else went into it keeps the number that it had then, as it does in the eager graph.
+        """
         inner, _ = walk_back([value], lambda node: node in self.numbers or node in self._unaffected)
         for node in reversed(inner):
             if node.op is None or self.numbers.keys().isdisjoint(node.operands):
@@ -97,7 +104,7 @@ def own_number(value: Value) -> Number:
 # ---- `.grad` is a plain slot, so that the backward pass is quick. To see it used, a property takes its place. ----
 
 _GRAD_SLOT = vars(Node)["grad"]
-_watchers: list[object] = []
+_watchers: list[object] = []  # an item for each thread that is watching
 
 
 def _get_grad(value: Value) -> float:
@@ -117,7 +124,10 @@ _WATCHED_GRAD = property(_get_grad, _set_grad)
 
 
 def watching_gradients(run: Callable[[], Result]) -> Result:
-    """While this runs, a `Substitution` sees each use of `.grad`. Ctrl-C lands at calls, so the rest has none."""
+    """Call `run`, during which a `Substitution` sees each use of `.grad`.
+
+    Ctrl-C arrives at calls, so the bookkeeping around `run` makes none, and cannot be left half done.
+    """
     _watchers[:0] = [None]
     try:
         Node.grad = _WATCHED_GRAD  # type: ignore[assignment, misc]
@@ -129,7 +139,7 @@ def watching_gradients(run: Callable[[], Result]) -> Result:
 
 # ---- After `getattr(w, "scale", 1)`, a recording holds only until `w` gets that attribute. ----
 
-_askers: list[object] = []
+_askers: list[object] = []  # as `_watchers`
 
 
 def _get_missing(value: Value, name: str) -> object:
