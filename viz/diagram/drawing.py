@@ -67,7 +67,7 @@ def draw(
     is_a_graph = isinstance(value_or_model, Value) or is_collection(value_or_model)
     if not is_a_graph and (level is not None or step is not None or paths_from is not None or open_dots):
         raise TypeError("level, step, paths_from and open_dots are for a Value's graph: draw(model(x)) for some row x")
-    options = Options(
+    options = Options(  # a new option is a keyword above, a line here, and a field in options.py
         level=level,
         direction=direction,
         precision=precision,

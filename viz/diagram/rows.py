@@ -78,24 +78,18 @@ def _adds_or_scales(node: Value) -> bool:
 
 
 def _connected_parts(summands: list[Value]) -> list[list[Value]]:
-    """The inner nodes behind the summands, as connected components, each in forward order. This is union-find."""
-    nodes = walk_back(summands)[0][::-1]
-    parent = {node: node for node in nodes}
-
-    def root_of(node: Value) -> Value:
-        while parent[node] is not node:
-            parent[node] = parent[parent[node]]
-            node = parent[node]
-        return node
-
-    for node in nodes:  # no earlier node uses this one, so it is still a root
-        for operand in node.operands:
-            if operand.op:
-                parent[root_of(operand)] = node
-    parts = defaultdict(list)
-    for node in nodes:
-        parts[root_of(node)].append(node)
-    return list(parts.values())
+    """The inner nodes behind each summand, in forward order. Summands that share an inner node make one part."""
+    part_of: dict[Value, list[Value]] = {}
+    for summand in summands:
+        part, stops = walk_back([summand], stops_at=part_of.__contains__)
+        part_of |= dict.fromkeys(part, part)
+        for node in filter(part_of.__contains__, stops):
+            if part_of[node] is not part:  # moving the smaller part into the larger keeps this from being quadratic
+                smaller, part = sorted([part, part_of[node]], key=len)
+                part_of |= dict.fromkeys(smaller, part)
+                part += smaller
+    parts = {id(part): part for part in part_of.values()}.values()
+    return sorted((sorted(part, key=serial_of) for part in parts), key=lambda part: part[0].serial)
 
 
 def _how_combined(words: Wording, total: list[Value], summands: list[Value], rows: list[list[Value]]) -> str:

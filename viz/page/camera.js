@@ -4,7 +4,7 @@ import { clamp } from "./dom.js";
 
 /**
  * @typedef {{left: number, top: number, right: number, bottom: number}} Area  in the scene's own units
- * @typedef {{x: number, y: number, scale: number}} Aim  the point of the scene that is in the middle
+ * @typedef {{x: number, y: number, scale: number}} Aim  the point of the scene at the middle of the screen, and the zoom
  */
 
 const MARGIN = 10;
@@ -30,13 +30,14 @@ export function contains(outer, inner) {
 }
 
 /**
- * The centre nearest to `centre` from which a window shows the stretch. If it is too long, one within the stretch.
+ * Along one axis, the centre nearest to `centre` at which the window shows everything from `start` to `end`.
+ * If the window is too small for that, it stays between the two.
  * @param {number} centre
  * @param {number} reach  half the window
  * @param {number} start
  * @param {number} end
  */
-function showing(centre, reach, start, end) {
+function centreToShow(centre, reach, start, end) {
   const limits = [end - reach, start + reach];
   return clamp(centre, Math.min(...limits), Math.max(...limits));
 }
@@ -44,7 +45,7 @@ function showing(centre, reach, start, end) {
 export class Camera {
   /** @type {Aim} */
   aim = { x: 0, y: 0, scale: 1 };
-  /** Whether the press that has just ended was a drag, and so no click. */
+  /** Whether the press that has just ended was a drag, which must not count as a click. */
   hasDragged = false;
   /** @type {Map<number, DOMPoint>} */
   #pointers = new Map();
@@ -75,6 +76,7 @@ export class Camera {
   }
 
   /**
+   * Moves the camera. Every other method that moves it ends here.
    * @param {Aim} aim
    * @param {boolean} wasZoomedByHand
    */
@@ -116,7 +118,7 @@ export class Camera {
     const [across, down] = this.#reach(scale);
     let { x, y } = this.aim;
     for (const area of areas)
-      [x, y] = [showing(x, across, area.left, area.right), showing(y, down, area.top, area.bottom)];
+      [x, y] = [centreToShow(x, across, area.left, area.right), centreToShow(y, down, area.top, area.bottom)];
     this.point({ x, y, scale });
   }
 
@@ -141,7 +143,10 @@ export class Camera {
     this.point({ x: this.aim.x + offset[0] * shift, y: this.aim.y + offset[1] * shift, scale }, true);
   }
 
-  /** @param {number} scale */
+  /**
+   * Half the width and half the height of what is in sight at this scale.
+   * @param {number} scale
+   */
   #reach(scale) {
     const { width, height } = this.canvas.getBoundingClientRect();
     return [width, height].map((length) => Math.max(length / 2 - MARGIN, 1) / scale);

@@ -51,7 +51,7 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * After a click with the mouse it gives up the focus, so that Space plays and does not press it again.
+ * A button. After a click with the mouse it gives up the focus, so that Space plays and does not press it again.
  * @param {string} text
  * @param {Attributes} attributes
  * @param {() => unknown} action
@@ -77,6 +77,7 @@ export function enable(control, isEnabled) {
 }
 
 /**
+ * Turns each of these CSS classes on or off.
  * @param {Element} element
  * @param {Record<string, boolean>} classes
  */
@@ -85,6 +86,7 @@ export function mark(element, classes) {
 }
 
 /**
+ * Sets the text of an element. Text that is already right is left alone, so a selection in it survives.
  * @param {Element} element
  * @param {string} text
  */
@@ -117,7 +119,7 @@ export function download(name, content) {
 }
 
 /**
- * Copies what is in a box, and says so on its button. Where the clipboard is closed, the text is left selected.
+ * Copies what is in a box, and says so on its button. Where the clipboard is not allowed, the text is left selected.
  * @param {HTMLTextAreaElement | HTMLInputElement} box
  * @param {HTMLElement} pressed
  */

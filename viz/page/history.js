@@ -1,17 +1,17 @@
-// Rations writes to the browser's history, since Safari refuses more than 100 of them in 30 seconds.
+// Limits the rate of writes to the browser's history, since Safari refuses more than 100 in 30 seconds.
 // After a burst of 20 they are half a second apart, and only the newest of those that wait is made.
 
 const INTERVAL = 500; // in milliseconds
 const BURST = 20;
 
-let nextTurn = -Infinity;
+let nextAllowedAt = -Infinity;
 let timer = 0;
 /** @type {(() => void) | undefined} */
 let waiting;
 
 /** @param {() => void} write */
 function attempt(write) {
-  nextTurn = Math.max(nextTurn, performance.now() - BURST * INTERVAL) + INTERVAL;
+  nextAllowedAt = Math.max(nextAllowedAt, performance.now() - BURST * INTERVAL) + INTERVAL;
   try {
     write();
   } catch {
@@ -33,7 +33,7 @@ function flush() {
 export function replaceEntry(state, url) {
   waiting = () => history.replaceState(state, "", url);
   clearTimeout(timer);
-  const delay = nextTurn - performance.now();
+  const delay = nextAllowedAt - performance.now();
   if (delay > 0) timer = setTimeout(flush, delay);
   else flush();
 }

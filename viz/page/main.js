@@ -9,7 +9,7 @@ import { StepThrough } from "./stepthrough.js";
 const { story, isPractising } = pageData();
 const fingerprint = `${story.nodes.length} ${story.views.length} ${story.nodes.at(-1).computation}`;
 
-// A notebook makes its frames anew when it reloads, so there the history's own record is lost.
+// A notebook makes its iframes anew when it reloads, which loses their history. So there we use sessionStorage too.
 const storageKey = window === window.parent ? "" : window.name;
 
 /** @returns {State | undefined} */
@@ -18,7 +18,7 @@ function remembered() {
   try {
     record ??= storageKey && JSON.parse(sessionStorage.getItem(storageKey) ?? "null");
   } catch {
-    // the frame may be sandboxed
+    // The iframe may be sandboxed.
   }
   return record?.fingerprint === fingerprint ? record.state : undefined; // the file may have been written again
 }
@@ -35,7 +35,7 @@ function changed(state, isAnotherView) {
   try {
     if (storageKey) sessionStorage.setItem(storageKey, JSON.stringify(record));
   } catch {
-    // as above
+    // The iframe may be sandboxed.
   }
 }
 
@@ -43,6 +43,6 @@ const page = new StepThrough(document.body, story, remembered() ?? { isPractisin
 addEventListener("keydown", (event) => page.press(event));
 addEventListener("popstate", () => {
   const state = remembered();
-  // Back and Forward change the view. The step, the selection and how each view was left are the newest.
+  // Back and Forward change only the view. The step, the selection and the cameras stay as they are now.
   if (state) page.restore({ ...page.state, view: state.view });
 });

@@ -1,4 +1,4 @@
-// A small map of the whole scene, with a frame around what is in sight. It shows only when something is not.
+// A small map of the whole scene, with a frame around what is in sight. It is hidden while everything is.
 
 import { contains } from "./camera.js";
 import { fill, svg } from "./dom.js";
@@ -37,7 +37,7 @@ export class Overview {
   /**
    * @param {Area} whole
    * @param {Area[]} parts
-   * @returns {SVGRectElement[]} one for each part, to be marked
+   * @returns {SVGRectElement[]} a rectangle for each part, which the caller may give CSS classes
    */
   draw(whole, parts) {
     const { x, y, width, height } = rectangle(whole);
@@ -50,7 +50,7 @@ export class Overview {
   }
 
   /**
-   * Moves to a corner where it covers none of these, or else the fewest.
+   * If it covers any of these elements, it moves to the corner where it covers the fewest.
    * @param {Element[]} others
    */
   avoid(others) {

@@ -1,9 +1,9 @@
-// The words below the graph: the rule at work, and the paths of the value that is selected.
+// The two panels of text below the graph: one on the current step, and one on the paths of the selected value.
 
 import { html } from "./dom.js";
 
 /**
- * @import { Node, View } from "./story.js"
+ * @import { Node, Path, View } from "./story.js"
  * @import { Moment } from "./timeline.js"
  */
 
@@ -38,20 +38,23 @@ export function aboutTheRule(nodes, { step, current, isBackward, shown }) {
 }
 
 /**
+ * One path from the result to a node, such as `L → p → w: 6 × 2 = 12`.
  * @param {Node[]} nodes
- * @param {number} start
- * @param {number} first  which of its paths
+ * @param {number} node
+ * @param {Path} last  the path's last edge, which points to the one before it
  */
-function path(nodes, start, first) {
-  const [names, slopes] = [[nodes[start].name], /** @type {string[]} */ ([])];
-  for (let [index, which] = [start, first]; nodes[index].paths.length; ) {
-    const [user, earlier, slope] = nodes[index].paths[which];
+function pathTo(nodes, node, last) {
+  const names = [nodes[node].name];
+  const factors = [];
+  for (let edge = last; edge; ) {
+    const [user, continues, localDerivative] = edge;
     names.unshift(nodes[user].name);
-    slopes.unshift(slope);
-    [index, which] = [user, earlier];
+    factors.unshift(localDerivative);
+    edge = nodes[user].paths[continues]; // the result has no paths, so this ends there
   }
-  const product = nodes[start].paths[first][3];
-  const arithmetic = slopes.length > 1 ? `${slopes.join(" × ")} = ${product}` : slopes[0].replace(/^\((.*)\)$/, "$1");
+  const [, , , product] = last;
+  const arithmetic =
+    factors.length > 1 ? `${factors.join(" × ")} = ${product}` : factors[0].replace(/^\((.*)\)$/, "$1");
   return html("p", { class: "path" }, `${names.join(" → ")}: `, html("span", { class: "update" }, arithmetic));
 }
 
@@ -59,10 +62,10 @@ function path(nodes, start, first) {
  * @param {Node[]} nodes
  * @param {View} view
  * @param {number | null} selected
- * @param {boolean} isSecret  whether practice has yet to come to its gradient
+ * @param {boolean} isWithheld  whether practice has yet to ask for its gradient
  * @returns {HTMLElement[]}
  */
-export function aboutThePaths(nodes, view, selected, isSecret) {
+export function aboutThePaths(nodes, view, selected, isWithheld) {
   if (selected === null) {
     const opening = view.boxes.some((box) => box.opens) ? " Click + or press Enter to open a neuron." : "";
     const slim = view.boxes.some((box) => box.isSlim)
@@ -76,12 +79,12 @@ export function aboutThePaths(nodes, view, selected, isSecret) {
   }
   const { name, derivative, gradient, paths, morePaths, whyZero } = nodes[selected];
   if (!derivative) return [hint(`${name} is a constant, and has no gradient.`)];
-  if (isSecret) return [hint(`The paths to ${name} are listed once its gradient is complete.`)];
+  if (isWithheld) return [hint(`The paths to ${name} are listed once its gradient is complete.`)];
   return [
     html("h2", {}, `${derivative} = ${gradient}`),
     ...(whyZero ? [html("p", {}, whyZero)] : []),
     hint(paths.length ? "Multiply the slopes along each path, and add up the paths:" : "Every path starts here."),
-    ...paths.map((_, which) => path(nodes, selected, which)),
+    ...paths.map((path) => pathTo(nodes, selected, path)),
     ...(morePaths ? [hint(morePaths)] : []),
   ];
 }

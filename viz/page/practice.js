@@ -1,4 +1,4 @@
-// Asks for a gradient before it is shown. Python has worked out which answers are right, and which slips are likely.
+// Asks for a gradient before it is shown. Python has worked out which answers are right, and which mistakes are likely.
 
 import { readAnswer } from "./answers.js";
 import { button, html } from "./dom.js";
@@ -10,7 +10,7 @@ import { button, html } from "./dom.js";
  * @param {string} text
  * @param {Question} question
  */
-function objection(text, question) {
+function feedbackOn(text, question) {
   try {
     const number = readAnswer(text);
     /** @param {{range: Pair}} candidate */
@@ -22,18 +22,19 @@ function objection(text, question) {
 }
 
 /**
- * @param {string} derivative  what is asked for
+ * The form that asks one question.
+ * @param {string} derivative  the name of the gradient that is asked for
  * @param {Question} question
  * @param {number} left  how many questions this step still has
- * @param {HTMLElement | null} praise  for the answer before, which must not stand beside a hint
- * @param {(count: number, wasRight: boolean) => void} reveal
+ * @param {HTMLElement | null} praise  the "Right" for the previous answer, which is removed if this one is wrong
+ * @param {(count: number, wasRight: boolean) => void} reveal  shows the answers to the next `count` questions
  */
 export function ask(derivative, question, left, praise, reveal) {
   const answer = html("input", { id: "answer", autocomplete: "off", size: 9 });
   const feedback = html("p", { id: "feedback", role: "status" });
-  // Not a form, which a sandboxed frame may not submit.
+  // This is not a <form>, because a sandboxed iframe may not submit one.
   const check = () => {
-    feedback.textContent = objection(answer.value, question);
+    feedback.textContent = feedbackOn(answer.value, question);
     if (!feedback.textContent) return reveal(1, true);
     praise?.remove();
     answer.focus();

@@ -1,4 +1,4 @@
-// Draws one view's boxes and arrows, and dresses them for a moment.
+// Draws one view's boxes and arrows, and updates their text and colours from step to step.
 
 import { fill, mark, say, svg } from "./dom.js";
 import { NOT_YET } from "./story.js";
@@ -12,6 +12,7 @@ import { NOT_YET } from "./story.js";
  */
 
 /**
+ * The area that a box and its heading take up.
  * @param {Box} box
  * @returns {Area}
  */
@@ -50,7 +51,8 @@ function drawBox(box, actions) {
       /** @param {MouseEvent & {target: Element}} event */
       click: (event) => {
         event.stopPropagation();
-        event.target.closest(".opener") ? actions.open(box) : actions.select(box);
+        if (event.target.closest(".opener")) actions.open(box);
+        else actions.select(box);
       },
       dblclick: () => actions.open(box),
       focus: () => group.matches(":focus-visible") && actions.focus(box),
@@ -59,7 +61,8 @@ function drawBox(box, actions) {
         if (event.key !== " " && event.key !== "Enter") return;
         event.preventDefault();
         event.stopPropagation();
-        event.key === "Enter" && box.opens ? actions.open(box) : actions.select(box);
+        if (event.key === "Enter" && box.opens) actions.open(box);
+        else actions.select(box);
       },
     },
     box.isSlim && svg("title", {}, box.fullTitle),
@@ -87,7 +90,7 @@ function drawArrow(arrow) {
     group.style.setProperty("--solid", arrow.weight[0].slice(0, 7));
     group.style.setProperty("--width", String(arrow.weight[1]));
   }
-  const label = arrow.labelAt && svg("text", { class: "slope", x: arrow.labelAt[0], y: arrow.labelAt[1] + 4 });
+  const label = arrow.labelAt && svg("text", { class: "label", x: arrow.labelAt[0], y: arrow.labelAt[1] + 4 });
   return { arrow, group, label };
 }
 
@@ -112,23 +115,24 @@ export class Scene {
   }
 
   /**
-   * The box in which a node is computed, and the boxes that feed it.
+   * The box in which a node is computed, if this view has one, and the boxes whose arrows lead to that.
    * @param {number | undefined} node
    */
   around(node) {
     const at = this.view.boxes.findIndex((box) => box.isComputedHere && box.members.includes(node ?? -1));
     const sources = new Set(this.view.arrows.filter(({ target }) => target === at).map(({ source }) => source));
     return {
-      current: this.boxes.at(at < 0 ? Infinity : at),
+      current: at < 0 ? undefined : this.boxes[at],
       feeders: [...sources].map((source) => this.boxes[source]),
     };
   }
 
   /**
+   * Sets every text and CSS class to what is known at this moment.
    * @param {Moment} moment
    * @param {{selected: number | null, onPaths: Set<number>, isPractising: boolean}} choices
    */
-  dress(moment, { selected, onPaths, isPractising }) {
+  show(moment, { selected, onPaths, isPractising }) {
     const { current, feeders } = this.around(moment.current);
     for (const drawn of this.boxes) {
       const { box, group } = drawn;
@@ -147,18 +151,20 @@ export class Scene {
     }
     for (const { arrow, group, label } of this.arrows) {
       const isCurrent = this.boxes[arrow.target] === current && (Boolean(moment.step) || !moment.isBackward);
-      const isTold = moment.isBackward && (!isPractising || arrow.edges.every((edge) => moment.hasSent(...edge)));
+      const isRevealed = moment.isBackward && (!isPractising || arrow.edges.every((edge) => moment.hasSent(...edge)));
       const position = arrow.edges.find(([node]) => node === moment.current)?.[1];
-      const update = isTold ? moment.step?.updates.find((each) => each.position === position) : undefined;
+      const update = isRevealed ? moment.step?.updates.find((each) => each.position === position) : undefined;
       const classes = {
         waiting: !arrow.edges.some(([node]) => moment.isComputed(node)),
         current: isCurrent,
-        off: arrow.isOff && isTold,
+        off: arrow.isOff && isRevealed,
         "on-path": arrow.edges.some(([node, at]) => onPaths.has(node) && onPaths.has(this.nodes[node].operands[at])),
       };
       mark(group, classes);
       if (!label) continue;
-      say(label, arrow.weight ? arrow.label : (update?.label ?? (isTold ? arrow.label : "")));
+      // A weight always shows. A local derivative shows in the backward pass, and during its step as a whole product.
+      if (arrow.weight) say(label, arrow.label);
+      else say(label, isRevealed ? (update?.label ?? arrow.label) : "");
       mark(label, { ...classes, weight: Boolean(arrow.weight) });
     }
     mark(this.layer, { selecting: selected !== null, stepping: Boolean(current) });
@@ -173,7 +179,10 @@ export class Scene {
     if (!derivative) return "";
     const known = moment.gradientOf(box.node);
     const isAsked = moment.step?.updates.slice(moment.shown).find(({ question }) => question)?.operand === box.node;
-    const soFar = known && !known.isFinal && !isAsked ? (box.isSlim ? "+…" : " so far") : "";
-    return `${box.isSlim ? "∂" : `${derivative} =`} ${isAsked ? "?" : (known?.text ?? NOT_YET)}${soFar}`;
+    const name = box.isSlim ? "∂" : `${derivative} =`;
+    if (isAsked) return `${name} ?`;
+    if (!known) return `${name} ${NOT_YET}`;
+    const soFar = box.isSlim ? "+…" : " so far";
+    return `${name} ${known.text}${known.isFinal ? "" : soFar}`;
   }
 }

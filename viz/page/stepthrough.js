@@ -1,4 +1,7 @@
-// The step-through view: its controls, and what they do.
+// The step-through view of one story: its buttons and keys, and what they do. The playground and the site embed it too.
+//
+// Each action changes `state`, and then calls #show, or #open if the view has changed. A new button goes in #build,
+// and its key in `press`.
 
 import { Camera, contains, union } from "./camera.js";
 import { dock } from "./docking.js";
@@ -13,17 +16,17 @@ import { Timeline } from "./timeline.js";
  * @import { Aim } from "./camera.js"
  * @import { Box, Story } from "./story.js"
  *
- * @typedef {object} State  all that it takes to show the same thing again
- * @property {number} time
- * @property {number} view
- * @property {Record<number, {aim: Aim, isZoomed: boolean}>} places  how each view was left
+ * @typedef {object} State  all that is needed to show the same thing again, as after a reload
+ * @property {number} time  as timeline.js counts it
+ * @property {number} view  the index of the view that is open
+ * @property {Record<number, {aim: Aim, isZoomed: boolean}>} places  where the camera was left in each view
  * @property {number | null} selected  a node, which stays selected from view to view
  * @property {boolean} isPractising
- * @property {number} shown  how many of this step's gradients practice has given away
+ * @property {number} shown  how many of this step's gradients practice has revealed
  */
 
 const READABLE = 0.93; // at this scale the smallest text is 11 pixels
-const PAN = 90;
+const PAN = 90; // pixels for each press of a key
 const STEPPING_KEYS = ["ArrowLeft", "ArrowRight", "Home", "End"];
 
 export class StepThrough {
@@ -64,11 +67,11 @@ export class StepThrough {
   }
 
   /**
-   * Shows another story from the same step. The controls stay, and so does the place if only numbers have changed.
+   * Shows another story at the same step. If only its numbers differ, the view and the camera stay as they are.
    * @param {Story} story
    */
-  retell(story) {
-    /** @param {Story} told */
+  setStory(story) {
+    /** @param {Story} other */
     const shapeOf = ({ nodes, views }) => JSON.stringify([views.length, nodes.map(({ operands }) => operands)]);
     if (shapeOf(story) !== shapeOf(this.story)) Object.assign(this.state, { view: 0, places: {}, selected: null });
     this.story = story;
@@ -162,6 +165,7 @@ export class StepThrough {
 
   // ---- Views ----
 
+  /** The camera's record for the open view. */
   #place() {
     this.state.places[this.state.view] ??= { aim: this.camera.aim, isZoomed: false };
     return this.state.places[this.state.view];
@@ -188,21 +192,22 @@ export class StepThrough {
     return scene;
   }
 
-  /** As it was left. A view that is new opens large enough to read, at its start. */
+  /** Puts the camera where it was left. A view that is new opens at its start, large enough to read. */
   #aimAtTheView() {
     const known = this.state.places[this.state.view];
     if (known) return this.camera.point(known.aim);
     const { whole } = this.scene;
     const scale = clamp(this.camera.scaleFor(whole), READABLE, 1.5);
     this.camera.aim = { x: (whole.left + whole.right) / 2, y: (whole.top + whole.bottom) / 2, scale };
-    const first = this.story.nodes[this.timeline.computed[0]] && this.scene.around(this.timeline.computed[0]).current;
+    const first =
+      this.story.nodes[this.timeline.innerNodes[0]] && this.scene.around(this.timeline.innerNodes[0]).current;
     this.camera.reveal([{ ...whole, right: whole.left + 1 }, ...(first ? [areaOf(first.box)] : [])]);
     this.#follow();
   }
 
   /**
    * @param {number} view
-   * @param {boolean} isChosen  by the user, so that the browser's Back should undo it
+   * @param {boolean} isChosen  whether the user opened it, so that the browser's Back should undo it
    */
   #open(view, isChosen) {
     const focused = document.activeElement;
@@ -216,13 +221,15 @@ export class StepThrough {
     const { boxes } = this.scene;
     const { current } = this.scene.around(this.#moment().current);
     if (current && !contains(this.camera.visible(), areaOf(current.box))) this.#follow();
-    if (!byKeyboard) return focused?.isConnected || this.#takeTheFocus();
-    ((isChosen && boxes.find(({ box }) => box.opens === from)) || current || boxes[0]).group.focus({
-      preventScroll: true,
-    });
+    if (byKeyboard) {
+      const justClosed = isChosen ? boxes.find(({ box }) => box.opens === from) : undefined;
+      (justClosed ?? current ?? boxes[0]).group.focus({ preventScroll: true });
+    } else if (!focused?.isConnected) {
+      this.#takeTheFocus();
+    }
   }
 
-  /** A look at the whole, and no choice of zoom: the next step is large enough to read again. */
+  /** Shows the whole view. This does not count as the user's zoom, so the next step is large enough to read again. */
   #fit() {
     this.#place().isZoomed = false;
     const { whole } = this.scene;
@@ -295,22 +302,20 @@ export class StepThrough {
     const { state, timeline } = this;
     state.isPractising = !state.isPractising;
     state.shown = 0;
-    this.#stepTo(
-      state.isPractising && (state.time <= timeline.turn || state.time === timeline.end)
-        ? timeline.turn + 1
-        : state.time,
-    );
+    const isMidBackward = timeline.backwardStart < state.time && state.time < timeline.end;
+    const firstQuestion = timeline.backwardStart + 1;
+    this.#stepTo(state.isPractising && !isMidBackward ? firstQuestion : state.time);
   }
 
   /** @param {number | null} node */
   #select(node) {
     this.state.selected = node;
-    this.#showTheGraph(); // and not the rule, in which an answer may be half typed
+    this.#showTheGraph(); // the rule's panel is left alone, since an answer may be half typed in it
   }
 
   // ---- Showing one moment ----
 
-  /** @param {boolean} wasRight  whether an answer has just been */
+  /** @param {boolean} wasRight  whether the student has just given a right answer */
   #show(wasRight = false) {
     const words = aboutTheRule(this.story.nodes, this.#moment());
     const praise = wasRight ? html("p", { class: "right" }, "✓ Right.") : null;
@@ -323,7 +328,7 @@ export class StepThrough {
     const { parts, story, timeline, state } = this;
     const { time, isPractising, selected } = state;
     const moment = this.#moment();
-    this.scene.dress(moment, { selected, isPractising, onPaths: timeline.downstreamOf(selected) });
+    this.scene.show(moment, { selected, isPractising, onPaths: timeline.downstreamOf(selected) });
     this.scene.boxes.forEach(({ group }, at) => {
       mark(this.#miniatures[at], { current: group.matches(".current") });
     });
@@ -333,8 +338,8 @@ export class StepThrough {
     parts.practice.setAttribute("aria-pressed", String(isPractising));
     say(parts.position, timeline.caption(time));
 
-    const isSecret = isPractising && selected !== null && !moment.gradientOf(selected)?.isFinal;
-    fill(parts.paths, ...aboutThePaths(story.nodes, story.views[state.view], selected, isSecret));
+    const isWithheld = isPractising && selected !== null && !moment.gradientOf(selected)?.isFinal;
+    fill(parts.paths, ...aboutThePaths(story.nodes, story.views[state.view], selected, isWithheld));
     mark(this.element, { "has-a-selection": selected !== null });
     this.#moved(false);
   }
@@ -353,7 +358,7 @@ export class StepThrough {
     });
   }
 
-  /** For when what had the focus is gone, so that keys still arrive. */
+  /** Call this when the element that had the focus is gone, so that keys still arrive here. */
   #takeTheFocus() {
     if (!this.#focusTheAnswer()) this.element.focus({ preventScroll: true });
   }

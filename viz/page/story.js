@@ -1,20 +1,22 @@
-// The shape of what story.py tells. Every number arrives as text, ready to be shown.
+// The types of a story, which is all that story.py works out about one graph.
+// A node is referred to by its index in `nodes`. The graph's numbers arrive as text, ready to be shown.
 
 /**
  * @typedef {[number, number]} Pair
- * @typedef {[user: number, which: number, slope: string, product: string]} Path
+ * @typedef {[user: number, continues: number, localDerivative: string, product: string]} Path
+ *   a path from the result to a node, as its last edge and the index of the user's path that it continues
  *
  * @typedef {object} Node
  * @property {string} name
  * @property {string} number
- * @property {string | null} derivative  null for a constant
+ * @property {string | null} derivative  its gradient's name, such as ∂L/∂w, or null for a constant
  * @property {string} gradient
- * @property {string} computation
+ * @property {string} computation  such as `p = w × x = 3 × 2 = 6`
  * @property {number[]} operands
- * @property {string} neuron  the neuron that it is part of
- * @property {Path[]} paths
- * @property {string} morePaths
- * @property {string} whyZero  its gradient is 0, if it is
+ * @property {string} neuron  the name of the neuron that it is part of, if any
+ * @property {Path[]} paths  the largest of those by which its gradient arrives
+ * @property {string} morePaths  a sentence on the others, if there are any
+ * @property {string} whyZero  a sentence on why its gradient is 0, if it is
  *
  * @typedef {{given: string, range: Pair, mistakes: {range: Pair, hint: string}[], hint: string}} Question
  * @typedef {{position: number, operand: number, line: string, label: string, total: string, question: Question | null}} Update
@@ -22,24 +24,24 @@
  *
  * @typedef {object} Box
  * @property {string} title
- * @property {string} fullTitle
- * @property {string} heading
- * @property {string} role
- * @property {number} node  whose numbers it shows
- * @property {number[]} members
- * @property {boolean} isComputedHere
- * @property {number | null} opens  a view
- * @property {boolean} isOff
- * @property {boolean} isSlim
- * @property {number} gradientWidth  of the last column, in a slim box
+ * @property {string} fullTitle  the tooltip of a slim box, whose title is only a name
+ * @property {string} heading  the name of a layer, above its first slim box
+ * @property {string} role  decides its colour
+ * @property {number} node  the node whose number and gradient it shows
+ * @property {number[]} members  all the nodes that are folded into it
+ * @property {boolean} isComputedHere  false for an operand of the neuron that this view is the inside of
+ * @property {number | null} opens  the index of the view that shows its inside
+ * @property {boolean} isOff  whether every path from it to the result is switched off, as by a relu
+ * @property {boolean} isSlim  whether all its text is on one line
+ * @property {number} gradientWidth  the part of a slim box that is kept for the gradient
  * @property {Pair} centre
  * @property {Pair} size
  *
  * @typedef {object} Arrow
- * @property {number} source  a box
+ * @property {number} source  the index of a box in this view
  * @property {number} target
- * @property {Pair[]} edges  each a node, and the position of one of its operands
- * @property {string} path
+ * @property {Pair[]} edges  each is a node and the position of one of its operands
+ * @property {string} path  in SVG's notation
  * @property {string} label
  * @property {Pair | null} labelAt
  * @property {boolean} isOff
@@ -49,4 +51,5 @@
  * @typedef {{nodes: Node[], steps: Step[], views: View[]}} Story
  */
 
+/** Stands for a number that is not computed yet. */
 export const NOT_YET = "…";

@@ -1,17 +1,21 @@
-// What is known at each time. Time 0 is the start. Then each inner node is computed, the result gets its gradient of 1
-// at the turn, and each rule runs.
+// Works out what is known at each time of the two passes. For `L = w * x + b` the times are:
+//
+//   0     only the leaves are known
+//   1, 2  the product is computed, and then L
+//   3     L gets its gradient of 1, which starts the backward pass
+//   4, 5  the rule of L runs, and then that of the product
 
 /**
  * @import { Step, Story } from "./story.js"
  *
- * @typedef {object} Moment
+ * @typedef {object} Moment  what is known at one time
  * @property {number} time
  * @property {boolean} isBackward
  * @property {Step | undefined} step
- * @property {number | undefined} current  the node at work
- * @property {number} shown  how many of the step's updates are given away
+ * @property {number | undefined} current  the node that is being computed, or whose rule is running
+ * @property {number} shown  how many of the step's updates are shown; practice holds back the rest
  * @property {(node: number) => boolean} isComputed
- * @property {(node: number, position: number) => boolean} hasSent  whether that link's turn is past
+ * @property {(node: number, position: number) => boolean} hasSent  whether a gradient has gone along that edge
  * @property {(node: number) => {text: string, isFinal: boolean} | undefined} gradientOf
  */
 
@@ -20,12 +24,12 @@ export class Timeline {
   constructor(story) {
     this.story = story;
     this.result = story.nodes.length - 1;
-    this.computed = story.nodes.flatMap((node, index) => (node.operands.length ? [index] : []));
-    this.turn = this.computed.length + 1;
-    this.end = this.turn + story.steps.length;
-    this.computedAt = new Map(this.computed.map((node, order) => [node, order + 1]));
-    this.sendsAt = new Map(story.steps.map((step, order) => [step.node, this.turn + order + 1]));
-    this.completeAt = new Map([[this.result, this.turn]]);
+    this.innerNodes = story.nodes.flatMap((node, index) => (node.operands.length ? [index] : []));
+    this.backwardStart = this.innerNodes.length + 1;
+    this.end = this.backwardStart + story.steps.length;
+    this.computedAt = new Map(this.innerNodes.map((node, order) => [node, order + 1]));
+    this.sendsAt = new Map(story.steps.map((step, order) => [step.node, this.backwardStart + order + 1]));
+    this.completeAt = new Map([[this.result, this.backwardStart]]);
     for (const [node, time] of this.sendsAt) {
       for (const operand of story.nodes[node].operands) this.completeAt.set(operand, time);
     }
@@ -33,14 +37,14 @@ export class Timeline {
 
   /**
    * @param {number} time
-   * @param {number} shown
+   * @param {number} shown  how many of the step's updates to count as done
    * @returns {Moment}
    */
   at(time, shown = Infinity) {
     const { nodes, steps } = this.story;
-    const step = steps[time - this.turn - 1];
+    const step = steps[time - this.backwardStart - 1];
     const withheld = step?.updates.slice(shown) ?? [];
-    const arrived = steps.slice(0, Math.max(time - this.turn, 0)).flatMap(({ updates }) => updates);
+    const arrived = steps.slice(0, Math.max(time - this.backwardStart, 0)).flatMap(({ updates }) => updates);
     const totals = new Map(
       arrived.slice(0, arrived.length - withheld.length).map((each) => [each.operand, each.total]),
     );
@@ -48,8 +52,8 @@ export class Timeline {
       time,
       step,
       shown,
-      isBackward: time >= this.turn,
-      current: step ? step.node : time === this.turn ? this.result : this.computed[time - 1],
+      isBackward: time >= this.backwardStart,
+      current: time === this.backwardStart ? this.result : (step?.node ?? this.innerNodes[time - 1]),
       isComputed: (node) => (this.computedAt.get(node) ?? 0) <= time,
       hasSent: (node, position) =>
         (this.sendsAt.get(node) ?? 0) <= time &&
@@ -66,18 +70,18 @@ export class Timeline {
 
   /** @param {number} time */
   caption(time) {
-    const isForward = time < this.turn;
-    const [name, number] = isForward ? ["forward", time] : ["backward", time - this.turn];
-    return `${name}, step ${number} of ${this.computed.length}`;
+    const isForward = time < this.backwardStart;
+    const [name, number] = isForward ? ["forward", time] : ["backward", time - this.backwardStart];
+    return `${name}, step ${number} of ${this.innerNodes.length}`;
   }
 
   /**
-   * A node, and all that it goes into on the way to the result.
+   * A node, and all the nodes that are computed from it.
    * @param {number | null} node
    */
   downstreamOf(node) {
     const reached = new Set(node === null ? [] : [node]);
-    for (const user of this.computed) {
+    for (const user of this.innerNodes) {
       if (this.story.nodes[user].operands.some((operand) => reached.has(operand))) reached.add(user);
     }
     return reached;

@@ -1,5 +1,5 @@
-// A formula's derivative: worked on paper, tried by the student, or stepped through with numbers.
-// The controls are made once and only shown or hidden, so that no reply takes one away from under a finger.
+// The derivatives page. A formula's derivative is worked on paper, tried by the student, or stepped through with numbers.
+// The controls are made once and only shown or hidden, so that no reply removes one in the middle of a click.
 
 import { button, fill, html, say } from "../page/dom.js";
 import { replaceEntry } from "../page/history.js";
@@ -40,7 +40,7 @@ let latest = 0; // counts the requests, so that the answer to an older one is dr
 
 const formula = html("input", { id: "formula", "aria-label": "The formula", ...TYPING });
 /** @type {HTMLSelectElement} */
-const wrt = html("select", { id: "wrt", change: () => pose(state.formula, wrt.value) });
+const wrt = html("select", { id: "wrt", change: () => differentiate(state.formula, wrt.value) });
 const by = html("label", { hidden: true }, "by ", wrt);
 const tabs = Object.entries(MODES).map(([mode, text]) => button(text, { id: `mode-${mode}` }, () => change({ mode })));
 const trouble = html("p", { id: "trouble", class: "wrong", role: "alert" });
@@ -54,10 +54,10 @@ const work = html("div", { id: "work" }, working.element, exercise.element, sour
 const examples = EXAMPLES.map((text) =>
   button(text, { class: "example" }, () => {
     exercise.clear();
-    pose(text, "");
+    differentiate(text, "");
   }),
 );
-const go = button("Differentiate", { id: "go", class: "primary" }, () => pose(formula.value, state.wrt));
+const go = button("Differentiate", { id: "go", class: "primary" }, () => differentiate(formula.value, state.wrt));
 formula.addEventListener("change", () => go.click()); // on Enter, and on leaving it for a mode or the link
 fill(
   main,
@@ -113,7 +113,7 @@ async function ask(more = {}) {
  * @param {string} text
  * @param {string} variable
  */
-function pose(text, variable) {
+function differentiate(text, variable) {
   if (text !== state.formula || variable !== state.wrt) {
     exercise.startAgain();
     state.step = 0;
@@ -154,7 +154,7 @@ async function change(changes) {
 
 /** @param {Story} story */
 function showTheGraph(story) {
-  if (page) return page.retell(story);
+  if (page) return page.setStory(story);
   state.step = Math.min(state.step, 2 * story.steps.length + 1);
   page = new StepThrough(graph, story, { time: state.step, isPractising: state.practice }, (now) => {
     if (now !== page?.state || (now.time === state.step && now.isPractising === state.practice)) return;

@@ -8,11 +8,11 @@ import { Decoration, EditorView, keymap } from "@codemirror/view";
 import { basicSetup } from "codemirror";
 
 /** @type {import("@codemirror/state").StateEffectType<number>} */
-const blame = StateEffect.define();
+const errorAt = StateEffect.define();
 const faultyLine = StateField.define({
   create: () => Decoration.none,
   update(marks, { effects, docChanged, newDoc }) {
-    const line = effects.find((effect) => effect.is(blame))?.value;
+    const line = effects.find((effect) => effect.is(errorAt))?.value;
     if (line === undefined) return docChanged ? Decoration.none : marks;
     return Decoration.set(line ? [Decoration.line({ class: "faulty" }).range(newDoc.line(line).from)] : []);
   },
@@ -47,14 +47,15 @@ export function makeEditor(parent, text, { edited, run }) {
     /** @param {string} insert */
     replace: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
     /**
+     * Highlights the line of an error.
      * @param {number} line  0 for none
-     * @param {boolean} goesThere
+     * @param {boolean} goesThere  whether to move the cursor to it
      */
-    blame(line, goesThere = false) {
+    markError(line, goesThere = false) {
       const number = Math.min(line, view.state.doc.lines);
       const anchor = number && view.state.doc.line(number).from;
       view.dispatch({
-        effects: blame.of(number),
+        effects: errorAt.of(number),
         selection: goesThere ? { anchor } : undefined,
         scrollIntoView: goesThere,
       });

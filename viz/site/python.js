@@ -1,4 +1,4 @@
-// The pages' end of the worker, and the bar that shows Python loading.
+// Sends a page's requests to Python, which runs in worker.js, and shows a bar while that loads.
 
 import { button, html, pageData, say } from "../page/dom.js";
 import { uniqueName } from "../playground/letters.js";
@@ -18,8 +18,8 @@ export class Python {
     this.#words,
     this.#retry,
   );
-  /** @type {(output: string) => void} what running code has to show */
-  heard = () => {};
+  /** @type {(output: string) => void} gets each piece of the scratchpad's output, while the code runs */
+  onOutput = () => {};
 
   /**
    * @param {string} to  one of bridge.py's services
@@ -41,7 +41,7 @@ export class Python {
   }
 
   /**
-   * Ends whatever Python is doing, with an AbortError for each letter that waits. The next letter starts another.
+   * Ends whatever Python is doing, with an AbortError for each request that waits. The next request starts another.
    * @param {string} reason
    */
   stop(reason) {
@@ -62,14 +62,14 @@ export class Python {
     worker.addEventListener("error", ({ message }) =>
       this.#fail(message || `${files["worker.js"].path} could not be loaded`),
     );
-    worker.addEventListener("message", ({ data }) => this.#hear(data));
+    worker.addEventListener("message", ({ data }) => this.#receive(data));
     worker.postMessage({ files, runtime, base });
     this.#show("Loading Python…");
     return worker;
   }
 
-  /** @param {{id: string, text: string, output?: string, failure?: string, isFatal?: boolean, isWorking?: boolean, progress?: {loaded: number, total: number}}} letter */
-  #hear({ id, text, output, failure, isFatal, isWorking, progress }) {
+  /** @param {{id: string, text: string, output?: string, failure?: string, isFatal?: boolean, isWorking?: boolean, progress?: {loaded: number, total: number}}} message */
+  #receive({ id, text, output, failure, isFatal, isWorking, progress }) {
     if (progress) {
       if (!this.#waiting.size) return; // the rest of a load that has failed
       const [loaded, total] = [progress.loaded, progress.total].map((bytes) => (bytes / 1e6).toFixed(1));
@@ -79,21 +79,23 @@ export class Python {
         isAllHere ? undefined : progress.loaded / progress.total,
       );
     }
-    if (output) return this.heard(output);
+    if (output) return this.onOutput(output);
     if (failure && isFatal) return this.#fail(failure);
     this.element.hidden = true;
     if (isWorking) return;
-    failure ? this.#waiting.get(id)?.reject(new Error(`${failure}.`)) : this.#waiting.get(id)?.resolve(text);
+    if (failure) this.#waiting.get(id)?.reject(new Error(`${failure}.`));
+    else this.#waiting.get(id)?.resolve(text);
     this.#waiting.delete(id);
   }
 
   /**
    * @param {string} words
-   * @param {number} [share]
+   * @param {number} [fraction]  how much is loaded; without it, the bar only shows activity
    */
-  #show(words, share) {
+  #show(words, fraction) {
     [this.element.hidden, this.#bar.hidden, this.#retry.hidden] = [false, false, true];
-    share === undefined ? this.#bar.removeAttribute("value") : this.#bar.setAttribute("value", String(share));
+    if (fraction === undefined) this.#bar.removeAttribute("value");
+    else this.#bar.setAttribute("value", String(fraction));
     this.#words.className = "";
     say(this.#words, words);
   }

@@ -1,4 +1,4 @@
-// An editor, and what its code prints and draws. Nothing runs until the student says so.
+// The scratchpad page: an editor, and what its code prints and draws. Nothing runs until the student presses Run.
 
 import { button, download, enable, fill, html, pageData, say } from "../page/dom.js";
 import { replaceEntry } from "../page/history.js";
@@ -9,7 +9,7 @@ import { frame, linkButton } from "./site.js";
 
 /** @typedef {{kind: "text" | "warning" | "error" | "svg" | "page" | "file", text: string, line?: number, name?: string}} Output */
 
-/** What code must mention to need an archive. */
+/** An archive is loaded only if the code matches its pattern. */
 const NEEDS = { drawing: /viz/, algebra: /derive|sympy|mpmath/, progress: /fit|tqdm/ };
 
 const { python, main } = frame("Scratchpad");
@@ -111,14 +111,14 @@ function show({ kind, text, line = 0, name = "" }) {
   const last = output.lastElementChild;
   if (kind === "svg") {
     const src = `data:image/svg+xml,${encodeURIComponent(text)}`;
-    output.append(html("img", { alt: "A diagram", src, load: revealTheError })); // which the picture pushes down
+    output.append(html("img", { alt: "A diagram", src, load: revealTheError })); // the picture pushes an error down
   } else if (kind === "page") {
     output.append(html("iframe", { title: "backpropagation, step by step", sandbox: "allow-scripts", srcdoc: text }));
   } else if (kind === "file") {
     output.append(button(`Download ${name}`, { class: "file" }, () => download(name, bytes(text))));
   } else if (kind === "error") {
-    editor?.blame(line);
-    const place = line > 0 && button(`Line ${line}`, {}, () => editor?.blame(line, true));
+    editor?.markError(line);
+    const place = line > 0 && button(`Line ${line}`, {}, () => editor?.markError(line, true));
     output.append(html("div", { class: "error", role: "alert" }, place, html("pre", {}, text)));
   } else if (last?.matches("pre") && last.className === kind) {
     last.append(text);
@@ -139,10 +139,10 @@ async function start() {
   };
   running(true);
   notice.hidden = true;
-  editor.blame(0);
+  editor.markError(0);
   fill(output);
   say(status, "Running…");
-  const needs = Object.entries(NEEDS).flatMap(([name, sign]) => (sign.test(text) ? [name] : []));
+  const needs = Object.entries(NEEDS).flatMap(([name, pattern]) => (pattern.test(text) ? [name] : []));
   const ending = await python.send("scratchpad", JSON.stringify({ code: text }), needs).then(JSON.parse, (error) => {
     if (error.name === "AbortError") return { words: error.message };
     show({ kind: "error", text: `${error.message} Press Run to try again.` });
@@ -157,7 +157,7 @@ function warmUp() {
   python.send("ready", "{}").catch(() => {}); // the loading bar says why
 }
 
-python.heard = (/** @type {string} */ piece) => show(JSON.parse(piece));
+python.onOutput = (/** @type {string} */ piece) => show(JSON.parse(piece));
 menu.addEventListener("change", () => {
   if (menu.value) replaceWith(menu.value);
   notice.hidden = true;

@@ -1,4 +1,4 @@
-// What the three pages have around them.
+// What the site's three pages share: the navigation, the connection to Python, and the button that copies a link.
 
 import { button, copy, html } from "../page/dom.js";
 import { Python } from "./python.js";
@@ -24,7 +24,10 @@ export function endOfClick() {
   return click;
 }
 
-/** @param {string} name  of this page */
+/**
+ * Builds the outside of a page. Returns its Python, and the empty element for its content.
+ * @param {string} name  the page's name in the navigation
+ */
 export function frame(name) {
   const links = Object.entries(PAGES).map(([href, text]) =>
     html("a", { href, "aria-current": text === name && "page" }, text),

@@ -1,9 +1,10 @@
-// Runs Python, away from the page. It loads each part when a letter first needs it, and reports how far it has got.
+// The Web Worker in which Python runs, so that the page stays responsive. python.js is the other end.
+// It loads each archive when a request first needs it, and reports the progress of the download.
 
 /**
  * @import { PyodideAPI } from "pyodide"
  * @typedef {Record<string, {path: string, size: number}>} Files
- * @typedef {{id: string, to: string, text: string, needs: string[]}} Letter
+ * @typedef {{id: string, to: string, text: string, needs: string[]}} PageRequest  `to` is a service of bridge.py, and `needs` lists archives
  */
 
 /** @type {{files: Files, base: string, runtime: object}} */
@@ -11,7 +12,7 @@ let site;
 /** @type {Promise<PyodideAPI>} */
 let started;
 /** @type {Map<string, Promise<unknown>>} */
-const parts = new Map();
+const archives = new Map();
 const progress = { loaded: 0, total: 0 };
 let queue = Promise.resolve();
 
@@ -82,11 +83,12 @@ async function start() {
 async function install(name) {
   const drawing = name === "drawing" && script("viz.js").then((viz) => viz.instance());
   const [content, pyodide, viz] = await Promise.all([download(`${name}.zip`), started, drawing]);
-  if (viz)
-    pyodide.registerJsModule("viz_js", {
-      render: (/** @type {string} */ source, /** @type {string} */ format) => viz.renderString(source, { format }),
-    });
-  if (viz) pyodide.runPython("import viz_js");
+  if (viz) {
+    /** @type {(source: string, format: string) => string} */
+    const render = (source, format) => viz.renderString(source, { format });
+    pyodide.registerJsModule("viz_js", { render });
+    pyodide.runPython("import viz_js"); // diagram/render.py looks for it in sys.modules
+  }
   // Python imports from an archive as it is, unless there is machine code in it.
   if (name === "numpy")
     return pyodide.unpackArchive(content, "zip", {
@@ -96,17 +98,20 @@ async function install(name) {
   pyodide.runPython(`import sys; sys.path.append("/lib/${name}.zip")`);
 }
 
-/** @param {string} name */
+/**
+ * Installs an archive, unless that has been done or begun.
+ * @param {string} name
+ */
 function need(name) {
-  if (!parts.has(name)) {
+  if (!archives.has(name)) {
     const installed = install(name);
-    installed.catch(() => parts.delete(name)); // so that the next letter tries again
-    parts.set(name, installed);
+    installed.catch(() => archives.delete(name)); // so that the next request tries again
+    archives.set(name, installed);
   }
-  return parts.get(name);
+  return archives.get(name);
 }
 
-/** @param {Letter} letter */
+/** @param {PageRequest} request */
 async function answer({ id, to, text, needs }) {
   try {
     await Promise.all(["numpy", "cleargrad", ...needs].map(need));
@@ -114,7 +119,7 @@ async function answer({ id, to, text, needs }) {
     return postMessage({
       id,
       failure: /** @type {Error} */ (error).message,
-      isFatal: !parts.has("cleargrad") || !parts.has("numpy"),
+      isFatal: !archives.has("cleargrad") || !archives.has("numpy"),
     });
   }
   try {
@@ -131,7 +136,7 @@ addEventListener("message", ({ data }) => {
   if (data.files) {
     site = data;
     started = start();
-    started.catch(() => {}); // each letter reports it
+    started.catch(() => {}); // each request reports it
   } else {
     queue = queue.then(() => answer(data));
   }

@@ -1,3 +1,4 @@
+import inspect
 import os
 import random
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import cleargrad as cg
 from cleargrad import Value, nn, viz
 from cleargrad.viz.diagram import render
+from cleargrad.viz.diagram.options import Options
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -26,7 +28,7 @@ def parts(diagram, kind):
     return [texts(group) for group in rendered(diagram).iter(f"{SVG}g") if group.get("class") == kind]
 
 
-def test_a_box_has_formula_number_and_gradient_and_an_arrow_its_slope():
+def test_a_box_has_formula_number_and_gradient_and_an_arrow_its_local_derivative():
     a, b = Value(3), Value(5)
     square = a * a
     difference = square - b
@@ -92,8 +94,8 @@ def test_every_op_and_its_derivative_can_be_drawn(catalogue, points, ours):
     sources = []
     for expression in catalogue.values():
         values = cg.array(points[0])
-        slope = cg.grad(lambda x, expression=expression: expression(ours, *x))(values)[2]
-        sources += [viz.draw(value).source for value in (expression(ours, *values), slope)]
+        derivative = cg.grad(lambda x, expression=expression: expression(ours, *x))(values)[2]
+        sources += [viz.draw(value).source for value in (expression(ours, *values), derivative)]
     assert all(b"<svg" in picture for picture in render.render(sources, "svg"))
 
 
@@ -157,7 +159,7 @@ def test_graphviz_is_stopped_if_it_takes_too_long(monkeypatch):
         viz.draw(Value(1) + 1)._repr_svg_()
 
 
-def test_options():
+def test_each_option_changes_the_diagram():
     w, x, b = cg.array([1 / 3, 2]), cg.array([4, 5]), Value(1)
     z = cg.dot(w, x)
     L = (z + b) * 2
@@ -188,9 +190,20 @@ def test_options():
         ({"paths_from": Value(1)}, "no path"),
     ],
 )
-def test_bad_options(options, message):
+def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         viz.draw(Value(1) + 1, **options)
+
+
+def test_draw_has_a_keyword_for_each_option_with_the_same_default():
+    keywords = inspect.signature(viz.draw).parameters
+    for name, option in inspect.signature(Options).parameters.items():
+        assert keywords[name].default == option.default
+
+
+def test_frames_refuses_a_bad_direction_as_draw_does():
+    with pytest.raises(ValueError, match="direction must be"):
+        viz.frames(Value(1) + 1, direction="up")
 
 
 def test_frames_share_one_layout(tmp_path):
@@ -233,7 +246,7 @@ def test_stale_numbers_and_left_over_gradients_are_pointed_out():
     assert "Changed since: w." in diagram.source and "zero_grad missed?): w." in diagram.source
 
 
-def test_a_gradient_that_is_partly_in_says_so():
+def test_a_gradient_that_has_partly_arrived_says_so():
     a = Value(3)
     L = a.exp() + a
     assert "∂L/∂a = 1 so far" in viz.draw(L, step=1).source and "so far" not in viz.draw(L, step=2).source
@@ -293,9 +306,9 @@ def test_every_part_of_a_sequential_is_shown():
     assert {"standardised", "lambda", "3 features", "2 relu", "softmax"} <= set(texts(rendered(viz.draw(model))))
 
 
-def test_cross_entropy_shows_its_scores_in_order_and_p_less_y():
-    scores = np.array([0, 3, -2, 1])
-    p, z = np.exp(scores) / np.exp(scores).sum(), cg.array(scores)
+def test_cross_entropy_shows_its_logits_in_order_and_p_minus_y():
+    logits = np.array([0, 3, -2, 1])
+    p, z = np.exp(logits) / np.exp(logits).sum(), cg.array(logits)
     L = nn.cross_entropy(z, 3)
     L.backward()
     diagram = viz.draw(L)
@@ -362,7 +375,19 @@ def test_names_of_layers_of_labels_and_of_states(draws):
     assert {f"states[{step}]: 3 numbers" for step in range(4)} <= set(centres(viz.draw(states[-1], level="names")))
 
 
-def test_several_outputs():
+def test_a_leaf_with_no_name_is_drawn_even_if_its_number_equals_the_result():
+    w = Value(1)
+    assert {"w", "u2", "out = w × u2"} == set(centres(viz.draw(w * Value(3), level="names")))
+
+
+def test_rows_that_share_an_op_are_one_row():
+    w = Value(1)
+    errors = [((w * x).tanh() - 1) ** 2 for x in range(4)]
+    diagram = viz.draw(cg.sum([*errors, errors[0] * errors[3]]), level="rows")
+    assert "Each of the 3 rows" in diagram.source and "row 0: 9 ops" in diagram.source
+
+
+def test_several_outputs_are_drawn_in_one_diagram():
     x = Value(2)
     diagram = viz.draw(cg.array([x * 3, x.exp()]))
     assert {box[0] for box in parts(diagram, "node")} == {"x", "out[0] = x × 3", "out[1] = exp(x)"}

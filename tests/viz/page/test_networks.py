@@ -179,7 +179,7 @@ def test_a_pinch_zooms_about_the_fingers(visit):
     )
 
 
-def test_keyboard_only(visit):
+def test_everything_can_be_done_by_keyboard(visit):
     frame, keys = visit.open("four rows").frame, visit.tab.keyboard
     frame.focus("#fit")
     for _ in range(frame.locator(".box").count()):

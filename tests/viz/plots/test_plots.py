@@ -50,7 +50,7 @@ def trained(y, loss, outputs=1, **options):
         lambda y: trained(y, nn.cross_entropy, 2),
         lambda y: nn.LogisticRegression().fit(X, y),
     ],
-    ids=["scores", "hinge", "least squares", "sigmoid", "softmax", "logistic"],
+    ids=["logits", "hinge", "least squares", "sigmoid", "softmax", "logistic"],
 )
 def test_the_boundary_is_where_the_classes_part(ax, build):
     y = (X[:, 0] > 0).astype(int)
@@ -59,7 +59,7 @@ def test_the_boundary_is_where_the_classes_part(ax, build):
     assert region_of_class_0.contains_points([[-0.15, 0], [0.15, 0]]).tolist() == [True, False]
 
 
-def test_plot_activations_draws_each_with_its_slope(ax):
+def test_plot_activations_draws_each_with_its_derivative(ax):
     assert viz.plot_activations(["tanh", lambda x: x * x], ax=ax) is ax
     x = ax.lines[0].get_xdata()
     np.testing.assert_allclose(
@@ -75,14 +75,14 @@ def test_plot_descent_and_plot_transformation(ax):
     assert [text.get_text() for text in legend.texts] == ["(1, 0) → (1, 3)", "(0, 1) → (2, 4)"]
 
 
-def test_wrong_shapes(ax):
+def test_wrong_shapes_are_refused(ax):
     with pytest.raises(ValueError, match=r"2 columns, not shape \(200, 1\)"):
         viz.plot_decision_boundary(nn.MLP(1, [1]), X[:, :1], X[:, 0] > 0, ax=ax)
     with pytest.raises(ValueError, match="one target"):
         viz.plot_fit(nn.MLP(2, [2]), X, X, ax=ax)
 
 
-@pytest.mark.parametrize("kind", ["logistic", "network", "two scores"])
+@pytest.mark.parametrize("kind", ["logistic", "network", "two logits"])
 def test_plot_fit_of_a_classifier_is_the_curve_of_its_probability(ax, kind, draws):
     x = draws.normal(size=80)
     y = (x + draws.normal(size=80) > 0).astype(int)
@@ -93,8 +93,8 @@ def test_plot_fit_of_a_classifier_is_the_curve_of_its_probability(ax, kind, draw
         model = nn.MLP(1, [1 if kind == "network" else 2], seed=0)
         nn.fit(model, x, y, nn.binary_cross_entropy if kind == "network" else nn.cross_entropy)
     line, curve = viz.plot_fit(model, x, y, ax=ax).lines[0].get_data()
-    scores = model.decision_function(line) if kind == "logistic" else model.predict(line)
-    np.testing.assert_allclose(curve, 1 / (1 + np.exp(-(np.diff(scores).ravel() if scores.ndim > 1 else scores))))
+    logits = model.decision_function(line) if kind == "logistic" else model.predict(line)
+    np.testing.assert_allclose(curve, 1 / (1 + np.exp(-(np.diff(logits).ravel() if logits.ndim > 1 else logits))))
     assert ax.get_ylabel().startswith("probability")
 
 
@@ -126,7 +126,7 @@ def test_plot_vectors(ax):
             viz.plot_vectors(*vectors, ax=ax)
 
 
-def test_scores_that_happen_to_lie_from_0_to_1_are_still_scores(ax):
+def test_logits_that_happen_to_lie_from_0_to_1_are_still_logits(ax):
     x, y, model = np.repeat([0, 1], 20), [1] * 11 + [0] * 9 + [1] * 14 + [0] * 6, nn.MLP(1, [1], seed=0)
     nn.fit(model, x, y, nn.binary_cross_entropy)
     assert viz.plot_fit(model, x, y, ax=ax).lines[0].get_ydata()[[0, -1]] == pytest.approx([0.55, 0.7], abs=1e-3)
