@@ -1,12 +1,13 @@
-// The playground. It pulls: while it plays it asks Python for a few more epochs, and draws the frame that comes back.
+// The playground's page. It puts the panels together, and passes each of Python's replies to them.
+// Python never sends anything unasked. During play, the page asks for a few more epochs and draws what comes back.
 
 import { button, fill, html, say } from "../page/dom.js";
 import { replaceEntry } from "../page/history.js";
 import { Charts } from "./charts.js";
-import { field, offer, Training } from "./controls.js";
+import { field, Menus, offer } from "./controls.js";
 import { Conversation } from "./conversation.js";
 import { DataPanel } from "./datapanel.js";
-import { share, stepThrough, takeAway } from "./dialogs.js";
+import { showExport, showLink, stepThrough } from "./dialogs.js";
 import { Findings, Inspector } from "./inspector.js";
 import { linkTo, readLink } from "./link.js";
 import { Network } from "./network.js";
@@ -14,7 +15,7 @@ import { Plot } from "./plot.js";
 
 /**
  * @import { Change, Options } from "./controls.js"
- * @import { Looks } from "./link.js"
+ * @import { Display } from "./link.js"
  * @import { Ask, Layout, Message, Palettes, Pipe, Reply, Settings } from "./protocol.js"
  */
 
@@ -29,16 +30,18 @@ const PACES = [
 const GREETING = "Press Play to train. Point at anything to learn what it is.";
 
 export class Playground {
-  /** @type {Looks} */
-  #looks = { pace: "15", edges: "weights", hide: [] };
-  /** @type {{layout: Layout, palettes: Palettes, settings: Settings, reply: Reply} | undefined} */
-  #known;
+  /** @type {Display} */
+  #display = { pace: "15", edges: "weights", hide: [] };
+  /** @type {{layout: Layout, palettes: Palettes, settings: Settings, reply: Reply} | undefined} from the replies so far */
+  #latest;
   /** @type {Reply | undefined} what has come and is not drawn yet */
   #undrawn;
+  /** The layout that the panels were built for. */
   #builtFor = "";
+  /** The settings that the controls show, as JSON. Emptying it makes the next frame set them again. */
   #settingsShown = "";
   /** Counts up at each start and stop, so that an older loop of play knows to end. */
-  #turn = 0;
+  #playCount = 0;
   #isPlaying = false;
   #unansweredChanges = 0;
   /** The click that ends the typing of a bad number must not also take away the alert that refuses it. */
@@ -51,7 +54,7 @@ export class Playground {
   constructor(parent, pipe) {
     this.pipe = pipe;
     /** @type {Conversation} */
-    this.conversation = new Conversation(pipe, this.#hear.bind(this), (trouble, isLost) => {
+    this.conversation = new Conversation(pipe, this.#onReply.bind(this), (trouble, isLost) => {
       if (isLost) this.#pause();
       this.#alert(trouble, isLost ? "Try again" : "");
     });
@@ -61,7 +64,7 @@ export class Playground {
     const change = (changes) => this.#change(changes);
     const pause = () => this.#pause();
 
-    this.training = new Training(change);
+    this.menus = new Menus(change);
     this.data = new DataPanel(change, (file) => this.#takeFile(file));
     this.plot = new Plot((message) => {
       if (message.do === "row") pause();
@@ -72,7 +75,7 @@ export class Playground {
       change,
       select: (index) => ask({ do: "select", index }),
       enlarge: (unit) => this.plot.enlarge(unit),
-      showEdges: (edges) => this.#look({ edges }),
+      showEdges: (edges) => this.#setDisplay({ edges }),
     });
     this.charts = new Charts(ask, pause);
     this.inspector = new Inspector(ask, pause);
@@ -110,7 +113,7 @@ export class Playground {
     const link = button("Share", sharing, () => ask({ do: "share" }));
     this.epoch = html("b", { id: "epoch" }, "0");
     /** @type {HTMLSelectElement} */
-    this.pace = html("select", { id: "pace", change: () => this.#look({ pace: this.pace.value }) });
+    this.pace = html("select", { id: "pace", change: () => this.#setDisplay({ pace: this.pace.value }) });
     this.alert = html("div", { id: "alert", class: "row", role: "alert", hidden: true });
     this.help = html("p", { id: "help", class: "hint" }, GREETING);
     const clock = html("div", { class: "field" }, html("span", {}, "Epoch"), this.epoch);
@@ -120,7 +123,7 @@ export class Playground {
       "div",
       { id: "playground", tabindex: -1, "aria-busy": "true" },
       html("div", { class: "row transport" }, this.play, step, reset, clock, pace),
-      html("div", { class: "row settings" }, ...this.training.fields, html("span", { class: "row ends" }, take, link)),
+      html("div", { class: "row settings" }, ...this.menus.fields, html("span", { class: "row ends" }, take, link)),
       this.alert,
       this.data.element,
       this.network.element,
@@ -136,21 +139,21 @@ export class Playground {
 
   /** @param {boolean} isResuming  whether a run that Python has for this tab goes before the URL's settings */
   #open(isResuming) {
-    const { settings, looks } = this.pipe.hasLink
+    const { settings, display } = this.pipe.hasLink
       ? readLink()
-      : { settings: this.#known?.settings ?? {}, looks: this.#looks };
-    this.#look({ pace: "15", edges: "weights", hide: [], ...looks }, false);
+      : { settings: this.#latest?.settings ?? {}, display: this.#display };
+    this.#setDisplay({ pace: "15", edges: "weights", hide: [], ...display }, false);
     this.conversation.layout = "";
     this.conversation.ask({ do: "open", settings, isResuming });
   }
 
   /** @param {Parameters<Change>[0]} changes */
   async #change(changes) {
-    const known = () => /** @type {Settings} */ (this.#known?.settings);
+    const latest = () => /** @type {Settings} */ (this.#latest?.settings);
     this.#unansweredChanges++;
     await this.conversation.ask(
       typeof changes === "function"
-        ? () => ({ do: "change", settings: changes(known()) })
+        ? () => ({ do: "change", settings: changes(latest()) })
         : { do: "change", settings: changes },
     );
     this.#unansweredChanges--;
@@ -159,7 +162,7 @@ export class Playground {
   #listen() {
     addEventListener("hashchange", () => this.#open(false));
     addEventListener("beforeunload", (event) => {
-      const hasWork = this.#known?.reply.frame?.epoch || this.#known?.layout.choices.table;
+      const hasWork = this.#latest?.reply.frame?.epoch || this.#latest?.layout.choices.table;
       if (hasWork && !this.pipe.tab) event.preventDefault(); // Python would end with the page, so the browser asks
     });
     addEventListener("keydown", (event) => {
@@ -190,25 +193,25 @@ export class Playground {
   }
 
   /**
-   * @param {Partial<Looks>} changes
+   * @param {Partial<Display>} changes
    * @param {boolean} isByHand
    */
-  #look(changes, isByHand = true) {
-    const looks = Object.assign(this.#looks, changes);
-    if (!PACES.some(([pace]) => pace === looks.pace)) looks.pace = "15";
-    if (looks.edges !== "gradients" || looks.hide.includes("gradients")) looks.edges = "weights";
-    offer(this.pace, PACES, looks.pace);
+  #setDisplay(changes, isByHand = true) {
+    const display = Object.assign(this.#display, changes);
+    if (!PACES.some(([pace]) => pace === display.pace)) display.pace = "15";
+    if (display.edges !== "gradients" || display.hide.includes("gradients")) display.edges = "weights";
+    offer(this.pace, PACES, display.pace);
     this.#settingsShown = "";
-    if (isByHand && this.#known) this.#draw(this.#known.reply);
+    if (isByHand && this.#latest) this.#draw(this.#latest.reply);
   }
 
   #link() {
-    return this.#known ? linkTo(this.#known.settings, this.#looks, this.#known.reply.own) : location.href;
+    return this.#latest ? linkTo(this.#latest.settings, this.#display, this.#latest.reply.own) : location.href;
   }
 
   /** @param {File} file */
   #takeFile(file) {
-    const most = this.#known?.layout.choices.mostBytes ?? 0;
+    const most = this.#latest?.layout.choices.mostBytes ?? 0;
     if (file.size > most) return this.#alert(`${file.name}: the file is too large. The limit is ${most / 1e6} MB.`);
     const reader = new FileReader();
     reader.onload = () =>
@@ -236,27 +239,27 @@ export class Playground {
   #pause() {
     if (!this.#isPlaying) return;
     this.#isPlaying = false;
-    this.#turn++;
+    this.#playCount++;
     say(this.play, "Play");
   }
 
   async #toggle() {
     if (this.#isPlaying) {
       this.#pause();
-      return this.conversation.ask({ do: "look" }); // for what is left out of the frames of play
+      return this.conversation.ask({ do: "look" }); // This fetches what the frames leave out during play.
     }
-    const turn = ++this.#turn;
+    const playCount = ++this.#playCount;
     this.#isPlaying = true;
     say(this.play, "Pause");
-    let [owed, then] = [1, performance.now()];
-    for (let count = 0; turn === this.#turn; ) {
-      const [now, isFull] = [performance.now(), this.#looks.pace === "full"];
-      owed = isFull
-        ? 1e9
-        : Math.min(owed + (Number(this.#looks.pace) * (now - then)) / 1000, 1 + Number(this.#looks.pace) / 10);
+    let [due, then] = [1, performance.now()];
+    for (let count = 0; playCount === this.#playCount; ) {
+      const [now, pace] = [performance.now(), Number(this.#display.pace)];
+      const isFull = this.#display.pace === "full";
+      // The epochs that are due build up with time, but only to a tenth of a second's worth, so that play never races.
+      due = isFull ? 1e9 : Math.min(due + (pace * (now - then)) / 1000, 1 + pace / 10);
       then = now;
-      const epochs = Math.floor(owed);
-      owed -= epochs;
+      const epochs = Math.floor(due);
+      due -= epochs;
       if (epochs)
         await this.conversation.ask({
           do: "train",
@@ -275,7 +278,7 @@ export class Playground {
    * @param {Reply} reply
    * @param {Message} message
    */
-  #hear(reply, message) {
+  #onReply(reply, message) {
     const trouble = reply.error ?? reply.frame?.stopped;
     if (trouble && (!reply.frame || reply.frame.stopped)) this.#pause();
     const isByHand = !["train", "look"].includes(message.do) || message.isLast;
@@ -283,17 +286,17 @@ export class Playground {
       this.#alert(trouble ?? "", reply.isDisplaced ? "Go on here" : "");
     if (!reply.frame) return;
     if (reply.error) this.#hasUnseenRefusal = true;
-    const [layout, palettes] = [reply.layout ?? this.#known?.layout, reply.palettes ?? this.#known?.palettes];
+    const [layout, palettes] = [reply.layout ?? this.#latest?.layout, reply.palettes ?? this.#latest?.palettes];
     if (!layout || !palettes) return;
-    this.#known = { layout, palettes, settings: reply.settings, reply };
+    this.#latest = { layout, palettes, settings: reply.settings, reply };
     if (reply.error || message.do === "change") this.#settingsShown = ""; // a control may show what is not so
     if (!this.#undrawn) this.#drawSoon();
     this.#undrawn = { parameter: this.#undrawn?.parameter, ...reply };
     if (reply.row) stepThrough(reply.row);
-    if (reply.export) takeAway(reply.export);
+    if (reply.export) showExport(reply.export);
     if (reply.leftOut)
-      share(reply.leftOut, this.#looks.hide, (hide) => {
-        this.#look({ hide });
+      showLink(reply.leftOut, this.#display.hide, (hide) => {
+        this.#setDisplay({ hide });
         return this.#link();
       });
   }
@@ -301,7 +304,7 @@ export class Playground {
   /** A new layout replaces controls, and one that is replaced while it is pressed never gets its click. */
   #drawSoon() {
     requestAnimationFrame(() => {
-      const isNew = !this.#builtFor.startsWith(this.#known?.layout.name ?? "");
+      const isNew = !this.#builtFor.startsWith(this.#latest?.layout.name ?? "");
       if (isNew && this.element.querySelector(":is(button, .edge, label:has([type=checkbox])):active"))
         this.#drawSoon();
       else if (this.#undrawn) this.#draw(this.#undrawn);
@@ -311,9 +314,9 @@ export class Playground {
   /** @param {Reply} reply */
   #draw({ frame, selected, parameter, findings }) {
     this.#undrawn = undefined;
-    if (!this.#known || !frame) return;
-    const { layout, palettes, settings } = this.#known;
-    const { hide, edges } = this.#looks;
+    if (!this.#latest || !frame) return;
+    const { layout, palettes, settings } = this.#latest;
+    const { hide, edges } = this.#display;
     if (this.#builtFor !== layout.name + hide.includes("features")) {
       this.#builtFor = layout.name + hide.includes("features");
       this.#settingsShown = "";
@@ -324,11 +327,11 @@ export class Playground {
       this.inspector.build(layout);
     }
     // Controls that are ahead of Python are not put back, or the next click would build on the old state.
-    // A slider looks after itself, and its number should follow the drag.
+    // A slider display after itself, and its number should follow the drag.
     const isAhead = this.#unansweredChanges > 0 && !this.element.querySelector("[type=range]:active");
     if (!isAhead && this.#settingsShown !== JSON.stringify(settings)) {
       this.#settingsShown = JSON.stringify(settings);
-      this.training.show(settings, layout.choices);
+      this.menus.show(settings, layout.choices);
       this.data.show(settings, layout, palettes);
       for (const part of this.element.querySelectorAll("[data-group]")) {
         part.classList.toggle("withheld", hide.includes(part.getAttribute("data-group") ?? ""));

@@ -1,4 +1,4 @@
-// The run over time: both losses, each layer's gradient, and the slider that goes back.
+// Charts the run over time: both losses, and each layer's gradient. The slider under them goes back in time.
 
 import { fill, html, say } from "../page/dom.js";
 import { cleared, stroke, themeColour } from "./paint.js";
@@ -11,14 +11,16 @@ const BOTTOM = 14;
 const COLOURS = ["blue", "orange", "green", "pink", "sky", "vermilion", "ink", "faint", "path"];
 const DASHES = [[], [6, 3], [2, 2]];
 
-/** @typedef {{colour: string, dashes: number[]}} Look */
+/** @typedef {{colour: string, dashes: number[]}} LineStyle */
 
-/** @param {Look} look */
+/**
+ * A short piece of a line, for a legend.
+ * @param {LineStyle} style
+ */
 function sample({ colour, dashes }) {
-  return html("i", {
-    class: "sample",
-    style: `border-top: 2px ${dashes.length ? (dashes[0] > 2 ? "dashed" : "dotted") : "solid"} ${colour}`,
-  });
+  let border = "solid";
+  if (dashes.length) border = dashes[0] > 2 ? "dashed" : "dotted";
+  return html("i", { class: "sample", style: `border-top: 2px ${border} ${colour}` });
 }
 
 /**
@@ -26,10 +28,10 @@ function sample({ colour, dashes }) {
  * @param {HTMLCanvasElement} canvas
  * @param {number[]} epochs
  * @param {number[][]} curves
- * @param {Look[]} looks
+ * @param {LineStyle[]} styles
  * @param {number} at  the moment that is shown
  */
-function drawChart(canvas, epochs, curves, looks, at) {
+function drawChart(canvas, epochs, curves, styles, at) {
   const { pen, width, height } = cleared(canvas);
   const numbers = curves.flat().filter(Number.isFinite);
   const high = numbers.reduce((a, b) => Math.max(a, b), -Infinity);
@@ -52,7 +54,7 @@ function drawChart(canvas, epochs, curves, looks, at) {
     { width: 1 },
   );
   curves.forEach((curve, index) => {
-    const { colour, dashes } = looks[index];
+    const { colour, dashes } = styles[index];
     stroke(
       pen,
       curve.map((number, moment) => [x(epochs[moment]), y(number)]),
@@ -86,8 +88,8 @@ function drawChart(canvas, epochs, curves, looks, at) {
 }
 
 export class Charts {
-  /** @type {Look[]} */
-  #looks = [];
+  /** @type {LineStyle[]} */
+  #styles = [];
   /** @type {number[]} */
   #epochs = [0];
   /** @type {Frame | undefined} */
@@ -98,14 +100,14 @@ export class Charts {
    * @param {() => void} pause
    */
   constructor(ask, pause) {
-    this.lossLooks = [
+    this.lossStyles = [
       { colour: themeColour("ink"), dashes: [] },
       { colour: themeColour("green"), dashes: DASHES[1] },
     ];
     this.numbers = ["training", "test"].map((name) => html("b", { id: `${name}-loss` }));
     this.accuracies = ["training", "test"].map((name) => html("span", { id: `${name}-accuracy`, class: "hint" }));
     this.keys = ["training", "test"].map((name, at) =>
-      html("span", { class: "key" }, sample(this.lossLooks[at]), name, this.numbers[at], this.accuracies[at]),
+      html("span", { class: "key" }, sample(this.lossStyles[at]), name, this.numbers[at], this.accuracies[at]),
     );
     this.penalised = html("span", {
       id: "penalised",
@@ -172,21 +174,24 @@ export class Charts {
 
   /** @param {Layout} layout */
   build({ groups }) {
-    this.#looks = groups.map((_, at) => ({ colour: themeColour(COLOURS[at]), dashes: DASHES[at % DASHES.length] }));
+    this.#styles = groups.map((_, at) => ({ colour: themeColour(COLOURS[at]), dashes: DASHES[at % DASHES.length] }));
     this.#frame = undefined;
-    fill(this.gradientKeys, ...groups.map((name, at) => html("span", { class: "key" }, sample(this.#looks[at]), name)));
+    fill(
+      this.gradientKeys,
+      ...groups.map((name, at) => html("span", { class: "key" }, sample(this.#styles[at]), name)),
+    );
   }
 
   /** @param {Frame} frame */
   show(frame) {
     this.#frame = frame;
-    const [table, width] = [floats(frame.curves), 3 + this.#looks.length];
+    const [table, width] = [floats(frame.curves), 3 + this.#styles.length];
     const [epochs, ...curves] = Array.from({ length: width }, (_, column) =>
       Array.from({ length: table.length / width }, (_, at) => table[at * width + column]),
     );
     this.#epochs = epochs;
-    drawChart(this.lossCanvas, epochs, curves.slice(0, 2), this.lossLooks, frame.at);
-    drawChart(this.gradientCanvas, epochs, curves.slice(2), this.#looks, frame.at);
+    drawChart(this.lossCanvas, epochs, curves.slice(0, 2), this.lossStyles, frame.at);
+    drawChart(this.gradientCanvas, epochs, curves.slice(2), this.#styles, frame.at);
     frame.losses.forEach((loss, at) => {
       say(this.numbers[at], loss);
       say(this.accuracies[at], frame.accuracies[at] && `${frame.accuracies[at]} right`);

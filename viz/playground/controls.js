@@ -1,23 +1,66 @@
-// The settings of training, and the controls that they are made of.
+// The menus along the top of the page, and the parts that all controls are made of.
+// To add a control, give it a field in `Settings` in settings.py and an entry in `MENUS` here.
 
 import { fill, html } from "../page/dom.js";
 
 /**
  * @import { Choices, Settings } from "./protocol.js"
- * @typedef {Partial<Record<keyof Settings, unknown>>} Changes
- * @typedef {(changes: Changes | ((latest: Settings) => Changes)) => unknown} Change  with a function, quick clicks add up
+ * @typedef {Record<string, unknown>} Changes  new values, by the settings' names
+ * @typedef {(changes: Changes | ((latest: Settings) => Changes)) => unknown} Change
+ *   Asks Python to change settings. A function is given the latest ones, so that quick clicks add up.
  * @typedef {[value: string | number, text?: string][]} Options
+ *
+ * @typedef {object} Menu
+ * @property {string} title
+ * @property {string} help
+ * @property {(choices: Choices) => Options} options
+ * @property {string} [group]  under which a link hides it, if not under the setting's own name
+ * @property {boolean} [shapesTheModel]  whether it has no say over the user's own model, and is then hidden
  */
 
-/** @type {(numbers: number[]) => Options} */
-const plain = (numbers) => numbers.map((number) => [number]);
-const RATES = plain([0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10]);
+/** @type {(values: (string | number)[]) => Options} */
+const plain = (values) => values.map((value) => [value]);
 /** @type {Options} */
 const PENALTIES = [[0, "none"], ...plain([0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1])];
-/** @type {Options} */
-const BATCHES = [...plain([1, 2, 5, 10, 20, 32, 64, 128]), [0, "all rows"]];
 /** @type {Record<string, string>} */
-const OPTIMIZERS = { sgd: "SGD", momentum: "momentum", adam: "Adam", given: "your own" };
+const OPTIMIZER_TITLES = { sgd: "SGD", adam: "Adam", given: "your own" };
+
+/** @type {Record<string, Menu>} Each is under the name of its setting, and they are shown in this order. */
+export const MENUS = {
+  lr: {
+    title: "Learning rate",
+    help: "How far each step goes downhill. Too small is slow, and too large overshoots.",
+    options: () => plain([0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10]),
+  },
+  optimizer: {
+    title: "Optimiser",
+    help: "SGD steps against the gradient. Momentum keeps some of the last step. Adam scales each weight's step.",
+    options: ({ optimizers }) => optimizers.map((name) => [name, OPTIMIZER_TITLES[name]]),
+  },
+  batch: {
+    title: "Batch",
+    help: "How many rows each step looks at. An epoch is one pass through all the training rows.",
+    options: () => [...plain([1, 2, 5, 10, 20, 32, 64, 128]), [0, "all rows"]],
+  },
+  activation: {
+    title: "Activation",
+    help: "The bend in each hidden neuron. With “linear”, the whole network can draw only a straight line.",
+    options: ({ activations }) => plain(activations),
+    shapesTheModel: true,
+  },
+  l1: {
+    title: "L1",
+    help: "Adds the weights' sizes to the loss, which drives the useless ones to 0. Biases, which are only added, are not penalised.",
+    options: () => PENALTIES,
+    group: "penalties",
+  },
+  l2: {
+    title: "L2",
+    help: "Adds half the weights' squares to the loss, which keeps them small and the surface smooth. Biases, which are only added, are not penalised.",
+    options: () => PENALTIES,
+    group: "penalties",
+  },
+};
 
 /**
  * A control under its name. `help` is shown while it is pointed at or has the focus.
@@ -46,7 +89,8 @@ export function offer(menu, options, chosen) {
 }
 
 /**
- * @param {keyof Settings} name
+ * A menu that changes the setting of this name. `offer` gives it its options.
+ * @param {string} name
  * @param {Change} change
  */
 export function menuFor(name, change) {
@@ -56,7 +100,7 @@ export function menuFor(name, change) {
 }
 
 /**
- * Puts a number into a box, unless the user is in the middle of typing another there.
+ * Gives a function that puts a number into the box, unless the user is in the middle of typing another there.
  * @param {HTMLInputElement} box
  * @returns {(text: string) => void}
  */
@@ -72,51 +116,14 @@ export function writerFor(box) {
   };
 }
 
-export class Training {
+/** The controls for `MENUS`. */
+export class Menus {
   /** @param {Change} change */
   constructor(change) {
-    const [lr, optimizer, batch, activation, l1, l2] = /** @type {const} */ ([
-      "lr",
-      "optimizer",
-      "batch",
-      "activation",
-      "l1",
-      "l2",
-    ]).map((name) => menuFor(name, change));
-    this.menus = { lr, optimizer, batch, activation, l1, l2 };
-    this.fields = [
-      field("Learning rate", "lr", "How far each step goes downhill. Too small is slow, and too large overshoots.", lr),
-      field(
-        "Optimiser",
-        "optimizer",
-        "SGD steps against the gradient. Momentum keeps some of the last step. Adam scales each weight's step.",
-        optimizer,
-      ),
-      field(
-        "Batch",
-        "batch",
-        "How many rows each step looks at. An epoch is one pass through all the training rows.",
-        batch,
-      ),
-      field(
-        "Activation",
-        "activation",
-        "The bend in each hidden neuron. With “linear”, the whole network can draw only a straight line.",
-        activation,
-      ),
-      field(
-        "L1",
-        "penalties",
-        "Adds the weights' sizes to the loss, which drives the useless ones to 0. Biases, which are only added, are not penalised.",
-        l1,
-      ),
-      field(
-        "L2",
-        "penalties",
-        "Adds half the weights' squares to the loss, which keeps them small and the surface smooth. Biases, which are only added, are not penalised.",
-        l2,
-      ),
-    ];
+    this.menus = Object.keys(MENUS).map((name) => menuFor(name, change));
+    this.fields = Object.entries(MENUS).map(([name, { title, help, group }], at) =>
+      field(title, group ?? name, help, this.menus[at]),
+    );
   }
 
   /**
@@ -124,21 +131,9 @@ export class Training {
    * @param {Choices} choices
    */
   show(settings, choices) {
-    const { lr, optimizer, batch, activation, l1, l2 } = this.menus;
-    offer(lr, RATES, settings.lr);
-    offer(
-      optimizer,
-      choices.optimizers.map((name) => [name, OPTIMIZERS[name]]),
-      settings.optimizer,
-    );
-    offer(batch, BATCHES, settings.batch);
-    offer(
-      activation,
-      choices.activations.map((name) => [name]),
-      settings.activation,
-    );
-    offer(l1, PENALTIES, settings.l1);
-    offer(l2, PENALTIES, settings.l2);
-    activation.parentElement?.toggleAttribute("hidden", choices.hasItsOwnModel);
+    Object.entries(MENUS).forEach(([name, { options, shapesTheModel }], at) => {
+      offer(this.menus[at], options(choices), settings[name]);
+      this.fields[at].hidden = Boolean(shapesTheModel) && choices.hasItsOwnModel;
+    });
   }
 }

@@ -2,17 +2,19 @@
 
 /** @import { Message, Pipe, Reply } from "./protocol.js" */
 
-const PATIENCE = 6000;
+const MILLISECONDS_TO_WAIT = 6000;
 
 /** @typedef {Message | (() => Message)} Request  a function is called in its turn, when all earlier replies are in */
 
 /**
- * A slider sends many messages, and of those that are still waiting only the newest matters.
+ * A slider sends many messages, and of those that are still waiting only the newest matters. So a message replaces
+ * the one before it if both have the same topic. An empty topic is never replaced.
  * @param {Request} request
  */
 function topicOf(request) {
   if (typeof request === "function") return "";
-  return request.do === "seek" ? "seek" : request.do === "change" ? Object.keys(request.settings ?? {}).join() : "";
+  if (request.do === "change") return Object.keys(request.settings ?? {}).join();
+  return request.do === "seek" ? "seek" : "";
 }
 
 export class Conversation {
@@ -24,18 +26,18 @@ export class Conversation {
 
   /**
    * @param {Pipe} pipe
-   * @param {(reply: Reply, message: Message) => void} heard
-   * @param {(trouble: string, isLost: boolean) => void} troubled  with an empty text when the trouble is over
+   * @param {(reply: Reply, message: Message) => void} onReply
+   * @param {(trouble: string, isLost: boolean) => void} onTrouble  called with an empty text when the trouble is over
    */
-  constructor(pipe, heard, troubled) {
+  constructor(pipe, onReply, onTrouble) {
     this.pipe = pipe;
-    this.heard = heard;
-    this.troubled = troubled;
+    this.onReply = onReply;
+    this.onTrouble = onTrouble;
   }
 
   /**
    * @param {Request} request
-   * @returns {Promise<void>} kept once the reply has been heard, or has failed to come
+   * @returns {Promise<void>} resolved once the reply has come, or has failed to
    */
   ask(request) {
     const last = this.#waiting.at(-1);
@@ -54,21 +56,21 @@ export class Conversation {
     let isLate = false;
     const timer = setTimeout(() => {
       isLate = true;
-      this.troubled(this.pipe.silence, false);
-    }, PATIENCE);
+      this.onTrouble(this.pipe.silence, false);
+    }, MILLISECONDS_TO_WAIT);
     /** @type {Reply | undefined} */
     let reply;
     try {
       reply = JSON.parse(await this.pipe.send(JSON.stringify({ ...message, tab: this.pipe.tab, layout: this.layout })));
-      if (isLate) this.troubled("", false);
+      if (isLate) this.onTrouble("", false);
     } catch (error) {
-      this.troubled(/** @type {Error} */ (error).message, true);
+      this.onTrouble(/** @type {Error} */ (error).message, true);
     }
     clearTimeout(timer);
     this.layout = reply?.layout?.name ?? this.layout;
     this.#isBusy = false;
     turn.done();
-    if (reply) this.heard(reply, message);
+    if (reply) this.onReply(reply, message);
     this.#next();
   }
 }

@@ -1,4 +1,4 @@
-// Chooses the data: a toy set, or a table and its columns.
+// The panel for choosing the data: a toy set, or a table and its columns.
 
 import { button, fill, html, say } from "../page/dom.js";
 import { field, menuFor, offer, writerFor } from "./controls.js";
@@ -108,7 +108,7 @@ export class DataPanel {
    * @param {Layout} layout
    * @param {Palettes} palettes
    */
-  show(settings, { choices, notes }, palettes) {
+  show(settings, { choices, notes, readingNotes }, palettes) {
     if (!this.toys.children.length) {
       for (const name of Object.keys(palettes.thumbnails)) {
         const toy = this.#choice(name, name === "xor" ? "XOR" : name);
@@ -131,20 +131,18 @@ export class DataPanel {
       say(this[name].shown, `${this[name].slider.value}%`);
     }
     this.writeSeed(String(settings.seed));
-    this.#showNotes(notes);
+    this.#showNotes(notes, readingNotes);
     this.table.hidden = settings.data !== "table";
     this.element.classList.toggle("has-a-table", settings.data === "table");
     if (choices.table && settings.data === "table") this.#showTable(settings, choices.table);
   }
 
   /**
-   * Any lines of a note after its first say how a file was read.
    * @param {string[]} notes
+   * @param {string[]} details  on how a file was read
    */
-  #showNotes(notes) {
-    const lines = notes.map((note) => note.split("\n"));
-    say(this.notes, lines.map(([first]) => first).join(" "));
-    const details = lines.flatMap((each) => each.slice(1));
+  #showNotes(notes, details) {
+    say(this.notes, notes.join(" "));
     this.details.hidden = !details.length;
     if (this.reading.textContent !== details.join(""))
       fill(this.reading, ...details.map((detail) => html("p", {}, detail)));

@@ -1,4 +1,4 @@
-// What opens over the playground: one row's step-through view, the things to take away, and the link.
+// The dialogs that open over the playground: one row's step-through view, the script and model, and the link.
 
 import { button, copy, download, html } from "../page/dom.js";
 import { StepThrough } from "../page/stepthrough.js";
@@ -47,8 +47,8 @@ function copyButton(box) {
   return made;
 }
 
-/** @param {{script: string, model: string}} things */
-export function takeAway({ script, model }) {
+/** @param {{script: string, model: string}} exported */
+export function showExport({ script, model }) {
   const box = html(
     "textarea",
     { id: "script", readonly: true, wrap: "off", rows: 24, "aria-label": "The script" },
@@ -72,9 +72,9 @@ export function takeAway({ script, model }) {
 /**
  * @param {string[]} leftOut  what the run depends on and its link lacks, in sentences
  * @param {string[]} hidden
- * @param {(hidden: string[]) => string} hide  which gives the link
+ * @param {(hidden: string[]) => string} hide  hides these groups of controls, and returns the link
  */
-export function share(leftOut, hidden, hide) {
+export function showLink(leftOut, hidden, hide) {
   const link = html("input", { id: "link", readonly: true, value: hide(hidden), "aria-label": "The link" });
   const change = () => {
     link.value = hide(boxes.flatMap(({ checked, value }) => (checked ? [] : [value])));

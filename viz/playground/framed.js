@@ -1,9 +1,9 @@
 // The page inside a notebook's widget.
 
 import { Playground } from "./app.js";
-import { byLetters } from "./letters.js";
+import { withReplies } from "./letters.js";
 
-const { send, receive } = byLetters((letter) => parent.postMessage(letter, "*"));
+const { send, receive } = withReplies((envelope) => parent.postMessage(envelope, "*"));
 addEventListener("message", (event) => event.source === parent && receive(event.data));
 const silence =
   "The notebook's kernel does not answer. It may be busy with a cell. If it has stopped, run this cell again.";

@@ -1,21 +1,25 @@
-// One parameter up close: the loss along it, its tangent, and the next step. And what `diagnose` has found.
+// Two panels. The inspector shows the loss along one parameter, its tangent and the next step. The findings are what
+// `diagnose` sees.
 
 import { fill, html, say } from "../page/dom.js";
 import { offer, writerFor } from "./controls.js";
-import { cleared, stroke, themeColour, traceShape } from "./paint.js";
+import { CIRCLE, cleared, stroke, themeColour, traceShape } from "./paint.js";
 import { floats } from "./protocol.js";
 
-/** @import { Along, Ask, Finding, Layout } from "./protocol.js" */
+/** @import { ParameterView, Ask, Finding, Layout } from "./protocol.js" */
 
-/** @param {string} packed */
+/**
+ * A packed array as a list of [x, y].
+ * @param {string} packed
+ */
 function pairs(packed) {
   const numbers = floats(packed);
   return Array.from({ length: numbers.length / 2 }, (_, at) => [numbers[2 * at], numbers[2 * at + 1]]);
 }
 
 export class Inspector {
-  /** @type {Along | undefined} */
-  #along;
+  /** @type {ParameterView | undefined} */
+  #view;
 
   /**
    * @param {Ask} ask
@@ -32,14 +36,14 @@ export class Inspector {
       focus: pause,
     });
     this.number.addEventListener("change", () =>
-      ask({ do: "set", index: this.#along?.index, number: this.number.value }),
+      ask({ do: "set", index: this.#view?.index, number: this.number.value }),
     );
     this.writeNumber = writerFor(this.number);
     this.canvas = html("canvas", { id: "along", role: "img", "aria-label": "The loss along this weight" });
     this.canvas.addEventListener("click", (event) => {
-      const curve = pairs(this.#along?.curve ?? "");
+      const curve = pairs(this.#view?.curve ?? "");
       const nearest = curve[Math.round((event.offsetX / this.canvas.clientWidth) * (curve.length - 1))];
-      ask({ do: "set", index: this.#along?.index, number: nearest[0].toPrecision(4) });
+      ask({ do: "set", index: this.#view?.index, number: nearest[0].toPrecision(4) });
     });
     this.words = html("p", { id: "slope" });
     const help =
@@ -61,31 +65,31 @@ export class Inspector {
 
   /**
    * @param {number | null} selected
-   * @param {Along | undefined} along  while it plays, only some frames have one
+   * @param {ParameterView | undefined} view  while it plays, only some frames have one
    * @param {boolean} hasPenalty
    */
-  show(selected, along, hasPenalty) {
+  show(selected, view, hasPenalty) {
     this.menu.value = String(selected ?? "");
-    this.#along = selected === null ? undefined : (along ?? this.#along);
-    this.number.hidden = this.chart.hidden = !this.#along;
-    this.words.className = this.#along ? "" : "hint";
-    if (!this.#along)
+    this.#view = selected === null ? undefined : (view ?? this.#view);
+    this.number.hidden = this.chart.hidden = !this.#view;
+    this.words.className = this.#view ? "" : "hint";
+    if (!this.#view)
       return say(
         this.words,
         "Click an edge to see the loss along that weight, and to set it. Click a data point to step through its chain rule.",
       );
-    if (!along) return;
-    this.writeNumber(along.number);
-    const loss = `${hasPenalty ? "loss with penalty" : "loss"} ${along.loss}`;
-    const exemption = hasPenalty && along.isBias ? "; a bias, so not penalised" : "";
-    say(this.words, `${loss}; gradient ${along.slope}; next step to ${along.following}${exemption}`);
+    if (!view) return;
+    this.writeNumber(view.number);
+    const loss = `${hasPenalty ? "loss with penalty" : "loss"} ${view.loss}`;
+    const exemption = hasPenalty && view.isBias ? "; a bias, so not penalised" : "";
+    say(this.words, `${loss}; gradient ${view.gradient}; next step to ${view.afterStep}${exemption}`);
     this.#draw();
   }
 
   #draw() {
-    if (!this.#along) return;
+    if (!this.#view) return;
     const { pen, width, height } = cleared(this.canvas);
-    const curve = pairs(this.#along.curve);
+    const curve = pairs(this.#view.curve);
     const heights = curve.map(([, loss]) => loss).filter(Number.isFinite);
     const [left, right, low, high] = [
       curve[0][0],
@@ -98,15 +102,15 @@ export class Inspector {
       (width * (x - left)) / (right - left),
       8 + ((height - 26) * (high - y)) / (high - low || 1),
     ];
-    const [here, start, end, following] = pairs(this.#along.marks).map(placed);
+    const [here, start, end, afterStep] = pairs(this.#view.marks).map(placed);
     stroke(pen, curve.map(placed), themeColour("ink"));
     stroke(pen, [start, end], themeColour("gradient"), { dashes: [5, 3] });
-    traceShape(pen, 1, here[0], here[1], 4);
+    traceShape(pen, CIRCLE, here[0], here[1], 4);
     pen.fillStyle = themeColour("ink");
     pen.fill();
     // A true step is often under a pixel, so the arrow has a least length.
-    const side = Math.sign(following[0] - here[0]);
-    const [tip, level] = [here[0] + side * Math.max(Math.abs(following[0] - here[0]), 12), height - 7];
+    const side = Math.sign(afterStep[0] - here[0]);
+    const [tip, level] = [here[0] + side * Math.max(Math.abs(afterStep[0] - here[0]), 12), height - 7];
     stroke(pen, [here, [here[0], level]], themeColour("faint"), { width: 1 });
     if (side)
       stroke(
@@ -122,9 +126,9 @@ export class Inspector {
         { width: 2 },
       );
     pen.fillStyle = themeColour("muted");
-    pen.fillText(this.#along.ends[0], 0, height - 2);
+    pen.fillText(this.#view.ends[0], 0, height - 2);
     pen.textAlign = "right";
-    pen.fillText(this.#along.ends[1], width, height - 2);
+    pen.fillText(this.#view.ends[1], width, height - 2);
   }
 }
 
@@ -155,17 +159,7 @@ export class Findings {
         advice,
       ),
     );
-    fill(
-      this.list,
-      ...(entries.length
-        ? entries
-        : [
-            html(
-              "p",
-              { class: "hint" },
-              "None of the classic problems shows, such as dead neurons or vanishing gradients.",
-            ),
-          ]),
-    );
+    const allClear = "None of the classic problems shows, such as dead neurons or vanishing gradients.";
+    fill(this.list, ...entries, !entries.length && html("p", { class: "hint" }, allClear));
   }
 }

@@ -1,4 +1,4 @@
-// The network: a live map in each unit, and an edge for each weight.
+// Draws the network. Each unit shows a map of its value over the plot, and each weight is an edge.
 
 import { button, enable, fill, html, mark, svg } from "../page/dom.js";
 import { paintMap, scaleKey } from "./paint.js";
@@ -20,7 +20,7 @@ const TOP_WHEN_CRAMPED = 78; // a layer's buttons are then one above the other
 const NAME_WIDTH = 130;
 
 /**
- * One unit's map in a frame.
+ * One unit's map, or null if it has none. An input's is in the layout, and a neuron's among the frame's `maps`.
  * @param {Unit} unit
  * @param {Layout} layout
  * @param {Uint8Array} maps
@@ -28,12 +28,9 @@ const NAME_WIDTH = 130;
 export function mapOf(unit, { side, isCurve }, maps) {
   const width = isCurve ? 4 * side : side;
   const size = isCurve ? width : side * side;
-  const levels = unit.map
-    ? bytes(unit.map)
-    : unit.probe == null
-      ? null
-      : maps.subarray(unit.probe * size, (unit.probe + 1) * size);
-  return levels && { levels, width };
+  if (unit.map) return { levels: bytes(unit.map), width };
+  if (unit.probe == null) return null;
+  return { levels: maps.subarray(unit.probe * size, (unit.probe + 1) * size), width };
 }
 
 export class Network {
@@ -118,20 +115,21 @@ export class Network {
    */
   show(frame, palettes, mode, selected) {
     if (!this.#layout) return;
-    const [maps, shares] = [bytes(frame.maps), floats(mode === "gradients" ? frame.gradient : frame.weights)];
-    /** @type {(share: number) => string} */
-    const colour = (share) => palettes.signs[127 + Math.round(Math.sign(share) * (40 + 87 * Math.abs(share) ** 0.5))];
+    const [maps, strengths] = [bytes(frame.maps), floats(mode === "gradients" ? frame.gradient : frame.weights)];
+    /** @type {(strength: number) => string} */
+    const colour = (strength) =>
+      palettes.signs[127 + Math.round(Math.sign(strength) * (40 + 87 * Math.abs(strength) ** 0.5))];
     for (const { unit, canvas, bias, element } of this.#units) {
       const map = !unit.map && mapOf(unit, this.#layout, maps);
       if (map) paintMap(canvas, map.levels, map.width, palettes.signs);
-      if (unit.bias != null) bias.style.background = palettes.signs[127 + Math.round(127 * shares[unit.bias])];
+      if (unit.bias != null) bias.style.background = palettes.signs[127 + Math.round(127 * strengths[unit.bias])];
       mark(element, { selected: unit.bias != null && unit.bias === selected });
     }
     const widest = this.#edges.length > 150 ? 3.5 : 6;
     for (const { parameter, line, group } of this.#edges) {
       if (parameter === null) continue;
-      line.setAttribute("stroke", shares[parameter] ? colour(shares[parameter]) : "#ddd");
-      line.setAttribute("stroke-width", (0.7 + widest * Math.abs(shares[parameter])).toFixed(1));
+      line.setAttribute("stroke", strengths[parameter] ? colour(strengths[parameter]) : "#ddd");
+      line.setAttribute("stroke-width", (0.7 + widest * Math.abs(strengths[parameter])).toFixed(1));
       mark(group, { selected: parameter === selected });
     }
     for (const choice of this.modes) choice.setAttribute("aria-pressed", String(choice.textContent === mode));
@@ -212,15 +210,17 @@ export class Network {
    */
   #heading(column, { sizes, choices, units, columnsLeftOut }, { layers }) {
     const [size, drawn] = [sizes[column], units.filter((unit) => unit.column === column && unit.isOn !== false).length];
-    const noun = column === 0 ? "input" : column === sizes.length - 1 && !columnsLeftOut ? "output" : "neuron";
+    let noun = "neuron";
+    if (column === 0) noun = "input";
+    else if (column === sizes.length - 1 && !columnsLeftOut) noun = "output";
     const count = `${drawn < size ? `${drawn} of ` : ""}${size}`;
-    const isHidden = !choices.hasItsOwnModel && column > 0 && column <= layers.length;
+    const canBeResized = !choices.hasItsOwnModel && column > 0 && column <= layers.length;
     /** @type {(sizes: number[], change: number) => number[] | false} */
     const resized = (sizes, change) => {
       const wanted = sizes[column - 1] + change;
       return wanted > 0 && wanted <= choices.mostNeurons && sizes.with(column - 1, wanted);
     };
-    const buttons = isHidden
+    const buttons = canBeResized
       ? this.#stepper(`neurons-${column}`, `a neuron in layer${column - 1}`, layers, resized)
       : [];
     return html(

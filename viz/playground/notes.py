@@ -1,28 +1,31 @@
-"""Words for telling the user which lines of a file something happened to."""
+"""The wording that the table reader's notes share. A note tells the user what happened to which lines of a file."""
 
 from collections.abc import Iterable
 
+MOST_EXAMPLES = 8
+
 
 def name_lines(lines: Iterable[int], most: int = 200) -> str:
-    """Such as "line 4" or "lines 4, 7–9". Past `most` stretches, the rest are counted."""
-    ordered = sorted(set(lines))
-    stretches: list[list[int]] = []
-    for line in ordered:
-        if stretches and stretches[-1][-1] == line - 1:
-            stretches[-1].append(line)
-        else:
-            stretches.append([line])
-    text = ", ".join(f"{each[0]}–{each[-1]}" if len(each) > 1 else str(each[0]) for each in stretches[:most])
-    if others := sum(map(len, stretches[most:])):
-        text += f" and {others:,} more"
-    return f"lines {text}" if len(ordered) > 1 else f"line {text}"
+    """Words such as "line 4" or "lines 4, 7–9". After `most` ranges, the remaining lines are only counted."""
+    named = set(lines)
+    starts = sorted(line for line in named if line - 1 not in named)
+    ends = sorted(line for line in named if line + 1 not in named)[:most]
+    text = ", ".join(f"{start}–{end}" if end > start else str(start) for start, end in zip(starts, ends))
+    if len(starts) > most:
+        text += f" and {sum(line > ends[-1] for line in named):,} more"
+    return f"lines {text}" if len(named) > 1 else f"line {text}"
 
 
 def left_out(reason: str, lines: Iterable[int]) -> str:
-    """The sentence for rows that are not used."""
+    """The note on rows that are not used."""
     return f"Left out {reason}: {name_lines(lines)}."
 
 
+def examples(texts: Iterable[str]) -> str:
+    """The first few different texts, with commas between them."""
+    return ", ".join(list(dict.fromkeys(texts))[:MOST_EXAMPLES])
+
+
 def quoted(cell: str) -> str:
-    """A cell in a message. A long one is cut short."""
+    """A cell as a message shows it. A long one is cut short."""
     return repr(cell if len(cell) <= 40 else f"{cell[:40]}…")

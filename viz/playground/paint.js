@@ -1,6 +1,10 @@
-// What the canvases share.
+// The drawing functions that all the canvases use.
 
 import { html } from "../page/dom.js";
+
+// Two of the kinds of shape that `traceShape` draws.
+export const CIRCLE = 1;
+export const SQUARE = 2;
 
 /** @type {WeakMap<string[], Uint32Array>} */
 const asPixels = new WeakMap();
@@ -54,8 +58,10 @@ export function stroke(pen, points, colour, { width = 1.6, dashes = [] } = {}) {
   pen.beginPath();
   let isDown = false;
   for (const [x, y] of points) {
-    if (Number.isFinite(x + y)) isDown ? pen.lineTo(x, y) : pen.moveTo(x, y);
-    isDown = Number.isFinite(x + y);
+    const isFinitePoint = Number.isFinite(x + y);
+    if (isFinitePoint && isDown) pen.lineTo(x, y);
+    else if (isFinitePoint) pen.moveTo(x, y);
+    isDown = isFinitePoint;
   }
   Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineJoin: "round" });
   pen.setLineDash(dashes);
@@ -95,7 +101,7 @@ export function themeColour(name) {
 }
 
 /**
- * The scale of signs, between two words.
+ * A legend for the colours from negative to positive, with a word at each end.
  * @param {string} low
  * @param {string} high
  */

@@ -1,14 +1,15 @@
-// The data over what the model makes of it: a surface, or with one feature a curve.
+// Draws the data's points over the model's predictions, which are a surface or, with one feature, a curve.
 
 import { fill, html, say } from "../page/dom.js";
 import { offer } from "./controls.js";
 import { mapOf } from "./network.js";
-import { cleared, paintMap, scaleKey, stroke, themeColour, traceShape } from "./paint.js";
+import { CIRCLE, cleared, paintMap, SQUARE, scaleKey, stroke, themeColour, traceShape } from "./paint.js";
 import { bytes, floats } from "./protocol.js";
 
 /** @import { Ask, Frame, Layout, Palettes, Unit } from "./protocol.js" */
 
 const REACH = 14; // how near to a point a click must be, in pixels
+const SHADES = 25; // of each class's colour, as in view_model.py
 /** @type {Record<string, number[]>} */
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -53,7 +54,7 @@ export class Plot {
     this.menus = ["across", "up"].map((id) => html("select", { id, "aria-label": `The column to plot ${id}` }));
     for (const menu of this.menus) {
       menu.dataset.help = "The surface is a slice: each other input takes the number that is typical for these two.";
-      menu.addEventListener("change", () => ask({ do: "turn", across: this.menus[0].value, up: this.menus[1].value }));
+      menu.addEventListener("change", () => ask({ do: "axes", across: this.menus[0].value, up: this.menus[1].value }));
     }
     this.axes = ["across", "up"].map((axis) => html("div", { class: `axis ${axis}` }));
     this.legend = html("div", { id: "legend", class: "row" });
@@ -110,11 +111,8 @@ export class Plot {
       return html("span", { class: "key" }, swatch, name);
     });
     const [target, low, high] = layout.scale;
-    fill(
-      this.legend,
-      `${target}:`,
-      ...(keys.length ? keys : layout.isCurve ? [" the points, and the model's curve"] : [scaleKey(low, high)]),
-    );
+    const amountKey = layout.isCurve ? " the points, and the model's curve" : scaleKey(low, high);
+    fill(this.legend, `${target}:`, ...keys, !keys.length && amountKey);
     this.options[0].hidden = !test.includes(1);
     this.options[1].hidden = layout.isCurve || !keys.length;
   }
@@ -153,7 +151,10 @@ export class Plot {
     } else {
       const hasSeveral = layout.classes.length > 2;
       /** @type {(level: number) => number} */
-      const sharpened = (level) => (hasSeveral ? level - (level % 25) + 24 : level > 127 ? 254 : 0);
+      const sharpened = (level) => {
+        if (hasSeveral) return level - (level % SHADES) + SHADES - 1;
+        return level > 127 ? 254 : 0;
+      };
       const levels = bytes(frame.surface);
       const isSharp = this.isSharp.checked && layout.classes.length > 0;
       paintMap(
@@ -177,19 +178,18 @@ export class Plot {
     this.#dotsDrawn = state;
     const { pen, width, height } = cleared(this.dots);
     const [wrong, size] = [bytes(frame.areWrong), this.#points.length < 60 ? 5 : 3.1];
-    const isMostlyRight = wrong.reduce((sum, each) => sum + each, 0) < 0.2 * wrong.length; // or the rings would be all there is
+    // Wrong points get a ring only once they are few, or the rings would hide everything else.
+    const isMostlyRight = wrong.reduce((sum, each) => sum + each, 0) < 0.2 * wrong.length;
+    // Where a point's colour shows its amount, a test point cannot be hollow, and so it is square.
+    const showsAmounts = !layout.classes.length && !layout.isCurve;
+    const rim = showsAmounts ? "#555" : "#fff";
     this.#points.forEach(({ x, y, kind, isTest }, at) => {
       if (isTest && !this.showsTest.checked) return;
-      const colour = layout.classes[kind]?.colour ?? (layout.isCurve ? palettes.signs[254] : palettes.signs[kind]);
-      const isHollow = isTest && (layout.classes.length > 0 || layout.isCurve);
-      traceShape(
-        pen,
-        layout.classes.length ? kind : isTest && !isHollow ? 2 : 1,
-        x * width,
-        y * height,
-        size - 0.4 * Number(isHollow),
-      );
-      const outline = isHollow ? colour : layout.classes.length || layout.isCurve ? "#fff" : "#555";
+      const colour = layout.classes[kind]?.colour ?? palettes.signs[layout.isCurve ? 254 : kind];
+      const isHollow = isTest && !showsAmounts;
+      const plainShape = isTest && showsAmounts ? SQUARE : CIRCLE;
+      traceShape(pen, layout.classes.length ? kind : plainShape, x * width, y * height, isHollow ? size - 0.4 : size);
+      const outline = isHollow ? colour : rim;
       Object.assign(pen, {
         fillStyle: isHollow ? "#fff" : colour,
         strokeStyle: outline,
@@ -198,17 +198,14 @@ export class Plot {
       pen.fill();
       pen.stroke();
       if (!(wrong[at] && isMostlyRight) && at !== this.#pointed) return;
-      traceShape(pen, 1, x * width, y * height, size + (at === this.#pointed ? 6 : 3));
+      traceShape(pen, CIRCLE, x * width, y * height, size + (at === this.#pointed ? 6 : 3));
       Object.assign(pen, {
         strokeStyle: at === this.#pointed ? themeColour("path") : "#000",
         lineWidth: at === this.#pointed ? 3 : 1,
       });
       pen.stroke();
     });
-    say(
-      /** @type {Element} */ (this.options[0].lastChild),
-      `test points (${layout.classes.length || layout.isCurve ? "hollow" : "square"})`,
-    );
+    say(/** @type {Element} */ (this.options[0].lastChild), `test points (${showsAmounts ? "square" : "hollow"})`);
   }
 
   /** @param {number} at */

@@ -1,59 +1,59 @@
-"""A problem: the data, the model and the loss, and the lines of a script that set up the same."""
+"""A problem is what a run trains on: the data, split for training and testing, a model and a loss.
 
-from collections.abc import Callable, Iterator
+Whichever of these the user has not `Given` is made from the settings, along with the script's lines that make the same.
+The loss follows from the model's outputs and the targets. One output with targets of 0 and 1, for example, is a logit
+and gets binary cross-entropy, unless it stays between 0 and 1 whatever the weights are.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ... import nn
 from ...engine.core.node import number_of
-from ...engine.data.rows import Argument, RowRunner
-from ...engine.data.tables import as_finite, column_names, feature_matrix, require_same_order, require_same_rows
+from ...engine.data.rows import RowFunction, RowRunner
+from ...engine.data.tables import Table
 from ...engine.ops.choices import pick
 from ...engine.ops.exponentials import log
+from ...engine.ops.nested import flatten
 from ...engine.state import State
 from ...engine.state.snapshots import Snapshot
-from ...engine.value import Value
+from ...engine.value import Value, as_value
 from ...nn.modes import predicting
-from ...nn.module import expected_columns
+from ...nn.module import memory_of
 from ...nn.regression.base import Regression
+from ...nn.running import Running
 from ...nn.training.losses import Loss
 from ...nn.training.steps import Stepping
 from .columns import MOST_CLASSES
+from .datasets import Dataset, from_arrays, from_sheet, from_toy_set
 from .settings import GIVEN, Settings
-from .tables import MOST_CATEGORIES, MOST_COLUMNS, MOST_ROWS, Sheet
-from .toys import FEATURES, REGRESSIONS, TOYS, toy_data
+from .tables import Sheet
 
 MOST_PARAMETERS = 10_000
 
-
-@dataclass
-class Data:
-    """`points` has a column for each of `names`, and `rows_for` turns points into what the model takes."""
-
-    points: np.ndarray
-    names: list[str]
-    y: np.ndarray
-    target: str
-    classes: list[str] | None
-    inputs: list[str]  # the names of what the model takes
-    code: list[str]
-    rows_for: Callable[[np.ndarray], np.ndarray] = np.asarray
-    note: str = ""  # any lines after its first say how a file was read
-    is_toy: bool = False
-    table: Any = None  # the user's DataFrame, whose rows a model may read by name
+# What a model's output can mean, with the loss that suits it and that loss as a script writes it.
+_LOSSES: dict[str, tuple[Loss, str]] = {
+    "amount": (nn.mse, "nn.mse"),
+    "logit": (nn.binary_cross_entropy, "nn.binary_cross_entropy"),
+    "probability": (nn.mse, "nn.mse"),
+    "sign": (nn.hinge, "nn.hinge"),
+    "logits": (nn.cross_entropy, "nn.cross_entropy"),
+    "probabilities": (lambda p, t: -log(pick(p, t)), "lambda p, t: -cg.log(cg.pick(p, t))"),
+}
 
 
 class Given:
-    """What the user brought, if anything. It is checked at once."""
+    """What the user brought, if anything. It is checked at once, so that a mistake shows on the user's own line."""
 
     def __init__(
         self,
         model: nn.Module | None = None,
-        X: Any = None,
-        y: Any = None,
+        X: Table | None = None,
+        y: Table | None = None,
         loss: Loss | None = None,
         optimizer: Stepping | None = None,
         sheet: Sheet | None = None,
@@ -67,68 +67,51 @@ class Given:
             raise TypeError("give both X and y, or neither")
         if loss is not None and not callable(loss):
             raise TypeError(f"loss must be a function such as nn.mse, not {loss!r}")
-        if optimizer is not None and (
-            model is None or isinstance(optimizer, str | type) or not hasattr(optimizer, "step")
-        ):
+        can_step = hasattr(optimizer, "step") and not isinstance(optimizer, type)
+        if optimizer is not None and (model is None or not can_step):
             raise TypeError("optimizer must be an object such as nn.Adam(model.parameters()), given with its model")
         self.model, self.loss, self.optimizer, self.sheet = model, loss, optimizer, sheet
-        self.data = None if X is None else _own_data(X, y, model)
+        self.data = None if X is None else from_arrays(X, y, model)
+        parts = {"model": model, "data": X, "loss": loss, "optimiser": optimizer}
+        self.parts = [name for name, part in parts.items() if part is not None]
         if model is not None:
-            state, count = State(model), len(model.parameters())
-            _outputs_of(model, self.data or _toy(Settings()))
-            if len(model.parameters()) == count:  # otherwise it makes its parameters at its first call
+            state, count_before = State(model), len(model.parameters())
+            _outputs_of(model, self.data or from_toy_set(Settings()))
+            count = len(model.parameters())
+            if count == count_before:  # Otherwise it makes its parameters at its first call, and must keep them.
                 state.restore()
-            if not 0 < (count := len(model.parameters())) <= MOST_PARAMETERS:
+            if not 0 < count <= MOST_PARAMETERS:
                 raise ValueError(
                     f"the model has {count:,} parameters, and the playground takes 1 to {MOST_PARAMETERS:,}"
                 )
 
     def first_settings(self) -> Settings:
-        """What the page opens with. The user's own model sees all of its data, as it would in `nn.fit`."""
+        """What the page opens with. The user's own model trains on all of its data, as it would in `nn.fit`."""
         settings = Settings()
-        if self.data or self.sheet:
-            rows = len(self.data.y) if self.data else len(self.sheet or ())
-            settings = for_real_data(replace(settings, data=GIVEN if self.data else "table"), rows)
-        if self.model is not None and self.data:
-            settings = replace(settings, share=100, seed=0)
+        if self.data:
+            settings = for_real_data(settings, GIVEN, len(self.data.y))
+            if self.model is not None:
+                settings = replace(settings, share=100, seed=0)
+        elif self.sheet:
+            settings = for_real_data(settings, "table", len(self.sheet))
         if self.optimizer is not None:
             settings = replace(settings, optimizer=GIVEN, lr=float(getattr(self.optimizer, "lr", 0)))
         return settings
 
 
-def for_real_data(settings: Settings, rows: int) -> Settings:
-    """Settings under which a table learns well. A tiny one has no rows to spare for a test."""
-    share = 80 if rows >= 20 else 100
-    return replace(
-        settings, share=share, layers=(6,), optimizer="adam", lr=0.01, batch=32, columns=(), target="", task=""
-    )
+def for_real_data(settings: Settings, data: str, rows: int) -> Settings:
+    """The settings, changed to those with which a table is learnt well. A tiny one has no rows to spare for a test."""
+    settings = replace(settings, data=data, columns=(), target="", task="")
+    return replace(settings, share=80 if rows >= 20 else 100, layers=(6,), optimizer="adam", lr=0.01, batch=32)
 
 
-@dataclass
-class Problem:
-    """Targets that are amounts may have been standardised: in real units they are `y × scale + centre`."""
-
-    data: Data
-    model: nn.Module
-    X: np.ndarray
-    y: np.ndarray
-    train: np.ndarray
-    test: np.ndarray
-    loss: Loss = nn.mse
-    loss_code: str = "loss"
-    output: str = "amount"  # or, for classes: "score", "sign", "probability", "scores", "probabilities"
-    code: list[str] = field(default_factory=list)
-    centre: float = 0.0
-    scale: float = 1.0
-
-
-def settled(settings: Settings, given: Given, sheet: Sheet | None) -> Settings:
-    """With what was left open filled in."""
-    if (settings.data == "table" and sheet is None) or (settings.data == GIVEN and given.data is None):
+def completed(settings: Settings, given: Given, sheet: Sheet | None) -> Settings:
+    """The settings with a guess for whatever they leave open about a table. It refuses those that cannot be met."""
+    if (settings.data == "table" and not sheet) or (settings.data == GIVEN and not given.data):
         raise ValueError("these settings are for a table that is not open. Drop its file on the page.")
     if settings.optimizer == GIVEN and given.optimizer is None:
         raise ValueError("these settings are for an optimiser that was not given")
-    if settings.data != "table" or sheet is None:
+    if settings.data != "table" or not sheet:
         return replace(settings, columns=(), target="", task="")
     target = settings.target or sheet.likely_target()
     if target not in sheet.columns:
@@ -138,49 +121,125 @@ def settled(settings: Settings, given: Given, sheet: Sheet | None) -> Settings:
     return replace(settings, columns=tuple(columns), target=target, task=task)
 
 
-def set_up(settings: Settings, given: Given, sheet: Sheet | None) -> Problem:
-    """The problem for settings that are `settled`."""
-    data = (
-        _toy(settings) if settings.data in TOYS else _table(settings, sheet) if settings.data == "table" else given.data
-    )
-    assert data is not None
-    X, y, code = data.rows_for(data.points), data.y, data.code[:]
-    order, count = (
-        np.random.default_rng(settings.seed).permutation(len(X)),
-        max(round(len(X) * settings.share / 100), 1),
-    )
-    train, test = np.sort(order[:count]), np.sort(order[count:])
-    code += [
-        f"order = np.random.default_rng({settings.seed}).permutation(len(X))",
-        f"train, test = np.sort(order[:{count}]), np.sort(order[{count}:])",
-    ]
-    model, centre, scale = given.model, 0.0, 1.0
-    if model is None:
-        sizes = [*settings.layers, len(data.classes) if data.classes and len(data.classes) > 2 else y[0].size]
-        model = nn.MLP(X.shape[1], sizes, activation=settings.activation, seed=settings.seed)
-        made = f"nn.MLP({X.shape[1]}, {sizes}, activation={settings.activation!r}, seed={settings.seed})"
+class Problem:
+    """The problem for `completed` settings. `train` and `test` are indices into the rows of `X` and `y`.
+
+    Targets that are amounts may have been standardised. In their own units they are `y * scale + centre`.
+    """
+
+    def __init__(self, settings: Settings, given: Given, sheet: Sheet | None) -> None:
+        if sheet and settings.data == "table":
+            data = from_sheet(sheet, settings)
+        else:
+            data = given.data if given.data and settings.data == GIVEN else from_toy_set(settings)
+        self.given, self.data, self.X, self.y = given, data, data.rows_for(data.points), data.y
+        order = np.random.default_rng(settings.seed).permutation(len(self.X))
+        count = max(round(len(order) * settings.share / 100), 1)
+        self.train, self.test = np.sort(order[:count]), np.sort(order[count:])
+        self.code = [
+            *data.code,
+            f"order = np.random.default_rng({settings.seed}).permutation(len(X))",
+            f"train, test = np.sort(order[:{count}]), np.sort(order[{count}:])",
+        ]
+        self.centre, self.scale = 0.0, 1.0
+        self.model = self._build_model(settings) if given.model is None else given.model
+        self.parameters = self.model.parameters()
+        self.parameter_names = [name for name, _ in self.model.named_parameters()]
+        self.snapshot = Snapshot(self.parameters)
+        with leaving_no_trace(given.model, given.loss):
+            self.output_kind, self.classes = self._interpret_outputs()
+        self.loss, self.loss_code = _LOSSES[self.output_kind] if given.loss is None else (given.loss, "loss")
+
+    def _build_model(self, settings: Settings) -> nn.Module:
+        """An MLP. For real data its inputs are standardised, and so are the targets if they are amounts."""
+        data, inputs, classes = self.data, self.X.shape[1], self.data.classes or []
+        sizes = [*settings.layers, len(classes) if len(classes) > 2 else self.y[0].size]
+        model: nn.Module = nn.MLP(inputs, sizes, activation=settings.activation, seed=settings.seed)
+        code = f"nn.MLP({inputs}, {sizes}, activation={settings.activation!r}, seed={settings.seed})"
         if not data.is_toy:
-            model, made = (
-                nn.Sequential(nn.Standardize(X[train]), model),
-                f"nn.Sequential(nn.Standardize(X[train]), {made})",
-            )
-        if not (data.is_toy or data.classes):
-            centre, scale = float(y[train].mean()), float(y[train].std()) or 1.0
-            y = (y - centre) / scale
-            code += ["centre, scale = y[train].mean(), y[train].std() or 1.0", "y = (y - centre) / scale"]
-        code += ["", f"model = {made}"]
-        if settings.data == "table":  # so that the model's file says which category each input stands for
+            model = nn.Sequential(nn.Standardize(self.X[self.train]), model)
+            code = f"nn.Sequential(nn.Standardize(X[train]), {code})"
+            if not classes:
+                targets = self.y[self.train]
+                self.centre, self.scale = float(targets.mean()), float(targets.std()) or 1.0
+                self.y = (self.y - self.centre) / self.scale
+                self.code += ["centre, scale = y[train].mean(), y[train].std() or 1.0", "y = (y - centre) / scale"]
+        self.code += ["", f"model = {code}"]
+        if settings.data == "table":  # The model's file should say which category each input stands for.
             model.feature_names = data.inputs
-            code.append(f"model.feature_names = {data.inputs!r}")
-    problem = Problem(data, model, X, y, train, test, code=code, centre=centre, scale=scale)
-    with leaving_no_trace(given.model, given.loss):
-        _choose_the_loss(problem, given)
-    return problem
+            self.code.append(f"model.feature_names = {data.inputs!r}")
+        return model
+
+    def _interpret_outputs(self) -> tuple[str, list[str] | None]:
+        """What the model's outputs mean, as a key of `_LOSSES`, and the names of the classes if there are any."""
+        y, classes, given_loss = self.y, self.data.classes or [], self.given.loss
+        count = len(_outputs_of(self.model, self.data))
+        if y.ndim == 1 and self.scale == 1 and (classes or not self.data.is_toy):
+            labels = set(y.tolist())
+            if count > 1 and labels <= set(range(count)):
+                if count > MOST_CLASSES:
+                    raise ValueError(f"the model has {count} classes, and the playground takes {MOST_CLASSES}")
+                kind = "probabilities" if self._gives_probabilities() else "logits"
+                return kind, [*classes, *map(str, range(len(classes), count))]
+            if count == 1 and labels <= {0, 1}:
+                is_a_probability = self._gives_probabilities() or (given_loss and _is_least_at_the_target(given_loss))
+                return "probability" if is_a_probability else "logit", classes or ["0", "1"]
+            if count == 1 and labels == {-1, 1}:
+                return "sign", ["−1", "1"]
+        if given_loss is None and (classes or count != y[0].size):
+            wanted = f"{len(classes)} classes" if classes else f"{y[0].size} for each row"
+            raise ValueError(f"the model has {count} outputs, but y has {wanted}. Classes are numbered from 0.")
+        return "amount", None
+
+    def _gives_probabilities(self) -> bool:
+        """Whether the user's model does so for random weights, however its sigmoid or softmax is written."""
+        if self.given.model is None:
+            return False
+        random, seen = np.random.default_rng(0), []
+        for _ in range(12):
+            theta = random.normal(0, 3, len(self.parameters))
+            with self.holding(theta), suppress(ArithmeticError, ValueError):
+                seen.append(_outputs_of(self.model, self.data, int(random.integers(len(self.y)))))
+        outputs = np.array([each for each in seen if not np.isnan(each).any()])
+        is_in_range = len(outputs) and outputs.min() >= 0 and outputs.max() <= 1
+        return bool(is_in_range and (outputs.shape[1] == 1 or np.allclose(outputs.sum(axis=1), 1)))
+
+    @contextmanager
+    def holding(self, theta: np.ndarray) -> Iterator[None]:
+        """Within this, the parameters have the numbers `theta`."""
+        before = self.snapshot.numbers()
+        self.snapshot.write(theta)
+        try:
+            yield
+        finally:
+            self.snapshot.write(before)
+
+    def forward(self, row: int) -> tuple[list[Value], Any]:
+        """One row's inputs as labelled constants, and the model's output for them on the eager engine."""
+        numbers, model = self.X[row], predicting(self.model)
+        values = self.data.argument().of_values(numbers.ravel().tolist())
+        inputs = flatten(values)
+        for value, name in zip(inputs, self.data.inputs):
+            value.label = name
+        try:
+            return inputs, model(values)
+        except (TypeError, IndexError):  # The model needs plain numbers, perhaps to index with.
+            return inputs, model(numbers if numbers.ndim else numbers.item())
+
+    def loss_of_row(self, row: int) -> Value:
+        """One row's loss, with its graph and without the penalty."""
+        target = self.y[row]
+        loss: Any = self.loss(self.forward(row)[1], target if target.ndim else target.item())
+        return as_value(loss)
+
+    def runner_for(self, function: RowFunction) -> Running:
+        """What runs a function of the model on many rows, compiled if that can be done."""
+        return Running(predicting(function), self.parameters, memory_of(self.model), self.data.argument().column_names)
 
 
 @contextmanager
 def leaving_no_trace(*code: object) -> Iterator[None]:
-    """Takes back whatever the user's model and loss do within this, such as counting their calls or drawing numbers."""
+    """Undo whatever the user's model and loss do within this, such as counting their calls or drawing numbers."""
     state = State(*code)
     try:
         yield
@@ -188,168 +247,13 @@ def leaving_no_trace(*code: object) -> Iterator[None]:
         state.restore()
 
 
-def _toy(settings: Settings) -> Data:
-    points, y = toy_data(settings.data, settings.noise / 100, settings.seed)
-    names, formulas, functions = zip(*map(FEATURES.__getitem__, settings.features))
-    code = [
-        f"points, y = viz.toy_data({settings.data!r}, noise={settings.noise / 100}, seed={settings.seed})",
-        "x1, x2 = points.T",
-        f"X = np.column_stack([{', '.join(formulas)}])",
-    ]
-
-    def rows_for(points: np.ndarray) -> np.ndarray:
-        return np.column_stack([function(*points.T) for function in functions])
-
-    classes = None if settings.data in REGRESSIONS else ["0", "1"]
-    return Data(points, ["x₁", "x₂"], y, "y", classes, list(names), code, rows_for, is_toy=True)
-
-
-def _table(settings: Settings, sheet: Sheet | None) -> Data:
-    assert sheet is not None
-    # Numbers go first, so that the plot opens on two of them.
-    names, as_classes = sorted(settings.columns, key=sheet.categorical().__contains__), settings.task == "classes"
-    chosen = sheet.select(names, settings.target, as_classes)
-    code = [
-        "# Run this beside the table's file.",
-        f"X, y = viz.read_table({sheet.name!r}, {names!r}, {settings.target!r}, classes={as_classes})",
-    ]
-    if chosen.classes:
-        code.append(f"classes = {chosen.classes!r}  # y is the place in this list")
-    count = f"{len(chosen.y):,} rows."
-    if len(chosen.y) < len(sheet):
-        count += f" {len(sheet) - len(chosen.y):,} left out for a missing or unreadable cell."
-    details = chosen.notes + sheet.remarks
-    details += [
-        f"{name!r} is one-hot: an input of 0 or 1 for each label." for name in names if name in sheet.categorical()
-    ]
-    details += [
-        f"{name!r} cannot be an input, since it holds text such as {column.example_of_text()}, "
-        f"and its count of labels is {column.distinct:,}, not 2 to {MOST_CATEGORIES}."
-        for name, column in sheet.columns.items()
-        if column.distinct and name not in sheet.inputs()
-    ]
-    note = "\n".join([count, *details])
-    return Data(chosen.X, chosen.inputs, chosen.y, settings.target, chosen.classes, chosen.inputs, code, note=note)
-
-
-def _own_data(X: Any, y: Any, model: nn.Module | None) -> Data:
-    require_same_order(X=X, y=y)
-    names = column_names(X) and (expected_columns(model, X) or column_names(X))
-    rows, labels, classes, code = feature_matrix(X, names), np.asarray(y), None, ["y = np.asarray(y)"]
-    if (
-        labels.dtype.kind in "OUS"
-        and labels.size == len(labels)
-        and any(isinstance(label, str) for label in labels.flat)
-    ):
-        if strangers := [label for label in labels.flat if not isinstance(label, str)]:
-            raise ValueError(f"y has labels of text, and also {strangers[0]!r}. Drop the rows whose label is missing.")
-        classes, numbered = np.unique(labels.ravel(), return_inverse=True)
-        targets, code = numbered.astype(float), ["y = np.unique(np.ravel(y), return_inverse=True)[1]"]
-    else:
-        targets = as_finite(y, "y")
-        targets = targets.ravel() if targets.size == len(targets) else targets
-        if (
-            model is None
-            and targets.ndim == 1
-            and set(targets) == set(range(len(set(targets))))
-            and 1 < len(set(targets)) <= MOST_CLASSES
-        ):
-            classes = np.unique(targets).astype(int)
-    require_same_rows(X=rows, y=targets)
-    points, shape = rows.reshape(len(rows), -1), rows.shape[1:] if model is not None else (-1,)
-    if len(rows) > MOST_ROWS or points.shape[1] > MOST_COLUMNS or (classes is not None and len(classes) > MOST_CLASSES):
-        raise ValueError(
-            f"the playground takes up to {MOST_ROWS:,} rows, {MOST_COLUMNS} features and {MOST_CLASSES} classes"
-        )
-    shown = names or [f"x{index}" for index in range(points.shape[1])]
-    table = (
-        X[[X.columns[(column_names(X) or []).index(name)] for name in names]]
-        if names and model is not None and hasattr(X, "iloc")
-        else None
-    )
-    code.insert(
-        0,
-        f"X = X[{list(table.columns)!r}]"
-        if table is not None
-        else "X = np.asarray(X, float)" + ".reshape(len(X), -1)" * (model is None),
-    )
-    target, named = str(getattr(y, "name", None) or "y"), None if classes is None else list(map(str, classes))
-    return Data(
-        points,
-        shown,
-        targets,
-        target,
-        named,
-        shown,
-        code,
-        lambda points: points.reshape(len(points), *shape),
-        f"{len(rows):,} rows.",
-        table=table,
-    )
-
-
-def argument_for(data: Data) -> Argument:
-    """How the model takes a row."""
-    return Argument("x", data.rows_for(data.points[:1]).shape[1:], None if data.table is None else data.names)
-
-
-def _outputs_of(model: nn.Module, data: Data, row: int = 0) -> list[Any]:
-    return list(RowRunner(predicting(model), [argument_for(data)]).play([data.rows_for(data.points[[row]])], 0).flat)
-
-
-def _gives_probabilities(model: nn.Module, data: Data) -> bool:
-    """Whether it does so whatever its weights are. That holds however the sigmoid or the softmax was written."""
-    snapshot, random, seen = Snapshot(model.parameters()), np.random.default_rng(0), []
-    own = snapshot.numbers()
-    try:
-        for _ in range(12):
-            snapshot.write(random.normal(0, 3, len(own)))
-            with suppress(ArithmeticError, ValueError):
-                seen.append(list(map(number_of, _outputs_of(model, data, int(random.integers(len(data.y)))))))
-    finally:
-        snapshot.write(own)
-    outputs = np.array([each for each in seen if not np.isnan(each).any()])
-    are_shares = len(outputs) and outputs.min() >= 0 and outputs.max() <= 1
-    return bool(are_shares and (outputs.shape[1] == 1 or np.allclose(outputs.sum(axis=1), 1)))
-
-
-def _choose_the_loss(problem: Problem, brought: Given) -> None:
-    """Work out from the outputs and the targets what the outputs mean."""
-    data, y, given = problem.data, problem.y, brought.loss
-    _, *others = outputs = _outputs_of(problem.model, data)
-    labels = set(y.tolist()) if y.ndim == 1 and problem.scale == 1 and not (data.is_toy and not data.classes) else {0.5}
-    loss: Loss = nn.mse
-    code = "nn.mse"
-    if others and labels <= set(range(len(outputs))):
-        if len(outputs) > MOST_CLASSES:
-            raise ValueError(f"the model has {len(outputs)} classes, and the playground takes {MOST_CLASSES}")
-        problem.output, loss, code = "scores", nn.cross_entropy, "nn.cross_entropy"
-        if brought.model is not None and _gives_probabilities(problem.model, data):
-            problem.output, loss, code = "probabilities", _surprise, "lambda p, t: -cg.log(cg.pick(p, t))"
-        classes = [*(data.classes or ()), *map(str, range(len(data.classes or ()), len(outputs)))]
-    elif not others and labels <= {0, 1}:
-        is_squashed = (brought.model is not None and _gives_probabilities(problem.model, data)) or (
-            given is not None and _is_least_at_the_target(given)
-        )
-        problem.output, classes = "probability" if is_squashed else "score", data.classes or ["0", "1"]
-        loss, code = (loss, code) if is_squashed else (nn.binary_cross_entropy, "nn.binary_cross_entropy")
-    elif not others and labels == {-1, 1}:
-        problem.output, loss, code, classes = "sign", nn.hinge, "nn.hinge", ["−1", "1"]
-    elif given is None and (data.classes or len(outputs) != y[0].size):
-        wanted = f"{len(data.classes)} classes" if data.classes else f"{y[0].size} for each row"
-        raise ValueError(f"the model has {len(outputs)} outputs, but y has {wanted}. Classes are numbered from 0.")
-    else:
-        classes = None
-    problem.data = replace(data, classes=classes)
-    problem.loss, problem.loss_code = loss if given is None else given, code if given is None else "loss"
-
-
-def _surprise(probabilities: Any, target: Any) -> Any:
-    return -log(pick(probabilities, target))
+def _outputs_of(model: nn.Module, data: Dataset, row: int = 0) -> list[float]:
+    outputs = RowRunner(predicting(model), [data.argument()]).play([data.rows_for(data.points[[row]])], 0)
+    return list(map(number_of, outputs.flat))
 
 
 def _is_least_at_the_target(loss: Loss) -> bool:
-    """As a squared error is. A loss of scores keeps falling past it."""
+    """Whether the loss rises past the target, as squared error does. A loss that takes logits keeps falling."""
     try:
         return number_of(loss(Value(1.0), 1.0)) < number_of(loss(Value(3.0), 1.0))
     except (ArithmeticError, LookupError, TypeError, ValueError):

@@ -1,33 +1,19 @@
-// The shape of what session.py answers, and how to unpack its arrays.
+// The types of session.py's replies, and how to unpack their arrays. view_model.py explains the layout and the frame.
 
 /**
  * @import { Story } from "../page/story.js"
  *
- * @typedef {object} Pipe
+ * @typedef {object} Pipe  what carries messages to Python: a server, a notebook or the site's worker
  * @property {(text: string) => Promise<string>} send
  * @property {string} silence  what to say when no answer comes
  * @property {number} seconds  to train for between two frames, at most
  * @property {boolean} hasLink  whether the page has a URL to keep its settings in
  * @property {string} [tab]  the name of the page's run, if Python outlives the page
  *
- * @typedef {object} Settings
- * @property {string} data
- * @property {number} noise
- * @property {number} share
- * @property {number} seed
- * @property {string[]} features
- * @property {number[]} layers
- * @property {string} activation
- * @property {string} optimizer
- * @property {number} lr
- * @property {number} batch
- * @property {number} l1
- * @property {number} l2
- * @property {string[]} columns
- * @property {string} target
- * @property {string} task
+ * @typedef {{features: string[], layers: number[], columns: string[]} & Record<string, any>} Settings
+ *   The fields of `Settings` in settings.py. Those that are not named here are numbers or texts.
  *
- * @typedef {object} Choices
+ * @typedef {object} Choices  what the controls can offer
  * @property {string[]} data  other than the toy sets
  * @property {boolean} hasToys
  * @property {boolean} hasItsOwnModel
@@ -45,12 +31,12 @@
  * @property {string} [range]
  * @property {string} [feature]  if it can be switched on and off
  * @property {boolean} [isOn]
- * @property {number | null} [bias]  a parameter
+ * @property {number | null} [bias]  the index of a parameter
  * @property {number | null} [probe]  which of a frame's maps is its own
  *
  * @typedef {[name: string, low: string, high: string]} Axis
  *
- * @typedef {object} Layout
+ * @typedef {object} Layout  what stays the same during a run
  * @property {string} name
  * @property {Choices} choices
  * @property {Unit[]} units
@@ -69,8 +55,9 @@
  * @property {{name: string, colour: string}[]} classes
  * @property {{rows: number[], places: string, kinds: string, areTest: string}} points
  * @property {string[]} notes
+ * @property {string[]} readingNotes  on how a file was read
  *
- * @typedef {object} Frame
+ * @typedef {object} Frame  what changes with each moment
  * @property {number} epoch
  * @property {number} at  which of the run's moments it is
  * @property {string} stopped
@@ -86,12 +73,12 @@
  * @property {string} areWrong
  *
  * @typedef {{signs: string[], classes: string[], thumbnails: Record<string, {places: string, levels: string}>}} Palettes
- * @typedef {{index: number, number: string, loss: string, isBias: boolean, slope: string, following: string, ends: string[], curve: string, marks: string}} Along
+ * @typedef {{index: number, number: string, loss: string, isBias: boolean, gradient: string, afterStep: string, ends: string[], curve: string, marks: string}} ParameterView
  * @typedef {{what: string, advice: string, since: number}} Finding
  *
  * @typedef {object} Reply
  * @property {string} [error]
- * @property {boolean} [isDisplaced]
+ * @property {boolean} [isDisplaced]  whether this tab no longer has a run
  * @property {Settings} settings
  * @property {string[]} own  the parts of the run that come from the user's program
  * @property {string[]} [leftOut]  of the link, in sentences
@@ -100,7 +87,7 @@
  * @property {number | null} selected
  * @property {Layout} [layout]
  * @property {Palettes} [palettes]
- * @property {Along} [parameter]
+ * @property {ParameterView} [parameter]
  * @property {{title: string, story: Story}} [row]
  * @property {{script: string, model: string}} [export]
  *

@@ -1,4 +1,8 @@
-"""Splits a file's text into rows of cells."""
+"""Splits a file's text into rows of cells.
+
+The separator is found by trying each one on the start of the file. The right one gives rows of one length, with many
+numbers, under a row of names. In `a;b` over `1,5;2,5`, commas give rows of 1 and 3 cells, so semicolons win.
+"""
 
 import csv
 import io
@@ -9,30 +13,36 @@ from dataclasses import dataclass
 
 from .cells import is_a_number, is_missing
 
-SAMPLE = 200  # how many rows it takes to see a table's shape
+SAMPLE = 200  # This many rows are enough to show a table's shape.
 
-# Each separator, and the pattern for it if cells are lined up with several. The first wins a tie.
-_DIALECTS = [("\t", None), ("\t", "\t+"), (";", None), ("|", None), (",", None), (" ", "[ \t]+")]
+# Each separator, and a pattern for it if several in a row only line the cells up. The earlier one wins a tie.
+_SPACES = " ", "[ \t]+"
+_DIALECTS = [("\t", ""), ("\t", "\t+"), (";", ""), ("|", ""), (",", ""), _SPACES]
 
 
 @dataclass
 class Row:
-    """`cells` stops at the last that is not empty, and `length` counts the empty ones after it too."""
+    """A row that is not blank. `1, 2,,` has the `cells` 1 and 2, and a `length` of 4."""
 
     line: int
     cells: list[str]
     length: int
+    as_written: Sequence[str] = ()  # the cells with their spaces and line breaks
+    has_merged_tabs: bool = False  # whether two tabs were taken as one
     is_a_comment: bool = False
-    is_closed_up: bool = False  # whether two tabs in it were taken as one
-    broken_cells: Sequence[tuple[int, str]] = ()  # those with line breaks, each with its place, as they were written
 
     def cell(self, place: int) -> str:
-        """Empty beyond the row's end."""
+        """The cell at this place, which is empty beyond the row's end."""
         return self.cells[place] if place < len(self.cells) else ""
+
+    @property
+    def number_count(self) -> int:
+        """How many of the cells are numbers."""
+        return sum(map(is_a_number, self.cells))
 
 
 def split(text: str, most: int) -> tuple[str, list[Row]]:
-    """The separator, and up to `most` rows that are not blank."""
+    """The text's separator, and up to `most` of its rows."""
     text = re.sub(r"\r\n?", "\n", text)
     try:
         separator, padding = max(_DIALECTS, key=lambda dialect: _how_well_it_splits(text[:100_000], *dialect))
@@ -41,20 +51,21 @@ def split(text: str, most: int) -> tuple[str, list[Row]]:
         raise ValueError(f"the file cannot be read as CSV: {error}. Is a quotation mark left open?") from None
 
 
-def usual_rows(rows: list[Row]) -> list[Row]:
-    """Those of the commonest length, among the first. Rows of numbers count for more than prose does."""
+def typical_rows(rows: list[Row]) -> list[Row]:
+    """Those of the first rows that have the commonest length. Rows of numbers count for more than lines of prose."""
     sample = [row for row in rows[:SAMPLE] if row.length > 1 and not row.is_a_comment]
-    weights: Counter[int] = Counter()
+    votes = Counter[int]()
     for row in sample:
-        weights[row.length] += 1 + round(30 * (sum(map(is_a_number, row.cells)) / len(row.cells)) ** 2)
-    length = max(weights, key=weights.__getitem__, default=0)
+        votes[row.length] += 1 + round(30 * (row.number_count / len(row.cells)) ** 2)
+    length = max(votes, key=votes.__getitem__, default=0)
     return [row for row in sample if row.length == length]
 
 
-def _rows(text: str, separator: str, padding: str | None, most: int) -> list[Row]:
-    doubled = {line for line, each in enumerate(text.split("\n"), 1) if padding == "\t+" and "\t\t" in each.strip()}
+def _rows(text: str, separator: str, padding: str, most: int = SAMPLE) -> list[Row]:
+    lines = []
     if padding:
-        text = "\n".join(re.sub(padding, separator, line.strip()) for line in text.split("\n"))
+        lines = [line.strip() for line in text.split("\n")]
+        text = re.sub(padding, separator, "\n".join(lines))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows, line = [], 1
     for written in reader:
@@ -62,8 +73,7 @@ def _rows(text: str, separator: str, padding: str | None, most: int) -> list[Row
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            broken = [(place, cell) for place, cell in enumerate(written) if "\n" in cell]
-            rows.append(Row(line, cells, len(written), is_closed_up=line in doubled, broken_cells=broken))
+            rows.append(Row(line, cells, len(written), written, padding == "\t+" and "\t\t" in lines[line - 1]))
         if len(rows) == most:
             break
         line = reader.line_num + 1
@@ -72,31 +82,27 @@ def _rows(text: str, separator: str, padding: str | None, most: int) -> list[Row
 
 
 def _mark_comments(rows: list[Row]) -> None:
-    """Where most rows start as #1 or #ff0000 do, those are data."""
+    """A comment starts with #, % or //. But if most rows start with a tag such as #1 or #ff0000, those are data."""
     marked = [row for row in rows if row.cells[0].startswith(("#", "%", "//")) and not is_missing(row.cells[0])]
-    tags = {row.line for row in marked if re.fullmatch(r"#\w+", row.cells[0]) and len(row.cells) > 1}
+    tagged = {row.line for row in marked if re.fullmatch(r"#\w+", row.cells[0]) and len(row.cells) > 1}
     for row in marked:
-        row.is_a_comment = row.line not in tags or 2 * len(tags) < len(rows)
+        row.is_a_comment = row.line not in tagged or 2 * len(tagged) < len(rows)
 
 
-def _how_well_it_splits(text: str, separator: str, padding: str | None) -> float:
-    """The right separator gives rows of one length, with many numbers, under a row of names."""
-    rows = _rows(text, separator, padding, SAMPLE)
-    usual = usual_rows(rows)
-    numbers = sum(is_a_number(cell) for row in usual for cell in row.cells)
-    score: float = len(usual) + numbers
-    if numbers and any(
-        len(row.cells) > 1 and abs(row.length - usual[0].length) <= 1 and not any(map(is_a_number, row.cells))
-        for row in rows
-        if not row.is_a_comment
-    ):
-        score *= 4
+def _how_well_it_splits(text: str, separator: str, padding: str) -> float:
+    rows = _rows(text, separator, padding)
+    typical = typical_rows(rows)
+    numbers = sum(row.number_count for row in typical)
+    quality = len(typical) + numbers
+    could_be_names = (row for row in rows if len(row.cells) > 1 and not row.is_a_comment and not row.number_count)
+    if numbers and any(abs(row.length - typical[0].length) <= 1 for row in could_be_names):
+        quality *= 4
     if separator == "," and _commas_are_inside_numbers(text):
-        return 0.01 * score
-    return 0.4 * score if separator == " " else score  # spaces are also found inside cells
+        return 0.01 * quality
+    return 0.4 * quality if separator == " " else quality  # Spaces are also found inside cells.
 
 
 def _commas_are_inside_numbers(text: str) -> bool:
-    """As in `Anna 1,5`. A cell that still has a space after its comma was in quotation marks, and tells nothing."""
-    cells = (cell for row in _rows(text, *_DIALECTS[-1], SAMPLE) if not row.is_a_comment for cell in row.cells)
+    """Whether all are like the one in `Anna 1,5`. A cell with a space after its comma was quoted, and is skipped."""
+    cells = (cell for row in _rows(text, *_SPACES) if not row.is_a_comment for cell in row.cells)
     return all(is_a_number(cell) and cell[-1] != "," for cell in cells if "," in cell and ", " not in cell)

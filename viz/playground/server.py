@@ -1,4 +1,7 @@
-"""The pipe for a browser on this machine: HTTP on the loopback address, for whoever has the printed URL."""
+"""Serves the page to a browser on this computer, and carries its messages over HTTP.
+
+It listens only on the loopback address, and answers only requests that have the token in the printed URL.
+"""
 
 import hmac
 import secrets
@@ -14,9 +17,9 @@ from .session import LONGEST_MESSAGE, Sessions, page
 
 
 class Server(ThreadingHTTPServer):
-    """Port 0 is any that is free."""
+    """Serves the page at `url`. With port 0, it takes any port that is free."""
 
-    allow_reuse_address = sys.platform != "win32"  # there it would let two servers have one port
+    allow_reuse_address = sys.platform != "win32"  # On Windows it would let two servers have one port.
 
     def __init__(self, sessions: Sessions, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
@@ -29,13 +32,13 @@ class Server(ThreadingHTTPServer):
         with self, suppress(KeyboardInterrupt):
             print(self.url, flush=True)
             print("The playground is at that address. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
-            if opens_browser:  # a browser in the terminal would not return until it is closed
+            if opens_browser:  # A browser that runs in the terminal does not return until it is closed.
                 threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
             self.serve_forever(0.1)
         self.sessions.close()
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A tab that closes in the middle of a reply is no fault."""
+        """Report an error, unless it is only that a tab closed in the middle of a reply."""
         if not isinstance(sys.exception(), ConnectionError | TimeoutError):
             super().handle_error(request, client_address)  # type: ignore[arg-type]
 
@@ -61,7 +64,10 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def _is_allowed(self, path: str) -> bool:
-        """Checking the host stops a site that points its own name at this machine, and the origin any other."""
+        """Whether the request may be answered. If not, this sends the refusal.
+
+        The check of the host stops a site that points its own name at this computer. That of the origin stops the rest.
+        """
         host, address = self.headers.get("Host"), urlsplit(self.path)
         token = parse_qs(address.query).get("token", [""])[0]
         if host not in self.server.hosts or self.headers.get("Origin", f"http://{host}") != f"http://{host}":
@@ -75,7 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
         return False
 
     def _refuse(self, status: HTTPStatus, reason: str) -> None:
-        self.close_connection = True  # the request's body has not been read
+        self.close_connection = True  # The request's body has not been read.
         self._send(status, reason.encode(), "text/plain")
 
     def _send(self, status: HTTPStatus, body: bytes, kind: str) -> None:
@@ -84,12 +90,16 @@ class _Handler(BaseHTTPRequestHandler):
             "Content-Type": f"{kind}; charset=utf-8",
             "Content-Length": str(len(body)),
             "Cache-Control": "no-store",
+            "Referrer-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+            "X-Frame-Options": "DENY",
         }
-        headers |= {"Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
-        for header in (headers | ({"Connection": "close"} if self.close_connection else {})).items():
+        if self.close_connection:
+            headers["Connection"] = "close"
+        for header in headers.items():
             self.send_header(*header)
         self.end_headers()
         self.wfile.write(body)
 
     def log_message(self, format: str, *arguments: object) -> None:
-        """There are thirty requests a second, and each has the token."""
+        """Log nothing, since there are thirty requests a second and each has the token."""

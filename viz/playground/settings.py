@@ -1,52 +1,36 @@
-"""All that the page can choose. Whatever it sends is checked here, and none of it is ever run."""
+"""All that the page can choose. Whatever it sends is checked here, and none of it is ever run as code.
+
+Each setting is one field of `Settings`, annotated with its check and that check's limits. A check takes the setting's
+name and whatever the page or a link gave, and returns the value or raises a ValueError. For example,
+`Settings().changed({"lr": "0,1"}).lr` is 0.1.
+"""
 
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
-from ...nn import ACTIVATIONS
+from ... import nn
 from .tables import MOST_COLUMNS, MOST_ROWS
 from .toys import FEATURES, TOYS
 
 MOST_LAYERS, MOST_NEURONS = 6, 12
-OPTIMIZERS = "sgd", "momentum", "adam"
-GIVEN = "given"  # the user's own, among the data sets or the optimisers
-LIVE = "optimizer", "lr", "batch", "l1", "l2"  # these can change during a run; any other starts a new one
+GIVEN = "given"  # stands for the user's own, among the data sets and among the optimisers
+OPTIMIZERS: dict[str, partial[Any]] = {
+    "sgd": partial(nn.SGD),
+    "momentum": partial(nn.SGD, momentum=0.9),
+    "adam": partial(nn.Adam),
+}
+# The settings that can change during a run, and what a sentence calls them. Any other change starts a new run.
+LIVE = {"optimizer": "the optimiser", "lr": "the learning rate", "batch": "the batch size", "l1": "L1", "l2": "L2"}
+
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
-@dataclass(frozen=True)
-class Settings:
-    """`share` is the percentage of rows to train on. `columns`, `target` and `task` are for a table."""
-
-    data: str = "xor"
-    noise: int = 0
-    share: int = 50
-    seed: int = 1
-    features: tuple[str, ...] = ("x1", "x2")
-    layers: tuple[int, ...] = (4, 2)
-    activation: str = "tanh"
-    optimizer: str = "sgd"
-    lr: float = 0.03
-    batch: int = 10  # 0 for all the rows
-    l1: float = 0.0
-    l2: float = 0.0
-    columns: tuple[str, ...] = ()
-    target: str = ""
-    task: str = ""
-
-    def changed(self, changes: Mapping[str, object]) -> "Settings":
-        """With these, which may be texts from a URL. Names that are not settings are passed over."""
-        return replace(self, **{name: check(name, changes[name]) for name, check in _CHECKS.items() if name in changes})
-
-
-Check = Callable[[str, Any], Any]
-
-
-def number_from(name: str, given: object, low: float, high: float) -> float:
-    """A number within these limits, as people type it. A comma is a decimal point, unless it may be for thousands."""
+def as_float(name: str, given: object, low: float, high: float) -> float:
+    """A number within these limits, as people type it. A comma is a decimal mark, unless it may be for thousands."""
     text = str(given).strip().replace("−", "-")
     if _THOUSANDS.fullmatch(text):
         raise ValueError(
@@ -61,63 +45,70 @@ def number_from(name: str, given: object, low: float, high: float) -> float:
     return number
 
 
-def whole_from(name: str, given: object, low: int, high: int) -> int:
-    """The same for a whole number, in which a comma can only be for thousands."""
+def as_int(name: str, given: object, low: int, high: int) -> int:
+    """A whole number within these limits. In it, a comma can only be for thousands."""
     text = str(given).strip()
     if _THOUSANDS.fullmatch(text):
         text = text.replace(",", "")
-    number = number_from(name, text, low, high)
-    if "." in text or "," in text or not number.is_integer():  # to some, 1.000 is a thousand
+    number = as_float(name, text, low, high)
+    if "." in text or "," in text or not number.is_integer():  # To some people, 1.000 is a thousand.
         raise ValueError(f"{name} must be a whole number, in digits alone, not {text[:40]!r}")
     return int(number)
 
 
-def _whole(low: int, high: int) -> Check:
-    return lambda name, given: whole_from(name, given, low, high)
+def _as_choice(name: str, given: object, choices: Collection[str]) -> str:
+    if not isinstance(given, str) or given not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(filter(None, choices))}, not {str(given)[:40]!r}")
+    return given
 
 
-def _up_to(high: float) -> Check:
-    return lambda name, given: number_from(name, given, 0, high)
+def _as_text(name: str, given: object) -> str:
+    return str(given)
 
 
-def _one_of(choices: Collection[str]) -> Check:
-    def check(name: str, given: object) -> object:
-        if not isinstance(given, str) or given not in choices:
-            raise ValueError(f"{name} must be one of {', '.join(filter(None, choices))}, not {str(given)[:40]!r}")
-        return given
-
-    return check
-
-
-def _several(each: Check, fewest: int, most: int) -> Check:
-    def check(name: str, given: object) -> tuple[object, ...]:
-        items = given if isinstance(given, list | tuple) else [item for item in str(given).split(",") if item]
-        if not fewest <= len(items) <= most:
-            raise ValueError(f"there must be from {fewest} to {most} {name}, not {len(items)}")
-        return tuple(each(f"each of the {name}", item) for item in items)
-
-    return check
+def _as_tuple(name: str, given: object, each: Callable[..., object], most: int, fewest: int = 0) -> tuple[object, ...]:
+    """The items of a list, or of a text with commas between them."""
+    items = given if isinstance(given, list | tuple) else [item for item in str(given).split(",") if item]
+    if not fewest <= len(items) <= most:
+        raise ValueError(f"there must be from {fewest} to {most} {name}, not {len(items)}")
+    return tuple(each(f"each of the {name}", item) for item in items)
 
 
-def _features(name: str, given: object) -> tuple[str, ...]:
-    chosen = _several(_one_of(FEATURES), 1, len(FEATURES))(name, given)
+def _as_features(name: str, given: object) -> tuple[str, ...]:
+    chosen = _as_tuple(name, given, partial(_as_choice, choices=FEATURES), len(FEATURES), fewest=1)
     return tuple(feature for feature in FEATURES if feature in chosen)
 
 
-_CHECKS: dict[str, Check] = {
-    "data": _one_of([*TOYS, "table", GIVEN]),
-    "noise": _whole(0, 50),
-    "share": _whole(10, 100),
-    "seed": _whole(0, 10**9),
-    "features": _features,
-    "layers": _several(_whole(1, MOST_NEURONS), 0, MOST_LAYERS),
-    "activation": _one_of(ACTIVATIONS),
-    "optimizer": _one_of([*OPTIMIZERS, GIVEN]),
-    "lr": _up_to(1e6),
-    "batch": _whole(0, MOST_ROWS),
-    "l1": _up_to(100),
-    "l2": _up_to(100),
-    "columns": _several(lambda _, given: str(given), 0, MOST_COLUMNS),
-    "target": lambda _, given: str(given),
-    "task": _one_of(["", "classes", "amounts"]),
-}
+@dataclass(frozen=True)
+class Settings:
+    """What the page has chosen. A new control gets a field here, and an entry in `MENUS` in controls.js."""
+
+    data: Annotated[str, _as_choice, [*TOYS, "table", GIVEN]] = "xor"
+    noise: Annotated[int, as_int, 0, 50] = 0
+    share: Annotated[int, as_int, 10, 100] = 50  # the percentage of the rows to train on
+    seed: Annotated[int, as_int, 0, 10**9] = 1
+    features: Annotated[tuple[str, ...], _as_features] = ("x1", "x2")
+    layers: Annotated[tuple[int, ...], _as_tuple, partial(as_int, low=1, high=MOST_NEURONS), MOST_LAYERS] = (4, 2)
+    activation: Annotated[str, _as_choice, nn.ACTIVATIONS] = "tanh"
+    optimizer: Annotated[str, _as_choice, [*OPTIMIZERS, GIVEN]] = "sgd"
+    lr: Annotated[float, as_float, 0, 1e6] = 0.03
+    batch: Annotated[int, as_int, 0, MOST_ROWS] = 10  # 0 means all the rows
+    l1: Annotated[float, as_float, 0, 100] = 0.0
+    l2: Annotated[float, as_float, 0, 100] = 0.0
+    # These are for a table. While they are empty, `problems.completed` guesses them.
+    columns: Annotated[tuple[str, ...], _as_tuple, _as_text, MOST_COLUMNS] = ()
+    target: Annotated[str, _as_text] = ""
+    task: Annotated[str, _as_choice, ["", "classes", "amounts"]] = ""
+
+    def changed(self, changes: Mapping[str, object]) -> "Settings":
+        """A copy with these changes, which may be texts from a URL. Names that are not settings are ignored."""
+        checked = {}
+        for name, annotation in Settings.__annotations__.items():
+            if name in changes:
+                check, *limits = annotation.__metadata__
+                checked[name] = check(name, changes[name], *limits)
+        return replace(self, **checked)
+
+    def changes_since(self, earlier: "Settings") -> dict[str, object]:
+        """The settings that differ from the earlier ones, by name."""
+        return {name: value for name, value in vars(self).items() if value != getattr(earlier, name)}

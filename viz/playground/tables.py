@@ -1,12 +1,18 @@
 """Reads a CSV file as people really save it, and picks the columns to learn from.
 
-No row is left out, and no cell is changed, without a note that says which and why.
+No row is left out, and no cell is changed, without a note that says which and why. `parse_sheet` takes a file through
+these steps, each of which has a module:
+
+    rows         finds the separator, and splits the text into rows of cells
+    layout       finds the header, and leaves out titles, comments and broken rows
+    summaries    leaves out totals and averages
+    columns      reads each column as numbers or as labels, with `cells` for the spellings of a number
 """
 
 import importlib
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -14,8 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from .columns import MOST_CLASSES, Column
-from .header import find_layout
-from .notes import left_out, quoted
+from .layout import Layout
 from .rows import SAMPLE, split
 from .summaries import without_summaries
 
@@ -27,7 +32,7 @@ _IDENTIFIERS = re.compile(r"(?i:(.*[ _])?id|row ?names|sample[ _](number|no\.?))
 
 @dataclass
 class Selection:
-    """The rows that are whole. `inputs` names the columns of `X`, and `classes` the targets 0, 1 and so on, if any."""
+    """The rows to learn from. `inputs` names the columns of `X`. If `y` holds class numbers, `classes` names them."""
 
     X: np.ndarray
     y: np.ndarray
@@ -38,11 +43,11 @@ class Selection:
 
 @dataclass
 class Sheet:
-    """A file's columns by name. `losses` tells of lines that are not in them, and `remarks` how the file was read."""
+    """A file's columns by name. `notes` say which lines were left out or changed, and `remarks` how it was read."""
 
     name: str
     columns: dict[str, Column]
-    losses: list[str]
+    notes: list[str]
     remarks: list[str]
 
     def __len__(self) -> int:
@@ -67,7 +72,7 @@ class Sheet:
         return [name for name, column in self.columns.items() if not column.is_numeric]
 
     def likely_target(self) -> str:
-        """The last, unless another has a telling name."""
+        """The first guess at a target: the last column, unless another has a telling name."""
         if not (names := self.targets()):
             raise ValueError(
                 f"no column can be learnt: a target needs numbers that vary, or 2 to {MOST_CLASSES} labels"
@@ -76,12 +81,12 @@ class Sheet:
         return (telling or list(filter(self._is_informative, names)) or names)[-1]
 
     def likely_features(self, target: str) -> list[str]:
-        """Those that tell something about a row, or failing that, all."""
+        """The first guess at the features: the columns that tell something about a row, or failing that, all."""
         names = [name for name in self.inputs() if name != target]
         return list(filter(self._is_informative, names)) or names
 
     def _is_informative(self, name: str) -> bool:
-        """Whether it varies, is mostly filled, and does more than number or name the rows."""
+        """Whether the column varies, is mostly filled, and does more than number or name the rows."""
         column = self.columns[name]
         if column.distinct < 2 or column.gaps.mean() >= 0.5 or _IDENTIFIERS.fullmatch(name):
             return False
@@ -92,51 +97,55 @@ class Sheet:
         return not (counts_up and _ROW_NUMBERS.fullmatch(name))
 
     def has_classes(self, target: str) -> bool:
-        """Whether it is more likely to hold classes than amounts."""
+        """Whether the column is more likely to hold classes than amounts."""
         column = self.columns[target]
         if not column.is_numeric:
             return True
         return column.distinct <= max(min(5, len(self) // 2), 2) and not np.nansum(column.entries % 1)
 
     def select(self, features: Sequence[str], target: str, as_classes: bool) -> Selection:
-        """The rows that have all of these. A feature of labels becomes an input of 0 or 1 for each label."""
+        """The rows that have no gap in these columns. A feature of labels is one-hot encoded."""
         if not features:
             raise ValueError(f"there is no column of numbers or categories to predict {target!r} from")
         sources = [self._column(name, MOST_CATEGORIES) for name in features]
-        aim = self._column(target, MOST_CLASSES if as_classes else 0)
-        used = list(dict.fromkeys([*sources, aim]))
-        notes = self.losses + [_note_on_gaps(column) for column in used if column.gaps.any()]
+        targets = self._column(target, MOST_CLASSES if as_classes else 0)
+        used = list(dict.fromkeys([*sources, targets]))
+        notes = self.notes + [column.note_on_gaps() for column in used if column.gaps.any()]
         is_whole = ~np.any([column.gaps for column in used], axis=0)
         if is_whole.sum() < 2:
             raise ValueError(f"fewer than two rows are whole. {' '.join(notes)}".strip())
         notes += [note for column in used for note in column.notes()]
 
-        inputs: list[tuple[str, np.ndarray]] = []
+        names, inputs = [], []
         for column in sources:
             entries = column.entries[is_whole]
             if column.is_numeric:
-                inputs.append((column.name, entries))
+                names.append(column.name)
+                inputs.append(entries)
             else:
-                inputs += [(f"{column.name}={label}", entries == label) for label in np.unique(entries)]
-        if len(inputs) > MOST_COLUMNS:
-            raise ValueError(f"with one for each category there are {len(inputs)} inputs; the limit is {MOST_COLUMNS}")
-        names, X = [name for name, _ in inputs], np.column_stack([numbers for _, numbers in inputs]).astype(float)
+                for label in np.unique(entries):
+                    names.append(f"{column.name}={label}")
+                    inputs.append(entries == label)
+        if len(names) > MOST_COLUMNS:
+            raise ValueError(f"with one for each category there are {len(names)} inputs; the limit is {MOST_COLUMNS}")
+        X = np.column_stack(inputs).astype(float)
         if not as_classes:
-            return Selection(X, aim.entries[is_whole], names, None, notes)
-        classes, y = np.unique(aim.entries[is_whole], return_inverse=True)
+            return Selection(X, targets.entries[is_whole], names, None, notes)
+        classes, y = np.unique(targets.entries[is_whole], return_inverse=True)
         if not 2 <= len(classes) <= MOST_CLASSES:
             raise ValueError(
                 f"the column {target!r} has {len(classes):,} different entries; classes must be 2 to {MOST_CLASSES}"
             )
-        labels = [f"{label:.15g}" if aim.is_numeric else label for label in classes]
+        labels = [f"{label:.15g}" if targets.is_numeric else label for label in classes]
         return Selection(X, y.astype(float), names, labels, notes)
 
     def _column(self, name: str, most_labels: int) -> Column:
+        """The column of this name, if it can be used. Otherwise the error says why not."""
         if name not in self.columns:
             raise ValueError(f"there is no column {name!r}; there are {', '.join(map(repr, self.columns))}")
         column = self.columns[name]
-        if column.doubt:
-            raise ValueError(column.doubt)
+        if column.refusal:
+            raise ValueError(column.refusal)
         if not column.distinct:
             raise ValueError(f"the column {name!r} is empty")
         if not column.is_numeric and column.distinct > most_labels:
@@ -145,13 +154,6 @@ class Sheet:
                 cause += f", and its {column.distinct:,} labels are more than the limit of {most_labels}"
             raise ValueError(cause)
         return column
-
-
-def _note_on_gaps(column: Column) -> str:
-    rows = np.flatnonzero(column.gaps)
-    written = dict.fromkeys(quoted(column.cells[row]) if column.cells[row] else "empty" for row in rows)
-    reason = f"where {column.name!r} is missing or unreadable ({', '.join(list(written)[:8])})"
-    return left_out(reason, (column.lines[row] for row in rows))
 
 
 def read_table(
@@ -180,20 +182,18 @@ def parse_sheet(name: str, content: bytes) -> Sheet:
     """The table in a file's bytes."""
     if len(content) > MOST_BYTES:
         raise ValueError(f"the file is too large: the limit is {MOST_BYTES // 10**6} MB")
-    # Its tests for sensible prose misjudge a table, and take £5 for Chinese. Given one character to judge, and no
-    # limit, it goes by which of Excel's three encodings the bytes are valid in.
+    from_bytes = importlib.import_module("charset_normalizer").from_bytes  # late, to keep `import cleargrad` quick
+    # The library's tests for sensible prose misjudge a table, and take £5 for Chinese. Given one character to judge,
+    # and no threshold, it goes by which of Excel's three encodings the bytes are valid in.
     encodings = ["utf_8", "utf_16", "cp1252"]
-    charset_normalizer = importlib.import_module(
-        "charset_normalizer"
-    )  # so that `import cleargrad` does not wait for it
-    decoded = charset_normalizer.from_bytes(
+    decoded = from_bytes(
         content, cp_isolation=encodings, steps=1, chunk_size=1, threshold=100, preemptive_behaviour=False
     ).best()
     text = str(decoded)
     if decoded is None or text.count("\0") > len(text) / 4:
         raise ValueError("the file is not text in a known encoding. In a spreadsheet, save it as “CSV UTF-8”.")
     separator, rows = split(text, MOST_ROWS + SAMPLE)
-    layout = find_layout(rows, separator, has_quoted_row_names='\n"' in text)
+    layout = Layout(rows, separator, has_quoted_row_names='\n"' in text)
     if len(rows) == MOST_ROWS + SAMPLE or len(layout.body) > MOST_ROWS or len(layout.names) > MOST_COLUMNS:
         raise ValueError(f"the table is too large: the limits are {MOST_ROWS:,} rows and {MOST_COLUMNS} columns")
     body, summaries = without_summaries(layout.body)
@@ -202,17 +202,17 @@ def parse_sheet(name: str, content: bytes) -> Sheet:
     columns = {
         title: Column(title, [row.cell(place) for row in body], lines) for place, title in enumerate(layout.names)
     }
-    usual_mark = _usual_mark(separator, {mark for column in columns.values() for mark in column.marks})
+    files_mark = _decimal_mark_of(columns.values(), separator)
     for column in columns.values():
-        column.settle_the_mark(usual_mark, separator)
+        column.choose_decimal_mark(files_mark, separator)
     if decoded.encoding == "cp1252":
         layout.remarks.append("It is read as Western European text. If letters look wrong, save it as “CSV UTF-8”.")
-    return Sheet(name, columns, layout.losses + summaries, layout.remarks)
+    return Sheet(name, columns, layout.notes + summaries, layout.remarks)
 
 
-def _usual_mark(separator: str, marks: set[str]) -> str | None:
-    """Other columns can get a `1.250` refused, but they never make it 1250."""
+def _decimal_mark_of(columns: Iterable[Column], separator: str) -> str | None:
+    """The decimal mark of the file as a whole, or None if it uses both."""
     if separator == ",":
-        return "."
-    marks = marks or {"," if separator == ";" else "."}
+        return "."  # A comma in one quoted cell must not turn another column's 1.250 into 1250.
+    marks = {mark for column in columns for mark in column.sure_marks} or {"," if separator == ";" else "."}
     return marks.pop() if len(marks) == 1 else None

@@ -1,11 +1,11 @@
-// The notebook's side of the widget. It puts the page into a frame, and passes letters both ways.
+// The notebook's side of the widget. It puts the page into a frame, and passes messages both ways.
 
 /**
  * @typedef {object} Model
  * @property {(name: "page") => string} get
- * @property {(letter: unknown) => void} send
- * @property {(event: string, listener: (letter: unknown) => void) => void} on
- * @property {(event: string, listener: (letter: unknown) => void) => void} off
+ * @property {(envelope: unknown) => void} send
+ * @property {(event: string, listener: (envelope: unknown) => void) => void} on
+ * @property {(event: string, listener: (envelope: unknown) => void) => void} off
  */
 
 /** @param {{model: Model, el: HTMLElement}} view */
@@ -17,8 +17,8 @@ function render({ model, el }) {
   frame.style.cssText = "width:100%;height:780px;border:1px solid #ccc";
   /** @param {MessageEvent} event */
   const toKernel = (event) => event.source === frame.contentWindow && model.send(event.data);
-  /** @param {unknown} letter */
-  const toPage = (letter) => frame.contentWindow?.postMessage(letter, "*");
+  /** @param {unknown} envelope */
+  const toPage = (envelope) => frame.contentWindow?.postMessage(envelope, "*");
   addEventListener("message", toKernel);
   model.on("msg:custom", toPage);
   el.append(frame);

@@ -1,4 +1,4 @@
-"""The pipe for a notebook: the same page in a frame, whose messages go through the kernel."""
+"""Shows the playground in a notebook. It is the same page in a frame, and its messages go through the kernel."""
 
 import importlib
 from importlib.resources import files
@@ -16,8 +16,8 @@ def widget_for(sessions: Sessions) -> Any:
             "in a notebook the playground needs anywidget: %pip install anywidget, and reload the page"
         ) from error
 
-    def answer(widget: Any, letter: dict[str, Any], _buffers: object) -> None:
-        widget.send({"id": letter["id"], "text": sessions.answer(letter["text"])})
+    def answer(widget: Any, envelope: dict[str, Any], _buffers: object) -> None:
+        widget.send({"id": envelope["id"], "text": sessions.answer(envelope["text"])})
 
     members = {
         "_esm": files(__package__).joinpath("widget.js").read_text(encoding="utf-8"),

@@ -58,8 +58,8 @@ def test_a_seed_gives_the_run_of_fit_at_any_pace(talk_to, name, make):
         ask("select", index=2)
         frame = train(ask, 150, at_a_time)
         assert weights(ask) == cg.data(model.parameters()).tolist()
-    scores = model.predict(X)
-    assert as_number(frame["losses"][0]) == pytest.approx(np.mean(np.logaddexp(0, scores) - y * scores), rel=1e-3)
+    logits = model.predict(X)
+    assert as_number(frame["losses"][0]) == pytest.approx(np.mean(np.logaddexp(0, logits) - y * logits), rel=1e-3)
 
 
 def test_going_back_in_time_and_on_again(talk_to):
@@ -215,7 +215,7 @@ def test_the_loss_along_a_weight_its_tangent_and_the_next_step(talk_to):
     found = ask("select", index=0)["parameter"]
     places, heights = floats(found["curve"]).reshape(-1, 2).T
     np.testing.assert_allclose(heights, (places - 2) ** 2 * 14 / 3, atol=1e-4)
-    assert (found["slope"], found["following"], model.w[0].data, model.w[0].grad) == ("−14", "1.9", 0.5, 0)
+    assert (found["gradient"], found["afterStep"], model.w[0].data, model.w[0].grad) == ("−14", "1.9", 0.5, 0)
     model.w[0].data = 2  # as another cell of a notebook might
     assert ask("look")["frame"]["losses"][0] == "0"
 
@@ -225,7 +225,7 @@ def test_penalties_pull_on_weights_and_not_on_biases(talk_to):
     model.w[0].data, model.b.data = -3, 5
     ask = talk_to(model, [0, 0], [5, 5])
     ask("change", settings={"l1": 0.1, "l2": 1})
-    assert [ask("select", index=index)["parameter"]["slope"] for index in (0, 1)] == ["−3.1", "0"]
+    assert [ask("select", index=index)["parameter"]["gradient"] for index in (0, 1)] == ["−3.1", "0"]
 
 
 class Line(nn.Module):
@@ -242,7 +242,7 @@ def test_a_bias_is_known_by_what_it_does_and_not_by_its_name(talk_to):
     ask = talk_to(Line(), [3, 3], [5, 5])  # the plain loss and its gradient are 0
     ask("change", settings={"l2": 1})
     found = [ask("select", index=index)["parameter"] for index in range(3)]
-    assert [(each["slope"], each["isBias"]) for each in found] == [("2", False), ("0", True), ("0", True)]
+    assert [(each["gradient"], each["isBias"]) for each in found] == [("2", False), ("0", True), ("0", True)]
 
 
 def test_the_loss_that_the_tangent_belongs_to_is_shown(talk_to):
@@ -471,7 +471,7 @@ def test_a_links_settings_for_a_table_wait_for_its_file(talk_to, penguins_csv):
     assert give(ask, penguins_csv.read_text())["settings"].items() >= linked.items()
 
 
-def test_deep_sigmoids_are_found_to_vanish_and_a_net_that_has_learnt_is_left_in_peace(talk_to):
+def test_deep_sigmoids_are_found_to_vanish_and_a_net_that_has_learnt_has_no_findings(talk_to):
     deep = talk_to(settings={"data": "spiral", "layers": "8,8,8,8,8,8", "activation": "sigmoid"})
     assert deep("look")["findings"][0]["what"].startswith("vanishing gradients: layer0")
     train(ask := talk_to(), 600)

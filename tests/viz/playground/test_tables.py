@@ -157,7 +157,7 @@ def test_summaries_are_left_out_wherever_they_are(read):
         *[("10³", 1000), ("2.5×10⁻³", 0.0025), ("1,234.5", 1234.5), ("1 234", 1234), ("1,5", 1.5)],
     ],
 )
-def test_a_number_that_is_not_plain_is_read_and_told_of(read, cell, number):
+def test_a_number_that_is_not_plain_is_read_with_a_warning(read, cell, number):
     X, _, warning = read(column("0.5", cell, "1.75"))
     assert [[0.5], [number], [1.75]] == X and f"{cell!r} is read as {number}: line 3." in warning
 
@@ -183,7 +183,7 @@ def test_a_label_is_a_class_however_it_looks(labels):
     assert found.classes == labels and found.X.tolist() == [[at / 2] for at in range(len(rows))]
 
 
-def test_a_word_in_another_case_is_the_same_label_and_is_told_of(read):
+def test_a_word_in_another_case_is_the_same_label_with_a_warning(read):
     X, _, warning = read(column("yes", "no", "yes", "Yes", "no", "NO"))
     assert X == [[0, 1], [1, 0], [0, 1], [0, 1], [1, 0], [1, 0]]
     assert "'Yes' is read as 'yes'" in warning and "'NO' is read as 'no'" in warning and "lines 5, 7." in warning
@@ -201,7 +201,7 @@ def test_a_word_in_another_case_is_the_same_label_and_is_told_of(read):
         ("p,1,2\nq,3,5\n", ["column 1", "column 2", "column 3"]),
     ],
 )
-def test_headers(text, names):
+def test_each_kind_of_header_gives_the_column_names(text, names):
     sheet = parse_sheet("a.csv", text.encode())
     assert list(sheet.columns) == names and sheet.select(names[1:], names[2], False).X.tolist() == [[1, 2], [3, 5]]
 
@@ -246,7 +246,7 @@ def test_a_refusal_names_the_cause(content, cause):
         chosen(content)
 
 
-def test_the_penguins(penguins_csv):
+def test_the_penguins_read_as_pandas_reads_them(penguins_csv):
     whole = pd.read_csv(penguins_csv)
     table = whole.dropna(subset=["body_mass_g", "sex"])
     first, second = whole.index[whole["body_mass_g"].isna()] + 2
@@ -260,7 +260,7 @@ def test_the_penguins(penguins_csv):
         viz.read_table(penguins_csv, ["year"], "island", classes=False)
 
 
-def test_the_wine_files(shared_data):
+def test_the_wine_files_read_alike_with_either_decimal_mark(shared_data):
     wine = pd.read_csv(shared_data / "untidy" / "winequality-red.csv", sep=";")
     for name in "winequality-red.csv", "winequality-red-decimal-comma.csv":
         sheet = open_sheet(shared_data / "untidy" / name)
@@ -331,7 +331,7 @@ def test_categories_are_inputs_on_the_page_in_the_script_and_in_the_model(talk_t
         (",a,b\nAnn,sick,absent\nBob,5,60\nCy,6,65\nDi,7,80\n", [5, 6, 7], "line 2"),
     ],
 )
-def test_what_could_be_read_otherwise_is_told(read, text, a, told):
+def test_an_ambiguous_line_or_cell_is_named_in_the_warning(read, text, a, told):
     X, _, warning = read(text)
     assert np.ravel(X).tolist() == a and told in warning
 
@@ -350,7 +350,7 @@ def test_a_first_row_of_data_is_no_header(text, first_name, count):
     assert (next(iter(sheet.columns)), len(sheet)) == (first_name, count)
 
 
-def test_ditto_marks_and_german_marks(read):
+def test_ditto_marks_are_refused_and_the_grade_2_minus_is_not_negative(read):
     with pytest.raises(ValueError, match="left open on line 3"):
         read('class,a,b\nA,1,50\n",2,60\n",3,70\nB,4,80\n')
     assert np.min(read(column("2-", "3", "1", "2+", "4", "3-"))[0]) == 0
