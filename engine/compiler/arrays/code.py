@@ -1,4 +1,7 @@
-"""Builds Python's syntax trees with Python's own syntax: `xp.exp(a) * 2` is the tree of that expression."""
+"""Builds Python syntax trees with Python's own operators: `xp.exp(a) * 2` is the tree of that expression.
+
+`ast.unparse` then prints a tree with just the brackets that it needs.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ def _comparison(operator: ast.cmpop) -> Callable[[Code, object], Code]:
 
 
 class Code:
-    """An expression."""
+    """An expression of the printed source. For == and !=, use `equals` and `differs`."""
 
     def __init__(self, tree: ast.expr) -> None:
         self.tree = tree
@@ -75,16 +78,5 @@ def code(thing: object) -> Code:
 
 
 def variables_in(expression: Code) -> Iterator[str]:
-    """Each use of a name."""
+    """The names in an expression, once for each use."""
     return (node.id for node in ast.walk(expression.tree) if isinstance(node, ast.Name))
-
-
-class Substitution(ast.NodeTransformer):
-    """Spells out some names in the trees that it visits."""
-
-    def __init__(self, replacements: dict[str, Code]) -> None:
-        self.replacements = replacements
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        """The name's replacement, if it has one."""
-        return self.replacements[node.id].tree if node.id in self.replacements else node

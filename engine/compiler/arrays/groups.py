@@ -1,7 +1,7 @@
-"""Gathers the single numbers of a program into arrays.
+"""Vectorises a program: gathers its scalars into the groups that will be printed as arrays.
 
-Operations go together when they are of one kind and take their arguments from the same arrays. So the 16
-relus that follow a matrix product are one array, whether a `Layer` made them or a loop written by hand.
+Operations go together when they are of one kind and take their arguments from the same arrays. So the 16 relus that
+follow a matrix product are one array, whether a `Layer` made them or a loop written by hand.
 """
 
 from collections import defaultdict
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from ...core.primitives import Primitive
 from ..ir.matrices import OuterProduct, matrix_products, outer_products
-from ..ir.program import AFTER, ROW, Kind, Leaf, Matrix, Operation, Program, Stage, Term, pairs
+from ..ir.program import AFTER, ROW, Factors, Kind, Leaf, Matrix, Operation, Program, Stage, pairs
 
 
 @dataclass(eq=False)
@@ -21,21 +21,21 @@ class Group:
     stage: Stage
     members: list[int] = field(default_factory=list)
     outer: OuterProduct | None = None  # if it is a matrix of means, stored row by row
-    is_backward: bool = True
+    is_backward: bool = True  # whether only the gradient needs it
 
 
-def one_term_to_a_mean(program: Program) -> Program:
+def split_means(program: Program) -> Program:
     """Split each mean of several terms into a sum of means, so that each can join a different matrix."""
     operations, order = program.operations[:], list[int]()
 
-    def add(position: int, terms: list[Term]) -> None:
-        means = [Operation(Matrix.MEAN, term, AFTER) for term in terms]
-        if len(means) > 1:
-            places = range(len(operations), len(operations) + len(means))
-            operations.extend(means)
+    def add(position: int, terms: list[Factors]) -> None:
+        if len(terms) == 1:
+            operations[position] = Operation(Matrix.MEAN, terms[0], AFTER)
+        else:
+            places = range(len(operations), len(operations) + len(terms))
+            operations.extend(Operation(Matrix.MEAN, term, AFTER) for term in terms)
             order.extend(places)
-            means = [Operation(Primitive.SUM, tuple(places), AFTER)]
-        operations[position] = means[0]
+            operations[position] = Operation(Primitive.SUM, tuple(places), AFTER)
         order.append(position)
 
     for position in program.order:
@@ -53,23 +53,24 @@ def one_term_to_a_mean(program: Program) -> Program:
 def find_groups(program: Program) -> list[Group]:
     """The groups of the computed numbers, each after those that it reads."""
     operations = program.operations
-    groups: dict[Hashable, Group] = {}
     group_of: dict[int, Group] = {}
     for product in matrix_products(program):
         group_of.update(dict.fromkeys(product.outputs, Group(Matrix.AFFINE, ROW)))
     for outer in outer_products(program)[0]:
-        if len(outer.lefts) * len(outer.rights) > 1:
+        if outer.targets.size > 1:
             means = outer.targets.ravel().tolist()
             group_of.update(dict.fromkeys(means, Group(Matrix.MEAN, AFTER, outer=outer)))
 
-    # The array that each number is read from.
-    source: dict[int, Hashable] = {position: operation.kind for position, operation in enumerate(operations)}
-    source.update((position, column.array) for position, column in program.columns.items())
+    # The array that each number is read from. Leaves of one kind share one, except for the columns of the data.
+    source: list[Hashable] = [operation.kind for operation in operations]
+    for position, column in program.columns.items():
+        source[position] = column.array
+    groups: dict[Hashable, Group] = {}
     for position in program.order:
         operation = operations[position]
         if not operation.arguments:
             continue
-        # A pick's group has one index, so that it reads a row of a table.
+        # The picks of a group have the same index, so that together they read one row of a table.
         index = operation.arguments[0] if operation.kind is Primitive.PICK else None
         key = group_of.get(position) or (operation.kind, index, *map(source.__getitem__, operation.arguments))
         if key not in groups:
@@ -80,17 +81,18 @@ def find_groups(program: Program) -> list[Group]:
             source[position] = group
 
     forward = [*program.outputs.per_row, program.outputs.alarm, program.outputs.mean]
-    for position in forward:
-        if position in group_of and (group := group_of[position]).is_backward:
+    for position in forward:  # the list grows as it is read
+        if position in group_of and group_of[position].is_backward:
+            group = group_of[position]
             group.is_backward = False
             forward += {argument for member in group.members for argument in operations[member].arguments}
 
     ordered = sorted(groups.values(), key=lambda group: (group.is_backward, group.stage, group.kind is not Matrix.MEAN))
-    _line_up(program, ordered)
+    _sort_members(program, ordered)
     return ordered
 
 
-def _line_up(program: Program, groups: list[Group]) -> None:
+def _sort_members(program: Program, groups: list[Group]) -> None:
     """Order each group's members as its arguments are ordered, so that most arguments are whole arrays."""
     operations = program.operations
     given = *range(program.parameter_count), *program.by_kind[Leaf.COLUMN], *program.captured
@@ -98,13 +100,9 @@ def _line_up(program: Program, groups: list[Group]) -> None:
 
     for group in groups:
         if outer := group.outer:
-            rows = sorted(range(len(outer.lefts)), key=lambda row: rank[outer.lefts[row]])
-            columns = sorted(range(len(outer.rights)), key=lambda column: rank[outer.rights[column]])
-            group.outer = OuterProduct(
-                tuple(outer.lefts[row] for row in rows),
-                tuple(outer.rights[column] for column in columns),
-                outer.targets[rows][:, columns],
-            )
+            rows, lefts = zip(*sorted(enumerate(outer.lefts), key=lambda pair: rank[pair[1]]))
+            columns, rights = zip(*sorted(enumerate(outer.rights), key=lambda pair: rank[pair[1]]))
+            group.outer = OuterProduct(lefts, rights, outer.targets[rows, :][:, columns])
             group.members = group.outer.targets.ravel().tolist()
         elif group.stage is ROW or group.kind is Matrix.MEAN:
             group.members.sort(key=lambda member: [rank[argument] for argument in operations[member].arguments])

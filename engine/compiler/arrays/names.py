@@ -17,13 +17,16 @@ class Names:
         self._counts: dict[str, int] = {}
 
     def new(self, wish: str) -> str:
-        """`wish` made safe, with a number after it if it is taken."""
+        """An identifier like `wish`, with a number after it if that one is taken."""
         letters = unicodedata.normalize("NFKD", wish).encode("ascii", "ignore").decode()
         stem = "_".join(re.findall(r"[A-Za-z0-9]+", letters))[:40] or "v"
-        name = stem = "v" + stem if stem[0].isdigit() else stem
+        if stem[0].isdigit():
+            stem = "v" + stem
+        name = stem
         while name in self._taken:
             self._counts[stem] = self._counts.get(stem, 1) + 1
-            name = f"{stem}{'_' * stem[-1].isdigit()}{self._counts[stem]}"
+            separator = "_" if stem[-1].isdigit() else ""
+            name = f"{stem}{separator}{self._counts[stem]}"
         self._taken.add(name)
         return name
 

@@ -1,4 +1,13 @@
-"""Turns printed source into a quick function for NumPy alone. On a small batch, the count of calls is the time."""
+"""Compiles printed source into a function that is fast on NumPy.
+
+On a small batch, the time goes into the overhead of each call and not into arithmetic. So these peephole rewrites
+choose calls that have less of it:
+
+    a * 2.0, floats([1.0, 2.0])     the literal becomes an array that is made only once
+    a @ b                           a.dot(b)
+    xp.reshape(a, shape)            a.reshape(shape)
+    xp.sum                          np.add.reduce
+"""
 
 import ast
 from collections.abc import Callable
@@ -12,25 +21,26 @@ import numpy as np
 _DIRECT: dict[str, object] = {"sum": np.add.reduce, "amax": np.maximum.reduce, "amin": np.minimum.reduce}
 
 
-class _Hasten(ast.NodeTransformer):
-    """Literals become arrays that are made once, and `@` becomes `dot`, which starts sooner."""
+class _Rewriter(ast.NodeTransformer):
+    """It adds the arrays that it makes to `names`, which will be the function's globals."""
 
     def __init__(self, names: dict[str, Any]) -> None:
         self._names = names
 
-    def _kept(self, literal: object) -> ast.expr:
-        self._names[name := f"literal {len(self._names)}"] = np.array(literal, float)
+    def _hoisted(self, literal: object) -> ast.expr:
+        name = f"literal {len(self._names)}"
+        self._names[name] = np.array(literal, float)
         return ast.Name(name, ast.Load())
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        return self._kept(node.value) if isinstance(node.value, float) else node
+        return self._hoisted(node.value) if isinstance(node.value, float) else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         match node:
             case ast.Call(ast.Name("floats"), [ast.Constant(number)]):
-                return self._kept(number)
+                return self._hoisted(number)
             case ast.Call(ast.Name("floats"), [ast.List(items)]) if all(type(item) is ast.Constant for item in items):
-                return self._kept(ast.literal_eval(node.args[0]))
+                return self._hoisted(ast.literal_eval(node.args[0]))
             case ast.Call(ast.Attribute(ast.Name("xp"), "reshape"), [array, shape]):
                 node = ast.Call(ast.Attribute(array, "reshape", ast.Load()), [shape], [])
         return self.generic_visit(node)
@@ -43,13 +53,13 @@ class _Hasten(ast.NodeTransformer):
 
 
 def function_of(source: str) -> Callable[..., Any]:
-    """The `value_and_grad` of a module that was printed for a back end."""
+    """The `value_and_grad` of a module from `print_for_numpy`."""
     names: dict[str, Any] = {
         "xp": SimpleNamespace(**vars(np) | _DIRECT),
         "floats": partial(np.asarray, dtype=float),
         "averaging": lru_cache(4)(lambda rows: np.full(rows, 1 / rows)),
         "device": None,
     }
-    tree = ast.fix_missing_locations(_Hasten(names).visit(ast.parse(source)))
+    tree = ast.fix_missing_locations(_Rewriter(names).visit(ast.parse(source)))
     exec(compile(tree, "<compiled for NumPy>", "exec"), names)
     return names["value_and_grad"]

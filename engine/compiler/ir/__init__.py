@@ -1,8 +1,10 @@
-"""The compiler's form of a computation.
+"""The intermediate representation: the form in which `trace/` hands a computation to the back ends.
 
-program    what a program is
-verify     what makes one sound
-interpreter  works one out on floats
-passes     drop dead code, and turn chains of products into dots
-matrices   groups those dots into matrix products
+    program       defines a Program, which is a list of scalar operations for one row of data
+    passes        optimises a program: it removes dead code and turns chains of products into dot products
+    matrices      groups those dot products into matrix products, for both back ends
+    interpreter   evaluates operations on floats, so that a recording can be checked against the eager function
+
+A new optimisation is a function in `passes`, added to `PASSES`. A new kind of scalar operation needs no change here: it
+is a row in `core/primitives.py`. To see a program, print `cg.compile(...).program(*arrays)`.
 """

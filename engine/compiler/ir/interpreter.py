@@ -1,4 +1,4 @@
-"""What a program means: each operation on floats, as the table of primitives computes it."""
+"""Evaluates operations on floats, one at a time. `checks/` compares the result with the eager function's."""
 
 import math
 import random
@@ -16,9 +16,10 @@ def interpret(
     numbers: list[float],
     rounding: random.Random | None = None,
 ) -> None:
-    """Work out the primitives at `positions`, whose arguments are in `numbers`, and put them there too.
+    """Evaluate the primitives at `positions`, reading their arguments from `numbers` and storing the results there.
 
-    With `rounding`, each result is off by a few units in its last place, to show how much rounding matters.
+    With `rounding`, each result gets a random error of a few units in its last place. That shows how far apart two
+    correct evaluations may be.
     """
     number_at = numbers.__getitem__
     for position in positions:
@@ -26,6 +27,7 @@ def interpret(
         try:
             result = operation.kind.on_floats(*map(number_at, operation.arguments))  # type: ignore[union-attr]
         except (ArithmeticError, IndexError, ValueError):
+            # Where Python raises, compiled code gives inf or NaN, as NumPy does.
             name = "divide" if operation.kind is Primitive.DIV else str(operation.kind)
             function = getattr(np, name, lambda *_: math.nan)  # a pick with a bad index
             result = float(by_ieee(function, *map(number_at, operation.arguments)))

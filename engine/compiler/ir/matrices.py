@@ -1,4 +1,9 @@
-"""Finds the matrix products that a program of single numbers adds up to."""
+"""Finds the matrix products among a program's scalar operations.
+
+In the forward pass of a layer, each neuron is an affine operation on the same inputs, so together they are one
+`MatrixProduct`. In the backward pass, the gradient of the weight w[i][j] is the mean over the rows of d[i] × x[j],
+where d is the gradient of the layer's outputs. Together those means are one `OuterProduct` of d and x.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .program import Matrix, Program, as_array, pairs
+from .program import Matrix, Program, as_array, halves, pairs
 
 
 class MatrixProduct(NamedTuple):
@@ -35,34 +40,36 @@ def matrix_products(program: Program) -> list[MatrixProduct]:
     products: dict[tuple[int, ...], MatrixProduct] = {}
     for position in program.by_kind[Matrix.AFFINE]:
         arguments = program.operations[position].arguments
-        width = len(arguments) // 2
-        inputs = arguments[width:-1]
+        weights, inputs = halves(arguments)
         product = products.setdefault(inputs, MatrixProduct([], [], inputs, []))
         product.outputs.append(position)
-        product.weights.append(arguments[:width])
+        product.weights.append(weights)
         product.biases.append(arguments[-1])
     return list(products.values())
 
 
 def outer_products(program: Program) -> tuple[list[OuterProduct], list[tuple[int, int]]]:
-    """Sort the terms of all the means into outer products, and (target, number) for a number on its own."""
-    alone = []
-    partners: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for position in program.by_kind[Matrix.MEAN]:
-        arguments = program.operations[position].arguments
-        for left, right in (arguments,) if len(arguments) == 2 else pairs(arguments):
-            if right == program.one:
-                alone.append((position, left))
-            else:
-                partners[left].append((right, position))
+    """Group the terms of all the means into outer products.
 
-    sharers = Counter(right for terms in partners.values() for right, _ in terms)
+    A term that is one number and not a product is in the second list, as the mean's position and the number's.
+    """
+    single_numbers = []
+    terms_by_left: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for mean in program.by_kind[Matrix.MEAN]:
+        for left, right in pairs(program.operations[mean].arguments):
+            if right == program.one:
+                single_numbers.append((mean, left))
+            else:
+                terms_by_left[left].append((right, mean))
+
+    # Left factors that meet the same right factors are the rows of one matrix.
+    uses = Counter(right for terms in terms_by_left.values() for right, _ in terms)
     rows: defaultdict[tuple[int, ...], list[tuple[int, Sequence[int]]]] = defaultdict(list)
-    for left, terms in partners.items():
-        # A partner that is this left's alone would make its row differ from its neighbours'.
-        shared = [term for term in terms if sharers[term[0]] > 1]
-        own = [term for term in terms if sharers[term[0]] == 1] if len(shared) < len(terms) else []
-        for part in filter(None, (shared, own)):
+    for left, terms in terms_by_left.items():
+        # A right factor that no other row has would make this row differ from its neighbours, so it goes apart.
+        shared = [term for term in terms if uses[term[0]] > 1]
+        unshared = [term for term in terms if uses[term[0]] == 1]
+        for part in filter(None, (shared, unshared)):
             rights, targets = zip(*part)
             rows[rights].append((left, targets))
     for block in program.by_kind[Matrix.MEANS]:
@@ -72,4 +79,4 @@ def outer_products(program: Program) -> tuple[list[OuterProduct], list[tuple[int
     for rights, found in rows.items():
         lefts, targets = zip(*found)
         products.append(OuterProduct(lefts, rights, np.array(list(map(as_array, targets)))))
-    return products, alone
+    return products, single_numbers

@@ -1,4 +1,14 @@
-"""Each pass takes a program and gives a better one that computes the same numbers."""
+"""The optimisation passes. Each takes a program and gives a faster one that computes the same numbers.
+
+Their aim is to find the matrix products in scalar code. For a neuron written as `sum(w * x for ...) + b`:
+
+    as recorded          add(add(add(0, mul(w0, x0)), mul(w1, x1)), b)
+    after form_dots      dot(w0 w1 b, x0 x1 1)
+    after split_affine   affine(w0 w1, x0 x1, b)
+
+A dot product can have thousands of terms, so these passes go through them with `map` and `compress`, not with loops.
+Common subexpressions need no pass, because the recording never holds the same operation twice.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,11 +16,10 @@ from itertools import chain, compress
 from operator import gt, itemgetter, lt, not_
 
 from ...core.primitives import Primitive
-from .program import BEFORE, ROW, Arguments, Matrix, Operation, Program, Term, pairs, unpair
+from .program import BEFORE, ROW, Arguments, Matrix, Operation, Program, halves, pairs, unpair
 
 ADD, MUL, SUM, DOT = Primitive.ADD, Primitive.MUL, Primitive.SUM, Primitive.DOT
 _ADDITIONS = frozenset({ADD, SUM, DOT})
-_Sides = tuple[Arguments, Arguments]
 
 
 def drop_dead_code(program: Program) -> Program:
@@ -35,6 +44,27 @@ def form_dots(program: Program) -> Program:
     absorbed: set[int] = set()
     examined: set[int] = set()
 
+    def can_absorb(argument: int, user: int) -> bool:
+        return uses[argument] == 1 and operations[argument].stage is operations[user].stage
+
+    def follow_chain(last: int) -> tuple[list[int], Arguments, list[int]]:
+        """The additions that serve only `last`, the arguments of the dot that they start from, and what they add."""
+        links, addends = [last], list[int]()
+        while True:
+            operation = operations[links[-1]]
+            arguments = operation.arguments
+            if operation.kind is DOT:
+                return links, arguments, addends[::-1]
+            # a + b is exactly b + a, so a chain may continue on either side of an add.
+            for index in range(2 if operation.kind is ADD else 1):
+                link = arguments[index]
+                if operations[link].kind in _ADDITIONS and can_absorb(link, last):
+                    addends += reversed(arguments[:index] + arguments[index + 1 :])
+                    links.append(link)
+                    break
+            else:
+                return links, (), [*arguments, *reversed(addends)]
+
     for position in reversed(program.order):
         operation = operations[position]
         if operation.kind not in _ADDITIONS or position in examined:
@@ -44,70 +74,54 @@ def form_dots(program: Program) -> Program:
             first, second = operations[a].kind, operations[b].kind
             if first not in _ADDITIONS and second not in _ADDITIONS and not first is second is MUL:
                 continue
-        stage = operation.stage
-        links, (lefts, rights), terms = _walk_chain(program, uses, position)
+        links, first_dot, addends = follow_chain(position)
         examined.update(links)
+        terms = [(addend, one) for addend in addends]
+        if one in first_dot:  # it has plain addends too, so its terms need the same treatment
+            first_dot, terms = (), [*pairs(first_dot), *terms]
 
-        products, weighted = [], 0
+        products, weighted_count = [], 0
         for index, (a, b) in enumerate(terms):
-            if b == one and operations[a].kind is MUL and uses[a] == 1 and operations[a].stage is stage:
+            if b == one and operations[a].kind is MUL and can_absorb(a, position):
                 left, right = operations[a].arguments
                 terms[index] = left, right
                 products.append(a)
-                weighted += stage is ROW and (operations[left].stage is BEFORE or operations[right].stage is BEFORE)
-        if operations[links[-1]].kind is DOT or len(terms) > 3 or weighted > 1:
-            terms = [term for term in terms if term != (program.zero, one)] or ([] if lefts else terms)
-            if not lefts and all(b == one for _, b in terms):
-                operations[position] = Operation(SUM, tuple(a for a, _ in terms), stage)
+                if operation.stage is ROW and BEFORE in (operations[left].stage, operations[right].stage):
+                    weighted_count += 1
+
+        # A short chain is faster as it is, unless it may become part of a matrix product.
+        if operations[links[-1]].kind is DOT or len(terms) > 3 or weighted_count > 1:
+            nonzero = [term for term in terms if term != (program.zero, one)]
+            if nonzero or first_dot:
+                terms = nonzero
+            lefts, rights = halves(first_dot)
+            lefts += tuple(a for a, _ in terms)
+            rights += tuple(b for _, b in terms)
+            if rights.count(one) == len(rights):
+                operations[position] = Operation(SUM, lefts, operation.stage)
             else:
-                later_lefts, later_rights = zip(*terms) if terms else ((), ())
-                operations[position] = Operation(DOT, lefts + later_lefts + rights + later_rights, stage)
+                operations[position] = Operation(DOT, lefts + rights, operation.stage)
             absorbed.update(links[1:], products)
 
     order = [position for position in program.order if position not in absorbed]
     return replace(program, operations=operations, order=order)
 
 
-def _walk_chain(program: Program, uses: memoryview, last: int) -> tuple[list[int], _Sides, list[Term]]:
-    """The additions that lead up to `last` and serve nothing else, and their terms from first to last.
-
-    A dot at the start is given as its two sides, unless one of its terms is a single number.
-    """
-    operations, one, stage = program.operations, program.one, program.operations[last].stage
-    links = [last]
-    later_terms: list[Term] = []
-    while True:
-        operation = operations[links[-1]]
-        arguments = operation.arguments
-        if operation.kind is DOT:
-            if one in arguments:
-                return links, ((), ()), [*pairs(arguments), *reversed(later_terms)]
-            return links, _halves(arguments), later_terms[::-1]
-        # a + b is exactly b + a, so a chain may continue on either side of an add.
-        for index in (0, 1) if operation.kind is ADD else (0,):
-            link = arguments[index]
-            if operations[link].kind in _ADDITIONS and uses[link] == 1 and operations[link].stage is stage:
-                later_terms += [(term, one) for term in reversed(arguments[:index] + arguments[index + 1 :])]
-                links.append(link)
-                break
-        else:
-            return links, ((), ()), [*((term, one) for term in arguments), *reversed(later_terms)]
-
-
-def _halves(arguments: Arguments) -> _Sides:
-    return arguments[: len(arguments) // 2], arguments[len(arguments) // 2 :]
-
-
 def _weights_first(program: Program, arguments: Arguments) -> tuple[Arguments, Arguments, list[bool]]:
-    """A dot's sides, with each weight on the left, and which terms are a weight times a row's number."""
-    lefts, rights = _halves(arguments)
-    left_stages, right_stages = _halves(itemgetter(*arguments)(program.stages))
-    is_weighted = list(map(lt, left_stages, right_stages))
-    if ROW in left_stages and any(is_swapped := list(map(gt, left_stages, right_stages))):
+    """A dot's left and right factors, with each weight on the left, and which terms are a weight times an input.
+
+    Here a weight is any number that is the same for all rows, and an input is one that is not.
+    """
+    lefts, rights = halves(arguments)
+    left_stages, right_stages = halves(itemgetter(*arguments)(program.stages))
+    if ROW in left_stages:
+        is_swapped = list(map(gt, left_stages, right_stages))
         if all(is_swapped):
             return _weights_first(program, rights + lefts)
-        terms = [(b, a) if swaps else (a, b) for a, b, swaps in zip(lefts, rights, is_swapped)]
-        return _weights_first(program, unpair(terms))
+        if any(is_swapped):
+            terms = [(b, a) if swaps else (a, b) for a, b, swaps in zip(lefts, rights, is_swapped)]
+            return _weights_first(program, unpair(terms))
+    is_weighted = list(map(lt, left_stages, right_stages))
     if program.one in lefts:
         is_weighted = [weighted and a != program.one for a, weighted in zip(lefts, is_weighted)]
     return lefts, rights, is_weighted
@@ -131,16 +145,17 @@ def split_affine(program: Program) -> Program:
         return order[-1]
 
     def split(lefts: Arguments, rights: Arguments, is_taken: list[bool]) -> Operation:
+        """The dot as an affine operation of the taken terms, plus any others that depend on the row."""
         others = list(compress(zip(lefts, rights), map(not_, is_taken)))
-        fixed = [(a, b) for a, b in others if stages[b] is not ROW]
+        invariant = [(a, b) for a, b in others if stages[b] is not ROW]
         rest = [(a, b) for a, b in others if stages[b] is ROW]
-        match fixed:
+        match invariant:
             case []:
                 bias = program.zero
             case [(bias, factor)] if factor == one:
                 pass
             case _:
-                bias = insert(Operation(DOT, unpair(fixed), BEFORE))
+                bias = insert(Operation(DOT, unpair(invariant), BEFORE))
         affine = Operation(Matrix.AFFINE, (*compress(lefts, is_taken), *compress(rights, is_taken), bias), ROW)
         match rest:
             case []:
@@ -164,7 +179,7 @@ PASSES = drop_dead_code, form_dots, split_affine
 
 
 def optimize(program: Program) -> Program:
-    """All the passes, in their order."""
+    """The program after all the passes."""
     for improve in PASSES:
         program = improve(program)
     return program

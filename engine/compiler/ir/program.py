@@ -1,4 +1,22 @@
-"""A program: a list of operations on single numbers, for one row of data. A number is known by its position."""
+"""A program is a list of scalar operations for one row of data, in static single assignment form.
+
+Each operation gives one number, which is known by the operation's *position* in the list. This is the mean of
+`(w * x) ** 2` and its gradient, much as `print(program)` shows it:
+
+    parameters: %0
+    before the rows:
+      %1 = constant 1.0
+    for each row:
+      %2 = column (0, 0)      x
+      %3 = mul %0 %2
+      %4 = mul %3 %3
+      %5 = add %3 %3          the gradient of w * x
+    after the rows:
+      %6 = mean %4 %1         the result
+      %7 = mean %5 %2         the gradient of w
+
+An operation that adds up products lists all the left factors and then all the right ones: `dot a b c d` is ac + bd.
+"""
 
 from array import array
 from collections import defaultdict
@@ -14,10 +32,9 @@ from ...core.primitives import Primitive
 
 
 class Stage(IntEnum):
-    """When a number can be worked out.
+    """When an operation runs: once before the loop over the rows, for each row, or once after the loop.
 
-    An operation belongs to the latest stage among its arguments, which is all it takes to hoist the work that
-    does not depend on the row.
+    An operation belongs to the latest stage among its arguments. That rule alone does loop-invariant code motion.
     """
 
     BEFORE = 0
@@ -37,22 +54,23 @@ class Leaf(Enum):
     COLUMN = "column"
     PRESENT = "present"  # 1 for a row of data, 0 for the padding that fills up the last block of rows
 
-    __hash__ = object.__hash__
+    __hash__ = object.__hash__  # Enum's own is written in Python, and the compiler hashes millions
 
 
 class Matrix(Enum):
-    """The kinds of dot that matrix products are made of."""
+    """The kinds of dot product that matrix products are made of."""
 
-    AFFINE = "affine"  # of BEFORE weights with ROW inputs, plus one last argument, the bias
-    MEAN = "mean"  # averaged over the rows, which turns ROW numbers into an AFTER number
-    MEANS = "means"  # a block of them, at neighbouring positions, whose terms have common left factors
+    AFFINE = "affine"  # weights · inputs + bias, where only the inputs depend on the row; the bias is the last argument
+    MEAN = "mean"  # a dot product averaged over the rows, which turns ROW numbers into an AFTER number
+    MEANS = "means"  # a block of means at consecutive positions, whose terms share their left factors
 
     __hash__ = object.__hash__
 
 
 Kind = Leaf | Primitive | Matrix
 Arguments = tuple[int, ...]
-Term = tuple[int, int]  # two factors
+Factors = tuple[int, int]  # the positions of the two numbers in one term of a dot product
+Term = Factors
 
 
 @dataclass(slots=True)
@@ -65,19 +83,19 @@ class Operation:
 
 
 class Column(NamedTuple):
-    """Which data array, and where in its flattened row."""
+    """Where a number of the data is: which array, and the offset in that array's flattened row."""
 
     array: int
     offset: int
 
 
 class Outputs(NamedTuple):
-    """What a program is run for."""
+    """The positions of a program's results."""
 
     alarm: int  # 0 if every row passes the function's checks on its input, otherwise NaN
-    mean: int  # of the function over the rows
+    mean: int  # the function's mean over the rows
     vector: Arguments = ()  # the gradient of that mean, or the results of a function that has no rows
-    per_row: Arguments = ()
+    per_row: Arguments = ()  # the results that each row has
 
     @property
     def totals(self) -> Arguments:
@@ -92,10 +110,11 @@ class Outputs(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    """The parameters come first, in order, so the i-th parameter is at position i.
+    """The operations, the order to run them in, and what their leaves stand for.
 
-    A model has many weights and few operations. So `order` leaves out the parameters and the captured numbers, which
-    are there from the start, and has only the first position of a block.
+    The i-th parameter is at position i. A model has many weights and few operations, so a pass must not spend time on
+    each weight. For that reason `order` leaves out the parameters and the captured numbers, which need no computing,
+    and lists only the first position of a block of means.
     """
 
     operations: list[Operation]
@@ -111,7 +130,7 @@ class Program:
 
     blocks: dict[int, int] = field(default_factory=dict)  # the width of the block that starts at a position
     labels: dict[int, str] = field(default_factory=dict)  # users' names, for printing
-    gradient_of: dict[int, int] = field(default_factory=dict)
+    gradient_of: dict[int, int] = field(default_factory=dict)  # whose gradient a position holds, for printing
 
     @cached_property
     def stages(self) -> list[Stage]:
@@ -140,8 +159,11 @@ class Program:
         return [(arguments[start], arguments[start + 1 : start + size]) for start in range(0, len(arguments), size)]
 
     def __str__(self) -> str:
-        lines = [f"parameters: {_span(0, self.parameter_count)}"] if self.parameter_count else []
-        lines += [f"captured: {_listed(self.captured)}"] if self.captured else []
+        lines = []
+        if self.parameter_count:
+            lines.append(f"parameters: {_span(0, self.parameter_count)}")
+        if self.captured:
+            lines.append(f"captured: {_listed(self.captured)}")
         for stage, heading in zip(Stage, ["before the rows", "for each row", "after the rows"]):
             lines.append(f"{heading}:")
             lines += [f"  {self._line(position)}" for position in self.order if self.stages[position] is stage]
@@ -152,7 +174,11 @@ class Program:
 
     def _line(self, position: int) -> str:
         operation = self.operations[position]
-        detail = self.constants.get(position, tuple(self.columns.get(position, ())) or _listed(operation.arguments))
+        detail: object = _listed(operation.arguments)
+        if position in self.constants:
+            detail = self.constants[position]
+        elif position in self.columns:
+            detail = tuple(self.columns[position])
         return f"{_span(position, self.blocks.get(position, 1))} = {operation.kind.name.lower()} {detail}".rstrip()
 
 
@@ -171,15 +197,20 @@ def as_array(positions: Sequence[int]) -> np.ndarray:
     return np.frombuffer(array("Q", positions), np.int64).astype(np.intp, copy=False)
 
 
-def pairs(arguments: Arguments) -> "zip[Term]":
-    """The two factors of each term of a dot, a mean or an affine."""
+def halves(arguments: Arguments) -> tuple[Arguments, Arguments]:
+    """The left factors and the right factors of a dot, a mean or an affine. An affine's bias is in neither."""
     half = len(arguments) // 2
-    return zip(arguments[:half], arguments[half:])
+    return arguments[:half], arguments[half : 2 * half]
 
 
-def unpair(terms: list[Term]) -> Arguments:
+def pairs(arguments: Arguments) -> "zip[Factors]":
+    """The two factors of each term of a dot, a mean or an affine."""
+    return zip(*halves(arguments))
+
+
+def unpair(terms: list[Factors]) -> Arguments:
     """The arguments of a dot that has these terms."""
-    if len(terms) == 1:
+    if len(terms) == 1:  # as most means have
         return terms[0]
     lefts, rights = zip(*terms)
     return lefts + rights

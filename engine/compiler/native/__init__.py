@@ -1,15 +1,28 @@
-"""The native back end.
+"""The native back end, which runs a program as SIMD machine code.
 
-A program becomes a *tape*: a list of calls to small SIMD kernels, each with a table of the places to read and
-write. LLVM compiles only the kernels, a few dozen at most, so its work does not grow with the program.
-The lanes of a vector run across rows. A block of rows goes through the whole tape, forward and backward,
-while its numbers are still in the cache.
+A program becomes a *tape*: a list of calls to small kernels, each with a table of the addresses to read and write.
+This is threaded code. LLVM compiles only the kernels, a few dozen at most, so its work does not grow with the program.
+The lanes of a vector run across rows. A block of rows goes through the whole tape, forward and backward, while its
+numbers are still in the cache. Read `layout` first, since it defines the words that the other files use.
 
-    schedule    program -> steps: fused expressions, matrix tiles
-    merging     small steps as one, for a program that runs often
-    tape        steps -> tables of addresses
-    kernels, matrix_kernels     the kernels, written with `emit`
-    formulas    the primitives on vectors, from `vector_math`, `vector_angles` and `vector_powers`
-    jit         kernels -> machine code
-    runtime     memory, blocks of rows and `threads`, one for each of the `cores`
+From a program to a tape:
+    fusion          joins elementwise operations into expressions
+    schedule        chooses a kernel for each piece of work, and tiles the matrix products; the result is `steps`
+    merging         fuses neighbouring steps further, once a program has run for a while
+    sums            lays out the sums over the rows, and turns them into means
+    tape            allocates the slots, and encodes the steps
+
+From a kernel to machine code:
+    kernels, matrix_kernels     the kernels, written with `kernel_writer`, which builds on `emit`
+    formulas        each primitive on vectors, with `vector_math`, `vector_angles` and `vector_powers`
+    jit             compiles and caches kernels
+
+Running:
+    runtime         the back end itself: it owns the memory and divides up the rows
+    threads, cores  the thread pool, and its size
+    in_place        an optimiser's update as one kernel
+    descent         many steps of training in one call
+
+A new primitive works at once if the C library has a function of its name. To make it fast, add a function of that name
+to a `vector_` module. The sizes of tiles are in `schedule`, and the thresholds for threads are in `runtime`.
 """

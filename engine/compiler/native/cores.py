@@ -1,4 +1,4 @@
-"""How many cores there are to use."""
+"""Counts the processor cores that threads can use. In a container that may be far fewer than the machine has."""
 
 import functools
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def available() -> int:
-    """Those that this process may run on, or fewer if its container has a quota of time."""
+    """The count of cores that this process may run on, or fewer if its container has a quota of time."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(int(min(cores, quota())), 1)
 
@@ -21,7 +21,8 @@ def quota(root: Path = Path("/")) -> float:
         for names in ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]:  # versions 2 and 1
             with suppress(OSError, ValueError):  # no such file, or "max"
                 time, period = map(int, " ".join((folder / name).read_text() for name in names).split())
-                limits += [time / period] * (time > 0)
+                if time > 0:  # -1 means no limit
+                    limits.append(time / period)
     return min(limits)
 
 
@@ -32,5 +33,5 @@ def _control_groups(root: Path) -> Iterator[Path]:
             _, controllers, path = line.split(":", 2)
             if not controllers or "cpu" in controllers.split(","):
                 group = Path(path.lstrip("/"))
-                for mount in {controllers, controllers and "cpu"}:
+                for mount in {controllers, "cpu" if controllers else ""}:
                     yield from (root / "sys/fs/cgroup" / mount / part for part in (group, *group.parents))

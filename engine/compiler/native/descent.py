@@ -1,74 +1,37 @@
-"""Takes many small steps of training in one call. For a small model, Python would be most of each step's time."""
+"""The kernel that takes many steps of training in one call. For a small model, Python would take most of the time."""
 
-import numpy as np
+import math
 
 from . import layout
-from .emit import Var
-from .jit import ENTRY_POINT, machine_code
-from .kernels import Kernel, Spec, run_tape
-from .layout import Target
-
-# The plan's 64-bit fields. The first is where the batch's row numbers are, and the last two are results.
-_ORDER, _COUNT, _SIZE, _STRETCH, _THETA_BYTES, _TABLES, _TABLE_BYTES, _UPDATE, _PLACES, _THETA, _DONE, _TOTAL = range(
-    12
-)
+from .kernel_writer import Kernel
 
 
-def descend(k: Kernel) -> Var:
-    """For each batch: copy theta in, run the tape, and update theta. It stops before a step that meets inf or NaN."""
+def descend(k: Kernel) -> None:
+    """For each batch: copy theta in, run the program, and update theta. It stops before a step that meets inf or NaN.
 
-    def field(index: int, type: str = "i64") -> Var:
-        return k.table.load(type, 8 * index)
-
-    order, count, size, theta, stretch = (
-        field(_ORDER, "ptr"),
-        field(_COUNT),
-        field(_SIZE),
-        field(_THETA, "ptr"),
-        field(_STRETCH, "ptr"),
-    )
-    # The kernels take ORDER for a NumPy array, and read only its pointer to the data: the plan's first field.
-    k.shared.store(k.table.at(-object.__basicsize__), 8 * layout.ORDER)
-    with k.repeat(k.constant("i64", 0), field(_TABLES, "ptr")) as loop:
-        start, table = loop.carried
-        rows = (count - start < size).select(count - start, size)
-        k.table.store(order.at(start * 8), 8 * _ORDER)
-        k.shared.store(rows, 8 * layout.SLAB_ROWS)
+    Table, in 64-bit fields: the rows' order, their count, the batch size, the program's segment of tape, theta, its
+    size, `NativeInPlace.calls`, and the size of one call. Two results follow: the rows done, and their total loss.
+    """
+    order_field = k.table
+    order, count, batch_size, program = k.next_wide("ptr"), k.next_wide(), k.next_wide(), k.next_wide("ptr")
+    theta, theta_bytes, updates, update_bytes = k.next_wide("ptr"), k.next_wide(), k.next_wide("ptr"), k.next_wide()
+    rows_done, total = k.take(2), k.take(2)
+    # The kernels take ORDER for a NumPy array and read only its pointer to the data, so the first field can play that.
+    k.shared.store(order_field.at(-object.__basicsize__), 8 * layout.ORDER)
+    with k.do_while(k.constant("i64", 0), updates) as loop:
+        start, update = loop.carried
+        rows = (count - start).at_most(batch_size)
+        end, next_update = start + rows, update.at(update_bytes)
+        order_field.store(order.at(start * 8))
+        k.shared.store(rows, 8 * layout.CHUNK_ROWS)
         k.shared.store(rows, 8 * layout.ROW_COUNT)
-        with k.loop(field(_THETA_BYTES), step=8) as cell:
+        with k.loop(theta_bytes, step=8) as cell:
             k.shared.store(theta.load("double", cell.index), cell.index)
-        run_tape(k, stretch.load("ptr"), stretch.load("ptr", 8), k.shared, k.own)
+        k.run_segment(program, k.shared, k.local)
         mean = k.array(layout.TOTALS).load("double", 8)
-        is_sound = k.job(layout.SAW_NAN).equals(0) & (abs(mean) < np.inf)
-        with k.when(is_sound):
-            k.let("ptr", f"call ptr {field(_UPDATE, 'ptr').name}({table}, {field(_PLACES, 'ptr')}, {theta})")
-            k.table.store(start + rows, 8 * _DONE)
-            k.table.store(field(_TOTAL, "double") + mean * rows.cast("sitofp", "double"), 8 * _TOTAL)
-        loop.carried, loop.index = [start + rows, table.at(field(_TABLE_BYTES))], is_sound & (start + rows < count)
-    return k.table
-
-
-class Descender:
-    """For one tape. `stretch` is all of it."""
-
-    def __init__(self, target: Target, stretch: int, parameter_count: int) -> None:
-        self._code = machine_code(target, [Spec(descend)])[Spec(descend)]
-        self._run, self._stretch, self._theta_bytes = ENTRY_POINT(self._code.address), stretch, 8 * parameter_count
-
-    def run(
-        self, order: np.ndarray, size: int, tables: np.ndarray, update: tuple[int, int, int], memory: tuple[int, int]
-    ) -> tuple[int, float]:
-        """`update` is a kernel and its two memories, and `tables` has a row for each step. See `Runner.descend`."""
-        fields = (
-            order.ctypes.data,
-            len(order),
-            size,
-            self._stretch,
-            self._theta_bytes,
-            tables.ctypes.data,
-            tables.strides[0],
-        )
-        plan = np.array([*fields, *update, 0, 0], np.int64)
-        self._run(plan.ctypes.data, *memory)
-        done = plan.item(_DONE)
-        return done, plan.view(float).item(_TOTAL) / max(done, 1)
+        is_finite = k.job(layout.SAW_NAN).equals(0) & (abs(mean) < math.inf)
+        with k.when(is_finite):
+            k.run_tape(update, next_update, theta, theta)
+            rows_done.store(end)
+            total.store(total.load("double") + mean * rows.cast("sitofp", "double"))
+        loop.carried, loop.condition = [end, next_update], is_finite & (end < count)

@@ -1,8 +1,15 @@
-"""The primitives on vectors, and the short formulas of them that one kernel computes."""
+"""Writes the instructions for a primitive, and for a *formula*: a few primitives that one kernel computes together.
+
+A formula is a tuple of lines. Each line is a leaf, or an operation on earlier lines. For `tanh(x * w)` it is
+
+    ((LOCAL, ()), (SHARED, ()), (MUL, (0, 1)), (TANH, (2,)))
+
+It does not say which x and w, so all the expressions of one shape have equal formulas and can share a kernel.
+"""
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
@@ -15,8 +22,8 @@ from .emit import Var
 class Source(Enum):
     """Where a formula's leaf comes from."""
 
-    OWN = auto()  # the next number from the thread's own memory
-    SHARED = auto()
+    LOCAL = auto()  # a slot of local memory, with a number for each row
+    SHARED = auto()  # a cell of shared memory
     ZERO = auto()
 
     __hash__ = object.__hash__
@@ -28,7 +35,6 @@ class SmallPower(NamedTuple):
     exponent: float
 
 
-# Each line of a formula is a leaf, or an operation on earlier lines: ((OWN, ()), (SHARED, ()), (MUL, (0, 1))).
 LineKind = Source | Primitive | SmallPower
 Line = tuple[LineKind, tuple[int, ...]]
 Formula = tuple[Line, ...]
@@ -75,14 +81,17 @@ _ON_NUMBERS: dict[Primitive, Callable[..., Var]] = {
 
 
 def compute(kind: Primitive | SmallPower, *arguments: Var) -> Var:
-    """One operation. A function that is not listed here is a `vector_` module's, or failing that the C library's."""
+    """Write one operation.
+
+    A function that is not listed above is looked up by its name in the `vector_` modules, and then in the C library.
+    """
     if kind is Primitive.WHERE:
         return _as_truth(arguments[0]).select(*map(as_number, arguments[1:]))
     if kind in _ON_TRUTHS:
         return _ON_TRUTHS[kind](*map(_as_truth, arguments))
     x, *others = map(as_number, arguments)
     if kind is Primitive.DOT:  # one term of it, and the sum so far
-        return x.times_plus(*others)
+        return x.multiply_add(*others)
     if isinstance(kind, SmallPower):
         return vector_powers.small_power(x, kind.exponent)
     if kind in _ON_NUMBERS:
@@ -93,22 +102,14 @@ def compute(kind: Primitive | SmallPower, *arguments: Var) -> Var:
     return x.library_call(str(kind), *others)
 
 
-def evaluate(formula: Formula, leaves: Iterator[Var], zero: Var) -> list[Var]:
-    """The vector of each line."""
+def evaluate(formula: Formula, load: Callable[[Source], Var]) -> list[Var]:
+    """Write a formula, and give the result of each line. `load` is called for each leaf in turn."""
     lines: list[Var] = []
     for kind, earlier in formula:
-        if isinstance(kind, Source):
-            lines.append(zero if kind is Source.ZERO else next(leaves))
-        else:
-            lines.append(compute(kind, *(lines[index] for index in earlier)))
+        lines.append(load(kind) if isinstance(kind, Source) else compute(kind, *(lines[index] for index in earlier)))
     return lines
 
 
-def leaf_sources(formula: Formula) -> list[LineKind]:
-    """Where each of the leaves that `evaluate` takes comes from."""
-    return [kind for kind, _ in formula if kind in (Source.OWN, Source.SHARED)]
-
-
-def cost(formula: Formula) -> int:
-    """Roughly, its count of vector instructions."""
+def cost(formula: Sequence[Line]) -> int:
+    """Roughly, a formula's count of vector instructions."""
     return sum(kind.cost if isinstance(kind, Primitive) else 1 for kind, _ in formula)

@@ -1,78 +1,62 @@
-"""Joins operations into expressions, so that numbers which nothing else needs stay in registers."""
+"""Kernel fusion: joins elementwise operations into expressions, so that intermediate results stay in registers.
+
+An operation joins the expression that uses it, if nothing else does. In
+
+    %3 = mul %0 %2      %4 = add %3 %1      %5 = exp %4      %6 = mul %5 %5
+
+all four are one expression with the leaves %0, %2 and %1. If %4 had another use it would have to be stored, and there
+would be two. Expressions with the same formula form a family, which needs only one kernel.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.primitives import Primitive
 from ..ir.program import ROW, Arguments, Matrix, Program, as_array
-from .formulas import Formula, Line, LineKind, SmallPower, Source
+from .formulas import Formula, Line, SmallPower, Source
 from .vector_powers import SMALL_POWERS
 
-_MOST_OPERATIONS = 16
+_MOST_OPERATIONS = 16  # in one expression
 _MOST_FORMULAS = 32  # each costs LLVM a millisecond or more
-_UNUSED, _STORED = -1, -2
-_SAMPLE = 1000
-_POW = Primitive.POW
-_OWN, _SHARED, _ZERO = ((source, ()) for source in Source)
-# Of one number, the two cost little more than either.
-_TWIN_OF = {Primitive.SECH_SQUARED: Primitive.TANH, Primitive.COS: Primitive.SIN}
+_HOPELESSLY_MANY_FORMULAS = 1000
+_NO_USER, _SEVERAL_USERS = -1, -2
+_POW = Primitive.POW  # looking up an Enum's member is slow
+_LOCAL, _SHARED, _ZERO = ((source, ()) for source in Source)
+# A function and its derivative share most of their work. In one formula, LLVM finds the common subexpressions.
+_PAIRED_FUNCTIONS = (Primitive.TANH, Primitive.SECH_SQUARED), (Primitive.SIN, Primitive.COS)
+
+Cluster = list[int]  # the positions of one expression's operations, last first
 
 
-@dataclass
-class Family:
-    """The expressions that have one formula: for each, its results' positions and then its leaves'."""
+class Family(NamedTuple):
+    """The expressions that have one formula. Each one's table lists its leaves and then its results."""
 
     formula: Formula
     per_row: bool
     tables: list[Arguments]
-    result_count: int = 1
+    result_count: int  # the results are the formula's last lines
 
 
 def expressions(program: Program) -> list[Family]:
-    """The expressions that compute every operation on one, two or three numbers."""
-    twins = _twins(program)
-    taken = {position for family in twins for table in family.tables for position in table[: family.result_count]}
-    taken.update(find_reductions(program), *map(program.by_kind.__getitem__, Matrix))
-    return twins + _fused(program, _clusters(program, taken))
-
-
-def _twins(program: Program) -> list[Family]:
-    """Functions that are computed along with their slopes. In one formula, LLVM does their common work once."""
-    operations, tables = program.operations, defaultdict(list)
-    for kind, twin_kind in _TWIN_OF.items():
-        twins = {operations[position].arguments: position for position in program.by_kind[twin_kind]}
-        for position in program.by_kind[kind]:
-            if (arguments := operations[position].arguments) in twins:
-                tables[kind, operations[position].stage].append((twins[arguments], position, *arguments))
-    return [
-        Family((_OWN if stage is ROW else _SHARED, (_TWIN_OF[kind], (0,)), (kind, (0,))), stage is ROW, pairs, 2)
-        for (kind, stage), pairs in tables.items()
-    ]
-
-
-def _fused(program: Program, clusters: dict[int, list[int]]) -> list[Family]:
-    stages = program.stages
-    tables: defaultdict[tuple[Formula, bool], list[Arguments]] = defaultdict(list)
-    for root, members in clusters.items():
-        formula, table = _expression(program, members)
-        tables[formula, stages[root] is ROW].append(table)
-        if len(tables) > _SAMPLE:
-            break  # nothing repeats, so the rest would be in vain
-    families = [Family(*key, found) for key, found in tables.items()]
-    if len(families) <= _MOST_FORMULAS:
-        return families
-
-    # An irregular program has too many formulas. The rare ones go back to being single operations.
-    least = max(len(clusters) // 200, 4)
-    families.sort(key=lambda family: -len(family.tables))
-    common = [family for family in families[:_MOST_FORMULAS] if len(family.tables) >= least]
-    for family in common:
-        for root, *_ in family.tables:
-            del clusters[root]
-    return common + _singles(program, [member for members in clusters.values() for member in members])
+    """The expressions that between them compute every elementwise operation."""
+    pairs = list(_function_pairs(program))
+    taken = set(chain(*pairs, find_reductions(program), *(program.by_kind[kind] for kind in Matrix)))
+    clusters = _clusters(program, taken)
+    families = _families(program, clusters.values())
+    if len(families) > _MOST_FORMULAS:
+        # An irregular program has too many formulas, so the rare ones go back to being single operations.
+        least = max(len(clusters) // 200, 4)
+        families.sort(key=lambda family: -len(family.tables))
+        families = [family for family in families[:_MOST_FORMULAS] if len(family.tables) >= least]
+        for family in families:
+            for table in family.tables:
+                del clusters[table[-1]]
+        families += _families(program, ([member] for cluster in clusters.values() for member in cluster))
+    return families + _families(program, pairs, result_count=2)
 
 
 def find_reductions(program: Program) -> Iterator[int]:
@@ -84,79 +68,77 @@ def find_reductions(program: Program) -> Iterator[int]:
             yield position
 
 
-def _clusters(program: Program, taken: set[int]) -> dict[int, list[int]]:
-    """For each operation whose result must be stored, itself and those that serve it alone, last first.
+def _function_pairs(program: Program) -> Iterator[Cluster]:
+    """Each of the paired functions that is computed along with its derivative, of the same argument."""
+    for function, derivative in _PAIRED_FUNCTIONS:
+        calls = {program.operations[position].arguments: position for position in program.by_kind[function]}
+        for position in program.by_kind[derivative]:
+            arguments = program.operations[position].arguments
+            if arguments in calls:
+                yield [position, calls[arguments]]
 
-    The operations that are `taken` have other kernels.
-    """
+
+def _clusters(program: Program, taken: set[int]) -> dict[int, Cluster]:
+    """The cluster of each *root*, which is an operation whose result is stored. Those `taken` have other kernels."""
     operations, stages = program.operations, program.stages
-    clusters: dict[int, list[int]] = {}
-    serves = [_UNUSED] * len(operations)  # the root of the one cluster that uses each number
     members = [position for position in program.order if operations[position].arguments and position not in taken]
-    # Any other use is an output's or another kernel's. Counting those would mean a step for each weight.
-    own_uses = as_array([argument for position in members for argument in operations[position].arguments])
-    is_stored = (program.uses > np.bincount(own_uses, minlength=len(operations))).data
+    # A number must be stored if an output or another kernel uses it. Subtracting finds those with no visit to a weight.
+    uses_here = as_array([argument for position in members for argument in operations[position].arguments])
+    is_used_elsewhere = (program.uses > np.bincount(uses_here, minlength=len(operations))).data
+
+    clusters: dict[int, Cluster] = {}
+    user = [_NO_USER] * len(operations)  # the root of the one cluster that uses each number
     for position in reversed(members):
-        arguments = operations[position].arguments
-        root = serves[position]
+        root = user[position]
         if (
-            is_stored[position]
+            is_used_elsewhere[position]
             or root < 0
             or stages[root] is not stages[position]
             or len(clusters[root]) == _MOST_OPERATIONS
         ):
             root = position
-            clusters[root] = [root]
-        else:
-            clusters[root].append(position)
-        for argument in arguments:
-            if serves[argument] != root:
-                serves[argument] = root if serves[argument] == _UNUSED else _STORED
+            clusters[root] = []
+        clusters[root].append(position)
+        for argument in operations[position].arguments:
+            if user[argument] != root:
+                user[argument] = root if user[argument] == _NO_USER else _SEVERAL_USERS
     return clusters
 
 
-def _lowered(program: Program, position: int) -> tuple[LineKind, Arguments]:
-    """The operation there, as a formula has it."""
-    operation = program.operations[position]
-    if operation.kind is _POW:
-        base, exponent = operation.arguments
-        if program.constants.get(exponent) in SMALL_POWERS:
-            return SmallPower(program.constants[exponent]), (base,)
-    return operation.kind, operation.arguments  # type: ignore[return-value]
+def _families(program: Program, clusters: Iterable[Cluster], result_count: int = 1) -> list[Family]:
+    """The clusters, grouped by formula. It stops early if hardly any formula repeats."""
+    tables: defaultdict[tuple[Formula, bool], list[Arguments]] = defaultdict(list)
+    for cluster in clusters:
+        formula, table = _formula_of(program, cluster)
+        table += cluster[result_count - 1 :: -1]
+        tables[formula, program.operations[cluster[0]].stage is ROW].append(tuple(table))
+        if len(tables) > _HOPELESSLY_MANY_FORMULAS:
+            break
+    return [Family(*key, found, result_count) for key, found in tables.items()]
 
 
-def _expression(program: Program, members: list[int]) -> tuple[Formula, Arguments]:
-    """A cluster's formula and its table."""
+def _formula_of(program: Program, cluster: Cluster) -> tuple[Formula, list[int]]:
+    """A cluster's formula, and the positions of its leaves."""
     operations, zero = program.operations, program.zero
     lines: list[Line] = []
     line_of: dict[int, int] = {}
-    table = members[:1]
-    for member in reversed(members):
+    leaves = []
+    for member in reversed(cluster):
         operation = operations[member]
-        kind, arguments = _lowered(program, member) if operation.kind is _POW else (operation.kind, operation.arguments)
+        kind: object = operation.kind
+        arguments = operation.arguments
+        if kind is _POW and program.constants.get(arguments[1]) in SMALL_POWERS:
+            kind, arguments = SmallPower(program.constants[arguments[1]]), arguments[:1]
         earlier: Arguments = ()
         for argument in arguments:
             if argument not in line_of:
                 line_of[argument] = len(lines)
-                lines.append(_ZERO if argument == zero else _OWN if operations[argument].stage is ROW else _SHARED)
-                if argument != zero:
-                    table.append(argument)
+                if argument == zero:
+                    lines.append(_ZERO)
+                else:
+                    lines.append(_LOCAL if operations[argument].stage is ROW else _SHARED)
+                    leaves.append(argument)
             earlier += (line_of[argument],)
         line_of[member] = len(lines)
         lines.append((kind, earlier))  # type: ignore[arg-type]
-    return tuple(lines), tuple(table)
-
-
-def _singles(program: Program, positions: list[int]) -> list[Family]:
-    """One operation to an expression, with no special case for its arguments, so that there are few formulas."""
-    is_per_row = [stage is ROW for stage in program.stages].__getitem__
-    tables: defaultdict[tuple[LineKind, *tuple[bool, ...]], list[Arguments]] = defaultdict(list)
-    for position in positions:
-        kind, arguments = _lowered(program, position)
-        tables[kind, *map(is_per_row, arguments)].append((position, *arguments))
-    families = []
-    for key, found in tables.items():
-        kind, per_row = key[0], key[1:]
-        leaves = (_OWN if is_own else _SHARED for is_own in per_row)
-        families.append(Family((*leaves, (kind, tuple(range(len(per_row))))), any(per_row), found))
-    return families
+    return tuple(lines), leaves

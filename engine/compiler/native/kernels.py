@@ -1,232 +1,178 @@
-"""The kernels that work number by number, and those that run the tape.
+"""The kernels that run the tape, do elementwise arithmetic, and sum over the rows.
 
-Most tables start with a count of entries, so that a run of like steps costs one call.
+Each docstring says what the kernel's table holds. A *list* in a table starts with its length in words. Where it speaks
+of *entries*, the whole table is a list of them, so that a run of steps with the same kernel costs one call.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Callable
 
 from ...core.primitives import Primitive
 from . import layout
-from .emit import Function, Loop, Var, vector
-from .formulas import Formula, Source, as_number, compute, evaluate, leaf_sources
-from .layout import VECTORS_PER_BLOCK, Target
-
-
-class Spec(NamedTuple):
-    """Names a kernel: the function that writes it, and that function's arguments after the `Kernel`."""
-
-    write: Callable[..., Var]
-    settings: tuple[object, ...] = ()
-
-
-class Kernel(Function):
-    """A function with the kernels' signature."""
-
-    def __init__(self, name: str, target: Target) -> None:
-        super().__init__(name, "ptr", ["table", "shared", "own"])
-        self.target = target
-        self.has_fused_multiply_add = "+fma" in target.features.split(",") or "sse2" not in target.features
-        self.table, self.shared, self.own = self.parameters
-        self.vector = vector(target.lanes)
-        self.vector_bytes = target.lanes * 8
-        self.vector_offsets = range(0, target.slot_bytes, self.vector_bytes)
-
-    def header(self, field: Var | int, type: str = "i64") -> Var:
-        """A field of own memory's header."""
-        return self.own.load(type, field * 8)
-
-    def job(self, field: Var | int, type: str = "i64") -> Var:
-        """A field of the job."""
-        return self.shared.load(type, field * 8)
-
-    def array(self, field: Var | int) -> Var:
-        """The data of the NumPy array in a field of the job. NumPy's C interface fixes where the pointer is."""
-        return self.job(field, "ptr").load("ptr", object.__basicsize__)
-
-    def slot(self, offset: Var) -> list[Var]:
-        """Load the vectors of a slot."""
-        pointer = self.own.at(offset)
-        return [pointer.load(self.vector, start) for start in self.vector_offsets]
-
-    def fill(self, offset: Var, vectors: list[Var]) -> None:
-        """Store the vectors of a slot."""
-        pointer = self.own.at(offset)
-        for start, value in zip(self.vector_offsets, vectors):
-            pointer.store(value, start)
-
-    @contextmanager
-    def entries(self, *carried: Var) -> Iterator[Loop]:
-        """Loop over a counted table. `carried[0]` points to the entry; the body moves it past the entry."""
-        with self.loop(self.table.word(), self.table.at(4), *carried) as loop:
-            yield loop
-
+from .emit import Var, vector
+from .formulas import Formula, Source, as_number, compute, evaluate
+from .kernel_writer import Kernel
+from .layout import VECTORS_PER_BLOCK
 
 # ---- Running the tape ----
 
 
-def run_tape(k: Kernel, start: Var, end: Var, shared: Var, own: Var) -> None:
-    """Write the loop that calls one kernel after another."""
-    with k.repeat(start) as loop:
-        (place,) = loop.carried
-        kernel = place.load("ptr")
-        following = k.let("ptr", f"call ptr {kernel.name}({place.at(8)}, {shared}, {own})")
-        loop.carried, loop.index = [following], following.differs(end)
+def run(k: Kernel) -> None:
+    """The way in from Python, which passes a segment of tape in place of a table."""
+    k.run_segment(k.table, k.shared, k.local)
 
 
-def run(k: Kernel) -> Var:
-    """The way in from Python. Here `table` holds two pointers: the start and the end of a stretch of tape."""
-    run_tape(k, k.table.load("ptr"), k.table.load("ptr", 8), k.shared, k.own)
-    return k.table
+def _share_of(k: Kernel, count: Var) -> list[Var]:
+    """Where this part's share of `count` items starts and ends."""
+    part = k.header(layout.PART)
+    return [count * edge / k.job(layout.PART_COUNT) for edge in (part, part + 1)]
 
 
-def each_block(k: Kernel) -> Var:
-    """Table: where the block's row numbers go, the `present` slot, the length of the tape to repeat."""
-    rows, part, size = k.job(layout.SLAB_ROWS), k.header(layout.PART), k.target.block
-    first, end = (((rows + (size - 1)) / size) * edge / k.job(layout.PART_COUNT) * size for edge in (part, part + 1))
-    end = (rows < end).select(rows, end)
-    row_numbers, present = k.own.at(k.table.word(0)), k.own.at(k.table.word(1))
-    body = k.table.at(12)
-    body_end = body.at(k.table.word(2))
-    is_ordered = k.job(layout.ORDER).differs(0)
+def each_block(k: Kernel) -> None:
+    """Run the tape that follows once for each block of this part's rows.
+
+    Table: the slot for the block's row numbers, the slot that tells rows from padding, and the words of tape to repeat.
+    """
+    row_numbers, present = k.next_local(), k.next_local()
+    body = k.take(k.next_word())
+    rows, size = k.job(layout.CHUNK_ROWS), k.target.block
+    first_block, end_block = _share_of(k, (rows + (size - 1)) / size)
+    first, end = first_block * size, (end_block * size).at_most(rows)
+    has_order = k.job(layout.ORDER).differs(0)
     with k.when(first < end), k.loop(end - first, step=size) as block:
         start = first + block.index
-        left = end - start
-        count = (left < size).select(left, size)
-        k.own.store(start, layout.BLOCK_START * 8)
-        k.own.store(count, layout.BLOCK_ROWS * 8)
-        k.own.store((~is_ordered & count.equals(size)).cast("zext", "i64"), layout.BLOCK_IS_PLAIN * 8)
-        lanes, last = k.counting(size), (count - 1).spread(size)
-        row_numbers.store(start.spread(size) + (lanes < last).select(lanes, last))  # padding repeats the last row
+        count = (end - start).at_most(size)
+        k.local.store(start, layout.BLOCK_START * 8)
+        k.local.store(count, layout.BLOCK_ROWS * 8)
+        k.local.store((~has_order & count.equals(size)).cast("zext", "i64"), layout.BLOCK_IS_CONTIGUOUS * 8)
+        lanes, last = k.lane_numbers(size), (count - 1).broadcast(size)
+        row_numbers.store(start.broadcast(size) + lanes.at_most(last))  # padding repeats the last row
         present.store((lanes <= last).select(1.0, 0.0))
-        with k.when(is_ordered), k.loop(size * 8, step=8) as lane:
+        with k.when(has_order), k.loop(size * 8, step=8) as lane:
             row_numbers.store(k.array(layout.ORDER).load("i64", row_numbers.load("i64", lane.index) * 8), lane.index)
-        run_tape(k, body, body_end, k.shared, k.own)
-        k.own.store(k.constant("i64", 1), layout.HAS_SUMS * 8)
-    return body_end
+        k.run_tape(body, k.table, k.shared, k.local)
+        k.local.store(1, layout.HAS_SUMS * 8)
 
 
-# ---- Expressions ----
+# ---- Arithmetic. With `per_row` a kernel works on slots, and otherwise on cells. ----
 
 
-def expression(k: Kernel, per_row: bool, formula: Formula, interleave: bool, result_count: int = 1) -> Var:
-    """Entries: where the last lines of `formula` go, then where each of its leaves is.
+def expression(k: Kernel, per_row: bool, formula: Formula, results: tuple[int, ...], unroll: bool) -> None:
+    """Evaluate a formula, and store its lines `results`. Entries: where each leaf is, and where each result goes.
 
-    To `interleave` is to take a slot as one wide vector. That hides the latency of a long formula such as
-    exp's, but is four times the code for LLVM to compile.
+    To `unroll` is to take a slot as one wide vector, and not to loop over its four. That hides the latency of a long
+    formula such as exp's, but is four times the code for LLVM to compile.
     """
-    lanes = 1 if not per_row else k.target.block if interleave else k.target.lanes
-    memory = k.own if per_row else k.shared
-    kinds = leaf_sources(formula)
-    with k.entries() as loop:
-        (entry,) = loop.carried
-        results = [memory.at(entry.word(index)) for index in range(result_count)]
-        leaves = [
-            k.own.at(entry.word(index))
-            if kind is Source.OWN
-            else k.shared.load("double", entry.word(index)).spread(lanes)
-            for index, kind in enumerate(kinds, result_count)
-        ]
-
-        def write(offset: Var | int) -> None:
-            loaded = (leaf if leaf.is_float else leaf.load(vector(lanes), offset) for leaf in leaves)
-            lines = evaluate(formula, loaded, k.constant(vector(lanes), 0.0))
-            for result, line in zip(results, lines[-result_count:]):
-                result.store(as_number(line), offset)
-
-        if lanes == k.target.lanes:
-            with k.loop(k.target.slot_bytes, step=k.vector_bytes) as part:
-                write(part.index)
+    with k.entries():
+        if unroll or not per_row:
+            straight_line(k, per_row, formula, results)
         else:
-            write(0)
-        loop.carried = [entry.at(4 * (result_count + len(kinds)))]
-    return loop.carried[0]
+            leaves = iter([_next_leaf(k, kind, k.lanes) for kind, _ in formula if isinstance(kind, Source)])
+            places = [k.next_local() for _ in results]
+            with k.loop(k.target.slot_bytes, step=k.vector_bytes) as loop:
+                lines = evaluate(formula, lambda _: _loaded(next(leaves), k.lanes, loop.index))
+                for place, line in zip(places, results):
+                    place.store(as_number(lines[line]), loop.index)
 
 
-def reduction(k: Kernel, per_row: bool, kind: Primitive) -> Var:
-    """A sum, max, min or dot. Entries: where the result goes, how many words follow, the terms."""
+def straight_line(
+    k: Kernel, per_row: bool, formula: Formula, results: tuple[int, ...], products: tuple[tuple[int, int], ...] = ()
+) -> None:
+    """One entry of an unrolled `expression`. It can also add `products` of two lines to per-lane sums.
 
-    def read(offset: Var) -> list[Var]:
-        return k.slot(offset) if per_row else [k.shared.load("double", offset)]
+    Table: where each leaf is, where each result goes, and each product's sum. A merged step is a call of this itself,
+    because in a loop LLVM would hoist its many constants and run out of registers.
+    """
+    lanes = k.target.block if per_row else 1
+    lines = evaluate(formula, lambda source: _loaded(_next_leaf(k, source, lanes), lanes))
+    for line in results:
+        place = k.next_local() if per_row else k.next_shared()
+        place.store(as_number(lines[line]))
+    for product in products:
+        place, factors = k.next_local(), [as_number(lines[line]) for line in product]
+        total = place.load(k.vector)
+        for start in range(0, lanes, k.lanes):
+            a, b = (factor.shuffle(factor, range(start, start + k.lanes)) for factor in factors)
+            total = a.multiply_add(b, total)
+        place.store(total)
 
-    start = k.constant(
-        k.vector if per_row else "double", {Primitive.MAX: -math.inf, Primitive.MIN: math.inf}.get(kind, 0.0)
-    )
-    with k.entries() as loop:
-        (entry,) = loop.carried
-        count, terms = entry.word(1), entry.at(8)
-        with k.loop(
-            count, *[start] * (VECTORS_PER_BLOCK if per_row else 1), step=2 if kind is Primitive.DOT else 1
-        ) as term:
-            numbers = read(terms.word(term.index))
+
+def _next_leaf(k: Kernel, source: Source, lanes: int) -> Var:
+    """The leaf's value, or for a slot a pointer to it."""
+    if source is Source.SHARED:
+        return k.next_shared().load("double").broadcast(lanes)
+    return k.next_local() if source is Source.LOCAL else k.constant(vector(lanes), 0.0)
+
+
+def _loaded(leaf: Var, lanes: int, offset: Var | int = 0) -> Var:
+    return leaf if leaf.is_float else leaf.load(vector(lanes), offset)
+
+
+def reduction(k: Kernel, per_row: bool, kind: Primitive) -> None:
+    """A sum, max, min or dot. Entries: where the result goes, and a list of the terms' one or two places each."""
+
+    def next_operand() -> list[Var]:
+        return k.load_slot(k.next_local()) if per_row else [k.next_shared().load("double")]
+
+    identity = {Primitive.MAX: -math.inf, Primitive.MIN: math.inf}.get(kind, 0.0)
+    start = [k.constant(k.vector, identity)] * VECTORS_PER_BLOCK if per_row else [k.constant("double", identity)]
+    with k.entries():
+        result = k.next_local() if per_row else k.next_shared()
+        with k.entries(*start) as term:
             if kind is Primitive.DOT:
-                term.carried = list(map(Var.times_plus, numbers, read(terms.word(term.index + 1)), term.carried))
+                term.carried = list(map(Var.multiply_add, next_operand(), next_operand(), term.carried))
             else:
-                term.carried = [compute(kind, *pair) for pair in zip(term.carried, numbers)]
-        if per_row:
-            k.fill(entry.word(), term.carried)
-        else:
-            k.shared.store(term.carried[0], entry.word())
-        loop.carried = [terms.at(count * 4)]
-    return loop.carried[0]
+                term.carried = [compute(kind, *pair) for pair in zip(term.carried, next_operand())]
+        k.store_slot(result, term.carried)
 
 
-def pick(k: Kernel, per_row: bool, options_per_row: bool) -> Var:
-    """Entries: where the result goes, how many words follow, the index, the options."""
-    memory = k.own if per_row else k.shared
-    with k.entries() as loop:
-        (entry,) = loop.carried
-        result, count, indices = memory.at(entry.word(0)), entry.word(1), memory.at(entry.word(2))
-        limit = (count - 1).cast("sitofp", "double")
+def pick(k: Kernel, per_row: bool, options_per_row: bool) -> None:
+    """Choose an option by its index. Entries: where the result goes, the index, and a list of the options."""
+    memory = k.local if per_row else k.shared
+    with k.entries():
+        result, indices, count = memory.at(k.next_word()), memory.at(k.next_word()), k.next_word()
+        options, limit = k.take(count), count.cast("sitofp", "double")
         with k.loop(k.target.slot_bytes if per_row else 8, step=8) as lane:
             index = indices.load("double", lane.index)
-            # A bad index raises the alarm elsewhere. Here it must only not read outside the table.
-            index = ((index >= 0.0) & (index < limit)).select(index, 0.0).cast("fptosi", "i64")
-            option = entry.at(12).word(index)
-            picked = k.own.load("double", option + lane.index) if options_per_row else k.shared.load("double", option)
+            # The program's own checks report a bad index. Here it must only not read outside the table.
+            option = options.word(((index >= 0.0) & (index < limit)).select(index, 0.0).cast("fptosi", "i64"))
+            picked = k.local.load("double", option + lane.index) if options_per_row else k.shared.load("double", option)
             result.store(picked, lane.index)
-        loop.carried = [entry.at(8 + count * 4)]
-    return loop.carried[0]
 
 
-# ---- Sums over the rows ----
+# ---- Sums over the rows. `sums.py` explains the two kinds. ----
 
 
-def clear(k: Kernel) -> Var:
-    """Table: the start and the size of the sums that are kept lane by lane. The first block writes over the others."""
-    sums = k.own.at(k.table.word(0))
-    k.own.store(k.constant("i64", 0), layout.HAS_SUMS * 8)
-    with k.when(k.table.word(1) > 0), k.loop(k.table.word(1), step=k.vector_bytes) as loop:
+def clear(k: Kernel) -> None:
+    """Table: the start and the size of the per-lane sums. Matrix sums need no clearing: the first block sets them."""
+    sums, size = k.next_local(), k.next_word()
+    k.local.store(0, layout.HAS_SUMS * 8)
+    with k.when(size > 0), k.loop(size, step=k.vector_bytes) as loop:
         sums.store(k.constant(k.vector, 0.0), loop.index)
-    return k.table.at(8)
 
 
-def accumulate(k: Kernel, width: int) -> Var:
-    """Multiply slots by `width` common slots, which stay in registers, and add to sums kept lane by lane.
+def accumulate(k: Kernel, width: int) -> None:
+    """Multiply slots by each of `width` common slots, which stay in registers, and add the products to per-lane sums.
 
-    Entries: the common slots, how many words follow, and for each other slot, itself and its `width` sums.
+    Entries: the common slots, and a list that has for each other slot itself and its `width` sums.
     """
-    with k.entries() as loop:
-        (entry,) = loop.carried
-        commons = [k.slot(entry.word(index)) for index in range(width)]
-        count, products = entry.word(width), entry.at(4 * (width + 1))
-        with k.loop(count, step=1 + width) as product:
-            words = products.at(product.index * 4)
-            slot, places = k.own.at(words.word()), [k.own.at(words.word(1 + index)) for index in range(width)]
+    with k.entries():
+        commons = [k.load_slot(k.next_local()) for _ in range(width)]
+        with k.entries():
+            slot, places = k.next_local(), [k.next_local() for _ in range(width)]
             totals = [place.load(k.vector) for place in places]
             for offset, factors in zip(k.vector_offsets, zip(*commons)):
                 numbers = slot.load(k.vector, offset)
-                totals = [factor.times_plus(numbers, total) for factor, total in zip(factors, totals)]
+                totals = [factor.multiply_add(numbers, total) for factor, total in zip(factors, totals)]
             for place, total in zip(places, totals):
                 place.store(total)
-        loop.carried = [products.at(count * 4)]
-    return loop.carried[0]
 
 
-def _adding_the_parts(k: Kernel, lanes: int) -> Callable[[Var], Var]:
-    """From where the first part has a sum, gives the total. The order is fixed, whichever threads did the work."""
+def _adder_of_parts(k: Kernel, lanes: int) -> Callable[[Var], Var]:
+    """A function from a pointer to the first part's sum to the total of all the parts.
+
+    They are added in order, so the total does not depend on which thread ran which part.
+    """
     count, stride = k.job(layout.PART_COUNT), k.job(layout.PART_STRIDE)
 
     def add_up(first: Var) -> Var:
@@ -238,43 +184,40 @@ def _adding_the_parts(k: Kernel, lanes: int) -> Callable[[Var], Var]:
     return add_up
 
 
-def average(k: Kernel, across_lanes: bool) -> Var:
-    """Table: the start and the size of some sums, and where in shared memory their means go."""
-    sums, means = k.own.at(k.table.word(0)), k.shared.at(k.table.word(2))
-    rows, add_up = k.job(layout.ROW_COUNT).cast("sitofp", "double"), _adding_the_parts(k, k.target.lanes)
-    share = (1 / rows).spread(k.target.lanes)
-    with k.loop(k.table.word(1), means, step=k.vector_bytes) as loop:
+def average(k: Kernel, per_lane: bool) -> None:
+    """Turn sums into means. Table: the start and the size of the sums, and where in shared memory the means go."""
+    sums, size, means = k.next_local(), k.next_word(), k.next_shared()
+    rows, add_up = k.job(layout.ROW_COUNT).cast("sitofp", "double"), _adder_of_parts(k, k.lanes)
+    reciprocal = (1 / rows).broadcast(k.lanes)
+    with k.loop(size, means, step=k.vector_bytes) as loop:
         total, mean = add_up(sums.at(loop.index)), loop.carried[0]
-        while across_lanes and total.lanes > 1:
+        while per_lane and total.lanes > 1:
             half = total.lanes // 2
             total = total.shuffle(total, range(half)) + total.shuffle(total, range(half, 2 * half))
-        mean.store(total / rows if across_lanes else total * share)
+        mean.store(total / rows if per_lane else total * reciprocal)
         loop.carried = [mean.at(8 * total.lanes)]
-    return k.table.at(12)
 
 
-# ---- Results ----
+def store_totals(k: Kernel, lanes: int, from_sums: bool) -> None:
+    """Copy numbers to the array of totals, `lanes` at a time, and note in the job if any is NaN.
 
-
-def store_totals(k: Kernel, lanes: int, from_sums: bool) -> Var:
-    """Entries: a place in shared memory, and one in the totals. Notes in the job if any is NaN.
-
-    If they come `from_sums`, the first place is in own memory, and each part averages and stores its share of them.
+    Table: a count, and that many pairs of a cell and an offset in the totals. With `from_sums`, a sum in local memory
+    stands in place of the cell, and each part averages and stores its share of the pairs.
     """
-    totals, count, entries = k.array(layout.TOTALS), k.table.word(), k.table.at(4)
+    totals, count = k.array(layout.TOTALS), k.next_word()
+    entries = k.take(count * 2)
     first, end = k.constant("i64", 0), count
     if from_sums:
-        part, add_up = k.header(layout.PART), _adding_the_parts(k, lanes)
-        first, end = (count * edge / k.job(layout.PART_COUNT) for edge in (part, part + 1))
-        sums = k.own.at(0 - part * k.job(layout.PART_STRIDE))
-        share = (1 / k.job(layout.ROW_COUNT).cast("sitofp", "double")).spread(lanes)
+        first, end = _share_of(k, count)
+        add_up = _adder_of_parts(k, lanes)
+        first_part = k.local.at(0 - k.header(layout.PART) * k.job(layout.PART_STRIDE))
+        reciprocal = (1 / k.job(layout.ROW_COUNT).cast("sitofp", "double")).broadcast(lanes)
     with k.when(first < end):
         with k.loop(end - first, entries.at(first * 8), k.constant(vector(lanes, "i1"), 0)) as loop:
             entry, saw_nan = loop.carried
             place = entry.word(0)
-            numbers = add_up(sums.at(place)) * share if from_sums else k.shared.load(vector(lanes), place)
+            numbers = add_up(first_part.at(place)) * reciprocal if from_sums else k.shared.load(vector(lanes), place)
             totals.store(numbers, entry.word(1))
             loop.carried = [entry.at(8), saw_nan | numbers.differs(numbers)]
         with k.when(loop.carried[1].any()):
-            k.shared.store(k.constant("i64", 1), layout.SAW_NAN * 8)
-    return entries.at(count * 8)
+            k.shared.store(1, layout.SAW_NAN * 8)

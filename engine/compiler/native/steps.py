@@ -1,19 +1,28 @@
-"""A step: one call of one kernel."""
+"""A step is one call of one kernel, before its numbers have been given addresses."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from .kernels import Spec
-
-# One kernel's work: the kernel, its table, and the positions that it writes and that it reads. The table
-# holds positions, which become addresses later, and `literal` numbers. There can be a million: hence a tuple.
-Step = tuple[Spec, Sequence[int], Sequence[int], Sequence[int]]
+from .kernel_writer import Spec
 
 
-def step(kernel: Spec, table: Sequence[int], writes: Sequence[int] = (), reads: Sequence[int] = ()) -> Step:
-    """A step, by default one that touches no slot."""
-    return kernel, table, writes, reads
+class Step(NamedTuple):
+    """`table` holds positions, which `tape` turns into addresses, and `literal` numbers.
+
+    `writes` and `reads` are the positions that the step sets and uses. They tell `tape` how long a slot is needed.
+    """
+
+    kernel: Spec
+    table: Sequence[int]
+    writes: Sequence[int] = ()
+    reads: Sequence[int] = ()
 
 
 def literal(number: int) -> int:
-    """Marks a table entry as a plain number. Positions are never negative."""
-    return ~int(number)
+    """Mark a word of a table as a plain number. The mark is a negative sign, which no position has."""
+    return ~number
+
+
+def with_length(words: Sequence[int]) -> list[int]:
+    """A list as a table holds it, and as `Kernel.entries` reads it."""
+    return [literal(len(words)), *words]

@@ -1,4 +1,11 @@
-"""Gives every number an address, and writes the steps out as a tape."""
+"""Gives every number an address, and encodes the steps as a tape of 32-bit words.
+
+Each call on the tape is a kernel's address, in two words, and then its table. The tape has these sections:
+
+    before the rows | clear the sums | each_block | for each row | direct totals | means, after the rows, other totals
+
+A small job runs all of it in one call. A large one runs *segments* of it, those in the middle once for each part.
+"""
 
 import itertools
 
@@ -7,116 +14,96 @@ import numpy as np
 from ..ir.program import AFTER, BEFORE, ROW, Program
 from . import kernels
 from .jit import machine_code
-from .kernels import Spec
-from .layout import ALIGNMENT, Target, aligned
+from .kernel_writer import Spec
+from .layout import ALIGNMENT, Allocator, Target
 from .merging import merged
 from .schedule import Schedule
-from .steps import Step, literal, step
+from .steps import Step, literal
 from .sums import Sums
 
-# The kernels whose table is a count of entries. They read all of an entry before they write its results.
-_COUNTED = frozenset(
-    {
-        kernels.expression,
-        kernels.reduction,
-        kernels.pick,
-        kernels.accumulate,
-    }
-)
-_CALL = literal(0), literal(0)  # room for the kernel's address
-_COUNTED_CALL = *_CALL, literal(1)
+# The kernels whose table is a list of entries, where a step is one entry. They read all of an entry's operands before
+# they write its results, so a result may take over an operand's slot.
+_TAKE_ENTRIES = frozenset({kernels.expression, kernels.reduction, kernels.pick, kernels.accumulate})
+_ROOM_FOR_AN_ADDRESS = literal(0), literal(0)
 
 
 class Tape:
-    """A program ready to run, with the sizes of the memory that it needs."""
+    """A program that is ready to run, with the sizes of the memory that it needs."""
 
     def __init__(self, program: Program, target: Target, merges: bool = False) -> None:
         self.target = target
         schedule = Schedule(program, target)
-        if merges:
-            schedule.steps[ROW] = merged(schedule.steps[ROW])
+        body = merged(schedule.steps[ROW]) if merges else schedule.steps[ROW]
         self.work_per_row = schedule.work / target.lanes
 
-        # A number's shared cell is simply at its position, so the parameters are one stretch at the start.
-        self._addresses = np.arange(0, 8 * len(schedule.stages), 8)
-        self.shared_size = aligned(8 * len(program.operations))
-        self.own_size = ALIGNMENT  # the header
-        for place in schedule.row_numbers, schedule.spare, schedule.present:
-            self._addresses[place] = self._reserve(target.slot_bytes)
-        self._addresses[schedule.flipped] = self._reserve(4 * target.lanes * target.slot_bytes)
-        sums = Sums(schedule, self._addresses, self.own_size, self.shared_size)
-        self.sums_size, self.own_size, self.shared_size = sums.own_size - self.own_size, sums.own_size, sums.shared_size
-        self._place_slots(schedule)
+        # A number's cell is simply at its position, so the parameters lie together at the start of shared memory.
+        addresses = np.arange(0, 8 * len(schedule.has_slot), 8)
+        shared, local = Allocator(8 * len(program.operations)), Allocator(ALIGNMENT)  # the header comes first
+        for place in schedule.row_numbers, schedule.unused_column, schedule.present:
+            addresses[place] = local.take(target.slot_bytes)
+        addresses[schedule.transposed] = local.take(4 * target.lanes * target.slot_bytes)
+        sums_start = local.size
+        sums = Sums(schedule, addresses, local, shared)
+        self.shared_size, self.sums_size = shared.size, local.size - sums_start
+        self.local_size = self._allocate_slots(body, schedule.has_slot, addresses.data, local.size)
 
-        body = schedule.steps[ROW]
-        loop = [step(Spec(kernels.each_block), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
+        loop = [Step(Spec(kernels.each_block), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
         ending = sums.averaging + schedule.steps[AFTER] + sums.storing
-        self._write([schedule.steps[BEFORE], sums.clearing, loop, body, sums.collecting, ending])
+        self._encode([schedule.steps[BEFORE], sums.clearing, loop, body, sums.storing_directly, ending], addresses)
 
-    def _reserve(self, size: int) -> int:
-        start = self.own_size
-        self.own_size += aligned(size)
-        return start
+    def _allocate_slots(self, body: list[Step], has_slot: list[bool], addresses: memoryview, start: int) -> int:
+        """Linear-scan allocation, run backward: a slot is taken at a number's last use and freed where it is written.
 
-    def _place_slots(self, schedule: Schedule) -> None:
-        """Give each of a row's numbers a slot, from its last use back to where it is written.
-
-        The slot freed last is the first to be used again, because it is the likeliest to be in the cache.
+        The slot freed last is used again first, because it is the likeliest to be in the cache. Gives the slots' end.
         """
-        addresses, stages, free = self._addresses.data, schedule.stages, list[int]()
-        unused = itertools.count(self.own_size, self.target.slot_bytes)
-        is_placed = bytearray(len(stages))
-        for kernel, _, writes, reads in reversed(schedule.steps[ROW]):
-            in_place = kernel.write in _COUNTED
-            if in_place:
+        free: list[int] = []
+        fresh = itertools.count(start, self.target.slot_bytes)
+        needs_slot = has_slot[:]
+        for kernel, _, writes, reads in reversed(body):
+            may_overwrite = kernel.write in _TAKE_ENTRIES
+            if may_overwrite:
                 for position in writes:
                     free.append(addresses[position])
             for position in reads:
-                if not is_placed[position] and stages[position] is ROW:
-                    is_placed[position] = True
-                    addresses[position] = free.pop() if free else next(unused)
-            if not in_place:
+                if needs_slot[position]:
+                    needs_slot[position] = False
+                    addresses[position] = free.pop() if free else next(fresh)
+            if not may_overwrite:
                 free += [addresses[position] for position in writes]
-        self.own_size = next(unused)
+        return next(fresh)
 
-    def _write(self, sections: list[list[Step]]) -> None:
+    def _encode(self, sections: list[list[Step]], addresses: np.ndarray) -> None:
         words: list[int] = []
-        places, specs, marks = [], [], [0]
+        call_starts, specs, section_ends = [], [], []
         for section in sections:
-            running = None  # the kernel whose counted table can take another entry
+            growing = None  # the kernel of the latest call, if its table can take another entry
             for kernel, table, _, _ in section:
-                if kernel == running:
-                    words[places[-1] + 2] -= 1  # a literal counts downward
-                else:
-                    places.append(len(words))
+                if kernel != growing:
+                    call_starts.append(len(words))
                     specs.append(kernel)
-                    running = kernel if kernel.write in _COUNTED else None
-                    words += _CALL if running is None else _COUNTED_CALL
+                    words += _ROOM_FOR_AN_ADDRESS
+                    growing = kernel if kernel.write in _TAKE_ENTRIES else None
+                    if growing:
+                        words.append(literal(0))
+                if growing:
+                    words[call_starts[-1] + 2] -= len(table)  # the list grows, since a literal is negated
                 words += table
-            marks.append(len(words))
-        _, clearing, loop, body, collecting, ending, end = marks
+            section_ends.append(len(words))
+        clearing, loop, body, direct, ending, end = section_ends  # each is where the section of that name starts
         if body > loop:
-            words[body - 1] = literal(4 * (collecting - body))
+            words[body - 1] = literal(direct - body)
 
         entries = np.fromiter(words, np.int64, len(words))
-        self.words = np.where(entries < 0, ~entries, self._addresses[np.maximum(entries, 0)]).astype(np.uint32)
-        distinct = dict(zip(map(id, specs), specs))  # a long formula is slow to hash, and most are one object
-        self._code = machine_code(self.target, [Spec(kernels.run), *distinct.values()])
+        self._words = np.where(entries < 0, ~entries, addresses[np.maximum(entries, 0)]).astype(np.uint32)
+        distinct = {id(spec): spec for spec in specs}  # a formula is slow to hash, and most calls share their Spec
+        self._code = machine_code(self.target, distinct.values())
         address_of = {identity: self._code[spec].address for identity, spec in distinct.items()}
-        pointers = np.fromiter(map(address_of.__getitem__, map(id, specs)), np.uint64)
-        self.words[np.add.outer(places, [0, 1])] = pointers.view(np.uint32).reshape(-1, 2)
+        pointers = np.array([address_of[id(spec)] for spec in specs], np.uint64)
+        self._words[np.add.outer(call_starts, [0, 1])] = pointers.view(np.uint32).reshape(-1, 2)
 
-        self.entry_point = self._code[Spec(kernels.run)].address
-        # The stretches of tape, as pairs of pointers. An empty one is None.
-        ranges = [
-            (0, end),
-            (0, clearing),
-            (clearing, collecting),
-            (loop, collecting),
-            (collecting, ending),
-            (ending, end),
-        ]
-        self._stretches = self.words.ctypes.data + 4 * np.array(ranges, dtype=np.uint64)
-        self.everything, self.before, self.first_rows, self.more_rows, self.collecting, self.after = (
-            stretch.ctypes.data if stretch[0] < stretch[1] else None for stretch in self._stretches
+        # Each segment is the address of its two ends, or 0 if it is empty.
+        ranges = (0, end), (0, clearing), (clearing, direct), (loop, direct), (direct, ending), (ending, end)
+        self._segments = self._words.ctypes.data + 4 * np.array(ranges, np.uint64)
+        self.everything, self.before, self.first_chunk, self.later_chunk, self.direct_totals, self.after = (
+            ends.ctypes.data if ends[0] < ends[1] else 0 for ends in self._segments
         )

@@ -1,9 +1,12 @@
-"""sin, cos and their inverses on whole vectors. Each polynomial is a Chebyshev fit by mpmath, lowest power first."""
+"""The trigonometric functions and their inverses on whole vectors, by range reduction as in `vector_math`.
+
+Each polynomial is a Chebyshev fit by mpmath, with its lowest power first.
+"""
 
 import math
 
 from .emit import Var
-from .vector_math import ROUNDER, series
+from .vector_math import ROUNDER, polynomial
 
 # π/2 in four parts. The first three have 33 bits, so their products with a count of quarter turns are exact.
 _QUARTER_TURN = tuple(
@@ -36,16 +39,19 @@ _ASIN = (
 
 def _reduced(x: Var) -> tuple[Var, ...]:
     """With x = k π/2 + r: sin r, cos r, k as an integer's low bits, and whether x is far. sin and cos share these."""
-    if "reduced" not in x.memo:
-        shifted = x.times_plus(2 / math.pi, ROUNDER)
+    if not x.reduced_angle:
+        shifted = x.multiply_add(2 / math.pi, ROUNDER)
         k, r = shifted - ROUNDER, x
         for part in _QUARTER_TURN:
-            r = k.times_plus(-part, r)
+            r = k.multiply_add(-part, r)
         z = r * r
-        sine, cosine = (r * z).times_plus(series(z, _SIN), r), z.times_plus(z.times_plus(series(z, _COS), -0.5), 1.0)
+        sine, cosine = (
+            (r * z).multiply_add(polynomial(z, _SIN), r),
+            z.multiply_add(z.multiply_add(polynomial(z, _COS), -0.5), 1.0),
+        )
         sine = x.equals(0.0).select(x, sine)  # sin −0 is −0
-        x.memo["reduced"] = sine, cosine, shifted.cast("bitcast", "i64"), abs(x) > _FAR
-    return x.memo["reduced"]
+        x.reduced_angle = sine, cosine, shifted.cast("bitcast", "i64"), abs(x) > _FAR
+    return x.reduced_angle
 
 
 def _is_odd(k: Var) -> Var:
@@ -53,38 +59,40 @@ def _is_odd(k: Var) -> Var:
 
 
 def _negated_by_bit_1(x: Var, k: Var) -> Var:
+    """−x where k mod 4 is 2 or 3, which is the half turn where the sine is negative. Otherwise x."""
     return (x.cast("bitcast", "i64") ^ ((k >> 1) << 63)).cast("bitcast", "double")
 
 
 def sin(x: Var) -> Var:
     """The sine."""
     sine, cosine, k, is_far = _reduced(x)
-    return _negated_by_bit_1(_is_odd(k).select(cosine, sine), k).unless(is_far, "sin", x)
+    return _negated_by_bit_1(_is_odd(k).select(cosine, sine), k).with_fallback(is_far, "sin", x)
 
 
 def cos(x: Var) -> Var:
     """The cosine."""
     sine, cosine, k, is_far = _reduced(x)
-    return _negated_by_bit_1(_is_odd(k).select(sine, cosine), k + 1).unless(is_far, "cos", x)
+    return _negated_by_bit_1(_is_odd(k).select(sine, cosine), k + 1).with_fallback(is_far, "cos", x)
 
 
 def tan(x: Var) -> Var:
     """The tangent."""
     sine, cosine, k, is_far = _reduced(x)
-    return (_is_odd(k).select(-cosine, sine) / _is_odd(k).select(sine, cosine)).unless(is_far, "tan", x)
+    return (_is_odd(k).select(-cosine, sine) / _is_odd(k).select(sine, cosine)).with_fallback(is_far, "tan", x)
 
 
 def _odd_series(t: Var, coefficients: tuple[float, ...], low: Var | float = 0.0) -> Var:
+    """t + t³ P(t²) + low, where P has these coefficients."""
     z = t * t
-    return t + (t * z).times_plus(series(z, coefficients), low)
+    return t + (t * z).multiply_add(polynomial(z, coefficients), low)
 
 
 def _angle(y: Var, x: Var) -> Var:
-    """Of a point with no negative coordinate, measured from the nearest of 0, π/4 and π/2."""
+    """The angle of a point with no negative coordinate, measured from the nearest of 0, π/4 and π/2."""
     is_low, is_high = y < x * math.tan(math.pi / 8), x < y * math.tan(math.pi / 8)
     t = is_low.select(y, is_high.select(-x, y - x)) / is_low.select(x, is_high.select(y, y + x))
     turns = is_low.select(0.0, is_high.select(1.0, 0.5))
-    return turns.times_plus(_HALF_PI, _odd_series(t, _ATAN, turns * _HALF_PI_LOW))
+    return turns.multiply_add(_HALF_PI, _odd_series(t, _ATAN, turns * _HALF_PI_LOW))
 
 
 def atan(x: Var) -> Var:
@@ -96,23 +104,23 @@ def atan2(y: Var, x: Var) -> Var:
     """The angle of the point (x, y)."""
     angle, size = _angle(abs(y), abs(x)), abs(x) + abs(y)
     angle = (x < 0.0).select(math.pi - (angle - 2 * _HALF_PI_LOW), angle).intrinsic("copysign", y)
-    return angle.unless((size < 1e-300) | (size > 1e300), "atan2", y, x)
+    return angle.with_fallback((size < 1e-300) | (size > 1e300), "atan2", y, x)
 
 
-def _half_or_whole(x: Var) -> tuple[Var, Var]:
-    """Whether |x| is above ½. If not, asin |x|; if so, half of acos |x|."""
+def _reduced_asin(x: Var) -> tuple[Var, Var]:
+    """Whether |x| is above ½, and an angle of at most π/6: half of acos |x| if it is, and otherwise asin |x|."""
     is_large = abs(x) > 0.5
     return is_large, _odd_series(is_large.select((0.5 - 0.5 * abs(x)).intrinsic("sqrt"), abs(x)), _ASIN)
 
 
 def asin(x: Var) -> Var:
     """The angle that has this sine."""
-    is_large, angle = _half_or_whole(x)
-    return is_large.select(_HALF_PI - angle.times_plus(2.0, -_HALF_PI_LOW), angle).intrinsic("copysign", x)
+    is_large, angle = _reduced_asin(x)
+    return is_large.select(_HALF_PI - angle.multiply_add(2.0, -_HALF_PI_LOW), angle).intrinsic("copysign", x)
 
 
 def acos(x: Var) -> Var:
     """The angle that has this cosine."""
-    is_large, angle = _half_or_whole(x)
+    is_large, angle = _reduced_asin(x)
     near_ends = (x > 0.0).select(2 * angle, math.pi - 2 * (angle - _HALF_PI_LOW))
     return is_large.select(near_ends, _HALF_PI - (angle.intrinsic("copysign", x) - _HALF_PI_LOW))

@@ -5,9 +5,11 @@ value, and what rounding lost. That takes a fused multiply-add; without one, the
 """
 
 import math
+from functools import reduce
+from operator import mul, truediv
 
 from .emit import Var
-from .vector_math import LN2_HIGH, LN2_LOW, exp, exponent_and_fraction, series, with_edges_of_log
+from .vector_math import LN2_HIGH, LN2_LOW, exp, exponent_and_fraction, polynomial, with_special_cases_of_log
 
 Pair = tuple[Var, Var]
 
@@ -23,26 +25,28 @@ SMALL_POWERS = frozenset({-3.0, -2.0, -1.5, -1.0, -0.5, 0.5, 1.5, 2.0, 3.0, 4.0}
 
 
 def _product(a: Pair, b: tuple[Var | float, Var | float]) -> Pair:
+    """a × b in twice the precision. A fused multiply-add gives the rounding error of a product exactly."""
     high = a[0] * b[0]
-    return high, a[1].times_plus(b[0], a[0].times_plus(b[1], a[0].times_plus(b[0], -high)))
+    return high, a[1].multiply_add(b[0], a[0].multiply_add(b[1], a[0].multiply_add(b[0], -high)))
 
 
 def _sum(larger: Var, smaller: Var, low: Var) -> Pair:
+    """The sum of the three in twice the precision. `low` is already as small as a rounding error."""
     high = larger + smaller
     return high, low + (smaller - (high - larger))
 
 
 def _log(x: Var) -> Pair:
-    """As `vector_math.log`, for a finite x above 0."""
+    """ln x in twice the precision, for a finite x above 0. The method is that of `vector_math.log`."""
     k, f = exponent_and_fraction(x)
     reciprocal = 1 / (2 + f)
     s = f * reciprocal
-    s_low = s.times_plus(-f, s.times_plus(-2.0, f)) * reciprocal  # f − s (2 + f), with nothing lost
+    s_low = s.multiply_add(-f, s.multiply_add(-2.0, f)) * reciprocal  # f − s (2 + f), with nothing lost
     square = _product((s, s_low), (s, s_low))
     cube = _product(square, (s, s_low))
     third, third_low = _product(cube, _TWO_THIRDS)
-    low = (cube[0] * square[0]).times_plus(series(square[0], _LOG_TAIL), s_low.times_plus(2.0, third_low))
-    high, low = _sum(k * LN2_HIGH, *_sum(2 * s, third, k.times_plus(LN2_LOW, low)))
+    low = (cube[0] * square[0]).multiply_add(polynomial(square[0], _LOG_TAIL), s_low.multiply_add(2.0, third_low))
+    high, low = _sum(k * LN2_HIGH, *_sum(2 * s, third, k.multiply_add(LN2_LOW, low)))
     return _sum(high, low, x.like(0.0))
 
 
@@ -50,16 +54,16 @@ def _log_to_base(x: Var, name: str, factor: tuple[float, float]) -> Var:
     if not x.function.has_fused_multiply_add:
         return x.library_call(name)
     high, low = _product(_log(x), factor)
-    return with_edges_of_log(x, high + low)
+    return with_special_cases_of_log(x, high + low)
 
 
 def log2(x: Var) -> Var:
-    """Exact for a power of 2."""
+    """The logarithm to base 2, which is exact for a power of 2."""
     return _log_to_base(x, "log2", _LOG2_E)
 
 
 def log10(x: Var) -> Var:
-    """Exact for a power of 10."""
+    """The logarithm to base 10, which is exact for a power of 10."""
     return _log_to_base(x, "log10", _LOG10_E)
 
 
@@ -69,26 +73,18 @@ def pow(x: Var, y: Var) -> Var:
         return x.library_call("pow", y)
     high, low = _product(_log(abs(x)), (y, 0.0))
     size = exp(high)
-    size = x.equals(0.0).select(0.0, size.times_plus(low, size))
+    size = x.equals(0.0).select(0.0, size.multiply_add(low, size))
     is_whole, is_even = y.intrinsic("floor").equals(y), (0.5 * y).intrinsic("floor").equals(0.5 * y)
     result = is_whole.select(is_even.select(size, size.intrinsic("copysign", x)), (x < 0.0).select(math.nan, size))
     is_ordinary = (abs(x) < math.inf) & (x.equals(0.0).select(y > 0.0, (abs(y) < 1e300) & (high < 709.0)))
-    return result.unless(~is_ordinary, "pow", x, y)
+    return result.with_fallback(~is_ordinary, "pow", x, y)
 
 
 def small_power(x: Var, exponent: float) -> Var:
     """x to one of SMALL_POWERS, without the C library."""
     whole, half = divmod(abs(exponent), 1)
-    result = None
+    factors = [x] * int(whole)
     if half:
         x = x.equals(-math.inf).select(math.inf, x + 0.0)  # pow, unlike sqrt, drops the sign of -inf and -0
-        result = x.intrinsic("sqrt")
-    if exponent < 0:
-        result = 1 / (x if result is None else result)
-        for _ in range(int(whole) - (not half)):
-            result = result / x
-        return result
-    for _ in range(int(whole)):
-        result = x if result is None else result * x
-    assert result is not None
-    return result
+        factors = [x.intrinsic("sqrt")] + [x] * int(whole)
+    return reduce(mul, factors) if exponent > 0 else reduce(truediv, factors, x.like(1.0))

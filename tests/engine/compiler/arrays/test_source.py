@@ -66,7 +66,7 @@ def test_invalid_input_gives_nan_and_not_a_plausible_number(printed):
 
 
 @pytest.mark.parametrize("library", ["jax.numpy", "torch"])
-def test_the_same_text_runs_on_the_peers(library, catalogue, points, ours, assert_close):
+def test_the_same_text_runs_on_jax_and_pytorch(library, catalogue, points, ours, assert_close):
     if not importlib.util.find_spec(library.partition(".")[0]):
         pytest.skip("it comes with the bench extra")
     p, jobs, expected = cg.array([0.1, 0.2, 0.7]), [], []

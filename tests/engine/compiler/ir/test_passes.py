@@ -5,7 +5,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import nn
-from cleargrad.engine.compiler.arrays.groups import one_term_to_a_mean
+from cleargrad.engine.compiler.arrays.groups import split_means
 from cleargrad.engine.compiler.ir.matrices import matrix_products, outer_products
 from cleargrad.engine.compiler.ir.passes import PASSES, drop_dead_code, form_dots, optimize
 from cleargrad.engine.compiler.ir.program import AFTER, BEFORE, ROW, Matrix, Operation
@@ -29,7 +29,7 @@ def chain(emit, terms):
     return total
 
 
-def test_dead_code_goes(write_program):
+def test_dead_code_is_removed(write_program):
     program = write_program(lambda emit, w, x, _: [emit("SIN", emit("EXP", x[0])), emit("COS", x[0])][1:], 0, 1)
     assert (computed(program), computed(drop_dead_code(program))) == (["EXP", "SIN", "COS"], ["COS"])
 
@@ -76,7 +76,7 @@ def test_each_pass_leaves_a_sound_program(expression, ours):
     with trace.recording.open():
         gradients = [gradient_program(trace, guard, padded=padded) for guard in Guard for padded in (True, False)]
         for program in forward_program(trace), *gradients:
-            for improve in *PASSES, one_term_to_a_mean:
+            for improve in *PASSES, split_means:
                 verify(program)
                 program = improve(program)
             verify(program)
@@ -93,7 +93,7 @@ def test_each_pass_keeps_the_numbers(interpret, eagerly, draws):
     trace = Trace(row_loss, list(W.flat), [Argument("x", (4,))])
     with trace.recording.open():
         program = gradient_program(trace, Guard.NONE, padded=False)
-    for improve in *PASSES, one_term_to_a_mean:
+    for improve in *PASSES, split_means:
         before, program = computed(program), improve(program)
         np.testing.assert_allclose(interpret(program, cg.data(W).ravel(), X)[0], [0, mean, *gradient], rtol=1e-13)
         assert improve is drop_dead_code or computed(program) != before

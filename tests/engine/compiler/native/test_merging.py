@@ -6,7 +6,7 @@ import pytest
 import cleargrad as cg
 from cleargrad import nn
 from cleargrad.engine.compiler import cache
-from cleargrad.engine.compiler.native import merging, runtime
+from cleargrad.engine.compiler.native import merging, runtime, tape
 
 model = nn.MLP(3, [7, 5, 3], activation=["relu", "tanh", "linear"], seed=0)
 w = model.parameters()
@@ -22,9 +22,9 @@ w = model.parameters()
     ],
 )
 @pytest.mark.parametrize("vector_bits", [None, 128])
-def test_no_bit_changes(function, vector_bits, draws, monkeypatch):
+def test_merging_changes_no_bit_of_any_result(function, vector_bits, draws, monkeypatch):
     arguments, merged = (cg.data(w), draws.normal(size=(37, 3)), draws.integers(1, 3, size=37)), []
-    monkeypatch.setattr(merging, "step", lambda *parts: merged.append(parts) or parts)
+    monkeypatch.setattr(tape, "merged", lambda steps: merged.append(steps) or merging.merged(steps))
 
     def results():
         cache.recent.clear()

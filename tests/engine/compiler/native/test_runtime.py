@@ -63,7 +63,7 @@ def test_calls_from_several_threads_at_once(wide_job):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_after_fork(wide_job):
+def test_threads_and_compiling_work_in_a_forked_child(wide_job):
     row_loss, parameters, X, y = wide_job
     fast = cg.compile(row_loss, parameters, threads=2)
     expected = fast.backward(X, y)
@@ -148,7 +148,7 @@ def test_threads_follow_a_containers_quota(groups, files, expected, tmp_path, mo
 
 @pytest.mark.parametrize("length", [5, 40_003, 65_536])
 @pytest.mark.parametrize("threads", [1, 3])
-def test_an_update_in_place(length, threads, draws):
+def test_an_update_in_place_matches_numpy_with_any_count_of_threads(length, threads, draws):
     arrays, gradient = draws.normal(size=(2, length)), draws.normal(size=length)
     in_place = choose_backend("native", threads).in_place(nn.SGD.update, arrays)
     in_place.apply(gradient, (0.1, 0.5, 0.0))
