@@ -43,11 +43,11 @@ def members(container: object) -> Members:
         return ((str(key), item) for key, item in container.items())
     if isinstance(container, np.ndarray):
         return enumerate(np.atleast_1d(container)) if container.dtype == object else ()
-    if not (is_searched(container) and searches_objects.get()):
-        return ()
     kind: type = type(container)
+    if not (_is_searched_class(kind) and searches_objects.get()):
+        return ()
     found = [*getattr(container, "__dict__", {}).items()]
-    found += [(name, getattr(container, name, None)) for name in _slots_of(kind)]
+    found += [(name, getattr(container, name, None)) for name in _attributes_outside_the_dict(kind)]
     return [(name, item) for name, item in found if type(item) not in _SCALARS and not name.startswith("__")]
 
 
@@ -65,7 +65,8 @@ def _is_searched_class(kind: type) -> bool:
 
 
 @lru_cache(256)
-def _slots_of(kind: type) -> list[str]:
+def _attributes_outside_the_dict(kind: type) -> list[str]:
+    """Its slots, and the fields of a base class that is written in C, such as `functools.partial`'s `args`."""
     return [name for base in kind.__mro__ for name, slot in vars(base).items() if type(slot) is MemberDescriptorType]
 
 

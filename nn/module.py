@@ -36,15 +36,17 @@ class Module(Reporting, Model):
         """Connect `__call__` and `forward`, as calling.py describes."""
         super().__init_subclass__(**options)
         if package_of(cls) == "cleargrad":
-            cls.forward = cls.__call__  # for `super().forward(x)` in a subclass
+            if "__call__" in vars(cls):
+                cls.forward = cls.__call__  # for `super().forward(x)` in a subclass
             return
-        own = [vars(base) for base in cls.__mro__ if package_of(base) != "cleargrad"]
-        forwards = [members["forward"] for members in own if callable(members.get("forward"))]
+        users_classes = [vars(base) for base in cls.__mro__ if package_of(base) != "cleargrad"]
+        forwards = [members["forward"] for members in users_classes if callable(members.get("forward"))]
+        has_users_call = any("__call__" in members for members in users_classes)
         if "__call__" in vars(cls):
             cls.__call__ = matching_columns(vars(cls)["__call__"])
         if forwards and package_of(cls.forward) == "cleargrad":
             cls.forward = forwards[0]  # the built-in one must not hide that of a later base class
-        elif forwards and cls.__call__ is not Module.__call__ and not any("__call__" in members for members in own):
+        elif forwards and not has_users_call and cls.__call__ is not Module.__call__:
             cls.__call__ = preferring_forward(cls.__call__)
 
     @matching_columns

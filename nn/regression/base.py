@@ -89,10 +89,10 @@ class Regression(Estimator):
         for parameter, number in zip(self._layer.parameters(), np.column_stack([weights, biases]).flat):
             parameter.data = number
         self.feature_names = problem.names
-        deviations = np.sqrt(problem.weighting.variance(problem.rows))
+        deviations = np.sqrt(problem.variance(problem.rows))
         self.statistics = {"rows": len(problem.rows), "feature_deviations": deviations.tolist()}
         if problem.is_weighted:
-            self.statistics["total_weight"] = problem.weighting.total
+            self.statistics["total_weight"] = problem.total
 
 
 def as_columns(table: np.ndarray, name: str = "X") -> np.ndarray:

@@ -3,6 +3,11 @@
 QR on scaled columns gives a first answer. Björck's refinement then corrects the coefficients and the
 residuals together, from the error of the equations  r + Aw = y  and  Aᵀr = 0  worked out in twice the precision.
 Refining the coefficients alone would stall wherever the residuals are large.
+
+>>> factors = factorize(np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]]), ["the intercept", "x"])
+>>> coefficients, residuals = solve(factors, np.array([[1.0], [2.0], [6.0]]))
+>>> coefficients.ravel().tolist()
+[0.5, 2.5]
 """
 
 from collections.abc import Sequence

@@ -12,7 +12,7 @@ from .base import Regression, as_columns
 from .descent import gradient_descent
 from .problem import Problem
 from .summary import Summary, linear_summary
-from .weighting import read_weights
+from .weighting import Weighting
 
 
 class LinearRegression(Regression):
@@ -44,14 +44,13 @@ class LinearRegression(Regression):
             raise ValueError(f"solver={self.solver!r} has no use for lr; pass solver='gradient_descent'")
         rows, targets = as_columns(feature_matrix(X, None)), as_finite(y, "y")
         problem = Problem(X, y, sample_weight, rows, targets, self.fit_intercept)
-        weighting = problem.weighting
-        Y = as_columns(targets, "y")[weighting.kept]
+        Y = as_columns(targets, "y")[problem.kept]
         factors = problem.factorized()
 
         path = None
         losses: list[float] = []
         if self.solver == "exact":
-            solution, residuals = least_squares.solve(factors, weighting.scaled(Y))
+            solution, residuals = least_squares.solve(factors, problem.scaled(Y))
             weights = solution[-problem.width :].T
             biases = solution[0] if self.fit_intercept else np.zeros(Y.shape[1])
             converged = True
@@ -60,11 +59,11 @@ class LinearRegression(Regression):
                 weights, biases, losses = self._by_lbfgs(problem, Y)
             else:
                 weights, biases, losses, path = self._by_gradient_descent(problem, Y, self.lr)
-            residuals = weighting.scaled(Y - problem.rows @ weights.T - biases)
+            residuals = problem.scaled(Y - problem.rows @ weights.T - biases)
             # In a flat valley the gradient is tiny long before the bottom. So ask how much of the residuals the
             # columns could still explain.
             explainable = np.linalg.norm(factors.Q.T @ residuals, axis=0)
-            spread, size = (np.linalg.norm(weighting.scaled(part), axis=0) for part in (problem.centred(Y)[0], Y))
+            spread, size = (np.linalg.norm(problem.scaled(part), axis=0) for part in (problem.centred(Y)[0], Y))
             converged = bool(np.all(explainable <= 1e-7 * spread + 1e-14 * size))
 
         is_constant = are_constant(Y)
@@ -77,7 +76,7 @@ class LinearRegression(Regression):
         self.statistics |= {
             "targets": column_names(y) or (None if series_name is None else [str(series_name)]),
             "is_one_target": targets.ndim == 1,
-            "target_deviations": np.where(is_constant, 0.0, np.sqrt(weighting.variance(Y))).tolist(),
+            "target_deviations": np.where(is_constant, 0.0, np.sqrt(problem.variance(Y))).tolist(),
             "sse": (residuals**2).sum(axis=0).tolist(),
             "variances": factors.variances().tolist(),
         }
@@ -86,8 +85,8 @@ class LinearRegression(Regression):
     def _by_lbfgs(self, problem: Problem, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[float]]:
         """The weights, the biases and the losses on the way. It works on standardised columns and targets."""
         centred, offset = problem.centred(Y)
-        unit = np.sqrt(problem.weighting.mean(centred**2).mean()) or 1.0
-        to_weights = np.diag(1 / np.sqrt(problem.weighting.mean(problem.centred(problem.rows)[0] ** 2)))
+        unit = np.sqrt(problem.mean(centred**2).mean()) or 1.0
+        to_weights = np.diag(1 / np.sqrt(problem.mean(problem.centred(problem.rows)[0] ** 2)))
         weights, biases, minimum = problem.minimize(centred / unit, Y.shape[1], mse, to_weights, self.max_iter)
         return weights * unit, biases * unit + offset, [loss * unit**2 for loss in minimum.losses]
 
@@ -97,7 +96,7 @@ class LinearRegression(Regression):
         """The weights, the biases, and the losses and the points on the way. It works in the data's own units."""
         mean_loss = problem.mean_loss(Y.shape[1], mse)
         path, losses = gradient_descent(
-            lambda theta: mean_loss.value_and_grad(theta, problem.rows, Y, problem.weighting.relative, strict=False),
+            lambda theta: mean_loss.value_and_grad(theta, problem.rows, Y, problem.relative, strict=False),
             np.zeros(len(mean_loss.parameters)),
             lr,
             self.max_iter,
@@ -129,7 +128,7 @@ class LinearRegression(Regression):
         predictions, Y = self._outputs(X), as_columns(feature_matrix(y, self.statistics["targets"], "y"), "y")
         if Y.shape != predictions.shape:
             raise ValueError(f"the predictions have shape {predictions.shape}, but y has shape {Y.shape}")
-        weighting = read_weights(sample_weight, X, y, predictions)
+        weighting = Weighting(sample_weight, X, y, predictions)
         predictions, Y = predictions[weighting.kept], Y[weighting.kept]
         errors, spreads = weighting.mean((Y - predictions) ** 2), weighting.variance(Y)
         is_constant = are_constant(Y)  # then, as in scikit-learn, R² is 1 for a perfect prediction and otherwise 0

@@ -12,7 +12,7 @@ from .base import Regression, as_columns
 from .newton import newtons_method, probabilities, standard_errors
 from .problem import Problem
 from .summary import Summary, logistic_summary
-from .weighting import read_weights
+from .weighting import Weighting
 
 _MOST_CLASSES = 1000
 
@@ -37,15 +37,15 @@ class LogisticRegression(Regression):
         """Fit to the rows of `X` and the labels `y`, and return the model. A row of weight 2 counts as two rows."""
         rows, labels = as_columns(feature_matrix(X, None)), _labels(y)
         problem = Problem(X, y, sample_weight, rows, labels, self.fit_intercept)
-        rows, weighting = problem.rows, problem.weighting
-        classes, indices = _classes(labels[weighting.kept])
+        rows = problem.rows
+        classes, indices = _classes(labels[problem.kept])
         if math.isinf(self.C):
             problem.factorized()  # with no penalty the columns must be independent, and this checks that
 
         outputs, loss = (1, binary_cross_entropy) if len(classes) == 2 else (len(classes), cross_entropy)
-        penalty = 1 / (self.C * weighting.total)
+        penalty = 1 / (self.C * problem.total)
         # The Hessian is roughly 0.1 XᵀX / n + penalty × I. RᵀR is that matrix, so R⁻¹ is a good preconditioner.
-        centred = weighting.scaled(problem.centred(rows)[0])
+        centred = problem.scaled(problem.centred(rows)[0])
         stacked = np.vstack([centred * math.sqrt(0.1 / len(rows)), math.sqrt(penalty) * np.eye(problem.width)])
         to_weights = np.linalg.inv(np.linalg.qr(stacked, mode="r"))
         weights, biases, minimum = problem.minimize(indices, outputs, loss, to_weights, self.max_iter, penalty)
@@ -57,7 +57,7 @@ class LogisticRegression(Regression):
         predicted = self.predict_proba(rows)
         if math.isinf(self.C):  # a penalty biases the weights, and then their spread alone would mislead
             self.statistics["standard_errors"] = standard_errors(problem, predicted).tolist()
-        self.statistics["accuracy"] = float(np.average(predicted.argmax(axis=1) == indices, weights=weighting.relative))
+        self.statistics["accuracy"] = float(np.average(predicted.argmax(axis=1) == indices, weights=problem.relative))
         return self
 
     @property
@@ -95,7 +95,7 @@ class LogisticRegression(Regression):
                 "Text and numbers never match: convert y, as with y.astype(int) or y.astype(str)."
             )
         require_same_rows(X=predictions, y=labels)
-        weighting = read_weights(sample_weight, X, y, predictions)
+        weighting = Weighting(sample_weight, X, y, predictions)
         is_right = predictions.astype(object) == labels.astype(object)
         return float(np.average(is_right[weighting.kept], weights=weighting.relative))
 

@@ -25,7 +25,7 @@ def probabilities(logits: np.ndarray) -> np.ndarray:
 
 def newtons_method(problem: Problem, classes: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> bool:
     """Move `weights` and `biases` to the optimum, in place. Returns whether they got there."""
-    X, counts = problem.rows, problem.weighting.relative
+    X, counts = problem.rows, problem.relative
     is_target = classes[:, None] == np.arange(max(len(weights), 2))
     moving = slice(1 if len(weights) > 1 else 0, None)  # with two classes, the first has no weights of its own
     for _ in range(_MOST_STEPS):
@@ -56,7 +56,7 @@ def newtons_method(problem: Problem, classes: np.ndarray, weights: np.ndarray, b
 
 def standard_errors(problem: Problem, predicted: np.ndarray) -> np.ndarray:
     """A row for each class but the first: the standard errors of its weights, then of its bias if it has one."""
-    counts = problem.weighting.relative * (problem.weighting.total / len(predicted))
+    counts = problem.relative * (problem.total / len(predicted))
     doubts = 1 - predicted.max(axis=1) + _CERTAIN**2
     centre, A, to_weights = _scaled_by_doubt(problem, counts * doubts)
     covariance = np.linalg.inv(_hessian(A @ to_weights * np.sqrt(counts)[:, None], predicted))  # of the scaled weights

@@ -8,13 +8,13 @@ from ..layers import Layer
 from ..training.losses import Loss
 from .descent import Minimum, lbfgs
 from .least_squares import Factors, factorize
-from .weighting import read_weights
+from .weighting import Weighting
 
 
-class Problem:
+class Problem(Weighting):
     """`X`, `y` and `sample_weight` are as the user gave them, and `rows` and `targets` are their arrays.
 
-    The attribute `rows` leaves out those of weight 0. Index the targets by `weighting.kept` to match.
+    The attribute `rows` leaves out those of weight 0. Index the targets by `kept` to match.
     """
 
     def __init__(
@@ -28,16 +28,15 @@ class Problem:
     ) -> None:
         require_same_order(X=X, y=y)
         require_same_rows(X=rows, y=targets)
-        self.weighting = read_weights(sample_weight, X, y, rows)
-        self.rows = rows[self.weighting.kept]
+        super().__init__(sample_weight, X, y, rows)
+        self.rows = rows[self.kept]
         self.width = rows.shape[1]
         self.names = column_names(X)
         self.has_intercept = has_intercept
-        self.is_weighted = sample_weight is not None
 
     def centred(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`table` less its columns' means, and those means. With no intercept to make up for a shift, they are 0."""
-        centre = self.weighting.mean(table) if self.has_intercept else np.zeros(table.shape[1])
+        centre = self.mean(table) if self.has_intercept else np.zeros(table.shape[1])
         return table - centre, centre
 
     def factorized(self) -> Factors:
@@ -45,7 +44,7 @@ class Problem:
         design, described = self.rows, [f"column {name!r}" for name in self.names or range(self.width)]
         if self.has_intercept:  # a column of ones makes the intercept one more weight
             design, described = np.column_stack([np.ones(len(design)), design]), ["the intercept", *described]
-        return factorize(self.weighting.scaled(design), described)
+        return factorize(self.scaled(design), described)
 
     def mean_loss(self, outputs: int, loss: Loss) -> Compiled:
         """The weighted loss of a linear layer. Its parameters are each output's weights, then its bias if any."""
@@ -69,7 +68,7 @@ class Problem:
             return theta.reshape(outputs, -1)[:, : self.width] @ to_weights.T
 
         def objective(theta: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = mean_loss.value_and_grad(theta, rows, y, self.weighting.relative)
+            value, gradient = mean_loss.value_and_grad(theta, rows, y, self.relative)
             weights = weights_at(theta)
             gradient.reshape(outputs, -1)[:, : self.width] += penalty * weights @ to_weights
             return value + penalty / 2 * np.vdot(weights, weights), gradient

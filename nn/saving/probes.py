@@ -14,7 +14,7 @@ from ...engine.ops.random import replaying
 from ...engine.state import State
 from ..model import Model
 from ..modes import predicting
-from ..module import Module, memory_of, modules_in
+from ..module import memory_of, modules_in
 from ..running import row_argument
 from .entries import BuiltDifferently, Entry, input_count
 
@@ -53,9 +53,6 @@ def check_probe(model: Model, probe: Entry) -> None:
 
 def _likely_row_shapes(model: Model) -> list[tuple[int, ...]]:
     """Guesses, best first: the shapes that it has been run on, the sizes that occur in it, and a few small ones."""
-    if not isinstance(model, Module):
-        count = input_count(model)
-        return [] if count is None else [(count,)]
     modules = modules_in(model)
     counts = [len(model.feature_names or ()), *map(input_count, modules)]
     for module in modules:

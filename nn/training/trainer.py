@@ -109,7 +109,7 @@ class Trainer:
         if isinstance(optimizer, str | type):
             raise TypeError("optimizer must be an object such as nn.Adam(model.parameters(), lr=0.01)")
         parameters = getattr(optimizer, "parameters", None) or list(dict.fromkeys(model.parameters()))
-        if set(parameters).isdisjoint(model.parameters()):
+        if not _overlap(parameters, list(model.parameters())):
             raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
 
         self.model, self.optimizer, self._seed, self._names = model, optimizer, seed, names
@@ -230,6 +230,12 @@ class Trainer:
             f"training diverged in epoch {len(history.loss) + 1}: {symptom}. The learning rate{shown_lr} is probably "
             "too high: lower it, or scale the inputs with nn.Standardize. The weights are back at the best epoch's."
         )
+
+
+def _overlap(some: Sequence[Value], others: Sequence[Value]) -> bool:
+    if some and others and some[0] is others[0]:  # the usual case, which needs no large set
+        return True
+    return not set(some).isdisjoint(others)
 
 
 def _checked_data(X: Table, y: Table, names: list[str] | None, prefix: str) -> Data:

@@ -142,6 +142,7 @@ def test_a_call_method_of_the_users_comes_first(base):
         True,
     ],
 )
+@pytest.mark.filterwarnings("ignore::cleargrad.nn.NotCompiledWarning")
 def test_a_forward_that_is_built_on_the_inherited_call_does_not_replace_it(forward, X):
     model, plain = type("Own", (nn.MLP,), {"forward": forward})(2, [3, 1], seed=0), nn.MLP(2, [3, 1], seed=0)
     assert model(X[0]) == plain(X[0])
