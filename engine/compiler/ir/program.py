@@ -70,7 +70,6 @@ class Matrix(Enum):
 Kind = Leaf | Primitive | Matrix
 Arguments = tuple[int, ...]
 Factors = tuple[int, int]  # the positions of the two numbers in one term of a dot product
-Term = Factors
 
 
 @dataclass(slots=True)

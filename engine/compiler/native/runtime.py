@@ -69,7 +69,7 @@ class _Memory:
         self.local[:, layout.PART] = range(parts)
         self.parts = parts
         self.shared_address, self.local_address = self.shared.ctypes.data, self.local.ctypes.data
-        # ctypes passes these on at once, where it would convert an int at each call.
+        # These are converted now, because ctypes would convert a plain int again at every call.
         addresses = tape.everything, self.shared_address, self.local_address
         self.whole_run = tuple(map(ctypes.c_void_p.from_param, addresses))
         self.shared[list(program.constants)] = list(program.constants.values())
@@ -145,6 +145,7 @@ class NativeProgram:
             return self._merged().descend(descent, captured, arrays, order, size)
         order = order[: size * min(self._chunk_rows // size, _MOST_STEPS_IN_A_CALL)]
         calls = update.calls(descent.settings(ceil_div(len(order), size)))
+        # The table is as `descent.descend` reads it, and ends with room for its two results.
         theta = update.theta_address, 8 * self._program.parameter_count
         fields = order.ctypes.data, len(order), size, tape.everything, *theta, calls.ctypes.data, calls[0].nbytes, 0, 0
         table = np.array(fields, np.int64)
@@ -162,13 +163,14 @@ class NativeProgram:
         return done, total / max(done, 1)
 
     def _memory_for(self, parts: int, captured: Captured) -> _Memory:
+        """Memory that no other thread is using, with the captured numbers in place."""
         try:
             memory = self._idle_memory.pop()
         except IndexError:
             memory = None
         if memory is None or memory.parts < parts:
             memory = _Memory(self._tape, self._program, parts)
-        if captured is not memory.captured and len(captured):  # the same array is the same numbers
+        if captured is not memory.captured and len(captured):  # a `Captured` never changes
             memory.shared[self._captured] = memory.captured = captured
         return memory
 
