@@ -27,14 +27,15 @@ class CacheEntry:
         self.results = results_of(trace)  # first, since it may add constants
         self._structure = backend, _operations(trace), self.results
         self._constants = dict(trace.recording.constant_at)
-        self._lifted: set[int] = set()
-        is_alike = previous is not None and previous._structure == self._structure
-        if previous and is_alike:
+        self._lifted: set[int] = set()  # the positions of the constants that have differed between recordings
+        if previous and previous._structure != self._structure:
+            previous = None
+        if previous:
             self._lifted = previous._lifted | {at for _, at in self._constants.items() - previous._constants.items()}
         for position in sorted(self._lifted):
             trace.lift(position)
         self._fixed = tuple(trace.recording.constant_at.items())
-        if previous and is_alike and previous._fixed == self._fixed:
+        if previous and previous._fixed == self._fixed:
             self.programs: Programs = previous.programs
         else:
             self.programs = _look_up((self._structure, self._fixed), len(trace.recording.operations))
@@ -44,7 +45,8 @@ def _look_up(key: object, size: int) -> Programs:
     """The programs for this key. It becomes the most recent, and the oldest are dropped to make room."""
     if size > _MOST_OPERATIONS:
         return {}
-    programs, _ = recent[key] = recent.pop(key, ({}, size))
+    programs, _ = recent.pop(key, ({}, size))
+    recent[key] = programs, size
     while len(recent) > _MOST_RECORDINGS or sum(size for _, size in list(recent.values())) > _MOST_OPERATIONS:
         recent.pop(list(recent)[0], None)
     return programs

@@ -84,5 +84,6 @@ class Fingerprint:
         objects = get_referents(*self._holders)
         for collection in self._collections:
             objects += collection
-        objects += map(dict.get, self._namespaces, self._names)
+        if self._names:
+            objects += map(dict.get, self._namespaces, self._names)
         return objects

@@ -199,7 +199,7 @@ class State:
     # ---- The walk. A visit notes what in a thing can change, and adds what the thing holds to `_pending`. ----
 
     def _walk(self) -> None:
-        namespaces = []
+        namespaces: list[dict[str, Any]] = []  # of the Values that have attributes
         while self._pending:
             while self._pending:
                 thing = self._pending.pop()
@@ -210,10 +210,10 @@ class State:
             while sees_everything and self._if_users_code:
                 self._if_users_code.pop()()
             self._visit_by_name()
-            if not sees_everything and not self._pending:
-                self._values = []  # our own code uses no attribute of a user's
-            elif not self._pending:
+            if sees_everything and not self._pending:
                 namespaces = self._visit_values()
+        if self._follows_code and not self.has_users_code:
+            self._values = []  # our own code uses no attribute that a user has set
         self._namespace_count = len(namespaces)
         if self.may_use_any_attribute:
             self._fingerprint.holders += namespaces
@@ -238,15 +238,18 @@ class State:
 
     def _visit_values(self) -> list[dict[str, Any]]:
         """Watch the Values' attributes, and return their dicts. Their numbers are inputs of compiled code."""
-        if not self.names.isdisjoint(("operands", "_prev")):
-            self._values = forward_order(*self._values)
-        count = len(self._values)
-        for namespace, names in class_defaults(self._values, self.names):
-            self._add_entries(namespace, names)
-        namespaces = namespaces_of(self._values)
-        for namespace, name in self._new_attributes(namespaces):
-            self._add_entries(namespace, [name])
-        return namespaces if len(self._values) == count else self._visit_values()  # an attribute may hold more Values
+        namespaces, done = [], 0
+        while done < len(self._values):  # an attribute may hold more Values
+            if not self.names.isdisjoint(("operands", "_prev")):
+                self._values[done:] = forward_order(*self._values[done:])
+            values, done = self._values[done:], len(self._values)
+            for namespace, names in class_defaults(values, self.names):
+                self._add_entries(namespace, names)
+            found = namespaces_of(values)
+            for namespace, name in self._new_attributes(found):
+                self._add_entries(namespace, [name])
+            namespaces += found
+        return namespaces
 
     def _add(self, place: Place) -> None:
         self._places.append(place)

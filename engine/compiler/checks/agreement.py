@@ -33,7 +33,8 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
 
     A float raises ZeroDivisionError, which the function may catch, and `pd.isna` sees only a float's NaN.
     """
-    recording, divisors = trace.recording, list[float]()
+    recording = trace.recording
+    divisors: list[float] = []
     if "ZeroDivisionError" in state.names:
         divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind is Primitive.DIV]
     elif catches_errors(state):
@@ -120,4 +121,4 @@ def _difference(trace: Trace, row: list[np.ndarray], expected: list[float]) -> t
 
 
 def _is_near(a: float, b: float, distance: float) -> bool:
-    return a == b or (a != a and b != b) or (math.isfinite(a - b) and abs(a - b) <= distance + 1e-300)
+    return math.isclose(a, b, rel_tol=0, abs_tol=distance + 1e-300) or (math.isnan(a) and math.isnan(b))

@@ -89,7 +89,7 @@ class RowValue(Value):
         vars()[f"__{_name}__"] = _operator(getattr(Value, f"__{_name}__"))
         vars()[f"__r{_name}__"] = _operator(getattr(Value, f"__r{_name}__"), is_reflected=True)
     __neg__ = _operator(Value.__neg__)
-    _apply, _apply_unary = _operator(Value._apply), _operator(Value._apply_unary)
+    _apply, _apply_unary = _operator(Value._apply), _operator(Value._apply_unary)  # type: ignore[misc]
 
 
 RowValue.__name__ = "Value"  # which is what Python's own messages should call it

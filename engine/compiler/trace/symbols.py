@@ -135,7 +135,7 @@ class Symbol(_Number):
             return switch
         if kind is SUM and len(arguments) == 2:
             kind = ADD
-        return Symbol(recording, recording.emit(kind, positions_of(arguments, recording)))
+        return Symbol(recording, recording.emit(kind, positions_of(arguments, recording)))  # `_emit`, less a call
 
     def _require(self) -> None:
         self.recording.requirements.append(self.position)
@@ -192,7 +192,7 @@ class Symbol(_Number):
         raise NotCompilable("cannot compile `~` on a condition: in Python, ~True is -2. Write `condition == False`.")
 
     def __neg__(self) -> Symbol:
-        return Symbol(self.recording, self.recording.emit(NEG, (self.position,)))
+        return self._emit(NEG, self)
 
     def __pos__(self) -> Symbol:
         return self

@@ -104,6 +104,21 @@ def test_what_an_attribute_or_an_operand_holds_is_followed():
         assert fast([1]) == inner.gains[0]
 
 
+def test_a_long_chain_of_attributes():
+    def last(value):
+        while value.following is not None:
+            value = value.following
+        return value
+
+    chain = [Value(0.0) for _ in range(3000)]
+    for value, following in zip(chain, [*chain[1:], None]):
+        value.following = following
+    first = chain[0]
+    fast = cg.compile(lambda x: last(first).scale * x)
+    for chain[-1].scale in 2.0, 3.0:
+        assert fast([1]) == chain[-1].scale
+
+
 def test_a_weight_inside_one_of_our_modules():
     model = nn.MLP(1, [2, 1], seed=0)
     model.layers[0].neurons[0].w[0].scale = 2.0
