@@ -1,5 +1,6 @@
 """Ctrl-C always arrives, and leaves nothing half done."""
 
+import contextvars
 import functools
 import gc
 import random
@@ -27,6 +28,10 @@ class Remembering(nn.Module):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="setitimer")
 def test_at_any_moment(request):
+    contextvars.copy_context().run(interrupt_again_and_again, request)  # so that later tests inherit no variable
+
+
+def interrupt_again_and_again(request):
     request.addfinalizer(functools.partial(gc.callbacks.extend, gc.callbacks[:]))
     gc.callbacks.clear()  # Hypothesis has one, in which Python would ignore the interrupt
     X, model, delays, slot = np.ones((9, 2)), Remembering(), random.Random(0), Value.grad
