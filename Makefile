@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench images site
+.PHONY: demo test quick lint bench images site
 
 demo: $(VENV)/has-demos
 	$(BIN)/python demos/penguins.py
@@ -11,7 +11,12 @@ demo: $(VENV)/has-demos
 test: $(VENV)/has-test
 	$(BIN)/pytest -n auto
 
-# mypy cannot follow pyproject.toml's mapping of folders to packages, but it follows links.
+# The lesson, the ops, explanations, modules and training: under a minute on two cores.
+quick: $(VENV)/has-test
+	$(BIN)/pytest -n auto tests/test_layout.py tests/engine/test_*.py tests/engine/core tests/engine/ops tests/engine/data \
+		tests/engine/calculus tests/engine/explain tests/nn/test_modules.py tests/nn/training
+
+# mypy and import-linter cannot follow pyproject.toml's mapping of folders to packages, but they follow links.
 lint: $(VENV)/has-test node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

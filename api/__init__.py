@@ -7,10 +7,15 @@ nn/       neurons, layers, losses, optimisers, `fit` and regression
 viz/      diagrams, plots, the step-through page, the playground and the site
 """
 
+import sys
+from types import FunctionType
+
 from . import engine, nn, old_pickles, viz
 from .derivatives import grad, hessian, jacobian, value_and_grad
 from .engine.calculus.gradcheck import gradcheck
+from .engine.checker import check_engine
 from .engine.compiler import Compiled, compile
+from .engine.core.pickling import unpickle  # noqa: F401  (pickles call it by this path)
 from .engine.explain.steps import explain
 from .engine.ops.activations import elu, gelu, leaky_relu, relu, sigmoid, silu, softplus, tanh
 from .engine.ops.array import Array
@@ -39,7 +44,13 @@ __all__ = [
     "Array", "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "value_and_grad", "jacobian", "hessian", "gradcheck", "derive",
     "uniform", "normal", "seed",
-    "compile", "Compiled", "explain", "diagnose",
+    "compile", "Compiled", "explain", "diagnose", "check_engine",
 ]  # fmt: skip
+
+# A pickle of a function names its `__module__`, which should be a public one.
+for _package in engine, nn, viz, sys.modules[__name__]:
+    for _name in _package.__all__:
+        if type(_function := getattr(_package, _name)) is FunctionType:
+            _function.__module__ = _package.__name__
 
 old_pickles.let_them_open()

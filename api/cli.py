@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import Value, __version__, derive, explain, viz
+from .assignment import check_file, write_assignment
 from .console import fall_back_to_ascii
 from .engine.paper.formula import read_formula, read_number
 from .engine.paper.normalising import plain_letters
@@ -66,7 +67,22 @@ def _playground(words: list[str]) -> None:
         parser.error(f"cannot listen on port {options.port}: {error.strerror}. Choose another with --port.")
 
 
+def _homework(words: list[str]) -> None:
+    parser = _Parser(prog="cleargrad homework", description="Write an assignment in which one builds an engine.")
+    parser.add_argument("folder", nargs="?", type=Path, default="homework", help="default: homework")
+    write_assignment(parser.parse_args(words).folder)
+
+
+def _check(words: list[str]) -> None:
+    parser = _Parser(prog="cleargrad check", description="Find the mistakes in an engine; exits with 1 if it has any.")
+    parser.add_argument("file", type=Path, metavar="FILE.py", help="it defines a class called Value")
+    if not check_file(parser.parse_args(words).file):
+        sys.exit(1)
+
+
 SUBCOMMANDS: dict[str, Callable[[list[str]], None]] = {
+    "check": _check,
+    "homework": _homework,
     "playground": _playground,
 }
 
@@ -78,7 +94,7 @@ def _formula(words: list[str]) -> None:
         prog="cleargrad",
         description="Work out the derivative of a formula: on paper, or with numbers as a backward pass.",
         epilog='Examples: cleargrad "x^2 sin(x)", and cleargrad "tanh(w*x + b)" w=-3 x=2 b=6.5 -o neuron.svg. '
-        "To watch a network learn, run cleargrad playground.",
+        f"The other commands are {', '.join(SUBCOMMANDS)}; each has its own --help.",
     )
     parser.add_argument("formula", help='such as "L = (2x + b)^2" or "ln(1 + e^x)"')
     parser.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="a value for each variable")

@@ -1,45 +1,56 @@
-"""A pickle names the module of everything in it. These are the places that earlier versions wrote."""
+"""Opens the pickles of versions 0.1.0 and 0.2.0, which name the module that each class or function was in then."""
 
 import sys
 from types import ModuleType
+from typing import Any
 
+from . import engine, nn, viz
 from .engine import rules, value
-from .engine.core import copying
-from .engine.ops import choices, custom, logits, registry, sums, vectors
-from .engine.ops.registry import FUNCTIONS, OPS, RULES
-from .engine.state import reporting, snapshots
-from .nn.regression import linear, logistic, summary
-from .nn.training import losses, optimizers
+from .engine.core.copying import rebuild
+from .engine.core.op import Op
+from .engine.core.pickling import find
+from .engine.ops.registry import OPS, RULES
+
+_MODULES_THAT_ARE_GONE = """
+    engine.copying engine.custom engine.functions engine.gradcheck engine.steps engine.vectors engine.wording
+    engine.calculus.paper engine.calculus.paper.checking engine.calculus.paper.derivation engine.calculus.paper.terms
+    engine.compiler.checks.reporting engine.numbers.array engine.numbers.primitives
+    engine.ops.chance engine.ops.copying engine.ops.normal engine.ops.op engine.ops.scores engine.ops.snapshots
+    engine.ops.table
+    nn.diagnosis nn.linear nn.logistic nn.losses nn.optimizers nn.storage nn.summary
+"""
+_MODULES_THAT_ARE_NOW_FOLDERS = "engine.calculus nn.regression nn.training viz.diagram viz.page viz.plots"
 
 
 class _Constant:
-    """Constants had a class of their own."""
+    """In 0.1.0, constants had a class of their own."""
 
 
 def _rebuild(ancestors: object, kind: type[value.Value], *fields: object) -> value.Value:
     is_constant = kind is _Constant
-    return copying.rebuild(ancestors, value.Value if is_constant else kind, *fields, is_constant)
+    return rebuild(ancestors, value.Value if is_constant else kind, *fields, is_constant)
+
+
+_HELPERS = {"_rebuild": _rebuild, "rebuild": rebuild, "_named": OPS.get, "Op": Op}
+
+
+def _by_name(name: str) -> Any:
+    """No name has changed its meaning, so the name alone says where a thing is now."""
+    for names in _HELPERS, vars(sys.modules["cleargrad"]), vars(engine), vars(nn), vars(viz):
+        if name in names and not name.startswith("__"):
+            return names[name]
+    try:
+        return find(name)
+    except KeyError:
+        raise AttributeError(name) from None
 
 
 def let_them_open() -> None:
     """Make each old place lead to the new one."""
+    for place in _MODULES_THAT_ARE_GONE.split():
+        module = sys.modules[f"cleargrad.{place}"] = ModuleType(f"cleargrad.{place}")
+        vars(module)["__getattr__"] = _by_name
     vars(rules).update(OPS | RULES)
     vars(value).update(Constant=_Constant)
-    places = {
-        "engine.compiler.checks.reporting": vars(reporting),
-        "engine.copying": {"_rebuild": _rebuild},
-        "engine.functions": vars(choices) | vars(sums) | vars(logits) | FUNCTIONS,
-        "engine.ops.copying": vars(copying),
-        "engine.ops.table": vars(registry),
-        "engine.ops.snapshots": vars(snapshots),
-        "engine.custom": vars(custom),
-        "engine.vectors": vars(vectors) | {"norm": sums.norm},
-        "nn.linear": vars(linear),
-        "nn.logistic": vars(logistic),
-        "nn.losses": vars(losses),
-        "nn.optimizers": vars(optimizers),
-        "nn.summary": vars(summary),
-    }
-    for place, contents in places.items():
-        module = sys.modules[f"cleargrad.{place}"] = ModuleType(f"cleargrad.{place}")
-        vars(module).update({name: thing for name, thing in contents.items() if not name.startswith("__")})
+    for place in _MODULES_THAT_ARE_NOW_FOLDERS.split():
+        vars(sys.modules[f"cleargrad.{place}"])["__getattr__"] = _by_name

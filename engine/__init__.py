@@ -9,6 +9,7 @@ data/       users' tables, and calling a function on one of their rows
 calculus/   grad, jacobian, hessian and gradcheck
 explain/    the backward pass in words
 paper/      derivatives worked as in a textbook
+checker/    finds the mistakes in someone's own engine
 state/      notices or undoes a change in anything that a function can reach
 compiler/   turns a function of Values into machine code
 """

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import rules
-from .backward import backward, chain_rule
+from .backward import backward
 from .core.arithmetic import divisor, exp, log, power, relu, sigmoid, tanh
 from .core.node import Node, Operand, serials
 from .core.numbers import PLAIN, as_number, is_number
@@ -30,9 +30,16 @@ class Value(Node):
     (1.0, 4.0, 6.0)
     """
 
-    def __init__(self, data: float, *extra: object, label: str = "", **extra_named: object) -> None:
-        if extra or extra_named:
-            raise TypeError("Value takes a number and label=..., nothing else. For an op of your own, use cg.op.")
+    def __init__(
+        self,
+        data: float,
+        _children: Iterable[Value] = (),
+        _op: str | Iterable[float] = "",
+        label: str = "",
+        *,
+        children: Iterable[Value] = (),
+        local_grads: Iterable[float] = (),
+    ) -> None:
         self._data = data if type(data) is float else as_number(data)  # read it as `.data`
         self.grad = 0.0
         self.label = label
@@ -40,6 +47,8 @@ class Value(Node):
         self.operands = self.inputs = ()
         self.serial = next(serials)
         self.is_constant = False
+        if _children or children:  # an op of your own, written as in micrograd or microgpt: see ops/by_hand.py
+            self._define_by_hand(_children or children, local_grads or _op)
 
     # ---- Arithmetic. `mixed` makes a constant of a plain number, and then comes back here. ----
 
@@ -158,11 +167,6 @@ class Value(Node):
     # ---- The backward pass, which is in backward.py ----
 
     backward = backward
-
-    def _backward(self) -> None:
-        """One step of it, under the name that micrograd gives that."""
-        if self.op and self.grad:
-            chain_rule(self)
 
     def backward_steps(self) -> Iterator[Step]:
         """The same pass as `backward`, one rule at a time. Each step prints as its arithmetic."""

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..engine.core.pickling import stored
 from ..engine.ops.nested import Numbers, elementwise, is_collection
 from ..engine.ops.random import uniform
 from .module import Module
 
 
+@stored
 class Dropout(Module):
     """In training mode, sets each input to 0 with probability `p`, so that no unit can lean on any other.
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.core.pickling import stored
 from ..engine.data.tables import in_fitted_order
 from ..engine.ops.array import Array
 from ..engine.ops.nested import Numbers, is_collection
@@ -23,6 +24,7 @@ from .initialization import Seed, build_parts, checked_count, generator_for, new
 from .module import Module
 
 
+@stored
 class Neuron(Module):
     """activation(w · x + b).
 
@@ -88,6 +90,7 @@ class _OfEachNeuron:
         vars(layer)[self._name] = held
 
 
+@stored
 class Layer(Module):
     """`nout` neurons that all see the same `nin` inputs. The keywords are `Neuron`'s.
 
@@ -125,6 +128,7 @@ class Layer(Module):
         return f"Layer({len(first.w)}, {len(self.neurons)}, activation={activation_name(first.activation)!r})"
 
 
+@stored
 class MLP(Module):
     """Layers in a row: `MLP(2, [16, 16, 1])` has 2 inputs, two hidden layers of 16 and one output.
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.core.graph import forward_order
+from ..engine.core.pickling import stored
 from ..engine.data.tables import Table, column_names, feature_matrix
 from ..engine.state.authors import package_of
 from ..engine.state.reporting import Reporting, ReportingList, reports
@@ -21,6 +22,7 @@ from .modes import is_predicting, predicting
 from .running import Memory, Running
 
 
+@stored
 class Module(Reporting, Model):
     """Anything that has parameters.
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.core.pickling import stored
 from ..engine.data.tables import Table, are_constant, column_names, feature_matrix, in_fitted_order, scaled_columns
 from ..engine.ops.nested import Numbers
 from ..engine.state.reporting import ReportingList
@@ -13,6 +14,7 @@ from .calling import as_row
 from .module import Module
 
 
+@stored
 class Sequential(Module):
     """Modules, or plain functions such as `cg.softmax`, applied one after another."""
 
@@ -47,6 +49,7 @@ class Sequential(Module):
         yield from (member for member in super()._members() if member[0] != "modules")
 
 
+@stored
 class Standardize(Module):
     """Shifts and scales each input by the mean and standard deviation that its column has in `X`."""
 

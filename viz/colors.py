@@ -10,6 +10,7 @@ SERIES = [BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, "#000000", "#f0e442"]
 
 INK, MUTED, FAINT = "#222222", "#666666", "#a0a0a0"
 GRADIENT = "#b34700"  # vermilion, darkened to be read as small text
+WRONG = "#c00020"  # a mistake in a learner's own backward pass
 FILLS = {"parameter": "#d9ecf8", "input": "#e6e6e6", "op": "#ffffff", "folded": "#e3f4ee", "current": "#f8f0a0"}
 
 

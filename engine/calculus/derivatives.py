@@ -7,6 +7,7 @@ its turn. So there is no calculus in this module: only the choice of which numbe
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..core.faults import result_is_not_finite
 from ..core.graph import nodes_since
 from ..core.numbers import Unknown
 from ..data.dependence import differentiating, variables_in_play
+from ..ops.by_hand import ClosureRule
 from ..ops.nested import Numbers, as_result_array, object_array
 from ..ops.sums import SAME
 from ..ops.vectors import array, data
@@ -40,6 +42,9 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
                 raise result_is_not_finite(output)
 
         nodes, is_from_outside = nodes_since(start, outputs)
+        for op in set(map(attrgetter("op"), nodes)):
+            if op and isinstance(op.rule, ClosureRule):
+                op.rule.require_the_chain_rule()
         is_from_outside |= any(source.op for source in sources) or bool(variables_in_play())
         if is_from_outside or any(isinstance(output.data, Unknown) for output in outputs):
             values, matrix = np.array(outputs, object), as_graphs.jacobian(nodes, sources, outputs, strict)

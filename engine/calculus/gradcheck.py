@@ -18,6 +18,8 @@ from ..core.graph import forward_order
 from ..core.node import number_of
 from ..core.op import Op
 from ..core.passes import apply_rule
+from ..core.pickling import stored
+from ..ops.by_hand import KnownDerivatives
 from ..ops.nested import Numbers, object_array
 from ..ops.vectors import array, data
 from ..value import Value
@@ -27,6 +29,7 @@ from .derivatives import Function, as_output
 _TOLERANCE = 1e-6  # relative; the measurement itself is usually good to 1e-8
 
 
+@stored
 @dataclass(frozen=True)
 class SlopeCheck:
     """The derivative by one input, by the rules, and as measured just to the left and to the right."""
@@ -50,6 +53,7 @@ class SlopeCheck:
         return f"{place}: wrong gradient: the rules give {self.by_rules:.8g}, nudging gives {measured:.8g}{off}"
 
 
+@stored
 @dataclass(frozen=True, repr=False)
 class GradientReport:
     """What `gradcheck` found, with one line for each input. It is true if every derivative was confirmed."""
@@ -113,7 +117,7 @@ def gradcheck(f: Function, at: Numbers) -> GradientReport:
 def _first_wrong_rule(nodes: list[Value]) -> str:
     """Check each op of the user's own by itself, on the numbers that it had."""
     for node in nodes:
-        if node.op and node.op.is_custom:
+        if node.op and node.op.is_custom and not isinstance(node.op.rule, KnownDerivatives):
             for index, derivative in enumerate(apply_rule(node)):
                 along = partial(_with_input, node.op, node.inputs, index)
                 check = _check(f"operand {index}", along, node.inputs[index], derivative)

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from ..calculus import as_graphs
 from ..core.graph import forward_order
 from ..core.numbers import unmasked
+from ..core.pickling import stored
 from ..data.rows import Argument, RowFunction, results_of
 from ..data.tables import Table, as_numbers, column_names, require_same_order, require_same_rows
 from ..ops.nested import flatten
@@ -62,6 +63,7 @@ def compile(
     return Compiled(function, parameters, threads=threads, backend=backend, vector_bits=vector_bits, strict=strict)
 
 
+@stored
 class Compiled(Opaque):
     """A compiled function. See `compile`."""
 

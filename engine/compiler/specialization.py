@@ -95,7 +95,7 @@ class Specialization:
 
     def _misses_attributes(self, state: State) -> bool:
         """That test looks at every weight. So `fit` and `predict` skip it for code that has been doing without."""
-        return (state.may_set_attributes or self._is_asked_for or not self.is_pure) and state.misses_attributes()
+        return (state.may_use_any_attribute or self._is_asked_for or not self.is_pure) and state.misses_attributes()
 
     @without_collecting
     def record_if_pure(self, state: State, arrays: Sequence[np.ndarray]) -> Executable | None:

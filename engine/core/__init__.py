@@ -11,5 +11,6 @@ checks       the checks before and after a backward pass
 cuts         what goes back when a gradient of 0 meets an infinite derivative
 faults       the error messages that name the op to blame for inf or NaN
 tracers      lets the compiler and `cg.derive` answer for `Value.data`
+pickling     keeps our modules' paths out of pickles
 copying      pickling and deep copies of a graph of any depth
 """

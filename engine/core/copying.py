@@ -6,9 +6,11 @@ hands over its ancestors, oldest first: by the time a node's operands are needed
 
 import threading
 import weakref
+from typing import Any, cast
 
 from .graph import serial_of, walk_back
-from .node import Node, NodeT, serials
+from .node import Node, serials
+from .pickling import STORED, find, unpickle
 
 _FIELDS = ("grad", "label", "op", "operands", "inputs", "is_constant")
 
@@ -54,12 +56,25 @@ def reduce_flat(node: Node) -> tuple[object, ...]:
     """`Value.__reduce__`."""
     first = (_new_pickler, _Ancestors(node)) if node.operands else ()
     fields = [getattr(node, field) for field in _FIELDS]
-    return rebuild, (first, type(node), node.data, *fields), getattr(node, "__dict__", None)
+    subclass = None if type(node) is STORED["Value"] else type(node)
+    return unpickle, ("node", first, subclass, node.data, *fields), _users_attributes(node)
 
 
-def rebuild(_ancestors: object, kind: type[NodeT], *fields: object) -> NodeT:
+def _users_attributes(node: Node) -> object:
+    """Its attributes and its subclass's slots, in the form that pickle takes. Unlike `vars`, this makes no dict."""
+    attributes, slots = cast(tuple[Any, Any], object.__getstate__(node))
+    if attributes:  # a closure would go on working on the original's operands
+        attributes = {name: thing for name, thing in attributes.items() if name != "_backward"}
+    own_slots = {name: thing for name, thing in slots.items() if name not in Node.__slots__}
+    return (attributes, own_slots) if own_slots else attributes
+
+
+def rebuild(_ancestors: object, subclass: type[Node] | None, *fields: object) -> Any:
     """The node that `reduce_flat` took apart."""
-    node = object.__new__(kind)
+    node = object.__new__(subclass or find("Value"))
     for name, field in zip(("serial", "_data", *_FIELDS), (next(serials), *fields)):
         setattr(node, name, field)
     return node
+
+
+STORED["node"] = rebuild

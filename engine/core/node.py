@@ -2,7 +2,7 @@
 
 import itertools
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from operator import attrgetter
 from typing import Any, Self, TypeVar
 
@@ -74,21 +74,19 @@ class Node(Recorder):
     _apply: Callable[[Op, tuple[Any, ...]], Self]
     _apply_unary: Callable[[Op], Self]
 
+    # micrograd's and microgpt's names, from ops/by_hand.py.
+    _prev: Collection[Self]
+    _children: Collection[Self]
+    _op: str
+    _backward: Callable[[], object]
+    _local_grads: tuple[float, ...]
+    _define_by_hand: Callable[..., None]
+
     def __pos__(self) -> Self:
         return self
 
     def __format__(self, spec: str) -> str:
         return format(self.data, spec) if spec else repr(self)
-
-    # ---- The names that lecture notebooks written for micrograd use ----
-
-    @property
-    def _prev(self) -> tuple[Self, ...]:
-        return self.operands
-
-    @property
-    def _op(self) -> str:
-        return self.op.name if self.op else ""
 
 
 NodeT = TypeVar("NodeT", bound=Node)

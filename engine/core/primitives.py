@@ -13,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from .numbers import Number, Recorder
+from .pickling import stored
 
 Result = TypeVar("Result")
 
@@ -41,6 +42,7 @@ def _keeping_nan(extreme: Callable[..., float]) -> Callable[..., float]:
     return lambda *numbers: math.nan if any(map(math.isnan, numbers)) else extreme(numbers)
 
 
+@stored
 class Primitive(Enum):
     """Each row: how it is computed on floats, its count of operands, its cost, and whether it can fail."""
 

@@ -23,14 +23,23 @@ def variable_names() -> dict[Value, str]:
 
     A variable of its own beats a place in a container, and a nearer caller beats one further out.
     """
-    scopes = _callers_scopes()
     names: dict[Value, str] = {}
+    for path, value in _paths_to(Value):
+        names.setdefault(value, path)
+    return names
+
+
+def names_by_id(kind: type) -> dict[int, str]:
+    """The same for the nodes of someone else's engine."""
+    return {id(node): path for path, node in reversed(list(_paths_to(kind)))}
+
+
+def _paths_to(kind: type) -> Iterator[tuple[str, Any]]:
+    scopes = _callers_scopes()
     for depth in 0, 1, 2:
         for scope in scopes:
             for name, held in scope:
-                for path, value in _values_at(depth, name, held):
-                    names.setdefault(value, path)
-    return names
+                yield from _values_at(depth, name, held, kind)
 
 
 def named_arrays() -> list[tuple[str, np.ndarray]]:
@@ -71,7 +80,7 @@ def _parts_of(path: str, held: Any) -> Iterator[tuple[str, object]]:
         for key, item in held.items() if kind is dict else enumerate(held):
             if type(key) in (int, str) and type(item) not in (float, int, str):
                 yield f"{path}[{key!r}]", item
-    elif hasattr(kind, "named_parameters") and hasattr(held, "__dict__"):
+    elif hasattr(kind, "parameters") and hasattr(held, "__dict__"):
         yield from ((f"{path}.{key}", item) for key, item in vars(held).items())
 
 
@@ -97,10 +106,10 @@ def _is_chosen_by_a_person(name: str) -> bool:
     return name.isidentifier() and not name.startswith("_") and name not in ("Out", "In")  # IPython's history
 
 
-def _values_at(depth: int, path: str, held: Any) -> Iterator[tuple[str, Value]]:
+def _values_at(depth: int, path: str, held: Any, wanted: type) -> Iterator[tuple[str, Any]]:
     """The Values that lie exactly `depth` containers deep in `held`, each with its path."""
     kind = type(held)
-    if issubclass(kind, Value):
+    if issubclass(kind, wanted):
         if depth == 0:
             yield path, held
     elif depth == 0:
@@ -108,7 +117,7 @@ def _values_at(depth: int, path: str, held: Any) -> Iterator[tuple[str, Value]]:
     elif issubclass(kind, np.ndarray):
         if held.dtype == object and held.size <= _LONGEST_CONTAINER:
             for index, item in np.ndenumerate(held):
-                yield from _values_at(depth - 1, f"{path}{list(index)}", item)
+                yield from _values_at(depth - 1, f"{path}{list(index)}", item, wanted)
     else:
         for inner, item in _parts_of(path, held):
-            yield from _values_at(depth - 1, inner, item)
+            yield from _values_at(depth - 1, inner, item, wanted)

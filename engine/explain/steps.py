@@ -10,12 +10,15 @@ from ..core.checks import check_gradients, check_result
 from ..core.graph import forward_order, walk_back
 from ..core.numbers import OFF
 from ..core.passes import apply_rule
+from ..core.pickling import stored
 from ..value import Value
 from . import typeset
+from .foreign_graphs import adopt
 from .views import nodes_to_show
 from .wording import Wording
 
 
+@stored
 class Update(NamedTuple):
     """What one operand received: `added` is the node's gradient times `slope`, and comes on top of `before`."""
 
@@ -32,6 +35,7 @@ class Update(NamedTuple):
         return self.before + self.added
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Step:
     """One node's gradient going one step back. It prints as its arithmetic."""
@@ -114,6 +118,7 @@ def clean_slate(nodes: Sequence[Value]) -> Iterator[None]:
             node.grad = gradient
 
 
+@stored
 class Explanation(str):
     """Text that shows as itself at a prompt, and typeset in a notebook."""
 
@@ -127,7 +132,11 @@ class Explanation(str):
 
 
 def explain(value: Value, *, precision: int = 4) -> Explanation:
-    """The forward and the backward pass of `value`, step by step, as text. It changes no gradient."""
+    """The forward and the backward pass of `value`, step by step, as text. It changes no gradient.
+
+    It may be a node of your own engine, in micrograd's or microgpt's style. If your gradients are wrong, it says where.
+    """
+    value = adopt(value)
     if not isinstance(value, Value):
         raise TypeError(f"explain takes one Value, such as a loss, not {type(value).__name__}")
     nodes = nodes_to_show(value)
@@ -135,7 +144,7 @@ def explain(value: Value, *, precision: int = 4) -> Explanation:
     leaves = [node for node in nodes if not (node.op or node.is_constant)]
     with clean_slate(nodes):
         steps = list(backward_steps(value, words))
-        gradients = [(words.piece(leaf), words.number(leaf.grad)) for leaf in leaves]
+        gradients = [(words.piece(leaf), _gradient_text(leaf, words)) for leaf in leaves]
         idle = [words.name(node) for node in nodes if node.op and node.grad == 0]
 
     result = words.piece(value)
@@ -146,8 +155,15 @@ def explain(value: Value, *, precision: int = 4) -> Explanation:
     if note:
         lines.append(note)
     lines += ["", "Gradients", *(f"  ∂{result}/∂{name} = {number}" for name, number in gradients)]
+    if words.verdict:
+        lines += "", words.verdict
 
     explanation = Explanation("\n".join(lines))
     typeset_steps = [step._repr_html_() for step in steps[: typeset.MOST_LINES]]
-    explanation.html = typeset.explanation(result, forward, typeset_steps, len(steps), note, gradients)
+    explanation.html = typeset.explanation(result, forward, typeset_steps, len(steps), note, gradients, words.verdict)
     return explanation
+
+
+def _gradient_text(leaf: Value, words: Wording) -> str:
+    theirs = words.their_gradient(leaf)
+    return f"{words.number(leaf.grad)}, and yours is {theirs}" if theirs else words.number(leaf.grad)

@@ -36,7 +36,7 @@ class NeuronUse:
     @property
     def activation(self) -> str:
         """The activation's name."""
-        return self.output._op if self.output.op in ACTIVATIONS else "linear"
+        return str(self.output.op) if self.output.op in ACTIVATIONS else "linear"
 
     @property
     def name(self) -> str:

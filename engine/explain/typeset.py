@@ -28,15 +28,17 @@ def explanation(
     step_count: int,
     note: str,
     gradients: Sequence[tuple[str, str]],
+    verdict: str,
 ) -> str:
     """A whole pass, around steps that are typeset already."""
     computations = [_math(_text(line)) for line in forward[:MOST_LINES]]
     answers = [_math(_derivative(result, name), _text(f"= {number}")) for name, number in gradients[:MOST_LINES]]
     start = _math(_derivative(result, result), _text("= 1"))
+    ending = f"<p><b>{escape(verdict)}</b></p>" if verdict else ""
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><h4>Forward</h4>{_block(computations, len(forward))}'
         f"<h4>Backward, from {start}</h4>{_block(steps, step_count)}<p>{escape(note)}</p>"
-        f"<h4>Gradients</h4>{_block(answers, len(gradients))}</div>"
+        f"<h4>Gradients</h4>{_block(answers, len(gradients))}{ending}</div>"
     )
 
 

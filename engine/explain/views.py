@@ -26,7 +26,9 @@ class _Copy:
 
 
 def with_dots_opened(nodes: list[Value]) -> dict[Value, Value]:
-    """A stand-in for each inner node, in which a dot is a sum of products."""
+    """A stand-in for each inner node, in which a dot is a sum of products. Without a dot there are none."""
+    if not any(node.op is sums.DOT for node in nodes):
+        return {}
     copy = _Copy()
     for node in nodes:
         if node.op is None:

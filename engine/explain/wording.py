@@ -5,10 +5,11 @@ For `p = w * x`, the `name` is "p", the `formula` "w × x", and the `computation
 
 import re
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from .. import rules
+from ..core.pickling import stored
 from ..ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, SOFTMAX, softmax
 from ..ops.sums import DOT, SUM
 from ..value import Value
@@ -19,12 +20,15 @@ _LONGEST_DOT = 45  # characters; a longer one is written as vectors
 _SUPERSCRIPTS = {"2": "²", "3": "³"}
 
 
+@stored
 class Wording:
     """The words for one graph, given in forward order.
 
     A node is called by its label, else by the user's variable. Failing those, the nth inner node is vn and the
     nth leaf un, so that a node has the same name in every explanation and picture.
     """
+
+    outputs: Mapping[Value, int] = {}  # a Step that 0.1.0 pickled has none
 
     def __init__(self, nodes: Sequence[Value], precision: int = 4, outputs: Sequence[Value] = ()) -> None:
         """`outputs` are the results, if there are several."""
@@ -89,6 +93,20 @@ class Wording:
         if "e+" in text and abs(number) < 1e7:
             text = f"{number:.0f}"
         return "−" + text[1:] if text.startswith("-") else text
+
+    @property
+    def verdict(self) -> str:
+        """In a copy of someone else's graph, what went wrong in their backward pass. Otherwise it is empty."""
+        return getattr(self.result, "_verdict", "")
+
+    def their_gradient(self, node: Value) -> str:
+        """Their gradient for `node`, if it is wrong."""
+        gradient = getattr(node, "_their_grad", None)
+        return "" if gradient is None else self.number(gradient)
+
+    def is_at_fault(self, node: Value) -> bool:
+        """Whether the step of this node is the first that went wrong in their backward pass."""
+        return hasattr(node, "_is_at_fault")
 
     def factor(self, number: float) -> str:
         """A number that follows an operator."""
@@ -209,7 +227,7 @@ def _written(node: Value, operands: _LazyTexts) -> str:
         hit, miss = f"log(σ({operands[0]}))", f"log(1 − σ({operands[0]}))"
         general = f"−{_bracketed(operands[1])} × {hit} − (1 − {_bracketed(operands[1])}) × {miss}"
         return {"1": f"−{hit}", "0": f"−{miss}"}.get(operands[1], general)
-    if op.name == "**":
+    if op.is_one_of({"**"}):
         return _power(operands[0], operands[1])
     if op.formula:
         first = operands[0]

@@ -9,6 +9,7 @@ sums                  sum, mean, dot and norm
 logits                logsumexp, softmax and the cross-entropies
 random                random numbers that can be compiled
 custom                `cg.op`, for an op of the user's own
+by_hand               ops of the user's that are written as in micrograd or microgpt
 
 These turn ops into what users call:
 

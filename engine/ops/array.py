@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ..core.numbers import Recorder, Unknown, unmasked
+from ..core.pickling import stored
 from ..value import Value
 
 # Our versions of NumPy's ufuncs, their `reduce`s and its other functions, by name. ops/numpy_names.py has them.
@@ -22,6 +23,7 @@ _SUMS = "add", "matmul", "vecdot", "matvec", "vecmat"  # on booleans, NumPy adds
 _get = np.ndarray.__getitem__
 
 
+@stored
 class NamedRow(np.ndarray):
     """A row that knows the names of its DataFrame's columns, so that a model can match them with its own."""
 
@@ -57,6 +59,7 @@ class NamedRow(np.ndarray):
         return named
 
 
+@stored
 class Array(NamedRow):
     """An object array of Values. NumPy's functions work on it, and mean the same eagerly and compiled."""
 

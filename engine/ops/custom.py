@@ -8,6 +8,7 @@ import numpy as np
 from ..core.node import number_of
 from ..core.numbers import Number, Recorder, as_number, recorder_among
 from ..core.op import LocalDerivatives, Op
+from ..core.pickling import stored
 from ..core.primitives import by_ieee
 from ..value import Value, as_value
 from .broadcasting import Result, Scalar, broadcast
@@ -36,6 +37,7 @@ def op(value: Callable[..., Numbers], slopes: Callable[..., Numbers], *, name: s
 # These are classes and not closures, so that a graph that uses them can be pickled.
 
 
+@stored
 class _Function:
     def __init__(self, op: Op) -> None:
         self.op, self.__name__ = op, op.name
@@ -74,6 +76,7 @@ class _UsersCode:
             raise
 
 
+@stored
 class _Forward(_UsersCode):
     def __call__(self, *numbers: Number) -> Number:
         recorder = recorder_among(numbers)
@@ -82,6 +85,7 @@ class _Forward(_UsersCode):
         return _plain(self._run(numbers))
 
 
+@stored
 class _Rule(_UsersCode):
     @property
     def __name__(self) -> str:

@@ -15,9 +15,11 @@ from ..core.copying import reduce_flat
 from ..core.node import Node, number_of
 from ..core.numbers import Number
 from ..core.op import Op
+from ..core.pickling import STORED
 from ..core.primitives import Primitive
 from ..core.tracers import numbers_of
 from ..value import Value, as_value, new_node
+from . import by_hand
 from .array import apply_function, apply_ufunc
 from .choices import ABS
 from .numpy_names import ON_NUMBERS
@@ -73,6 +75,8 @@ def array_function(_self: object, function: Any, _types: object, arguments: Any,
 
 _METHODS = {
     **SPELLINGS,
+    **by_hand.ATTRIBUTES,
+    "_define_by_hand": by_hand.define,
     # On a plain array of Values, np.exp2 looks for a method called exp2, and so on.
     **{name: ON_NUMBERS[name] for name in ("exp2", "rint", "radians", "deg2rad", "degrees", "rad2deg")},
     "fabs": _absolute,
@@ -90,3 +94,4 @@ _METHODS = {
 }
 for _name, _method in _METHODS.items():
     setattr(Node, _name, _method)
+STORED["Value"] = Value

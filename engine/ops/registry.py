@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import rules
 from ..core.op import Op
+from ..core.pickling import STORED, unpickle
 from . import activations, choices, exponentials, logits, normal_distribution, rounding, special, sums, trigonometry
 
 _ELEMENTWISE = exponentials, trigonometry, activations, special, rounding
@@ -28,14 +29,13 @@ for _op in OPS.values():
 SPELLINGS = FUNCTIONS | {getattr(np, name).__name__: FUNCTIONS[name] for name in FUNCTIONS if hasattr(np, name)}
 
 
-def _named(name: str) -> Op:
-    return OPS[name]
-
-
 def _reduce(op: Op) -> tuple[Callable[..., Op], tuple[object, ...]]:
     """Our own ops are pickled and copied by name, so that `op is ADD` stays true."""
-    names = [name for name, ours in OPS.items() if ours is op]
-    return (_named, (names[0],)) if names else (Op, (op.name, op.forward, op.rule, op.derivative_formulas, op.formula))
+    for name, ours in OPS.items():
+        if ours is op:
+            return unpickle, ("op", name)
+    return unpickle, ("Op", op.name, op.forward, op.rule, op.derivative_formulas, op.formula)
 
 
+STORED.update(op=OPS.__getitem__, Op=Op)
 copyreg.pickle(Op, _reduce)

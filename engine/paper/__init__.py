@@ -27,8 +27,13 @@ import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ..core.pickling import NOT_YET_IMPORTED
+
 if TYPE_CHECKING:
     from .derivation import Derivation
+
+for _name in "Derivation", "Line", "Term", "Mark", "Text", "Verdict":
+    NOT_YET_IMPORTED[_name] = f"{__name__}.derivation"
 
 
 def derive(formula_or_function: str | Callable[..., object], wrt: str | None = None) -> Derivation:

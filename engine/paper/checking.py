@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import mpmath
 import sympy
 
+from ..core.pickling import stored
 from ..rules import POWER
 from .algebra import OpCall, OutOfTime, spelled_out, symbol, time_limit, to_sympy
 from .differentiation import use_rule
@@ -30,6 +31,7 @@ _SCALES = 1, 3, 0.3, 10, 0.03, 100, 1e-4, 1e4
 _ROUND_NUMBERS = 1, 2, 0.5, -1, 3, -2, -0.5, 0.1, 5, 10, -10
 
 
+@stored
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """True if the answer is right. Otherwise `hint` says what is likely to be wrong."""

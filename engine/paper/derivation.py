@@ -17,6 +17,7 @@ import sympy
 
 from ..core.numbers import is_number
 from ..core.op import Op
+from ..core.pickling import stored
 from ..rules import DIVIDE, EXP, LOG, SIGMOID
 from .algebra import OutOfTime, from_sympy, spelled_out, time_limit, to_sympy, with_undefined_functions
 from .checking import Verdict, judge
@@ -38,6 +39,7 @@ _TRIVIAL_RULES = "constant rule", "variable rule"
 _SHORT_RULES = *_TRIVIAL_RULES, "power rule", "constant multiple rule"
 
 
+@stored
 @dataclass(frozen=True, repr=False)
 class Line:
     """One line of working: the `rule` that was used, and the whole derivative after it."""
@@ -64,6 +66,7 @@ class Line:
         return f"= {self.notation.write(self.term)}    {self.why()}"
 
 
+@stored
 class Derivation:
     """The derivative of `function` by `wrt`, with a `Line` in `steps` for each rule that it takes. See `derive`."""
 

@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ..core.op import Op
+from ..core.pickling import stored
 from ..core.primitives import Primitive
 from ..ops.choices import ABS, WHERE
 from ..ops.exponentials import SQRT
@@ -36,6 +37,7 @@ class _Written(NamedTuple):
     start: str = ""  # After a 2, what starts as a "letter" needs no space, and what starts as a "digit" needs a dot.
 
 
+@stored
 class Text:
     """One line, which `derive` and `check` can read back. `spellings` has the names that functions were typed with."""
 

@@ -19,6 +19,7 @@ from typing import Any
 
 from ..core.node import number_of
 from ..core.op import Op
+from ..core.pickling import stored
 from ..core.primitives import LOGICAL, Primitive
 from ..ops import activations, exponentials, logits, sums
 from ..ops.broadcasting import evaluate
@@ -27,6 +28,7 @@ from ..rules import ADD, DIVIDE, EXP, GENERAL_POWER, LOG, MULTIPLY, NEGATE, POWE
 from ..value import Value
 
 
+@stored
 class Mark(Enum):
     """The heads that paper has and the engine has not."""
 
@@ -38,6 +40,7 @@ class Mark(Enum):
 Head = Op | Primitive | Mark | str | Fraction | float
 
 
+@stored
 class Term:
     """An immutable expression tree. Terms that are written alike are equal, and their operators compute nothing."""
 

@@ -2,7 +2,6 @@
 
 import sys
 from functools import lru_cache
-from opcode import opname
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
@@ -17,17 +16,15 @@ class Mentions(NamedTuple):
     codes: list[CodeType]  # its own first
     names: set[str]  # of globals and of attributes
     strings: set[str]  # which `getattr` or an import may use as names
-    instructions: set[str]  # the kinds of bytecode instruction, such as "STORE_ATTR"
 
 
 @lru_cache(1024)
 def mentions_in(code: CodeType) -> Mentions:
     """For `lambda x: model.rate * x`, the names are `model` and `rate`."""
-    found = Mentions([code], set(), set(), set())
+    found = Mentions([code], set(), set())
     for each in found.codes:  # the list grows as it is read
         found.names.update(each.co_names)
         found.strings.update(constant for constant in each.co_consts if isinstance(constant, str))
-        found.instructions.update(opname[number] for number in set(each.co_code[::2]))
         found.codes.extend(constant for constant in each.co_consts if isinstance(constant, CodeType))
     return found
 

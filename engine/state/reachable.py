@@ -81,7 +81,6 @@ class State:
         self.names: set[str] = set()  # all the names and strings in those
         self.packages: set[str] = set()  # those that the things reached come from
         self.streams: list[Contents] = []  # not in the fingerprint, since merely reading a stream moves it
-        self._instructions: set[str] = set()
         self._places: list[Place] = []
         self._contents: list[Contents] = []
         self._values: list[Value] = []
@@ -112,14 +111,9 @@ class State:
     @property
     def may_use_any_attribute(self) -> bool:
         """Whether the code may use an attribute without naming it, or go on after finding that one is missing."""
-        has_an_except = "PUSH_EXC_INFO" in self._instructions
+        has_an_except = any(code.co_exceptiontable for code in self.codes)
         asks = not self.names.isdisjoint({"hasattr", "dir", *REFLECTION}) or "operator" in self.packages
         return has_an_except or asks or not self._follows_code
-
-    @property
-    def may_set_attributes(self) -> bool:
-        """Whether running the code may give a Value an attribute. If not, the many Values need no looking through."""
-        return "STORE_ATTR" in self._instructions or self.may_use_any_attribute
 
     def is_unchanged(self) -> bool:
         """Whether everything but the streams is as it was."""
@@ -146,9 +140,8 @@ class State:
 
     def changes(self) -> Changes:
         """What has changed."""
-        changes = Changes(set(), [stream for stream in self.streams if stream.has_changed()])
-        if self.may_set_attributes:
-            changes.entries = {(id(owner), name) for owner, name in self._new_attributes(namespaces_of(self._values))}
+        added = {(id(owner), name) for owner, name in self._new_attributes(namespaces_of(self._values))}
+        changes = Changes(added, [stream for stream in self.streams if stream.has_changed()])
         if not self.is_unchanged():
             before = {(id(place.owner), key): was for place in self._places for key, was in place.changes().items()}
             changes.entries.update(before)
@@ -159,9 +152,8 @@ class State:
 
     def restore(self) -> None:
         """Put back what has changed."""
-        if self.may_set_attributes:
-            for namespace, name in self._new_attributes(namespaces_of(self._values)):
-                del namespace[name]
+        for namespace, name in self._new_attributes(namespaces_of(self._values)):
+            del namespace[name]
         parts: list[Contents | Place] = [] if self.is_unchanged() else [*self._contents, *self._places]
         for part in parts + self.streams:
             part.restore()
@@ -467,7 +459,7 @@ class State:
                 self._pending.append(os.environ)
             return
 
-        codes, names, strings, instructions = mentions_in(function.__code__)
+        codes, names, strings = mentions_in(function.__code__)
         self._pending += function.__defaults__, function.__kwdefaults__
         self._visit_attributes(vars(function))
         self._fingerprint.holders += function, *cells
@@ -478,7 +470,6 @@ class State:
             return
         self.codes += codes
         self.names |= names | strings
-        self._instructions |= instructions
         if not names.isdisjoint(("globals", "eval", "exec", "query")) or {"sys", "modules"} <= names:
             self._visit_namespace(function.__globals__)
         added = [name for name in names & vars(builtins).keys() if package_of(vars(builtins)[name]) != "builtins"]

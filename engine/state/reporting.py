@@ -6,6 +6,8 @@ Every change to any of them adds 1 to `reports.count`. While that count stays th
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from ..core.pickling import stored
+
 Item = TypeVar("Item")
 
 
@@ -63,6 +65,7 @@ class Reporting:
         return ()
 
 
+@stored
 class ReportingList(list[Item]):
     """A list that reports when it changes."""
 

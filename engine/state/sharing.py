@@ -54,10 +54,6 @@ class NamedState(State):
         """Whether the code can reach an attribute without naming it."""
         return not REFLECTION.isdisjoint(self.names)
 
-    @property
-    def may_set_attributes(self) -> bool:
-        return self._whole.may_set_attributes
-
     def changes(self) -> Changes:
         changes = super().changes()
         if self.may_miss_a_change:

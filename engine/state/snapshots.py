@@ -11,12 +11,14 @@ from operator import attrgetter
 import numpy as np
 
 from ..core.node import snapshots
+from ..core.pickling import stored
 from ..core.tracers import numbers_of, tracers
 from ..value import Value
 from .fingerprint import address_reader
 from .reporting import Opaque
 
 
+@stored
 class Snapshot(Opaque):
     """The numbers of some Values, in their order."""
 

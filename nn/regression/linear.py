@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ...engine.core.pickling import stored
 from ...engine.data.tables import Table, are_constant, as_finite, column_names, feature_matrix, require_same_order
 from ..training.losses import mse
 from . import least_squares
@@ -15,6 +16,7 @@ from .summary import Summary, linear_summary
 from .weighting import Weighting
 
 
+@stored
 class LinearRegression(Regression):
     """Least squares: ŷ = Xw + b, for one target or several.
 

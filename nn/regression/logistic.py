@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...engine.core.numbers import unmasked
+from ...engine.core.pickling import stored
 from ...engine.data.tables import Table, feature_matrix, require_same_order, require_same_rows
 from ..training.losses import binary_cross_entropy, cross_entropy
 from .base import Regression, as_columns
@@ -17,6 +18,7 @@ from .weighting import Weighting
 _MOST_CLASSES = 1000
 
 
+@stored
 class LogisticRegression(Regression):
     """A linear classifier: sigmoid for two classes, softmax for more. Labels may be of any kind.
 

@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.core.pickling import stored
+
 Statistics = dict[str, Any]  # what a regression's `fit` noted about the training data
 
 
+@stored
 @dataclass(frozen=True)
 class Table:
     """The coefficients for one target or class. `rows` maps a name to its numbers, one for each of `columns`."""
@@ -34,6 +37,7 @@ class Table:
         return "   ".join(f"{name} {_number(figure)}" for name, figure in self.figures.items())
 
 
+@stored
 @dataclass(frozen=True, repr=False)
 class Summary:
     """Print it, or read the numbers from `tables`."""

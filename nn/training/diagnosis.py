@@ -14,6 +14,7 @@ import numpy as np
 from ...engine import rules
 from ...engine.core.graph import forward_order
 from ...engine.core.passes import apply_rule
+from ...engine.core.pickling import stored
 from ...engine.explain.steps import clean_slate
 from ...engine.explain.structure import find_neurons, is_from_softmax
 from ...engine.explain.wording import Wording
@@ -26,6 +27,7 @@ _NODES_NEAR_THE_LOSS = 200
 _TWICE = "{0} applies the {1} itself, so the loss cannot get near 0. Take the {1} off the model's output."
 
 
+@stored
 class Finding(NamedTuple):
     """One problem: its `kind`, the names of the units or parameters that have it, and advice."""
 
@@ -38,6 +40,7 @@ class Finding(NamedTuple):
         return f"{self.kind}: {', '.join(self.names[:6])}{more}\n  {self.message}"
 
 
+@stored
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
     """Print it, or read `findings`."""

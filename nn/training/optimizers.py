@@ -26,6 +26,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.compiler import Update, checked_parameters
+from ...engine.core.pickling import stored
 from ...engine.state.snapshots import Snapshot
 from ...engine.value import Value
 
@@ -81,6 +82,7 @@ class Optimizer:
     update: Update  # (theta, *memory, gradient, *settings) -> (theta, *memory)
 
 
+@stored
 class SGD(Optimizer):
     """Gradient descent: a step of `lr` times the gradient, downhill.
 
@@ -104,6 +106,7 @@ class SGD(Optimizer):
         return theta - lr * velocity, velocity
 
 
+@stored
 class Adam(Optimizer):
     """Steps by the gradient's recent mean, divided by its recent size, so each parameter moves about `lr`.
 

@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...engine.compiler import Automatic
+from ...engine.core.pickling import stored
 from ...engine.data.tables import Table, as_finite, column_names, feature_matrix, require_same_order, require_same_rows
 from ...engine.ops.nested import Numbers
 from ...engine.ops.random import drawing_from
@@ -36,6 +37,7 @@ Data = tuple[np.ndarray, np.ndarray]  # the rows and their targets
 _RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
 
 
+@stored
 @dataclass
 class History:
     """The losses of a fit, one for each epoch. `validation_loss` is empty if there was no validation data."""

@@ -4,6 +4,7 @@ All text goes into Graphviz's HTML-like labels, because only those can mix colou
 """
 
 import importlib
+import textwrap
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
@@ -37,7 +38,7 @@ def to_dot(picture: Picture, direction: str, options: Options, series: Sequence[
         width = max((text_width(other.arrows[index].label) for other in series), default=0)
         graph.edge(names[arrow.source], names[arrow.target], **_arrow_attributes(arrow, largest_weight, width))
     width = max((text_width(line) for other in series for line in other.caption), default=0)
-    return with_caption(graph, options.title, picture.caption, width)
+    return with_caption(graph, options.title, picture.caption, width, picture.verdict)
 
 
 def new_graph(direction: str, **attributes: str) -> Digraph:
@@ -71,9 +72,10 @@ def side_to_side(direction: str) -> dict[str, str]:
     return {"tailport": tail, "headport": head}
 
 
-def with_caption(graph: Digraph, title: str, caption: Sequence[str], width: float = 0) -> str:
+def with_caption(graph: Digraph, title: str, caption: Sequence[str], width: float = 0, verdict: str = "") -> str:
     """The DOT of `graph`, with its caption below. A graph has one label, so with a title the caption goes on top."""
     lines = [text(line, colors.MUTED) for line in caption]
+    lines += [text(printable(line), colors.WRONG) for line in textwrap.wrap(verdict, 90)]
     if title:
         lines = [f'<FONT POINT-SIZE="20">{text(printable(str(title)), is_bold=True)}</FONT>', *lines, " "]
     if lines:
@@ -120,6 +122,8 @@ def _box_label(box: Box, width: float) -> str:
     lines += [
         text(line, ink) for line, ink in zip([box.aside, box.number, box.gradient], [colors.MUTED, *inks]) if line
     ]
+    if box.their_gradient:
+        lines.append(text(box.their_gradient, colors.WRONG, is_bold=True))
     maps = [_stacked([text(heat_map.caption, ink), _heat_map(heat_map)]) for heat_map, ink in zip(box.maps, inks)]
     if box.has_maps_side_by_side:
         maps = [_table([f"<TD>{maps[0]}</TD><TD>{maps[1]}</TD>"])]
@@ -132,6 +136,8 @@ def _box_style(box: Box) -> dict[str, str]:
         style.update(fillcolor="#f5f5f5", color=colors.FAINT, style="rounded,filled,dashed")
     if box.is_current:
         style.update(fillcolor=colors.FILLS["current"], color=colors.INK)
+    if box.is_at_fault:
+        style.update(color=colors.WRONG, penwidth="3")
     if box.group.kind == "formula":  # Graphviz keeps the boxes of one "group" in a straight line
         style.update(group="chain")
     return style

@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ...engine.core.pickling import stored
+from ...engine.explain.foreign_graphs import Adoption
 from ...engine.explain.steps import Step, backward_steps, clean_slate
 from ...engine.ops.nested import flatten, is_collection
 from ...engine.value import Value
@@ -20,6 +22,7 @@ FORMATS = ("svg", "png", "pdf", "dot")
 _MOST_STEPS = 200
 
 
+@stored
 class Diagram:
     """A drawing. `source` is its DOT text, and `level` says how finely it shows the graph."""
 
@@ -54,6 +57,8 @@ def draw(
 ) -> Diagram:
     """Draw the graph of a Value or of several, or a model's network. Save it if there is a `path`. No gradient changes.
 
+    The graph may be of your own engine, in micrograd's or microgpt's style. Its wrong gradients are then marked.
+
     level       "ops", "neurons", "layers", "rows" or "names"; by default the finest that is legible
     direction   "LR", "TB", "RL" or "BT"; by default left to right, or top to bottom if that reads better
     precision   significant digits
@@ -64,6 +69,8 @@ def draw(
     title       a heading
     hide        any of "values", "slopes" (the local derivatives) and "gradients", which leaves blanks to fill in
     """
+    adoption = Adoption()
+    value_or_model = adoption.with_comparison(value_or_model)
     is_a_graph = isinstance(value_or_model, Value) or is_collection(value_or_model)
     if not is_a_graph and (level is not None or step is not None or paths_from is not None or open_dots):
         raise TypeError("level, step, paths_from and open_dots are for a Value's graph: draw(model(x)) for some row x")
@@ -71,10 +78,10 @@ def draw(
         level=level,
         direction=direction,
         precision=precision,
-        paths_from=paths_from,
+        paths_from=adoption(paths_from),
         open_dots=open_dots,
-        inputs=inputs,
-        targets=targets,
+        inputs=adoption(inputs),
+        targets=adoption(targets),
         title=title,
         hide=hide,
     )
@@ -92,13 +99,16 @@ def draw(
 
 
 def frames(
-    value: Value, path: str | PathLike[str] | None = None, *, forward: bool = True, **options: Any
+    value: object, path: str | PathLike[str] | None = None, *, forward: bool = True, **options: Any
 ) -> list[Diagram]:
     """A diagram for each step of the forward pass and of the backward pass, all with the same layout, for slides.
 
     With `forward=False` they start where the forward pass ends. With a `path` such as "step.png", writes
     step-00.png, step-01.png and so on. The options are `draw`'s.
     """
+    adoption = Adoption()
+    value = adoption.with_comparison(value)
+    options = {name: adoption(option) for name, option in options.items()}
     if not isinstance(value, Value):
         raise TypeError(f"frames takes one Value, such as a loss, not {type(value).__name__}")
     graph = FoldedGraph([value], Options(**options))

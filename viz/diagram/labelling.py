@@ -76,6 +76,9 @@ class Labeller:
                 box.is_off = all(arrow.is_off for arrow in box.outgoing)
             box.is_pending = self._is_pending(box)
             self._label_box(box)
+            if self.words.verdict and self._shows_gradients:
+                self._mark_their_mistakes(box)
+                picture.verdict = self.words.verdict
 
         for neuron in self.folding.framed_neurons:
             members = [*neuron.nodes, *neuron.weights, neuron.bias]
@@ -223,6 +226,15 @@ class Labeller:
             if not group.shape and (group.kind in ("value", "named") or self._needs_a_name(group)):
                 return words.derivative(group.shown[0])
         return "gradients" if len(group.shown) > 1 else "gradient"
+
+    def _mark_their_mistakes(self, box: Box) -> None:
+        """A learner's gradient is shown once the right one is complete. Until then a space keeps its room."""
+        box.is_at_fault = any(map(self.words.is_at_fault, box.group.nodes))
+        wrong = list(filter(None, map(self.words.their_gradient, box.group.shown)))
+        if wrong and (self._is_forward or (self.step and self._awaits_a_step(box))):
+            box.their_gradient = " "
+        elif wrong:
+            box.their_gradient = f"yours: {wrong[0]}" if len(box.group.shown) == 1 else f"yours differ in {len(wrong)}"
 
     def _summary(self, numbers: list[float], digits: int = 0) -> str:
         """A few numbers in full, or the range of many."""

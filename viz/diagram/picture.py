@@ -48,9 +48,11 @@ class Box:
     aside: str = ""
     number: str = ""
     gradient: str = ""
+    their_gradient: str = ""  # in a learner's own graph, what they have in place of `gradient`, if that differs
     maps: list[HeatMap] = field(default_factory=list)  # an array has these in place of `number` and `gradient`
     is_off: bool = False  # every path from it to the result is switched off, as by a relu
     is_current: bool = False  # it holds the node of the step that is shown
+    is_at_fault: bool = False  # it holds the first step that went wrong in a learner's own backward pass
     is_pending: bool = False  # its gradient has not arrived yet
 
     @property
@@ -63,9 +65,8 @@ class Box:
         maps = [heat_map.width() for heat_map in self.maps]
         if self.has_maps_side_by_side:
             maps = [sum(maps)]
-        return 16 + max(
-            text_width(self.title) * 1.12, *map(text_width, (self.number, self.gradient, self.aside)), *maps
-        )
+        lines = self.number, self.gradient, self.their_gradient, self.aside
+        return 16 + max(text_width(self.title) * 1.12, *map(text_width, lines), *maps)
 
     def height(self) -> float:
         """Its height, with the gap below it."""
@@ -94,6 +95,7 @@ class Picture:
     arrows: list[Arrow]
     frames: list[tuple[str, list[Box]]]
     caption: list[str]
+    verdict: str = ""  # what went wrong in a learner's own backward pass
 
     @property
     def is_a_mesh(self) -> bool:

@@ -72,6 +72,7 @@ class Layout:
                 is_slim = column_sizes[rank] > _MOST_TALL_BOXES and not box.incoming
             if not is_slim:
                 last_line = text_width(box.gradient.partition(" = ")[0]) + self._number_width + _GRADIENT_WORDS
+                last_line += self._number_width if box.their_gradient else 0
                 self.shapes[box] = Shape(number, box.title, _rounded_up(max(box.width(), last_line)))
                 continue
             name = printable(words.name(group.shown[0])).removeprefix(f"{opened.name}." if opened else "")

@@ -5,6 +5,8 @@ from html import escape
 from os import PathLike
 from pathlib import Path
 
+from ...engine.core.pickling import stored
+from ...engine.explain.foreign_graphs import adopt
 from ...engine.value import Value
 from .bundling import document
 from .story import tell
@@ -12,6 +14,7 @@ from .story import tell
 _MOST_LINES = 60
 
 
+@stored
 class Page:
     """The step-through page. `html` is its whole text."""
 
@@ -38,12 +41,13 @@ class Page:
 
 
 def explore(
-    value: Value, path: str | PathLike[str] | None = None, *, precision: int = 4, practice: bool = False
+    value: object, path: str | PathLike[str] | None = None, *, precision: int = 4, practice: bool = False
 ) -> Page:
     """A page that steps through the forward and backward pass of `value`. No gradient changes.
 
     With `practice`, it opens in the mode that asks for each gradient before it shows it.
     """
+    value = adopt(value)
     if not isinstance(value, Value):
         raise TypeError(f"explore takes one Value, such as a loss or model(x), not {type(value).__name__}")
     story, lines = tell(value, precision)

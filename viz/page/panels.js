@@ -77,11 +77,12 @@ export function aboutThePaths(nodes, view, selected, isWithheld) {
       `Click a value to see every path by which its gradient arrives.${opening}`,
     ].map(hint);
   }
-  const { name, derivative, gradient, paths, morePaths, whyZero } = nodes[selected];
+  const { name, derivative, gradient, theirGradient, paths, morePaths, whyZero } = nodes[selected];
   if (!derivative) return [hint(`${name} is a constant, and has no gradient.`)];
   if (isWithheld) return [hint(`The paths to ${name} are listed once its gradient is complete.`)];
   return [
     html("h2", {}, `${derivative} = ${gradient}`),
+    ...(theirGradient ? [html("p", { class: "wrong" }, `Yours is ${theirGradient}.`)] : []),
     ...(whyZero ? [html("p", {}, whyZero)] : []),
     hint(paths.length ? "Multiply the slopes along each path, and add up the paths:" : "Every path starts here."),
     ...paths.map((path) => pathTo(nodes, selected, path)),

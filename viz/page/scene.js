@@ -143,6 +143,7 @@ export class Scene {
       mark(group, {
         waiting: !box.members.some(moment.isComputed),
         current: drawn === current,
+        "at-fault": box.isComputedHere && box.members.some((member) => this.nodes[member].isAtFault),
         feeder: feeders.includes(drawn),
         off: box.isOff && moment.isBackward && (!isPractising || Boolean(known?.isFinal)),
         "on-path": box.members.some((member) => onPaths.has(member)),
@@ -175,7 +176,7 @@ export class Scene {
    * @param {Moment} moment
    */
   #gradientText(box, moment) {
-    const { derivative } = this.nodes[box.node];
+    const { derivative, theirGradient } = this.nodes[box.node];
     if (!derivative) return "";
     const known = moment.gradientOf(box.node);
     const isAsked = moment.step?.updates.slice(moment.shown).find(({ question }) => question)?.operand === box.node;
@@ -183,6 +184,7 @@ export class Scene {
     if (isAsked) return `${name} ?`;
     if (!known) return `${name} ${NOT_YET}`;
     const soFar = box.isSlim ? "+…" : " so far";
-    return `${name} ${known.text}${known.isFinal ? "" : soFar}`;
+    const theirs = theirGradient && !box.isSlim ? `, yours ${theirGradient}` : "";
+    return `${name} ${known.text}${known.isFinal ? theirs : soFar}`;
   }
 }

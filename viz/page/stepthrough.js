@@ -339,7 +339,9 @@ export class StepThrough {
     say(parts.position, timeline.caption(time));
 
     const isWithheld = isPractising && selected !== null && !moment.gradientOf(selected)?.isFinal;
-    fill(parts.paths, ...aboutThePaths(story.nodes, story.views[state.view], selected, isWithheld));
+    const hasAVerdict = story.verdict && selected === null && !isPractising;
+    const about = aboutThePaths(story.nodes, story.views[state.view], selected, isWithheld);
+    fill(parts.paths, hasAVerdict ? html("p", { class: "wrong" }, story.verdict) : null, ...about);
     mark(this.element, { "has-a-selection": selected !== null });
     this.#moved(false);
   }

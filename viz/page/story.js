@@ -11,6 +11,8 @@
  * @property {string} number
  * @property {string | null} derivative  its gradient's name, such as ∂L/∂w, or null for a constant
  * @property {string} gradient
+ * @property {string} theirGradient  in a learner's own graph, their gradient if it is wrong
+ * @property {boolean} isAtFault  whether its step is the first that went wrong in their backward pass
  * @property {string} computation  such as `p = w × x = 3 × 2 = 6`
  * @property {number[]} operands
  * @property {string} neuron  the name of the neuron that it is part of, if any
@@ -48,7 +50,7 @@
  * @property {[colour: string, width: number] | null} weight
  *
  * @typedef {{title: string, notes: string[], size: Pair, boxes: Box[], arrows: Arrow[]}} View
- * @typedef {{nodes: Node[], steps: Step[], views: View[]}} Story
+ * @typedef {{nodes: Node[], steps: Step[], views: View[], verdict: string}} Story
  */
 
 /** Stands for a number that is not computed yet. */

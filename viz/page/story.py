@@ -38,6 +38,8 @@ def tell(result: Value, precision: int = 4) -> tuple[dict[str, object], list[str
                 "number": words.number(words.data(node)),
                 "derivative": None if node.is_constant else printable(words.derivative(node)),
                 "gradient": words.number(node.grad),
+                "theirGradient": words.their_gradient(node),
+                "isAtFault": words.is_at_fault(node),
                 "computation": words.computation(node),
                 "operands": [index[operand] for operand in node.operands],
                 "neuron": neuron_names.get(node, ""),
@@ -55,6 +57,7 @@ def tell(result: Value, precision: int = 4) -> tuple[dict[str, object], list[str
         story: dict[str, object] = {
             "nodes": node_data,
             "steps": step_data,
+            "verdict": words.verdict,
             "views": views_of(words, neurons, index, arithmetic),
         }
         return story, [line for step in steps.values() for line in repr(step).splitlines()]

@@ -8,7 +8,7 @@ import copy
 from dataclasses import replace
 from typing import Any
 
-from ...nn.storage import as_json
+from ...nn.saving.files import as_json
 from .problems import Problem
 from .run import Run
 from .settings import GIVEN, OPTIMIZERS, Settings

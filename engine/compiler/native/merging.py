@@ -15,8 +15,6 @@ from .formulas import Line, LineKind, Source, cost
 from .kernel_writer import Spec
 from .steps import Step
 
-step = Step
-
 _MOST_IN_A_KERNEL, _MOST_IN_ALL = 400, 1200  # in the units of `cost`
 _MOST_TERMS = 16
 _SHORTEST_RUN = 6  # so many steps of one kernel in a row are as quick in that kernel's own loop
@@ -109,4 +107,4 @@ class _Merger:
         writes = [position for one in self._steps for position in one.writes if readers[position] > inside[position]]
         results = tuple(self._line_of[position] for position in writes)
         kernel = Spec(kernels.straight_line, (True, tuple(self.lines), results, tuple(self._products)))
-        return [step(kernel, self._leaves + writes + self._sums, writes, self._leaves)]
+        return [Step(kernel, self._leaves + writes + self._sums, writes, self._leaves)]

@@ -34,13 +34,13 @@ def test_bundles():
     assert len(gradient_program(nn.Layer(64, 4, seed=0)).by_kind[Matrix.MEANS]) == 4
 
 
-def test_twins():
+def test_a_function_and_its_derivative_share_one_kernel():
     families = fusion.expressions(gradient_program(nn.Layer(2, 4, activation="tanh", seed=0)))
     assert [len(family.tables) for family in families if family.result_count == 2] == [4]
 
 
 def test_merging(calls_of):
-    w, t, merged = cg.array([2.0, 0.3]), np.linspace(0, 10, 100_000), calls_of(merging, "step")
+    w, t, merged = cg.array([2.0, 0.3]), np.linspace(0, 10, 100_000), calls_of(merging, "Step")
     fast = cg.compile(lambda t: (w[0] * np.exp(-w[1] * t) * np.cos(t) - 1) ** 2, w)
     fast.backward(t)
     assert not merged

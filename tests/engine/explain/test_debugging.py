@@ -37,3 +37,9 @@ def test_which_follows_the_pass():
     assert answers["walk_back"] == "the backward pass from L is starting, and has come to no node yet"
     assert answers["exp_rule"] == answers["of"] == "L = exp(w) = exp(3) = 20.09, with gradient 1"
     assert cg.engine.which() == "no backward pass is running"
+
+
+def test_stepping_into_a_product_visits_two_functions_even_after_compiling():
+    w, x = Value(3), Value(2)
+    cg.compile(lambda row: w * row, [w])([1.0])
+    assert {name for name, _ in answers_at_every_stop(lambda: w * x)} == {"__mul__", "new_node"}

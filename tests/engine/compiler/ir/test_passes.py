@@ -9,7 +9,6 @@ from cleargrad.engine.compiler.arrays.groups import split_means
 from cleargrad.engine.compiler.ir.matrices import matrix_products, outer_products
 from cleargrad.engine.compiler.ir.passes import PASSES, drop_dead_code, form_dots, optimize
 from cleargrad.engine.compiler.ir.program import AFTER, BEFORE, ROW, Matrix, Operation
-from cleargrad.engine.compiler.ir.verify import UnsoundProgram, verify
 from cleargrad.engine.compiler.trace.builder import Guard
 from cleargrad.engine.compiler.trace.gradient import forward_program, gradient_program
 from cleargrad.engine.compiler.trace.tracing import Trace
@@ -70,7 +69,7 @@ def test_a_layers_gradient_is_one_outer_product():
     assert "for each row:" in str(program) and "= affine %0 %1 %2 " in str(program)
 
 
-def test_each_pass_leaves_a_sound_program(expression, ours):
+def test_each_pass_leaves_a_sound_program(expression, ours, verify):
     p = cg.array([0.1, 0.2, 0.7])
     trace = Trace(lambda x: expression(ours, x[0] + p[0], x[1] * p[1], p[2]), list(p), [Argument("x", (2,))])
     with trace.recording.open():
@@ -110,10 +109,10 @@ def test_each_pass_keeps_the_numbers(interpret, eagerly, draws):
         (Operation(Matrix.MEAN, (0, 1), AFTER), "not known until after the rows"),
     ],
 )
-def test_the_verifier_finds_faults(write_program, last, fault):
+def test_the_verifier_finds_faults(write_program, verify, last, fault):
     program = write_program(lambda emit, w, x, _: [emit("MUL", w[0], x[0])], 1, 1)
     verify(program)
-    with pytest.raises(UnsoundProgram, match=fault):
+    with pytest.raises(AssertionError, match=fault):
         verify(replace(program, operations=[*program.operations[:-1], last]))
-    with pytest.raises(UnsoundProgram, match="never computed"):
+    with pytest.raises(AssertionError, match="never computed"):
         verify(replace(program, order=program.order[:-1]))

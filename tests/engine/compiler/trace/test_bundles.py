@@ -6,7 +6,6 @@ import pytest
 import cleargrad as cg
 from cleargrad import nn
 from cleargrad.engine.compiler.ir.program import Matrix
-from cleargrad.engine.compiler.ir.verify import verify
 from cleargrad.engine.compiler.trace.bundles import LEAST_WIDTH
 
 second_of = cg.op(
@@ -33,7 +32,7 @@ USES = {
 
 
 @pytest.mark.parametrize("use", USES)
-def test_each_use_of_wide_weights(use, back_ends, eagerly, assert_close, draws):
+def test_each_use_of_wide_weights(use, back_ends, eagerly, assert_close, draws, verify):
     W, X = cg.array(draws.normal(size=(LEAST_WIDTH + 1, LEAST_WIDTH + 3)) / 6), draws.normal(size=(5, LEAST_WIDTH + 3))
     expected = eagerly(lambda x: USES[use](W, cg.array(x)), list(W.flat), X)
     for options in back_ends[0], back_ends[-1]:
