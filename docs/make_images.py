@@ -17,18 +17,11 @@ from cleargrad.viz.playground.server import Server
 IMAGES = Path(__file__).resolve().parent / "images"
 
 
-def draw_the_example() -> None:
-    """Run the first example, with its diagram sent here."""
-    readme = (IMAGES.parent.parent / "README.md").read_text(encoding="utf-8")
-    example = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0]
-    exec(example.replace('"neuron.svg"', repr(str(IMAGES / "neuron.svg"))), {})
-
-
-def draw_the_attention_head() -> None:
-    """From the page on drawing."""
-    page = (IMAGES.parent / "drawing.md").read_text(encoding="utf-8")
-    (example,) = [code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "attention.svg" in code]
-    exec(example.replace('"attention.svg"', repr(str(IMAGES / "attention.svg"))), {"viz": viz})
+def draw_an_example(page: str, picture: str) -> None:
+    """Run the example on this page that writes this picture, with the picture sent here."""
+    text = (IMAGES.parent / page).read_text(encoding="utf-8")
+    example = next(code for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL) if f'"{picture}"' in code)
+    exec(example.replace(f'"{picture}"', repr(str(IMAGES / picture))), {"viz": viz, "__name__": "example"})
 
 
 def photograph_the_page() -> None:
@@ -76,8 +69,9 @@ def photograph_the_scratchpad() -> None:
 
 
 if __name__ == "__main__":
-    draw_the_example()
-    draw_the_attention_head()
+    draw_an_example("../README.md", "neuron.svg")
+    draw_an_example("drawing.md", "attention.svg")
+    draw_an_example("micrograd.md", "mine.svg")
     photograph_the_page()
     photograph_the_playground()
     photograph_the_scratchpad()

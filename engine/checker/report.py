@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum
 from textwrap import fill
-from typing import Literal
+from typing import Literal, cast
 
 from ..core.pickling import stored
 from .trials import Mismatch, describe_error
@@ -100,7 +100,7 @@ class Fault:
             f"  {mismatch.quantity} should be {mismatch.right:.6g}, but {found}.",
             fill(f"Hint: {hint}", 100, initial_indent="  ", subsequent_indent="  "),
         ]
-        return cls(kind, op, mismatch.example, mismatch.right, mismatch.wrong, "\n".join(lines))
+        return cls(cast(Kind, kind), op, mismatch.example, mismatch.right, mismatch.wrong, "\n".join(lines))
 
     def __str__(self) -> str:
         return self.advice

@@ -8,7 +8,7 @@ import copyreg
 import importlib
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 Class = TypeVar("Class", bound=type)
 
@@ -40,7 +40,7 @@ def _reduce(thing: object) -> tuple[Any, ...]:
     kind = type(thing)
     if isinstance(thing, Enum):
         return unpickle, ("member", kind.__name__, thing.name)
-    make, arguments, *state = thing.__reduce_ex__(2)
+    make, arguments, *state = cast(tuple[Any, ...], thing.__reduce_ex__(2))
     if make is kind:
         return unpickle, (kind.__name__, *arguments), *state
     return unpickle, ("new", kind.__name__, *arguments[1:]), *state

@@ -140,7 +140,7 @@ class State:
 
     def changes(self) -> Changes:
         """What has changed."""
-        added = {(id(owner), name) for owner, name in self._new_attributes(namespaces_of(self._values))}
+        added: set[Entry] = {(id(owner), name) for owner, name in self._new_attributes(namespaces_of(self._values))}
         changes = Changes(added, [stream for stream in self.streams if stream.has_changed()])
         if not self.is_unchanged():
             before = {(id(place.owner), key): was for place in self._places for key, was in place.changes().items()}

@@ -278,9 +278,9 @@ def test_a_derivation_can_be_pickled(source):
     assert (str(opened), opened.variables) == (str(worked), worked.variables) and opened.check(worked.answer)
 
 
-def test_the_pickle_of_a_typed_formula_names_one_class():
+def test_the_pickle_of_a_typed_formula_names_one_function():
     opcodes = pickletools.genops(pickle.dumps(cg.derive("sin(x^2)"), protocol=2))
-    assert [name.split()[1] for opcode, name, _ in opcodes if opcode.name == "GLOBAL"] == ["Derivation"]
+    assert [name.split()[1] for opcode, name, _ in opcodes if opcode.name == "GLOBAL"] == ["unpickle"]
 
 
 def test_the_state_in_an_older_pickle_loads():
