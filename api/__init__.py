@@ -1,6 +1,7 @@
 """cleargrad: a scalar autograd engine that you can read, step through, draw and compile.
 
-This file is the front door: every name in `cg` is imported here from where it is written.
+This folder, api/, installs as `cleargrad`, with the three below inside it. Every name in `cg` is imported here
+from where it is written.
 
 engine/   `Value`, the derivative rules and the backward pass; then every other op, calculus and the compiler
 nn/       neurons, layers, losses, optimisers, `fit` and regression

@@ -7,9 +7,9 @@ the lesson  value.py, rules.py and backward.py
 ops/        every other op, by family; arrays, and NumPy's functions on Values
 data/       users' tables, and calling a function on one of their rows
 calculus/   grad, jacobian, hessian and gradcheck
+checker/    finds the mistakes in someone's own engine
 explain/    the backward pass in words
 paper/      derivatives worked as in a textbook
-checker/    finds the mistakes in someone's own engine
 state/      notices or undoes a change in anything that a function can reach
 compiler/   turns a function of Values into machine code
 """

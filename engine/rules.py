@@ -2,7 +2,9 @@
 
 A rule takes the numbers that went into an operation, and returns a local derivative for each: the partial derivative
 of the result with respect to that number. That is all the calculus there is; `chain_rule` in backward.py does the rest.
-`where(condition, a, b)` means `a if condition else b`, and `OFF` is a 0 that lets no gradient through.
+
+`where(condition, a, b)` is `a if condition else b`, in a form that works on Values too, for higher derivatives.
+`OFF` is a 0 that `chain_rule` skips, so that inf × 0 cannot give NaN. `divisor(b)` makes a / 0 inf and not an error.
 """
 
 import operator
@@ -48,7 +50,7 @@ def general_power_rule(base: float, exponent: float) -> LocalDerivatives:
     """When n can change too, the derivative of xⁿ with respect to n is xⁿ ln x."""
     by_base = exponent * power(base, exponent - 1)
     by_exponent = power(base, exponent) * log(base)
-    is_zero = base == 0  # there these can be 0 × inf, though x⁰ and 0ⁿ are flat
+    is_zero = base == 0  # there the formulas can give NaN, but x⁰ is constant, and so is 0ⁿ for n > 0
     return where(is_zero & (exponent == 0), 0.0, by_base), where(is_zero & (exponent >= 0), 0.0, by_exponent)
 
 
@@ -63,12 +65,12 @@ def log_rule(x: float) -> LocalDerivatives:
 
 
 def tanh_rule(x: float) -> LocalDerivatives:
-    """1 − tanh² x. We write it as sech² x, which keeps its digits when x is large."""
+    """1 − tanh² x. We write it as sech² x, which loses no precision when x is large."""
     return (sech_squared(x),)
 
 
 def sigmoid_rule(x: float) -> LocalDerivatives:
-    """σ(1 − σ). We write 1 − σ(x) as σ(−x), which keeps its digits when x is large."""
+    """σ(1 − σ). We write 1 − σ(x) as σ(−x), which loses no precision when x is large."""
     return (sigmoid(x) * sigmoid(-x),)
 
 
@@ -77,7 +79,7 @@ def relu_rule(x: float) -> LocalDerivatives:
     return (where(x > 0, 1.0, OFF),)
 
 
-# Each op: its name, how to compute it, its rule, and how explanations write its local derivatives and itself.
+# Op(name, forward, rule, its derivatives as text, itself as text). {0} and {1} are the operands, {out} the result.
 ADD = Op("+", operator.add, sum_rule, ["1", "1"], "{0} + {1}")
 SUBTRACT = Op("-", operator.sub, difference_rule, ["1", "−1"], "{0} − {1}")
 NEGATE = Op("neg", operator.neg, negation_rule, ["−1"], "−{0}")

@@ -39,18 +39,19 @@ class Value(Node):
         *,
         children: Iterable[Value] = (),
         local_grads: Iterable[float] = (),
+        _local_grads: Iterable[float] = (),
     ) -> None:
         self._data = data if type(data) is float else as_number(data)  # read it as `.data`
         self.grad = 0.0
         self.label = label
         self.op = None  # a leaf: nothing made it
-        self.operands = self.inputs = ()
+        self.operands = self.inputs = ()  # the Values that it was computed from, and their numbers at the time
         self.serial = next(serials)
         self.is_constant = False
-        if _children or children:  # an op of your own, written as in micrograd or microgpt: see ops/by_hand.py
-            self._define_by_hand(_children or children, local_grads or _op)
+        if _children or children:  # an op written by hand, with micrograd's `_op` or microgpt's `local_grads`
+            self._define_by_hand(_children or children, local_grads or _local_grads or _op)
 
-    # ---- Arithmetic. `mixed` makes a constant of a plain number, and then comes back here. ----
+    # ---- Arithmetic. `mixed` wraps a plain number in a constant Value, and calls the operator again. ----
 
     def __add__(self, other: Operand) -> Value:
         if not isinstance(other, Value):
@@ -131,7 +132,7 @@ class Value(Node):
         x = self.data
         return new_node(relu(x), rules.RELU, (self,), (x,))
 
-    # ---- Comparing and printing go by the number. Hashing goes by identity, since two nodes may be equal. ----
+    # ---- Comparing and printing go by the number. Hashing goes by identity, so a set keeps equal nodes apart. ----
     # There is no __float__: with one, math.exp(value) would work, and silently cut the graph.
 
     def __lt__(self, other: Operand) -> bool:
@@ -175,7 +176,7 @@ class Value(Node):
         return backward_steps(self)
 
 
-blank = object.__new__  # makes an object without running its __init__
+blank = object.__new__  # makes a Value without running __init__, whose checks a result does not need
 
 
 def new_node(data: float, op: Op | None, operands: tuple[Value, ...], inputs: tuple[float, ...]) -> Value:
@@ -205,7 +206,7 @@ def mixed(method: Callable[[Value, Value], Value], left: Any, right: Any) -> Val
         return method(new_node(float(left), None, (), ()), right)
     try:
         left, right = as_value(left), as_value(right)
-    except TypeError:  # it is not one number; if it is an array, Python asks that next
+    except TypeError:  # it is not one number, so Python tries its operator next, as an array's
         return NotImplemented
     return method(left, right)
 
@@ -216,4 +217,4 @@ def compare(relation: Callable[[float, float], bool], value: Value, other: objec
         return relation(value.data, other.data)
     if is_number(other):
         return relation(value.data, as_number(other))
-    return NotImplemented  # if it is an array, Python asks that next
+    return NotImplemented  # Python then tries the other operand's method

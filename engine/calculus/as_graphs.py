@@ -12,7 +12,7 @@ from typing import cast
 
 import numpy as np
 
-from ..core.arithmetic import both, either, fails, gated_product, is_on, total, where
+from ..core.arithmetic import both, either, gated_product, holds, is_on, total, where
 from ..core.checks import careful_gradients
 from ..core.cuts import Cuts, may_have_a_pole
 from ..core.graph import nodes_since
@@ -102,6 +102,6 @@ def gradient(nodes: Sequence[Value], sources: Sequence[Value], strict: bool) -> 
         return gradient
 
     entries = list(map(as_value, pull_back(nodes, sources, [(nodes[-1], 1.0)], derivatives_of, add_up)))
-    if strict and any([fails(entry.data == entry.data) for entry in entries]):  # only NaN differs from itself
+    if strict and not all([holds(entry.data == entry.data) for entry in entries]):  # only NaN differs from itself
         careful_gradients(nodes, sources)  # raises the error that names the op
     return entries

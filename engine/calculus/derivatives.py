@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arithmetic import fails
+from ..core.arithmetic import holds
 from ..core.faults import result_is_not_finite
 from ..core.graph import nodes_since
 from ..core.numbers import Unknown
@@ -38,7 +38,7 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
             returned = object_array(f(variables if variables.ndim else variables.item(), *args, **kwargs))
         outputs = list(map(as_output, returned.flat))
         for output in outputs:
-            if strict and fails(abs(output.data) < math.inf):
+            if strict and not holds(abs(output.data) < math.inf):
                 raise result_is_not_finite(output)
 
         nodes, is_from_outside = nodes_since(start, outputs)

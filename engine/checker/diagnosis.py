@@ -5,9 +5,9 @@ spoils `-a` and `a / b`, if those are written with `*`. So the checker notes whi
 calls, tests first the ops that call no other, and skips whatever is built on an op with a fault.
 """
 
-import inspect
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from .forms import FORMS, Form
@@ -16,7 +16,7 @@ from .trials import Engine, Mismatch, Outcome, compare, run, their_frames
 
 # Ways to give an op's result a gradient other than 1.
 _OUTER_OPS = {"*": "({}) * c", "**": "({}) ** 3", "/": "({}) / c", "neg": "-({})", "tanh": "({}).tanh()"}
-# Graphs in which an inner node is used twice, along paths of different lengths. The last has two equal nodes.
+# Graphs in which an inner node is used twice, along paths of different lengths.
 _DIAMONDS = [
     "h = a + b; h * h",
     "h = a + b; h + (h * c)",
@@ -24,8 +24,9 @@ _DIAMONDS = [
     "h = a + b; h + ((h * c) * c)",
     "h = a + b; ((h * c) * c) + h",
     "h = a + b; g = h * c; (g + h) * (h + g)",
-    "(a + b) * (a + b)",
 ]
+_SECOND_GRAPH = "(a * b).backward(); a.grad = b.grad = 0; a + b"
+_TRIES = 8
 
 
 def check_engine(engine: Engine) -> EngineReport:
@@ -73,39 +74,44 @@ class _Checker:
     # ---- The forward pass ----
 
     def _can_hold_a_number(self) -> bool:
-        mismatch = compare(self.engine, "a", backward=False)
+        mismatch = compare(self.engine, "e", backward=False)
         if mismatch and isinstance(mismatch.theirs.error, NotImplementedError):
             self.report.missing.append("Value(number)")
         elif mismatch:
-            self._blame(Mistake.VALUE, None, mismatch)
+            self._blame(Mistake.START if mismatch.quantity == "e.grad" else Mistake.NUMBER, None, mismatch)
         return not mismatch
 
     def _find_what_is_written(self) -> None:
         sample = self.engine(1.0)
         methods = {form: getattr(sample, form.method, None) for form in FORMS}
-        absent = {form.op for form, method in methods.items() if method is None}
-        code_of = {
-            form: getattr(inspect.unwrap(method), "__code__", None) for form, method in methods.items() if method
+        code_of = {form: getattr(method, "__code__", None) for form, method in methods.items()}
+        lacking = {form.op for form, method in methods.items() if method is None and form.if_missing}
+        outcomes = {form: run(self.engine, form.expression, {"a": 2.0, "b": 3.0}) for form in FORMS}
+        takes_numbers = not any(outcomes[form].error for form in FORMS if form.expression in ("a + 3", "a * 3"))
+        unwritten = {
+            form
+            for form, outcome in outcomes.items()
+            if methods[form] is None or _is_unwritten(form, outcome, lacking, takes_numbers)
         }
+        # If `a * 3` works and `a * 2.5` does not, that is a fault.
+        written = {form.if_missing for form in FORMS if form.if_missing and form not in unwritten}
         for form in FORMS:
-            outcome = run(self.engine, form.expression, {"a": 2.0, "b": 3.0})
-            if methods[form] is None or _is_unwritten(outcome, absent) or (outcome.error and not form.if_missing):
-                if form.if_missing and not {form.op, form.if_missing} & set(self.report.missing):
-                    self.report.missing.append(form.if_missing)
-            else:
+            if form not in unwritten or form.if_missing in written:
                 # Ops that one function has made share their code, and are not built on each other for that.
-                called = outcome.called - {code_of[form]}
+                called = outcomes[form].called - {code_of[form]}
                 self.built_on[form] = {other.op for other, code in code_of.items() if code in called} - {form.op}
+            elif form.if_missing and not {form.op, form.if_missing} & set(self.report.missing):
+                self.report.missing.append(form.if_missing)
 
     def _check_values(self) -> None:
         for form in sorted(self.built_on, key=lambda form: len(self.built_on[form])):
-            if mismatch := self._usable([form]) and compare(self.engine, form.expression, backward=False):
-                if mismatch.quantity != "result.data":
-                    self._blame(Mistake.CHANGED_OPERAND, form.op, mismatch)
-                else:
-                    self._blame(
-                        Mistake.REFLECTED if form.method.startswith("__r") else Mistake.VALUE, form.op, mismatch
-                    )
+            mismatch = self._usable([form]) and compare(self.engine, form.expression, backward=False)
+            if mismatch and mismatch.quantity != "result.data":
+                self._blame(Mistake.CHANGED_OPERAND, form.op, mismatch)
+            elif mismatch:
+                self._blame(Mistake.REFLECTED if form.method.startswith("__r") else Mistake.VALUE, form.op, mismatch)
+        if len(self.faulty) > 1 and not self._usable(self.built_on):  # the mistake is in something that all ops share
+            self.report.faults[:] = [replace(self.report.faults[0], op=None)]
         self.wrong_alone |= self.faulty
 
     # ---- One op at a time ----
@@ -130,11 +136,11 @@ class _Checker:
         if len(one_of_each) == 1:
             return True
         is_lost = first.wrong == 0 or first.theirs.is_endless
-        self._blame(Mistake.NOTHING_ARRIVES if is_lost else Mistake.CHAIN_RULE, None, first)
+        self._blame(Mistake.NO_STEP if is_lost else Mistake.CHAIN_RULE, None, first)
         return False
 
     def _check_local_derivatives(self, forms: Sequence[Form]) -> None:
-        found = self._mismatches(forms, lambda form: [form.expression])
+        found = self._mismatches(forms, lambda form: [form.expression], _TRIES)
         self.wrong_alone.update(found)
         # An answer that differs from one try to the next comes from the order of a set.
         self._blame_the_set({op: mismatch for op, mismatch in found.items() if mismatch.varies})
@@ -151,7 +157,11 @@ class _Checker:
         if lost and len(lost) == len(mismatches):
             self._blame(Mistake.NOTHING_ARRIVES, None, lost[0])
             return False
-        return True
+        # A search that tells nodes apart by their numbers would spoil other checks whenever two happen to be equal.
+        mismatch = self._first_of("+", unless=self.faulty) and self._compare(["(a + b) + (c + d)"])
+        if mismatch:
+            self._blame(Mistake.TOO_EARLY, None, mismatch)
+        return not mismatch
 
     def _check_within_graphs(self, forms: Sequence[Form]) -> None:
         self._check_each(Mistake.CHAIN_RULE, forms, self._inside_another)
@@ -175,10 +185,11 @@ class _Checker:
     def _has_the_right_order(self) -> bool:
         add, multiply = self._first_of("+*", unless=self.faulty), self._first_of("*+", unless=self.faulty)
         with_sound_ops = str.maketrans({"+": add, "*": multiply})
-        mismatch = add and self._compare(diamond.translate(with_sound_ops) for diamond in _DIAMONDS)
-        if mismatch:
-            self._blame(Mistake.TOO_EARLY, None, mismatch)
-        return not mismatch
+        for mistake, examples in (Mistake.TOO_EARLY, _DIAMONDS), (Mistake.LEFT_OVER, [_SECOND_GRAPH]):
+            if mismatch := add and self._compare((each.translate(with_sound_ops) for each in examples), _TRIES):
+                self._blame(mistake, None, mismatch)
+                return False
+        return True
 
     # ---- Keeping the books ----
 
@@ -191,15 +202,17 @@ class _Checker:
         basic = {form.op for form, others in self.built_on.items() if not others and form.if_missing == form.op}
         return next((op for op in ops if op in basic and op not in unless), "")
 
-    def _compare(self, expressions: Iterable[str]) -> Mismatch | None:
-        mismatches = (compare(self.engine, expression, seeds=self.seeds) for expression in expressions)
+    def _compare(self, expressions: Iterable[str], tries: int = 1) -> Mismatch | None:
+        mismatches = (compare(self.engine, expression, seeds=self.seeds, tries=tries) for expression in expressions)
         return next(filter(None, mismatches), None)
 
-    def _mismatches(self, forms: Sequence[Form], examples: Callable[[Form], list[str]]) -> dict[str, Mismatch]:
+    def _mismatches(
+        self, forms: Sequence[Form], examples: Callable[[Form], list[str]], tries: int = 1
+    ) -> dict[str, Mismatch]:
         """The first example that each op gets wrong."""
         found: dict[str, Mismatch] = {}
         for form in self._usable(forms):
-            if form.op not in found and (mismatch := self._compare(examples(form))):
+            if form.op not in found and (mismatch := self._compare(examples(form), tries)):
                 found[form.op] = mismatch
         return found
 
@@ -239,13 +252,16 @@ def _on_one_value(form: Form) -> list[str]:
     return [form.expression.replace("b", "a")] if len(_leaves_of(form)) == 2 else []
 
 
-def _is_unwritten(outcome: Outcome, absent: set[str]) -> bool:
+def _is_unwritten(form: Form, outcome: Outcome, lacking: set[str], takes_numbers: bool) -> bool:
     """Whether an error means only that something is not written yet: this form, or an op that it is built on."""
     error = outcome.error
-    if isinstance(error, AttributeError):  # a plain number has no .data
-        return error.name in absent or (error.name == "data" and isinstance(error.obj, int | float))
-    lacking = re.search(r"operand type\S* for (unary )?(\S+?):? ", str(error))
-    if isinstance(error, TypeError) and lacking:
+    if isinstance(error, NotImplementedError) or (error and not form.if_missing):
+        return True
+    if isinstance(error, AttributeError):
+        met_a_number = error.name == "data" and isinstance(error.obj, int | float)
+        return error.name in lacking or (met_a_number and ("number" in form.if_missing or not takes_numbers))
+    operator = re.search(r"operand type\S* for (unary )?(\S+?):? ", str(error))
+    if isinstance(error, TypeError) and operator:
         is_declined = not their_frames(error)  # the method returned NotImplemented
-        return is_declined or ("neg" if lacking[1] else lacking[2]) in absent
-    return isinstance(error, NotImplementedError)
+        return is_declined or ("neg" if operator[1] else operator[2]) in lacking
+    return False

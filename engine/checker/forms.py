@@ -16,6 +16,7 @@ def _operator(op: str, name: str) -> list[Form]:
     return [
         Form(op, f"a {op} b", f"__{name}__", op),
         Form(op, f"a {op} 3", f"__{name}__", f"Value {op} number"),
+        Form(op, f"a {op} 2.5", f"__{name}__", f"Value {op} number"),
         Form(op, f"3 {op} a", f"__r{name}__", f"number {op} Value"),
     ]
 
@@ -29,7 +30,7 @@ FORMS = [
     Form("neg", "-a", "__neg__", "neg"),
     *_operator("-", "sub"),
     *_operator("/", "truediv"),
-    *(Form(name, f"a.{name}()", name, name) for name in ("exp", "log", "tanh", "relu", "sigmoid")),
-    *(Form(name, f"a.{name}()", name, "") for name in ("sqrt", "sin", "cos")),
+    *(Form(name, f"a.{name}()", name, name) for name in ("exp", "log", "tanh", "relu")),
+    *(Form(name, f"a.{name}()", name, "") for name in ("sigmoid", "sqrt", "sin", "cos")),
     Form("abs", "abs(a)", "__abs__", ""),
 ]

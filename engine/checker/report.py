@@ -19,6 +19,16 @@ class Mistake(Enum):
         "The forward pass of {op} is wrong.",
         "No gradient is involved yet. Work the example by hand, then follow the method with the same numbers.",
     )
+    NUMBER = (
+        "value",
+        "A new Value does not hold the number that it was given.",
+        "No op is involved yet. What does __init__ do with its argument?",
+    )
+    START = (
+        "accumulation",
+        "A new Value's gradient does not start where it should.",
+        "Each path from the result adds its share to a gradient. What is the total before any has arrived?",
+    )
     REFLECTED = (
         "value",
         "The forward pass of {op} is wrong when the plain number comes first.",
@@ -58,6 +68,16 @@ class Mistake(Enum):
         "The backward pass stops at {op}, and never reaches what came before.",
         "backward can visit only the nodes that it can find. Does this op's result remember all of its operands?",
     )
+    NO_STEP = (
+        "order",
+        "Not even one step of the backward pass is taken.",
+        "Does each op give its result all that the step needs? And does backward come to that result at all?",
+    )
+    LEFT_OVER = (
+        "order",
+        "A backward pass also takes the steps of an earlier graph.",
+        "Something that backward works from outlives the call. Is it a global, or the default value of an argument?",
+    )
     NOTHING_ARRIVES = (
         "order",
         "The gradient does not get back to the leaves.",
@@ -86,7 +106,7 @@ class Fault:
     example: str
     right: float
     wrong: float | None  # None if the code raised an error, or never finished
-    advice: str = field(repr=False)
+    advice: str = field(repr=False)  # its first line is a headline
 
     @classmethod
     def of(cls, mistake: Mistake, op: str | None, mismatch: Mismatch) -> "Fault":
@@ -94,6 +114,8 @@ class Fault:
         kind, headline, hint = mistake.value
         error = mismatch.theirs.error
         found = describe_error(error) if error else f"it is {mismatch.wrong:.6g}"
+        if error and not mismatch.theirs.is_endless:
+            headline, hint = "There is an error in {op}.", "Run the example yourself, and print what that line uses."
         lines = [
             headline.format(op=f"`{op}`" if op else "every op"),
             f"  Example: {mismatch.example}",

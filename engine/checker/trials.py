@@ -7,6 +7,7 @@ import sysconfig
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from types import CodeType, FrameType
 from typing import Any
 
@@ -15,9 +16,12 @@ from ..value import Value
 Engine = Callable[[float], Any]  # a class like Value
 Numbers = dict[str, float]
 
-# At these points no two likely formulas for a derivative agree by chance, as x² and 2x do at 2 and xy and x at y = 1.
-_POINTS = [{"a": 2.0, "b": 3.0, "c": 5.0}, {"a": -1.5, "b": 4.0, "c": 0.25}, {"a": 0.5, "b": -4.0, "c": -2.0}]
-_REPEATS = 8  # the order of a set differs from one try to the next
+# At these points no two likely formulas for a derivative agree by chance, as x² and 2x do at 2. At each, a + b = c + d.
+_POINTS = [
+    {"a": 2.0, "b": 3.0, "c": 7.0, "d": -2.0, "e": 1 / 3},
+    {"a": -1.5, "b": 4.0, "c": 0.25, "d": 2.25, "e": -1 / 7000},
+    {"a": 0.5, "b": -4.0, "c": -2.0, "d": -1.5, "e": 1e9 / 7},
+]
 _LIBRARIES = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen"  # whose loops do end
 _MOST_STEPS = 200_000  # of Python's interpreter, for one small expression
 
@@ -57,8 +61,13 @@ class Mismatch:
         return None if self.theirs.error else self.theirs.numbers[self.quantity]
 
 
-def compare(engine: Engine, expression: str, *, backward: bool = True, seeds: bool = False) -> Mismatch | None:
-    """The first point at which their engine is wrong about `expression`. If it `seeds`, we do that for them."""
+def compare(
+    engine: Engine, expression: str, *, backward: bool = True, seeds: bool = False, tries: int = 1
+) -> Mismatch | None:
+    """The first point at which their engine is wrong about `expression`. If it `seeds`, we do that for them.
+
+    Where the order of a set may matter, it takes several `tries`, since that order differs from one to the next.
+    """
     for point in _POINTS:
         leaves = {name: number for name, number in point.items() if re.search(rf"\b{name}\b", expression)}
         ours = run(Value, expression, leaves, backward)
@@ -67,7 +76,7 @@ def compare(engine: Engine, expression: str, *, backward: bool = True, seeds: bo
         if "c" in leaves and ours.numbers["result.data"] == 0:  # a 0 inside a graph shows nothing of the op under test
             continue
         mismatch, has_passed = None, False
-        for attempt in range(_REPEATS if backward else 1):
+        for attempt in range(tries):
             theirs = run(engine, expression, leaves, backward, seeds, attempt)
             wrong = [name for name, right in ours.numbers.items() if not _agree(theirs.numbers.get(name), right)]
             has_passed = has_passed or not wrong
@@ -100,7 +109,7 @@ def run(
         if engine is Value or frame.f_code.co_filename.startswith(_LIBRARIES):
             return None
         steps += 1
-        frame.f_trace_opcodes = True  # a loop on one line comes to no new line
+        frame.f_trace_opcodes = True  # `while True: pass` never comes to a new line
         if steps > _MOST_STEPS:
             raise EndlessLoop
         return watch
@@ -111,24 +120,29 @@ def run(
         # A set's order goes by its members' addresses, so spare Values between the leaves change that order.
         made = {name: [engine(number) for _ in range(spacing + 1)] for name, number in leaves.items()}
         variables = {name: values[-1] for name, values in made.items()}
-        *assignments, last = expression.split("; ")
-        exec(compile("\n".join([*assignments, f"result = {last}"]), "<example>", "exec"), variables)
+        exec(_compiled(expression), variables)
         result = variables["result"]
         if not hasattr(result, "backward" if backward else "data"):
-            advice = "Is a `return` missing?" if result is None else "It has to be a Value."
-            raise TypeError(f"the result is {result!r}. {advice}")
+            cause = ", as if a `return` were missing" if result is None else ", and not a Value"
+            raise TypeError(f"the result is {result!r}{cause}")
         outcome.numbers = {f"{name}.data": _number(variables[name].data) for name in ("result", *leaves)}
         if backward:
             if seeds:
                 result.grad = 1.0
             result.backward()
-            outcome.numbers |= {f"{name}.grad": _number(variables[name].grad) for name in leaves}
-            outcome.result_grad = _number(result.grad)
+            outcome.result_grad = _number(getattr(result, "grad", None))
+        outcome.numbers |= {f"{name}.grad": _number(getattr(variables[name], "grad", None)) for name in leaves}
     except (Exception, EndlessLoop, SystemExit) as error:
         outcome.error = error
     finally:
         sys.settrace(debugger)
     return outcome
+
+
+@cache
+def _compiled(expression: str) -> CodeType:
+    *statements, last = expression.split("; ")
+    return compile("\n".join([*statements, f"result = {last}"]), "<example>", "exec")
 
 
 def _number(thing: Any) -> float:
@@ -152,4 +166,4 @@ def describe_error(error: BaseException) -> str:
         return f"your code never finishes{place}"
     if isinstance(error, RecursionError):
         return f"your code calls itself without end{place}"
-    return f"your code raises {type(error).__name__}{place}: {error}"
+    return f"your code raises {type(error).__name__}{place}: {error}".rstrip(": .")

@@ -1,7 +1,7 @@
-"""What the lesson's three files stand on. Nothing here imports from the rest of cleargrad.
+"""What value.py, rules.py and backward.py stand on. Nothing here imports from the rest of cleargrad.
 
 op           `Op`: one kind of operation, with its derivative rule
-node         `Node`: the fields of a Value, and the methods that it has beyond the lesson
+node         `Node`: the fields of a Value, and the methods that it has beyond value.py
 numbers      what counts as a number, and what may stand where a float would
 primitives   the table of operations that everything else is made of
 arithmetic   those operations as functions, in which the rules are written

@@ -127,9 +127,9 @@ def is_index(number: Number, count: int) -> Number:
     return (floor(number) == number) & (number >= 0) & (number < count)
 
 
-def fails(requirement: Number) -> bool:
-    """Whether a check on the input fails. One that cannot be decided yet is recorded, to be made later."""
+def holds(requirement: Number) -> bool:
+    """Whether a requirement on the input is met. One that cannot be decided yet is recorded, to be checked later."""
     if isinstance(requirement, Unknown):
         requirement._require()
-        return False
-    return not requirement
+        return True
+    return bool(requirement)

@@ -21,7 +21,7 @@ def check_result(result: NodeT, leaves: Sequence[NodeT]) -> dict[NodeT, float]:
 
 
 def check_gradients(nodes: Sequence[NodeT], earlier_gradients: dict[NodeT, float]) -> None:
-    """If a gradient is NaN, or one of 0 stopped at an infinite derivative, find the right answer or the op at fault."""
+    """Redo the pass carefully if a gradient is NaN, or if a node with gradient 0 has an infinite local derivative."""
     for node in nodes:
         if node.grad == 0.0 and may_have_a_pole(node) and not all(map(math.isfinite, apply_rule(node))):
             return _redo_carefully(nodes, earlier_gradients)
@@ -59,7 +59,8 @@ def careful_gradients(nodes: Sequence[NodeT], sources: Sequence[NodeT], strict: 
         if gradient or cuts.is_at_a_pole(node):
             for index, (operand, derivative) in enumerate(zip(node.operands, derivatives)):
                 if derivative is not OFF and not math.isfinite(gradient * derivative):
-                    culprits.setdefault(operand, culprits.get(node, (node, index, gradient)))
+                    first_fault = culprits.get(node, (node, index, gradient))
+                    culprits.setdefault(operand, first_fault)
         return derivatives
 
     for source, gradient in zip(sources, pull_back(nodes, sources, [(nodes[-1], 1.0)], derivatives_of, add_up)):

@@ -13,7 +13,7 @@ from typing import Any, TypeGuard, cast
 
 import numpy as np
 
-# A float, or a Recorder. Both do the same arithmetic, so a type checker may as well take either for a float.
+# Type checkers take this for a float. At run time it may also be a Recorder, which does the same arithmetic.
 Number = float
 PLAIN = frozenset({float, int, bool})  # `type(x) in PLAIN` is quicker than an isinstance that fails
 
@@ -32,7 +32,7 @@ class Recorder:
 
     __slots__ = ()
     _rank = 0  # when two kinds of recorder meet in one operation, the higher rank records it
-    _goes_by_name = False  # whether an op's name is all that it keeps, so that the op need not be computed
+    _goes_by_name = False  # true on paper, where sigmoid(x) stays `sigmoid(x)` and is not worked out as arithmetic
 
     def _record(self, primitive: Enum, *arguments: Number) -> Number:
         raise NotImplementedError

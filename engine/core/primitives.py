@@ -18,7 +18,7 @@ from .pickling import stored
 Result = TypeVar("Result")
 
 MANY = 0  # any number of operands
-QUICK, SERIES = 1, 26  # roughly, the vector instructions that an operation is worth
+CHEAP, COSTLY = 1, 26  # an operation's cost, roughly as a count of SIMD instructions
 CAN_FAIL = True  # it can give inf or NaN for numbers of an ordinary size
 
 
@@ -49,32 +49,32 @@ class Primitive(Enum):
     ADD = operator.add, 2
     SUB = operator.sub, 2
     MUL = operator.mul, 2
-    DIV = operator.truediv, 2, SERIES, CAN_FAIL
-    POW = math.pow, 2, 3 * SERIES, CAN_FAIL
+    DIV = operator.truediv, 2, COSTLY, CAN_FAIL
+    POW = math.pow, 2, 3 * COSTLY, CAN_FAIL
     NEG = operator.neg, 1
     ABS = abs, 1
     FLOOR = (lambda x: float(math.floor(x))), 1
     ROUND = (lambda x: float(round(x))), 1
 
-    SQRT = math.sqrt, 1, QUICK, CAN_FAIL
-    EXP = math.exp, 1, SERIES, CAN_FAIL
-    EXPM1 = math.expm1, 1, SERIES, CAN_FAIL
-    LOG = math.log, 1, SERIES, CAN_FAIL
-    LOG1P = math.log1p, 1, SERIES, CAN_FAIL
-    LOG2 = math.log2, 1, 2 * SERIES, CAN_FAIL
-    LOG10 = math.log10, 1, 2 * SERIES, CAN_FAIL
-    SINH = math.sinh, 1, SERIES, CAN_FAIL
-    COSH = math.cosh, 1, SERIES, CAN_FAIL
-    ATANH = math.atanh, 1, SERIES, CAN_FAIL
-    TANH = math.tanh, 1, SERIES
-    SECH_SQUARED = _sech_squared, 1, SERIES
-    SIN = math.sin, 1, SERIES
-    COS = math.cos, 1, SERIES
-    TAN = math.tan, 1, SERIES
-    ASIN = math.asin, 1, SERIES, CAN_FAIL
-    ACOS = math.acos, 1, SERIES, CAN_FAIL
-    ATAN = math.atan, 1, SERIES
-    ATAN2 = math.atan2, 2, SERIES
+    SQRT = math.sqrt, 1, CHEAP, CAN_FAIL
+    EXP = math.exp, 1, COSTLY, CAN_FAIL
+    EXPM1 = math.expm1, 1, COSTLY, CAN_FAIL
+    LOG = math.log, 1, COSTLY, CAN_FAIL
+    LOG1P = math.log1p, 1, COSTLY, CAN_FAIL
+    LOG2 = math.log2, 1, 2 * COSTLY, CAN_FAIL
+    LOG10 = math.log10, 1, 2 * COSTLY, CAN_FAIL
+    SINH = math.sinh, 1, COSTLY, CAN_FAIL
+    COSH = math.cosh, 1, COSTLY, CAN_FAIL
+    ATANH = math.atanh, 1, COSTLY, CAN_FAIL
+    TANH = math.tanh, 1, COSTLY
+    SECH_SQUARED = _sech_squared, 1, COSTLY
+    SIN = math.sin, 1, COSTLY
+    COS = math.cos, 1, COSTLY
+    TAN = math.tan, 1, COSTLY
+    ASIN = math.asin, 1, COSTLY, CAN_FAIL
+    ACOS = math.acos, 1, COSTLY, CAN_FAIL
+    ATAN = math.atan, 1, COSTLY
+    ATAN2 = math.atan2, 2, COSTLY
 
     SUM = (lambda *terms: sum(terms, 0.0)), MANY
     DOT = _dot, MANY  # the first half of the operands times the second half, added up
@@ -94,7 +94,7 @@ class Primitive(Enum):
     GATE = (lambda gate, factor: gate * factor if gate else 0.0), 2  # a product in which 0 × inf is 0
     FINITE = (lambda x: x if math.isfinite(x) else 0.0), 1
 
-    def __init__(self, on_floats: Callable[..., float], count: int, cost: int = QUICK, can_fail: bool = False) -> None:
+    def __init__(self, on_floats: Callable[..., float], count: int, cost: int = CHEAP, can_fail: bool = False) -> None:
         self.on_floats, self.operand_count, self.cost, self.can_fail = on_floats, count, cost, can_fail
 
     def __str__(self) -> str:

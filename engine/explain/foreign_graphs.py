@@ -5,15 +5,19 @@ gradient and its `._their_grad` is theirs. The first step that went wrong gets `
 `._verdict` in words. `Wording` reads these three.
 """
 
+import gc
+import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..checker import check_engine
 from ..core.graph import forward_order
 from ..core.numbers import is_number
 from ..value import Value, as_value, new_node
-from .foreign_nodes import ForeignNode, Reading, agree, is_foreign
+from .foreign_nodes import ForeignNode, Reading, agree, children_of, is_foreign
 from .naming import names_by_id
 from .wording import Wording
 
@@ -25,7 +29,6 @@ class Adoption:
         self._copies: dict[int, Value] = {}  # by the id of their node, which may not be hashable
         self._originals: dict[Value, ForeignNode] = {}
         self._readings: dict[Value, Reading] = {}
-        self._can_compare = True
 
     def __call__(self, thing: Any) -> Any:
         """A node of theirs, or a list or an array of them, as ours. Anything else comes back as it is."""
@@ -41,8 +44,15 @@ class Adoption:
     def with_comparison(self, thing: Any) -> Any:
         """The same, and if it is the one node that their backward pass started from, their gradients are checked."""
         ours = self(thing)
-        if isinstance(ours, Value) and ours in self._originals and ours.grad == 1 and self._can_compare:
-            self._compare(ours)
+        if isinstance(ours, Value) and ours in self._originals:
+            stale = [copy for copy, theirs in self._originals.items() if theirs.is_stale]
+            if stale:
+                vars(ours)["_verdict"] = (
+                    f"{Wording(forward_order(ours)).computation(stale[0])} does not add up. Either an operand has "
+                    "changed since, or that op's forward pass is wrong. So your gradients are not checked."
+                )
+            elif ours.grad and not _is_used_by_a_later_node(thing):
+                self._compare(ours)
         return ours
 
     def _copy(self, result: object) -> None:
@@ -51,10 +61,7 @@ class Adoption:
         uses = Counter(id(child) for theirs in nodes for child in theirs.children)
         for theirs in nodes:
             if theirs.children:
-                reading = theirs.recognise()
-                if reading is None:
-                    reading = theirs.as_written()
-                    self._can_compare = self._can_compare and theirs.can_be_trusted()
+                reading = theirs.recognise() or theirs.as_written()
                 operands = [as_value(part) if is_number(part) else self._copies[id(part)] for part in reading.operands]
                 copy = new_node(theirs.data, reading.op, tuple(operands), reading.inputs)
                 self._readings[copy] = reading
@@ -104,48 +111,59 @@ class Adoption:
         for node in reversed(nodes):
             for operand in wrong.intersection(node.operands):
                 users[operand] += [node for each in node.operands if each is operand]
-        if wrong:
-            words = Wording(nodes)
-            # Most of them are wrong only because a gradient that they were computed from is.
-            first_wrong = [node for node in nodes if node in wrong and wrong.isdisjoint(users[node])]
-            blames = [self._blame(node, users[node], words) for node in first_wrong]
-            step, verdict = max(blames, key=lambda blame: blame[0].serial)
-            vars(step)["_is_at_fault"], vars(result)["_verdict"] = True, verdict
         for node in wrong:
             vars(node)["_their_grad"] = self._originals[node].grad
+        if wrong:
+            # Most of them are wrong only because a gradient that they were computed from is.
+            first_wrong = {node: users[node] for node in nodes if node in wrong and wrong.isdisjoint(users[node])}
+            vars(result)["_verdict"] = self._find_the_step(first_wrong, Wording(nodes))
 
     def _is_right(self, node: Value, size: float) -> bool:
         """Large terms may cancel in a gradient, and leave their rounding errors."""
         theirs = self._originals[node].grad
         return agree(node.grad, theirs) or abs(node.grad - theirs) < 1e-12 * size
 
-    def _blame(self, node: Value, users: list[Value], words: Wording) -> tuple[Value, str]:
-        """Which step gave `node` its wrong gradient, and how. Each step into it is tried by itself."""
+    def _find_the_step(self, first_wrong: dict[Value, list[Value]], words: Wording) -> str:
+        """Mark the first step that went wrong, and say how. Each of these nodes comes with the nodes that use it."""
+        blames = [(node, *blame) for node, users in first_wrong.items() for blame in self._blames(node, users, words)]
+        node = max(first_wrong, key=lambda node: first_wrong[node][-1].serial if first_wrong[node] else math.inf)
+        step, how = None, "Perhaps it was set by hand, or zeroed, or some of it is left from an earlier backward pass."
+        if blames:
+            node, step, how = max(blames, key=lambda blame: blame[1].serial)
+        else:  # each step is right by itself, so the mistake, if it is one, is in their `backward`
+            faults = check_engine(type(self._originals[node].node)).faults
+            if found := next((fault for fault in faults if fault.kind not in ("value", "local derivative")), None):
+                step = (first_wrong[node] or [node])[-1]
+                how = f'cg.check_engine says "{found.advice.splitlines()[0]}"'
+        verdict = f"{words.derivative(node)} is {words.number(node.grad)}, and yours is "
+        verdict += f"{words.number(self._originals[node].grad)}. "
+        if step is None:
+            return verdict + how
+        vars(step)["_is_at_fault"] = True
+        return f"{verdict}The first step that goes wrong is that of {words.definition(step)}: {how}"
+
+    def _blames(self, node: Value, users: list[Value], words: Wording) -> Iterator[tuple[Value, str]]:
+        """Try each step into `node` by itself, and give what is wrong with it. The `users` come newest first."""
         child, name = self._originals[node].node, words.name(node)
-        culprit, how = users[-1], ""
-        for user in users:
+        for user in reversed(users):
             theirs, right = self._originals[user], self._readings[user].derivative_by(child)
             local = theirs.sent_to(child)
             if local is None:
                 continue
             if len(users) > 1 and agree(theirs.sent_to(child, start=7.0) or 0.0, local):
-                how = f"it overwrites the gradient that {name} has from another use"
-            elif not agree(local, right):
-                how = f"its local derivative by {name} is {words.number(right)}, and yours is {words.number(local)}"
+                yield user, f"it overwrites the gradient that {name} has from another use."
+                return  # the steps before it may do that too, but what they lose is lost here in any case
+            if not agree(local, right):
+                numbers = f"{words.number(right)}, and yours is {words.number(local)}"
+                yield user, f"its local derivative by {name} is {numbers}."
             elif not agree(theirs.sent_to(child, user.grad) or 0.0, user.grad * right):
-                how = f"its local derivative is right, but is not multiplied by {words.derivative(user)}"
-            if how:
-                culprit = user
-                break
-        how = how or (
-            "its local derivative is not to blame. Look at how your backward orders the steps, multiplies and adds up, "
-            f"and at whether the gradient of {name} was 0 before it began"
-        )
-        gradients = f"{words.number(node.grad)}, and yours is {words.number(self._originals[node].grad)}"
-        return culprit, (
-            f"{words.derivative(node)} is {gradients}. "
-            f"The first step that goes wrong is that of {words.definition(culprit)}: {how}."
-        )
+                yield user, f"its local derivative is right, but is not multiplied by {words.derivative(user)}."
+
+
+def _is_used_by_a_later_node(node: object) -> bool:
+    """Then their backward pass began further on, and their gradients are those of another result."""
+    others: Iterator[Any] = (thing for thing in gc.get_objects() if type(thing) is type(node))
+    return any(child is node and other.grad for other in others for child in children_of(other))
 
 
 def adopt(thing: object) -> Any:

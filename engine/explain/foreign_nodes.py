@@ -27,11 +27,19 @@ _UNARY = (
 )
 _BINARY = rules.ADD, rules.MULTIPLY, rules.SUBTRACT, rules.DIVIDE, rules.GENERAL_POWER
 _OTHER_NAMES = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "div": "/", "pow": "**", "^": "**", "ln": "log"}
+_METHODS = {
+    "+": "__add__", "-": "__sub__", "*": "__mul__", "/": "__truediv__", "**": "__pow__", "neg": "__neg__",
+}  # fmt: skip
 
 
 def is_foreign(thing: object) -> bool:
     """Whether it has the shape of micrograd's or microgpt's node. Ours have that shape too."""
     return hasattr(thing, "grad") and hasattr(thing, "data") and _first(thing, _CHILDREN) is not None
+
+
+def children_of(node: object) -> Any:
+    """The operands of one of their nodes."""
+    return _first(node, _CHILDREN) or ()
 
 
 def _first(node: object, names: Sequence[str]) -> Any:
@@ -69,7 +77,8 @@ class ForeignNode:
         self.node, self.data, self.grad = node, float(node.data), float(node.grad or 0.0)
         self._closure, self._local_grads = getattr(node, "_backward", None), _first(node, _LOCAL_GRADS)
         self._variables = variables_of(self._closure)
-        self.children = self._ordered(_first(node, _CHILDREN) or ())
+        self.children = self._ordered(children_of(node))
+        self.is_stale = False  # whether its name says one op, and its numbers another
         self._distinct = list({id(child): child for child in self.children}.values())
 
     def _ordered(self, children: Any) -> list[Any]:
@@ -82,7 +91,9 @@ class ForeignNode:
     def name(self) -> str:
         """Its op's name, or failing that the name of the method that made its closure."""
         method = re.search(r"(\w+)\.<locals>\.[^.]+$", getattr(self._closure, "__qualname__", ""))
-        return str(_first(self.node, _OP) or (method[1].strip("_") if method and method[1] != "__init__" else ""))
+        if op := _first(self.node, _OP):  # it may be a function, a class or an object of one
+            return op if isinstance(op, str) else getattr(op, "__name__", getattr(op, "name", type(op).__name__))
+        return method[1].strip("_") if method and method[1] != "__init__" else ""
 
     def sent_to(self, child: object, gradient: float = 1.0, start: float = 0.0) -> float | None:
         """The child's gradient after their step, from `start`. It is None if they have no step that we can take."""
@@ -98,27 +109,37 @@ class ForeignNode:
 
     def recognise(self) -> Reading | None:
         """Which of our ops it is, if its name or its numbers leave no doubt."""
-        fitting = [reading for reading in self._readings() if agree(reading.op.forward(*reading.inputs), self.data)]
-        if self.name:
-            return next((reading for reading in fitting if self._is_called(reading.op)), None)
-        for reading in fitting:
-            if all(agree(reading.derivative_by(child), self.sent_to(child) or 0.0) for child in self._distinct):
-                return reading
-        # Their derivatives fit none. That is their mistake only if the result cannot be some other op's by chance.
-        is_telling = self.data not in (0, 1, -1, *(child.data for child in self.children))
-        return fitting[0] if len(fitting) == 1 and is_telling else None
+        readings = [reading for reading in self._readings() if not self.name or self._is_called(reading.op)]
+        fitting = [reading for reading in readings if agree(reading.op.forward(*reading.inputs), self.data)]
+        self.is_stale = bool(self.name and readings and not fitting)
+        if self.sent_to(self.children[0]) is not None:
+            for reading in fitting:
+                if all(agree(reading.derivative_by(child), self.sent_to(child) or 0.0) for child in self._distinct):
+                    return reading
+        if self.name or self._local_grads is None:
+            return fitting[0] if len(fitting) == 1 or (fitting and self.name) else None
+        # Their derivatives fit no op. That is a mistake in the op only if the node really comes from that op of theirs.
+        return next(filter(self._is_made_by, fitting), None)
+
+    def _is_made_by(self, reading: Reading) -> bool:
+        """Whether their own op, on new nodes with the same numbers, gives a node like this one."""
+        with suppress(Exception):  # they may have no such op
+            first, *others = (part if is_number(part) else type(self.node)(part.data) for part in reading.operands)
+            remade = getattr(first, _METHODS.get(reading.op.name, reading.op.name))(*others)
+            return tuple(_first(remade, _LOCAL_GRADS)) == tuple(self._local_grads)
+        return False
 
     def as_written(self) -> Reading:
         """The op that it is if we take their local derivatives on trust."""
         inputs = [float(child.data) for child in self._distinct]
-        derivatives = [self.sent_to(child) or OFF for child in self._distinct]
-        return Reading(KnownDerivatives(self.name or "op", self.data, inputs, derivatives).as_op(), (*self._distinct,))
-
-    def can_be_trusted(self) -> bool:
-        """Whether `as_written` has real derivatives. If a `*` is not its operands' product, one has changed since."""
-        is_stale = len(self.children) == 2 and any(map(self._is_called, _BINARY))
-        is_stale = is_stale or (len(self.children) == 1 and any(map(self._is_called, (rules.POWER, *_UNARY[:-1]))))
-        return not is_stale and self.sent_to(self.children[0]) is not None
+        derivatives = [self.sent_to(child) for child in self._distinct]
+        if None in derivatives:
+            raise TypeError(
+                f"cannot tell the derivatives of the op {self.name!r} that made {self.data:g} from {inputs}. "
+                "Give its node a working `_backward`, or `_local_grads`, or an `_op` such as '*' or 'tanh'."
+            )
+        rule = KnownDerivatives(self.name or "op", self.data, inputs, [derivative or OFF for derivative in derivatives])
+        return Reading(rule.as_op(), tuple(self._distinct))
 
     def _is_called(self, op: Op) -> bool:
         name = self.name.lower().strip()
@@ -138,7 +159,7 @@ class ForeignNode:
             yield from (Reading(op, (x,)) for op in _UNARY)
             yield from (Reading(rules.POWER, (x, exponent)) for exponent in self._exponents(float(x.data)))
             if self.name:  # a set holds the operands of `x * x` only once
-                yield from (Reading(op, (x, x)) for op in _BINARY)
+                yield from (Reading(op, (x, x)) for op in _BINARY[:-1])
 
     def _exponents(self, base: float) -> list[float]:
         """If this is a power, its exponent is in the name or the closure, or follows from the numbers."""
@@ -149,6 +170,7 @@ class ForeignNode:
                     estimate = (self.sent_to(self.children[0]) or 0.0) * base / self.data
                 else:
                     estimate = math.log(abs(self.data)) / math.log(abs(base))
-                if round(2 * estimate) not in (0, 2):  # any number is some power of another, so only halves count
+                # Any number is some power of another, so only halves count. A copy or a 1 is no sign of a power.
+                if self.name or round(2 * estimate) not in (0, 2):
                     found.append(round(2 * estimate) / 2)
         return list(dict.fromkeys(map(float, found)))

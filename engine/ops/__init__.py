@@ -1,6 +1,11 @@
-"""Every op beyond the lesson's, by family. A family's file has each op's rule, its `Op` and its `cg.` function.
+"""Every op that is not in rules.py, by family. A family's file has each op's rule, its `Op` and its `cg.` function.
 
-To add an op, copy a neighbour in its family's file; docs/reading.md goes through `asin` as an example.
+To add an op, such as `asin`:
+
+1. Unless other ops can compute it, add a row `ASIN` to the table in core/primitives.py.
+2. In its family's file, write `asin_rule`, the op `ASIN` and the function `asin`. The op's name is the function's in
+   capitals, and registry.py finds all three by themselves.
+3. So that editors know it, import it in api/__init__.py, and list the method in core/node.py.
 
 exponentials, trigonometry, activations, special, rounding    functions that work number by number
 normal_distribution   its density and its distribution function, for gelu and erf

@@ -58,8 +58,8 @@ def variables_of(closure: object) -> dict[str, object]:
 
 def _refuse(name: str, what: str) -> NoReturn:
     raise TypeError(
-        f"the op {name!r} was written by hand, for one point, so it cannot be {what}. "
-        "Make it with cg.op(value, slopes), or out of other ops."
+        f"the op {name!r} was written by hand, for one point, so it cannot be {what}; "
+        "make it with cg.op(value, slopes), or out of other ops"
     )
 
 
@@ -89,7 +89,7 @@ class KnownDerivatives:
     def forward(self, *numbers: Number) -> Number:
         """The result, which is known only for the numbers that it was computed from."""
         if any(isinstance(number, Unknown) for number in numbers) or numbers != tuple(self.inputs):
-            _refuse(self.name, "computed again from other numbers. Compute it inside the function that is compiled")
+            _refuse(self.name, "computed again from other numbers")
         return self.data
 
     def derivatives(self) -> LocalDerivatives:
@@ -173,7 +173,8 @@ def _make_op(node: Value) -> None:
         operands.sort(key=serial_of)
     if closure is not None:
         # It says what each Value receives in all, and it may reach one that was left out of the children.
-        reached = [value for value in variables_of(closure).values() if isinstance(value, Value)]
+        held = (thing if isinstance(thing, list | tuple) else [thing] for thing in variables_of(closure).values())
+        reached = [value for values in held for value in values if isinstance(value, Value)]
         operands = list(dict.fromkeys(operands + [value for value in reached if value.serial < node.serial]))
     if not operands:
         node.op, node.operands, node.inputs = None, (), ()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from ..core import arithmetic
-from ..core.arithmetic import divisor, fails, is_index, maximum, minimum, total
+from ..core.arithmetic import divisor, holds, is_index, maximum, minimum, total
 from ..core.node import Node, number_of
 from ..core.numbers import OFF
 from ..core.op import LocalDerivatives, Op
@@ -115,7 +115,7 @@ def clip(x: Numbers, low: Numbers | None, high: Numbers | None) -> Result:
     if is_collection(x) or is_collection(low) or is_collection(high):
         return elementwise(clip, x, low, high)
     # Unlike low <= high, this lets a NaN pass, to show in the result.
-    if low is not None and high is not None and fails((number_of(low) > number_of(high)) == 0):
+    if low is not None and high is not None and not holds((number_of(low) > number_of(high)) == 0):
         raise ValueError(f"clip needs low ≤ high, but low is {low:g} and high is {high:g}")
     raised: Any = x if low is None else max(x, low)
     return raised if high is None else min(raised, high)
@@ -160,7 +160,7 @@ def pick(options: Iterable[Numbers], index: Scalar) -> Numbers:
     """`options[index]`, where the index may come from the data. If the options are rows, gives a row."""
     options = options if isinstance(options, list | tuple | np.ndarray) else list(options)
     position = number_of(index)
-    if len(options) == 0 or fails(is_index(position, len(options))):
+    if len(options) == 0 or not holds(is_index(position, len(options))):
         kind = IndexError if len(options) == 0 or position.is_integer() else ValueError
         raise kind(f"cannot pick index {position:g} of {len(options)} options, numbered from 0")
     if isinstance(position, float) and not isinstance(index, Node):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arithmetic import fails
+from ..core.arithmetic import holds
 from ..core.node import number_of
 from ..core.numbers import Number, Unknown
 from .choices import derivative_at_a_kink, where
@@ -84,7 +84,7 @@ def _solve(a: Rows, b: Rows) -> Rows:
     _eliminate(rows)
     solution: Rows = []  # its last rows
     for k, row in reversed(list(enumerate(rows))):
-        if fails(number_of(row[k]) != 0):
+        if not holds(number_of(row[k]) != 0):
             raise np.linalg.LinAlgError("Singular matrix")
         known = [[later[j] for later in solution] for j in range(len(row) - size)]
         solution.insert(0, [_minus_dot(entry, row[k + 1 : size], x) / row[k] for entry, x in zip(row[size:], known)])
@@ -144,7 +144,7 @@ def _cholesky(a: Rows) -> Rows:
         for j in range(i):
             row.append(_minus_dot(source[j], row, lower[j]) / lower[j][j])
         square = _minus_dot(source[i], row, row)
-        if fails((number_of(square) <= 0) == 0):
+        if not holds((number_of(square) <= 0) == 0):
             raise np.linalg.LinAlgError("Matrix is not positive definite")
         lower.append([*row, sqrt(square), *[0.0] * (len(a) - i - 1)])
     return lower

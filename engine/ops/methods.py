@@ -1,4 +1,4 @@
-"""Gives `Value` its methods beyond the lesson's: `x.sin()`, `abs(x)`, NumPy's hooks and pickling.
+"""Gives `Value` the methods that are not in value.py: `x.sin()`, `abs(x)`, NumPy's hooks and pickling.
 
 They are written in terms of Values, so value.py cannot import them. core/node.py lists them for editors.
 """

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..core.arithmetic import divisor, fails, polynomial
+from ..core.arithmetic import divisor, holds, polynomial
 from ..core.node import number_of
 from . import choices, rounding, sums
 from .array import as_ours, lacking
@@ -65,7 +65,7 @@ def _average(a: Any, axis: int | None = None, weights: Any = None, returned: boo
             raise ValueError(f"weights of shape {weights.shape} do not go with shape {a.shape} and axis={axis}")
         weights = np.moveaxis(weights * np.ones(np.moveaxis(a, axis, -1).shape), -1, axis)
     total = reduce_over(sums.sum, weights, axis, **options)
-    if any([fails(number_of(entry) != 0) for entry in object_array(total).flat]):
+    if not all([holds(number_of(entry) != 0) for entry in object_array(total).flat]):
         raise ZeroDivisionError("the weights add up to 0")
     mean = reduce_over(sums.sum, a * weights, axis, **options) / total
     return (mean, total) if returned else mean

@@ -1,4 +1,4 @@
-"""Every op, rule and function, gathered from the families, so that nothing else has to list them."""
+"""Every op, rule and function, gathered from the families."""
 
 import copyreg
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _FAMILIES = rules, *_ELEMENTWISE, normal_distribution, choices, sums, logits
 OPS = {name: op for family in _FAMILIES for name, op in vars(family).items() if isinstance(op, Op)}
 RULES = {op.rule.__name__: op.rule for op in OPS.values()}
 
-# The functions that work number by number. Each is in `cg`, is a method of Value and can be used in a formula.
+# The functions that work number by number. Each becomes a method of Value, and can be used in a formula.
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 for _op in OPS.values():
     for _family in _ELEMENTWISE:

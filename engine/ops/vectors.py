@@ -6,7 +6,7 @@ from typing import overload
 import numpy as np
 
 from .. import rules
-from ..core.arithmetic import fails, where
+from ..core.arithmetic import holds, where
 from ..core.node import number_of
 from ..value import Value
 from .array import Array
@@ -51,7 +51,7 @@ def unit(vector: Numbers) -> np.ndarray:
     """The vector of length 1 that points the same way."""
     entries = object_array(vector)
     length = norm(entries)
-    if fails(length != 0):
+    if not holds(length != 0):
         raise ValueError("the zero vector has no direction")
     return as_result_array(np.array([entry / length for entry in entries.flat], dtype=object)).reshape(entries.shape)
 

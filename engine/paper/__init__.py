@@ -18,7 +18,8 @@ checking         judges an answer, and finds the mistake that leads to it
 notation         writes a Term as text; `typesetting` writes it as LaTeX or MathML
 
 Another name for a function goes in `functions`, another symbol or LaTeX command in `normalising`, and a hint for
-another mistake in `differentiation`. A new op of the engine needs nothing here, since its own rule is used.
+another mistake in `differentiation`. A new op of the engine needs nothing here, since its own rule is used. If SymPy
+has a function of the same name, listing it in `_SAME_NAME` in `algebra` lets SymPy simplify it too.
 """
 
 from __future__ import annotations

@@ -185,6 +185,8 @@ def spelled_out(expression: Expr) -> Expr:
             (term,) = terms_from(call.op.forward, list(map(Term, arguments)))
         except (TypeError, ValueError):  # it is written with `math` or `if`, so it can only be computed
             return call
+        if term.head is call.op:  # it is a primitive, and is made of nothing simpler
+            return call
         return spelled_out(to_sympy(term, arguments.__getitem__))
 
     return expression.replace(lambda part: isinstance(part, OpCall), definition)

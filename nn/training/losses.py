@@ -3,10 +3,10 @@
 A new loss is a function here, in ordinary arithmetic on Values. The engine differentiates it and `fit` compiles it:
 
     def absolute_error(prediction, target):
-        return abs(_single("prediction", prediction) - _single("target", target))
+        return mean([abs(guess - truth) for guess, truth in _pairs(prediction, target)])
 
-Export it from nn/__init__.py, and that is all. Python's `if` on a number does not compile. So choose between two
-formulas with `where`, and check an input with `if fails(condition)`, as `hinge` does.
+Then export it as nn/__init__.py says. Python's `if` on a number does not compile. So choose between two formulas with
+`where`, from engine/ops/choices.py, and check an input with `if not holds(requirement)`, as `hinge` does.
 
 Given only plain numbers, a loss returns a float. That is what each pair of overloads says.
 """
@@ -14,7 +14,7 @@ Given only plain numbers, a loss returns a float. That is what each pair of over
 from collections.abc import Callable, Iterator
 from typing import Any, overload
 
-from ...engine.core.arithmetic import fails, is_index
+from ...engine.core.arithmetic import holds, is_index
 from ...engine.core.node import number_of
 from ...engine.ops.activations import relu
 from ...engine.ops.broadcasting import evaluate
@@ -32,7 +32,7 @@ def sse(prediction: Floats, target: Floats) -> float: ...
 def sse(prediction: Numbers, target: Numbers) -> Value: ...
 def sse(prediction: Numbers, target: Numbers) -> Value | float:
     """The sum of squared errors, of one prediction or a sequence of them."""
-    squares = _squared_errors(prediction, target)
+    squares = [(guess - truth) ** 2 for guess, truth in _pairs(prediction, target)]
     return squares[0] if len(squares) == 1 else sum(squares)
 
 
@@ -42,7 +42,7 @@ def mse(prediction: Floats, target: Floats) -> float: ...
 def mse(prediction: Numbers, target: Numbers) -> Value: ...
 def mse(prediction: Numbers, target: Numbers) -> Value | float:
     """The mean of the squared errors, of one prediction or a sequence of them."""
-    squares = _squared_errors(prediction, target)
+    squares = [(guess - truth) ** 2 for guess, truth in _pairs(prediction, target)]
     return squares[0] if len(squares) == 1 else mean(squares)
 
 
@@ -54,7 +54,7 @@ def binary_cross_entropy(score: Numbers, target: Numbers) -> Value | float:
     """−ln of the probability that sigmoid(score) gives to the target, 0 or 1. Pass the logit, not its sigmoid."""
     logit, truth = _single("score", score), _single("target", target)
     number = number_of(truth)
-    if fails((number >= 0) & (number <= 1)):
+    if not holds((number >= 0) & (number <= 1)):
         raise ValueError(f"binary_cross_entropy needs a target from 0 to 1, not {number:g}")
     return evaluate(BINARY_CROSS_ENTROPY, logit, truth)
 
@@ -67,7 +67,7 @@ def hinge(score: Numbers, target: Numbers) -> Value | float:
     """How far the model's raw output falls short of 1 on the target's side. The target is −1 or 1."""
     output, truth = _single("score", score), _single("target", target)
     number = number_of(truth)
-    if fails(abs(number) == 1):
+    if not holds(abs(number) == 1):
         raise ValueError(f"hinge needs a target of -1 or 1, not {number:g}; 2 * y - 1 converts 0 and 1")
     return relu(1 - truth * output)
 
@@ -85,13 +85,13 @@ def cross_entropy(scores: Numbers, target: Numbers) -> Value | float:
     if len(logits) < 2:
         raise ValueError("cross_entropy needs a score for each class; for one score, use binary_cross_entropy")
     number, count = number_of(truth), len(logits)
-    if fails(is_index(number, count)):
+    if not holds(is_index(number, count)):
         raise ValueError(f"cross_entropy got class {number:g}, but {count} scores mean classes 0 to {count - 1}")
     return evaluate(CROSS_ENTROPY, *logits, truth)
 
 
-def _squared_errors(prediction: Numbers, target: Numbers) -> list[Value | float]:
-    # Both are flattened, so that shapes (n,) and (n, 1) pair up row by row and never broadcast.
+def _pairs(prediction: Numbers, target: Numbers) -> list[tuple[Value | float, Value | float]]:
+    """Each prediction with its target. Shapes (n,) and (n, 1) pair up row by row, and never broadcast."""
     prediction, target = (list(side) if isinstance(side, Iterator) else side for side in (prediction, target))
     predictions, targets = flatten(prediction), flatten(target)
     shape, target_shape = _squeezed_shape(prediction), _squeezed_shape(target)
@@ -99,7 +99,7 @@ def _squared_errors(prediction: Numbers, target: Numbers) -> list[Value | float]
         raise ValueError(f"cannot pair predictions of shape {shape} with targets of shape {target_shape}")
     if len(predictions) != len(targets) or not targets:
         raise ValueError(f"cannot pair {len(predictions)} predictions with {len(targets)} targets")
-    return [(guess - truth) ** 2 for guess, truth in zip(predictions, targets)]
+    return list(zip(predictions, targets))
 
 
 def _squeezed_shape(values: object) -> tuple[int, ...]:

@@ -2,19 +2,20 @@
 
 A new optimiser is a subclass of `Optimizer` with three short methods. This one is Adagrad:
 
+    @stored
     class Adagrad(Optimizer):
         def __init__(self, parameters, lr=0.01):
             super().__init__(parameters, lr, weight_decay=0, memories=1)  # it keeps one number for each parameter
 
         def settings(self):
-            return (self.lr,)
+            return (_checked("lr", self.lr),)  # a callback may have changed it
 
         @staticmethod
         def update(theta, sum_of_squares, gradient, lr):
             sum_of_squares = sum_of_squares + gradient * gradient
             return theta - lr * gradient / (sum_of_squares**0.5 + 1e-10), sum_of_squares
 
-Export it from nn/__init__.py, and that is all. `fit` compiles the `update` of every optimiser in this file, so it may
+Then export it as nn/__init__.py says. `fit` compiles the `update` of every optimiser in this file, so it may
 use only + - * / and ** 0.5. One that needs more can override `step` instead, and then `fit` calls that.
 """
 

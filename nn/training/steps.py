@@ -60,7 +60,7 @@ class Steps:
 
 
 class _CompiledSteps(Steps):
-    """Steps by a built-in optimiser's compiled `update`. It is its own `descent`, through `settings` and `advance`."""
+    """Steps by a built-in optimiser's compiled `update`. `settings` and `advance` make it a `Descent` too."""
 
     optimizer: Optimizer
 
@@ -79,7 +79,8 @@ class _CompiledSteps(Steps):
 
     def go_back_to(self, theta: np.ndarray) -> None:
         self.theta[:] = theta
-        self._memory[:] = self.optimizer.steps = 0  # what the optimiser remembers would lead it astray again
+        self._memory[:] = 0  # what the optimiser remembers would lead it astray again
+        self.optimizer.steps = 0
 
     def resumed(self) -> Steps:
         if self.optimizer.memory is self._memory and _is_built_in(self.optimizer):
@@ -118,5 +119,5 @@ def _is_built_in(optimizer: Optimizer) -> bool:
     if getattr(optimizer.step, "__self__", None) is not optimizer:
         return False
     step, settings = getattr(optimizer.step, "__func__", None), getattr(optimizer.settings, "__func__", None)
-    authors = {package_of(settings), package_of(getattr(optimizer, "update", None))}
-    return step is _PLAIN_STEP and authors == {"cleargrad"}
+    packages = {package_of(settings), package_of(getattr(optimizer, "update", None))}
+    return step is _PLAIN_STEP and packages == {"cleargrad"}

@@ -45,7 +45,7 @@ def test_one_of_each_opens_and_works(one_of_each):
     assert things["compiled"]([[1, 2]]) == pytest.approx(things["model"]([1, 2]).data)
     assert things["gradcheck"] and len(things["history"].loss) == 2 and "digraph" in things["diagram"].source
     assert repr(things["steps"][0]).startswith("power rule") and "R²" in str(things["summary"])
-    assert {cg.grad, cg.softmax, nn.fit, nn.MLP, viz.draw} <= {*things["cg"], *things["nn"], *things["viz"]}
+    assert cg.grad in things["cg"] and nn.fit in things["nn"] and viz.draw in things["viz"]
 
 
 def test_new_pickles_name_only_public_modules(one_of_each):

@@ -42,7 +42,7 @@ def test_arithmetic_is_ieee(gradient):
 
 @pytest.mark.parametrize(
     "arguments, advice",
-    [(["2"], "float"), ([V(1)], r"\.data"), ([[1, 2]], "cg.array"), ([1j], ".real"), ([1, (V(1), V(2)), "+"], "cg.op")],
+    [(["2"], "float"), ([V(1)], r"\.data"), ([[1, 2]], "cg.array"), ([1j], ".real"), ([1, "w"], "label=")],
 )
 def test_what_is_not_a_number_gets_advice(arguments, advice):
     with pytest.raises(TypeError, match=advice):

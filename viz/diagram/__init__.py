@@ -10,6 +10,12 @@
 
 A model has no graph until it runs, so network.py takes the place of the first three stages for it.
 
-To add an option, give `Options` in options.py a field, and give `draw` the same keyword. `frames` then takes it too.
-Every stage but the last has the `options` at hand, so read it in the stage whose work it changes.
+To add an option:
+
+1. Give `Options` in options.py a field. `frames` then takes it.
+2. Give `draw` the same keyword, a line in its docstring, and a line that passes it to `Options`.
+3. Read it in the stage whose work it changes. `FoldedGraph`, `Labeller` and `to_dot` have the `options`, and so has
+   `network_dot`, if it applies to models too.
+
+Sizes in picture.py and legibility.py are estimates for the fonts that dot.py sets, so a change of font affects them.
 """

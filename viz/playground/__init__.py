@@ -9,8 +9,8 @@ To add a control:
    the exported script that does the same. One that shapes training goes into run.py and script.py, and into `LIVE` in
    settings.py if it may change during a run.
 
-A new optimiser is an entry in `OPTIMIZERS` in settings.py. A new toy set or input feature goes into toys.py, and a new
-kind of message is a case in `Session._act`.
+A new optimiser is an entry in `OPTIMIZERS` in settings.py, with a title and a word of help in controls.js. A new toy
+set or input feature goes into toys.py, and a new kind of message is a case in `Session._act`.
 
     settings          all that the page can choose
     session           answers the page's messages, for each tab

@@ -1,5 +1,5 @@
 // The menus along the top of the page, and the parts that all controls are made of.
-// To add a control, give it a field in `Settings` in settings.py and an entry in `MENUS` here.
+// A new control gets an entry in `MENUS` here. The folder's __init__.py has the other two steps.
 
 import { fill, html } from "../page/dom.js";
 

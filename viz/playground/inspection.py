@@ -35,7 +35,7 @@ def along_parameter(run: Run, index: int) -> Json:
 def through_row(run: Run, row: int) -> Json:
     """The steps of one row's loss for the step-through view, under a title that says which row it is."""
     problem, data = run.problem, run.problem.data
-    with run.looking():
+    with run.without_side_effects():
         loss = problem.loss_of_row(row)
     loss.label = loss.label or "loss"
     target = problem.y[row].flat[0]

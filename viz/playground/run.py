@@ -57,6 +57,12 @@ def sets_a_parameter(changes: Changes) -> bool:
     return any(isinstance(what, int) for what in changes)
 
 
+def _epochs_between_moments(epoch: int, parameter_count: int) -> int:
+    """Moments are kept further apart as the run grows, so that it can be long and still show its start."""
+    moments_per_doubling = 64 if parameter_count < 1000 else 16  # each holds a copy of the parameters
+    return max(2 ** epoch.bit_length() // (2 * moments_per_doubling), 1)
+
+
 class Run:
     """The training of one problem. The model always holds the parameters of the moment `now`."""
 
@@ -68,7 +74,7 @@ class Run:
         self.sample_rows = problem.train[np.linspace(0, len(problem.train) - 1, count).astype(int)]
         memory_of(problem.model).streams = ()  # An earlier `fit` must not affect this run's shuffles.
         self._has_users_code = State(problem.model, problem.loss).has_users_code
-        with self.looking():
+        with self.without_side_effects():
             self.biases = find_biases(problem, self.sample_rows)
         self._weights = [parameter for parameter in problem.parameters if parameter not in self.biases]
         self._objective = lru_cache(1)(self._build_objective)
@@ -85,7 +91,7 @@ class Run:
         """Whether the model could not be compiled."""
         return self._is_measured_eagerly or bool(memory_of(self.problem.model).trains_eagerly)
 
-    def looking(self) -> AbstractContextManager[None]:
+    def without_side_effects(self) -> AbstractContextManager[None]:
         """Within this, the model can be called for what the page shows, and training will not notice."""
         return leaving_no_trace(self.problem.model, self.problem.loss) if self._has_users_code else nullcontext()
 
@@ -102,14 +108,13 @@ class Run:
         trainer = Trainer(problem.model, X, y, loss, settings.batch or None, start.optimizer, settings.seed)
         while self.now.epoch < goal and not self.stopped:
             epoch, history = self.now.epoch, History()
-            # Moments are kept further apart as the run grows, so that it can be long and still show its start.
-            spacing = 1 << max(epoch.bit_length() - (7 if len(start.theta) < 1000 else 5), 0)
+            spacing = _epochs_between_moments(epoch, len(start.theta))
             count = min(goal - epoch, spacing - epoch % spacing)
             try:
                 trainer.train(range(count), history, seconds=deadline - time.perf_counter())
                 moment = self._measure(epoch + len(history.loss), settings, start.changes, start.optimizer)
             except FloatingPointError as error:
-                has_diverged = epoch or "diverged" in str(error)
+                has_diverged = epoch > 0 or "diverged" in str(error)
                 return self._stop("the loss grew out of all bounds" if has_diverged else str(error.__cause__))
             except BaseException:
                 self.go_to(self.at)
@@ -188,7 +193,8 @@ class Run:
         is_a_new_start = self.at == 0 and not sets_a_parameter(changes)
         all_changes = {} if is_a_new_start else now.changes | {now.epoch: {**earlier, **changes}}
         moment = self._measure(now.epoch, settings, all_changes, optimizer)
-        now.is_temporary, self.stopped = self.at > 0 or is_a_new_start, ""
+        now.is_temporary = self.at > 0 or is_a_new_start
+        self.stopped = ""
         self._add(moment)
 
     def _optimizer_for(self, settings: Settings, optimizer: Any = None) -> Any:
@@ -243,7 +249,8 @@ class Run:
         try:
             for at, (theta, rows) in enumerate(cases):
                 # Only the eager engine raises, and only it can leave a trace in the user's model.
-                with suppress(FloatingPointError), self.looking() if measuring.executable is None else nullcontext():
+                guard = self.without_side_effects() if measuring.executable is None else nullcontext()
+                with suppress(FloatingPointError), guard:
                     if len(rows[0]):
                         found[at] = measuring.gradient(theta.copy(), rows, strict=False)
         finally:

@@ -53,7 +53,7 @@ class Session:
         except ValueError as error:
             reply["error"] = str(error)
         run = self._run
-        with run.looking():
+        with run.without_side_effects():
             if message.get("layout") != self._view.layout_name:
                 reply["layout"] = self._view.layout() | {"choices": self._choices()}
             if self._selected is not None and not message.get("isBrief"):
@@ -209,7 +209,7 @@ class Session:
 
     def _load(self, settings: Settings, sheet: Sheet | None) -> None:
         run = Run(Problem(settings, self._given, sheet), settings)
-        with run.looking():
+        with run.without_side_effects():
             view = ViewModel(run)
         self._run, self._view, self._findings, self._sheet = run, view, Findings(run), sheet
 

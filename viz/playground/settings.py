@@ -81,7 +81,7 @@ def _as_features(name: str, given: object) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Settings:
-    """What the page has chosen. A new control gets a field here, and an entry in `MENUS` in controls.js."""
+    """What the page has chosen. The folder's __init__.py has the three steps for a new control."""
 
     data: Annotated[str, _as_choice, [*TOYS, "table", GIVEN]] = "xor"
     noise: Annotated[int, as_int, 0, 50] = 0

@@ -8,6 +8,8 @@ SORTED = ["CLOSURES", "LOCAL_GRADS", "DISPATCH"]
 FORWARD_ORDER = ("reversed(order)", "order")
 PREORDER = ("seen.add(node)\n", "seen.add(node); order.insert(0, node)\n", "order.append(node)", "pass")
 VISITED_TWICE = ("if node not in seen:", "if True:")
+BY_NUMBER = ("node not in seen", "node.data not in seen", "seen.add(node)", "seen.add(node.data)")
+SHARED_ORDER = ("backward(self):", "backward(self, order=[], seen=set()):", "order, seen = [], set()", "pass")
 
 PLANTED = [
     *((style, ("self.grad = 1.0", "pass"), "seed", None) for style in SORTED),
@@ -18,6 +20,13 @@ PLANTED = [
     *((style, ("other + (-self)", "self + (-other)"), "value", "-") for style in ("CLOSURES", "LOCAL_GRADS", "PATHS")),
     *((style, ("1 - t * t", "1 - t"), "local derivative", "tanh") for style in ("CLOSURES", "LOCAL_GRADS", "PATHS")),
     *((style, ("** (n - 1)", "** n"), "local derivative", "**") for style in ("CLOSURES", "LOCAL_GRADS", "PATHS")),
+    *((style, BY_NUMBER, "order", None) for style in SORTED),
+    *((style, SHARED_ORDER, "order", None) for style in SORTED),
+    ("CLOSURES", ("self.label = data, 0.0", "self.label = round(data, 4), 0.0"), "value", None),
+    ("CLOSURES", ("self.label = data, 0.0", "self.label = data, 1.0"), "accumulation", None),
+    ("CLOSURES", ("    def exp(", "    def __eq__(self, other): return False\n    def exp("), "value", None),
+    ("CLOSURES", ("math.tanh(self.data)", "math.tanh(self.data.data)"), "value", "tanh"),
+    ("CLOSURES", ("(1 - t * t) * out.grad", "(1 - t * t) * out.grad; 1 / 0"), "local derivative", "tanh"),
     ("CLOSURES", ("self.grad += other.data *", "self.grad += self.data *"), "local derivative", "*"),
     ("CLOSURES", ("other.grad += out.grad", "pass"), "local derivative", "+"),
     ("CLOSURES", ("(self.data > 0) * out.grad", "out.grad"), "local derivative", "relu"),
@@ -93,7 +102,7 @@ def test_two_mistakes_are_two_faults(their_engine):
     "edits, missing",
     [
         ((), ["log"]),
-        (("__pow__", "unused"), ["**", "/", "log", "sigmoid"]),
+        (("__pow__", "unused"), ["**", "/", "log"]),
         (("__rsub__", "unused"), ["number - Value", "log"]),
         (("def backward(self):", "def backward(self):\n        raise NotImplementedError"), ["log", "backward"]),
     ],

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 import cleargrad as cg
@@ -41,7 +43,7 @@ def test_nothing_in_it_changes_and_right_gradients_get_no_remark(their_engine, s
             "self.grad = other.data",
             "p = w × x: it overwrites the gradient",
         ),
-        ("LOCAL_GRADS", "local * node.grad", "local", "t = tanh(p): its local derivative is not to blame"),
+        ("LOCAL_GRADS", "local * node.grad", "local", 't = tanh(p): cg.check_engine says "The chain rule'),
     ],
 )
 def test_the_first_wrong_step_is_named(their_engine, style, old, new, verdict):
@@ -88,3 +90,52 @@ def test_a_deep_graph_and_several_outputs(their_engine):
 def test_an_operand_that_is_no_node_is_named(their_engine):
     with pytest.raises(TypeError, match="is 2, and not a node"):
         cg.explain(their_engine("LOCAL_GRADS")(4.0, (2,), (2,)))
+
+
+def test_a_mistake_is_found_where_the_numbers_fit_several_ops(their_engine):
+    Value = their_engine("LOCAL_GRADS", "(other.data, self.data)", "(self.data, other.data)")
+    a, b = Value(2.0), Value(3.0)
+    L = a - b
+    L.backward()
+    assert "∂L/∂b is −1, and yours is 3. The first step that goes wrong is that of v1 = b × (−1)" in cg.explain(L)
+
+
+@both_styles
+def test_a_right_engine_is_not_accused(their_engine, style):
+    Value = their_engine(style)
+    a, b = Value(2.0), Value(3.0)
+    h = a * b
+    L = h + a * a
+    L.backward()
+    assert "yours" not in cg.explain(h)
+    a.grad = 0
+    assert "goes wrong" not in cg.explain(L) and "or zeroed" in cg.explain(L)
+
+
+def test_the_step_that_overwrites_is_the_later_one(their_engine):
+    Value = their_engine("CLOSURES", "grad +=", "grad =")
+    a, b = Value(2.0), Value(3.0)
+    h = a * b
+    L = h + a
+    L.backward()
+    assert "h = a × b: it overwrites" in cg.explain(L)
+
+
+@pytest.mark.parametrize(
+    "old, new, remark",
+    [
+        ("self.grad = 1.0", "self.grad = self.data", "not start from"),
+        ("self.data * other.data", "5", "not add up"),
+    ],
+)
+def test_a_wrong_seed_or_forward_pass_is_remarked_on(their_engine, old, new, remark):
+    Value = their_engine("CLOSURES", old, new)
+    L = Value(2.0) * Value(3.0)
+    L.backward()
+    assert remark in cg.explain(L)
+
+
+def test_derivatives_that_cannot_be_known_are_not_made_up():
+    a, b = (SimpleNamespace(data=number, grad=0, _prev=()) for number in (2.0, 1.0))
+    with pytest.raises(TypeError, match="cannot tell the derivatives"):
+        cg.explain(SimpleNamespace(data=2.0, grad=0, _prev=(a, b)))

@@ -247,3 +247,14 @@ def train_attention(Value):
 def test_only_the_import_changes(program, style, their_engine):
     losses = program(Value)
     assert losses == pytest.approx(program(their_engine(style)), rel=1e-9) and losses[-1] < losses[0]
+
+
+def test_a_closure_may_reach_its_operands_through_a_list():
+    def triple_the_first(values):
+        out = Value(3 * values[0].data)
+        out._backward = lambda: setattr(values[0], "grad", values[0].grad + 3 * out.grad)
+        return out
+
+    weights = [Value(1.0), Value(2.0)]
+    cg.explain(2 * triple_the_first(weights))
+    assert weights[0].grad == 0 and cg.grad(lambda x: 2 * triple_the_first(list(x)))([1.0, 2.0]).tolist() == [6, 0]
