@@ -1,8 +1,10 @@
 """`cleargrad debug` and the launch configurations of VS Code, driven as a student would drive them."""
 
+import inspect
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -328,7 +330,8 @@ class Editor:
     def wait_for(self, **fields):
         while True:
             for message in self.unread:
-                assert message.get("event") != "terminated" and message.get("success", True), message
+                assert message.get("success", True), message
+                assert (message.get("event"), fields.get("event")) != ("terminated", "stopped"), "it never stopped"
                 if fields.items() <= message.items():
                     self.unread.remove(message)
                     return message.get("body")
@@ -381,8 +384,13 @@ def vs_code(name, source, folder, breakpoints):
             editor.wait_for_a_stop()
             yield editor
         finally:
-            editor.send("disconnect", terminateDebuggee=True)
+            editor.ask("disconnect", terminateDebuggee=True)
             adapter.communicate(timeout=30)
+
+
+def last_line(function):
+    lines, first = inspect.getsourcelines(function)
+    return first + len(lines) - 1
 
 
 def test_rules_only_goes_from_rule_to_rule(tmp_path):
@@ -406,10 +414,23 @@ def test_the_whole_lesson_shows_its_three_files_and_no_other(tmp_path):
 
 @pytest.mark.parametrize("name", CONFIGURATIONS)
 def test_a_breakpoint_stops_in_the_rule_of_a_neuron(name, tmp_path):
-    rule = OPS["DOT"].rule.__code__
-    with vs_code(name, NETWORK, tmp_path, {rule.co_filename: rule.co_firstlineno + 2}) as editor:
+    rule = OPS["DOT"].rule
+    with vs_code(name, NETWORK, tmp_path, {inspect.getfile(rule): last_line(rule)}) as editor:
         assert editor.frames[0]["name"] == "dot_product_rule"
         assert "with gradient" in editor.watch("which()", editor.frames[0])
+
+
+def test_the_configurations_serve_a_copy_that_pip_installed(tmp_path, monkeypatch):
+    """debugpy treats a folder called site-packages as a library, which `justMyCode` alone would hide."""
+    package = tmp_path / "site-packages" / "cleargrad"
+    shutil.copytree(ROOT / "api", package)
+    for folder in "engine", "nn", "viz":
+        shutil.copytree(ROOT / folder, package / folder)
+    monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=os.pathsep)
+    rules, line = package / "engine" / "rules.py", last_line(OPS["RELU"].rule)
+    with vs_code("the whole lesson", FIVE_OPS, tmp_path, {rules: line}) as editor:
+        assert [frame["name"] for frame in editor.frames] == ["relu_rule", "chain_rule", "backward", "<module>"]
+        assert set(editor.step_into_until(9)) == {"backward", "chain_rule", *FIVE_RULES[3:], "<module>"}
 
 
 @pytest.mark.parametrize("name", CONFIGURATIONS)

@@ -2,7 +2,6 @@
 
 import contextlib
 import doctest
-import importlib
 import io
 import json
 import re
@@ -76,12 +75,12 @@ def test_the_readme_links_to_every_page():
     assert {f"docs/{page.name}" for page in DOCS.glob("*.md")} <= set(links(README))
 
 
-@pytest.mark.parametrize(
-    "name", ["engine.value", "derivatives", "engine.ops.custom", "engine.compiler.compiled", "engine.paper"]
-)
-def test_docstring_examples(name):
-    failed, attempted = doctest.testmod(importlib.import_module(f"cleargrad.{name}"))
-    assert attempted and not failed
+def test_docstring_examples():
+    runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder()
+    for thing in (getattr(package, name) for package in (cg, cg.nn, cg.viz) for name in package.__all__):
+        for example in finder.find(thing, "example", module=False, globs=dict(vars(cg))) if callable(thing) else ():
+            runner.run(example)
+    assert runner.tries > 10 and not runner.failures
 
 
 def test_every_public_name_has_a_docstring_and_is_in_the_reference():
@@ -91,32 +90,36 @@ def test_every_public_name_has_a_docstring_and_is_in_the_reference():
             assert re.search(rf"`{prefix}\.{name}\b", reference) and getattr(module, name).__doc__, name
 
 
-def debug(commands, folder):
-    """What pdb replies to each command, in the lesson on backpropagation."""
-    command = [sys.executable, "-X", "utf8", "-m", "pdb", ROOT / "demos" / "04_backpropagation.py"]
+def debug(debugger, commands, folder):
+    """What a debugger replies to each command, in the lesson on backpropagation."""
+    command = [sys.executable, "-X", "utf8", "-m", *debugger.split(), ROOT / "demos" / "04_backpropagation.py"]
     replies = subprocess.run(
         command, input="\n".join(commands), cwd=folder, capture_output=True, encoding="utf-8"
     ).stdout
     return replies.split("(Pdb) ")[1 : 1 + len(commands)]
 
 
-def without_places(reply):
-    """Folders and line numbers are left out, since they differ between checkouts and versions of Python."""
-    return re.sub(r"\S*[/\\](\w+\.py)[(:]\d+\)?", r"\1 ", reply).strip()
+def as_the_page_has_it(reply):
+    """Without comments, the checkout's folder and the line numbers, which differ between versions of Python."""
+    reply = re.sub(r"  # .*", "", reply)
+    reply = re.sub(r"\S*[/\\](\w+)[/\\](\w+\.py)", r"\1/\2", reply)
+    return re.sub(r"\.py:\d+", ".py", re.sub(r"\.py\(\d+\)", ".py in ", reply))
 
 
 @pytest.mark.parametrize("index", [0, 1])
 def test_the_pdb_transcripts_are_real(index, tmp_path):
     transcript = blocks(DOCS / "debugging.md", "pdb")[index]
     commands, replies = zip(*(exchange.split("\n", 1) for exchange in transcript.split("(Pdb) ")[1:]))
-    assert list(map(without_places, debug(commands, tmp_path))) == list(map(without_places, replies))
+    assert tuple(map(as_the_page_has_it, debug("cleargrad debug", commands, tmp_path))) == replies
 
 
-def test_a_breakpoint_can_wait_for_a_label(tmp_path):
+def test_in_plain_pdb_a_breakpoint_can_wait_for_a_label(tmp_path):
     commands = ["until 19", "!z.label = 'z'", "break cg.engine.chain_rule, node.label == 'z'", "continue", "p which()"]
-    assert "z = p + b = 6 + (−1) = 5, with gradient 6" in debug(commands, tmp_path)[-1]
+    commands += "up 2", "p cg.engine.which()"
+    replies = debug("pdb", commands, tmp_path)
+    assert replies[-3] == replies[-1] == "'z = p + b = 6 + (−1) = 5, with gradient 6'\n"
 
 
-def test_vs_code_steps_into_the_library():
-    (configuration,) = json.loads((ROOT / ".vscode" / "launch.json").read_text())["configurations"]
-    assert configuration["justMyCode"] is False and configuration["program"] == "${file}"
+def test_the_page_names_the_configurations_of_vs_code():
+    configurations = json.loads(read(ROOT / ".vscode" / "launch.json"))["configurations"]
+    assert [f"| {each['name']} |" in read(DOCS / "debugging.md") for each in configurations] == [True, True]
