@@ -34,8 +34,9 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
     def derivative(at: Numbers, *args: object, **kwargs: object) -> tuple[object, object]:
         start, variables = Value(0.0).serial, _new_variables(object_array(at))
         sources = list(variables.flat)  # taken now, because `f` may write to its argument
-        with differentiating(sources), _explaining_plain_arrays():
-            returned = object_array(f(variables if variables.ndim else variables.item(), *args, **kwargs))
+        argument = variables if variables.ndim else variables.item()
+        with _explaining_plain_arrays():
+            returned = differentiating(sources, lambda: object_array(f(argument, *args, **kwargs)))
         outputs = list(map(as_output, returned.flat))
         for output in outputs:
             if strict and not holds(abs(output.data) < math.inf):

@@ -4,25 +4,26 @@
 and whatever takes the numbers out of Values first asks whether they depend on one.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 from ..core.graph import forward_order
+
+Result = TypeVar("Result")
 
 _variables: ContextVar[frozenset[Any]] = ContextVar("variables", default=frozenset())
 variables_in_play = _variables.get  # the Values that a `cg.grad` around this call differentiates by
 
 
-@contextmanager
-def differentiating(variables: Iterable[object]) -> Iterator[None]:
-    """Within this, these Values are in play too."""
-    token = _variables.set(_variables.get().union(variables))
+def differentiating(variables: Iterable[object], job: Callable[[], Result]) -> Result:
+    """Do `job`, with these Values in play too. A context manager could be left half done by Ctrl-C."""
+    outer = _variables.get()
     try:
-        yield
+        _variables.set(outer.union(variables))
+        return job()
     finally:
-        _variables.reset(token)
+        _variables.set(outer)
 
 
 def refuse_to_cut(values: Iterable[Any]) -> None:
