@@ -64,6 +64,8 @@ def test_which_between_operations_gives_the_newest_value():
     assert cg.engine.which() == "the forward pass has come to w = 3"
     p = w * 2
     assert cg.engine.which() == "the forward pass has come to p = w × 2 = 3 × 2 = 6"
+    p.backward()
+    assert cg.engine.which() == "no backward pass is running"
 
 
 def test_which_follows_backward_steps():
