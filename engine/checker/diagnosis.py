@@ -23,6 +23,8 @@ _DIAMONDS = [
     "h = a + b; (h * c) + h",
     "h = a + b; h + ((h * c) * c)",
     "h = a + b; ((h * c) * c) + h",
+    "h = a + b; (h * h) + ((h * c) * c)",
+    "h = a + b; ((h * c) * c) + (h * h)",
     "h = a + b; g = h * c; (g + h) * (h + g)",
 ]
 _SECOND_GRAPH = "(a * b).backward(); a.grad = b.grad = 0; a + b"

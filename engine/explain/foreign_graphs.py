@@ -120,8 +120,9 @@ class Adoption:
 
     def _is_right(self, node: Value, size: float) -> bool:
         """Large terms may cancel in a gradient, and leave their rounding errors."""
-        theirs = self._originals[node].grad
-        return agree(node.grad, theirs) or abs(node.grad - theirs) < 1e-12 * size
+        theirs = self._originals[node]
+        rounding = 1e-5 if isinstance(theirs.node.grad, np.float32) else 1e-12
+        return agree(node.grad, theirs.grad) or abs(node.grad - theirs.grad) < rounding * size
 
     def _find_the_step(self, first_wrong: dict[Value, list[Value]], words: Wording) -> str:
         """Mark the first step that went wrong, and say how. Each of these nodes comes with the nodes that use it."""
@@ -153,7 +154,9 @@ class Adoption:
             if len(users) > 1 and agree(theirs.sent_to(child, start=7.0) or 0.0, local):
                 yield user, f"it overwrites the gradient that {name} has from another use."
                 return  # the steps before it may do that too, but what they lose is lost here in any case
-            if not agree(local, right):
+            if local == 0 and not agree(right, 0):
+                yield user, f"it sends nothing to {name}, though its local derivative is {words.number(right)}."
+            elif not agree(local, right):
                 numbers = f"{words.number(right)}, and yours is {words.number(local)}"
                 yield user, f"its local derivative by {name} is {numbers}."
             elif not agree(theirs.sent_to(child, user.grad) or 0.0, user.grad * right):

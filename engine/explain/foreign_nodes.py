@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import rules
+from ..core.arithmetic import power
 from ..core.numbers import OFF, is_number
 from ..core.op import Op
 from ..ops import activations, choices, exponentials, trigonometry
@@ -47,8 +48,8 @@ def _first(node: object, names: Sequence[str]) -> Any:
 
 
 def agree(a: float, b: float) -> bool:
-    """Whether two numbers differ by no more than rounding."""
-    return math.isclose(a, b, rel_tol=1e-7, abs_tol=1e-12)
+    """Whether two numbers differ by no more than rounding, in float32 too."""
+    return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-12)
 
 
 class Reading(NamedTuple):
@@ -124,7 +125,8 @@ class ForeignNode:
     def _is_made_by(self, reading: Reading) -> bool:
         """Whether their own op, on new nodes with the same numbers, gives a node like this one."""
         with suppress(Exception):  # they may have no such op
-            first, *others = (part if is_number(part) else type(self.node)(part.data) for part in reading.operands)
+            new = {id(child): type(self.node)(child.data) for child in self._distinct}
+            first, *others = (new.get(id(part), part) for part in reading.operands)
             remade = getattr(first, _METHODS.get(reading.op.name, reading.op.name))(*others)
             return tuple(_first(remade, _LOCAL_GRADS)) == tuple(self._local_grads)
         return False
@@ -158,12 +160,16 @@ class ForeignNode:
             (x,) = self.children
             yield from (Reading(op, (x,)) for op in _UNARY)
             yield from (Reading(rules.POWER, (x, exponent)) for exponent in self._exponents(float(x.data)))
-            if self.name:  # a set holds the operands of `x * x` only once
+            if self.name or len(self._local_grads or ()) == 2:  # a set holds the operands of `x * x` only once
                 yield from (Reading(op, (x, x)) for op in _BINARY[:-1])
 
     def _exponents(self, base: float) -> list[float]:
         """If this is a power, its exponent is in the name or the closure, or follows from the numbers."""
-        found = [*re.findall(r"-?\d+\.?\d*(?:e-?\d+)?", self.name), *filter(is_number, self._variables.values())]
+        if in_the_name := re.search(r"-?\d+\.?\d*(?:e-?\d+)?", self.name):
+            return [float(in_the_name[0])]
+        found = [float(number) for number in self._variables.values() if is_number(number)]
+        if any(agree(power(base, exponent), self.data) for exponent in found):
+            return found
         if not self.name or self._is_called(rules.POWER):
             with suppress(ValueError, ZeroDivisionError, OverflowError):
                 if abs(base) == 1:
@@ -173,4 +179,4 @@ class ForeignNode:
                 # Any number is some power of another, so only halves count. A copy or a 1 is no sign of a power.
                 if self.name or round(2 * estimate) not in (0, 2):
                     found.append(round(2 * estimate) / 2)
-        return list(dict.fromkeys(map(float, found)))
+        return found

@@ -25,6 +25,7 @@ from ..core.passes import apply_rule
 from ..core.pickling import stored, unpickle
 from ..core.tracers import numbers_of, tracers
 from ..value import Value, as_value, new_node
+from .nested import flatten, is_collection
 
 
 def gradients_sent(
@@ -173,7 +174,7 @@ def _make_op(node: Value) -> None:
         operands.sort(key=serial_of)
     if closure is not None:
         # It says what each Value receives in all, and it may reach one that was left out of the children.
-        held = (thing if isinstance(thing, list | tuple) else [thing] for thing in variables_of(closure).values())
+        held = (flatten(thing) if is_collection(thing) else [thing] for thing in variables_of(closure).values())
         reached = [value for values in held for value in values if isinstance(value, Value)]
         operands = list(dict.fromkeys(operands + [value for value in reached if value.serial < node.serial]))
     if not operands:

@@ -68,7 +68,8 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: function for name, function in SPELLINGS.items() if isinstance(getattr(np, name, None), np.ufunc)},
     **_OPERATORS,
     "conjugate": operator.pos,
-    "real": operator.pos,  # a ufunc from NumPy 2.6, which np.var calls
+    "real": operator.pos,  # these two are ufuncs from NumPy 2.6
+    "imag": lambda _: 0.0,
     "fabs": operator.abs,
     "float_power": operator.pow,
     "square": lambda x: x**2,

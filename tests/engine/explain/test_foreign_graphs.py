@@ -139,3 +139,17 @@ def test_derivatives_that_cannot_be_known_are_not_made_up():
     a, b = (SimpleNamespace(data=number, grad=0, _prev=()) for number in (2.0, 1.0))
     with pytest.raises(TypeError, match="cannot tell the derivatives"):
         cg.explain(SimpleNamespace(data=2.0, grad=0, _prev=(a, b)))
+
+
+def test_an_exponent_is_not_made_to_fit_their_mistake(their_engine):
+    a = their_engine("CLOSURES", "n * self.data ** (n - 1)", "self.data ** (n - 1)")(1.0)
+    L = a**2
+    L.backward()
+    assert "∂L/∂a = 2, and yours is 1" in cg.explain(L)
+
+
+def test_an_operand_that_a_set_has_lost(their_engine):
+    a = their_engine("LOCAL_GRADS", "= children, local_grads", "= set(children), local_grads")(3.0)
+    L = a * a
+    L.backward()
+    assert "∂L/∂a = 6, and yours is 3" in cg.explain(L)

@@ -257,4 +257,4 @@ def test_a_closure_may_reach_its_operands_through_a_list():
 
     weights = [Value(1.0), Value(2.0)]
     cg.explain(2 * triple_the_first(weights))
-    assert weights[0].grad == 0 and cg.grad(lambda x: 2 * triple_the_first(list(x)))([1.0, 2.0]).tolist() == [6, 0]
+    assert weights[0].grad == 0 and cg.grad(lambda x: 2 * triple_the_first(x))([1.0, 2.0]).tolist() == [6, 0]
