@@ -8,6 +8,7 @@ import argparse
 import os
 import re
 import sys
+import webbrowser
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -15,12 +16,14 @@ from typing import NoReturn
 from . import Value, __version__, derive, explain, viz
 from .assignment import check_file, write_assignment
 from .console import fall_back_to_ascii
+from .debugger import debug
 from .engine.paper.formula import read_formula, read_number
 from .engine.paper.normalising import plain_letters
 from .engine.paper.tokenizer import NAME
 from .viz.diagram.drawing import FORMATS
 from .viz.playground import serve, start
 from .viz.playground.tables import open_sheet
+from .viz.replay import page_of, run_script
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -80,10 +83,53 @@ def _check(words: list[str]) -> None:
         sys.exit(1)
 
 
+def _step(words: list[str]) -> None:
+    parser = _script_parser("step", "Run a script, and replay it step by step on a page.")
+    parser.add_argument("-o", "--output", type=Path, metavar="PAGE.html", help="default: SCRIPT.steps.html, here")
+    parser.add_argument("--no-browser", action="store_true", help="only write the page")
+    options, arguments = _read_script_and_arguments(parser, words)
+    # The script may change the working directory.
+    output = (options.output or Path(f"{options.script.stem}.steps.html")).absolute()
+    if output.suffix.lower() not in (".html", ".htm"):
+        parser.error(f"the page's name has to end with .html, and {output.name!r} does not")
+    recorder, status = run_script(options.script, arguments)
+    page_of(recorder).save(output)
+    print(f"Wrote {output}", file=sys.stderr)  # the standard output is the script's alone
+    if not options.no_browser:
+        webbrowser.open(output.as_uri())
+    if status:
+        sys.exit(status)
+
+
+def _debug(words: list[str]) -> None:
+    parser = _script_parser("debug", "Run a script in pdb, which stops only in the script and in the lesson.")
+    options, arguments = _read_script_and_arguments(parser, words)
+    debug(options.script, arguments)
+
+
+def _script_parser(command: str, description: str) -> _Parser:
+    parser = _Parser(prog=f"cleargrad {command}", description=description, epilog="Words after -- go to the script.")
+    parser.add_argument("script", type=Path, metavar="SCRIPT.py")
+    return parser
+
+
+def _read_script_and_arguments(parser: _Parser, words: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    """The command's own options, and the words after `--`, which are the script's."""
+    end = words.index("--") if "--" in words else len(words)
+    options, unknown = parser.parse_known_args(words[:end])
+    if unknown:
+        parser.error(f"{unknown[0]} is not an option of this command. If it is the script's, put -- before it.")
+    if not options.script.is_file():
+        parser.error(f"there is no file called {options.script}")
+    return options, words[end + 1 :]
+
+
 SUBCOMMANDS: dict[str, Callable[[list[str]], None]] = {
     "check": _check,
+    "debug": _debug,
     "homework": _homework,
     "playground": _playground,
+    "step": _step,
 }
 
 # ---- A formula ----

@@ -17,7 +17,8 @@ export function hint(text) {
  * @param {Moment} moment
  * @returns {HTMLElement[]}
  */
-export function aboutTheRule(nodes, { step, current, isBackward, shown }) {
+export function aboutTheRule(nodes, { step, current, isBackward, shown, words }) {
+  if (words) return [html("h2", {}, words.title), ...words.lines.map((line) => html("p", {}, line))];
   if (current === undefined) {
     const how =
       "Step with the buttons, the slider or ← and →. Drag or press Shift and an arrow to pan; scroll or pinch to zoom.";
@@ -38,16 +39,20 @@ export function aboutTheRule(nodes, { step, current, isBackward, shown }) {
 }
 
 /**
- * One path from the result to a node, such as `L → p → w: 6 × 2 = 12`.
+ * One path from the result to a node: the chain rule in letters, `∂L/∂p · ∂p/∂w`, and then `L → p → w: 6 × 2 = 12`.
  * @param {Node[]} nodes
  * @param {number} node
  * @param {Path} last  the path's last edge, which points to the one before it
+ * @param {string} lead  what stands before the letters
  */
-function pathTo(nodes, node, last) {
+function pathTo(nodes, node, last, lead) {
   const names = [nodes[node].name];
   const factors = [];
-  for (let edge = last; edge; ) {
+  const letters = [];
+  for (let edge = last, operand = node; edge; ) {
     const [user, continues, localDerivative] = edge;
+    letters.unshift(`${nodes[user].symbol}/${nodes[operand].symbol}`);
+    operand = user;
     names.unshift(nodes[user].name);
     factors.unshift(localDerivative);
     edge = nodes[user].paths[continues]; // the result has no paths, so this ends there
@@ -55,7 +60,10 @@ function pathTo(nodes, node, last) {
   const [, , , product] = last;
   const arithmetic =
     factors.length > 1 ? `${factors.join(" × ")} = ${product}` : factors[0].replace(/^\((.*)\)$/, "$1");
-  return html("p", { class: "path" }, `${names.join(" → ")}: `, html("span", { class: "update" }, arithmetic));
+  return [
+    html("p", { class: "chain" }, `${lead} ${letters.join(" · ")}`),
+    html("p", { class: "path" }, `${names.join(" → ")}: `, html("span", { class: "update" }, arithmetic)),
+  ];
 }
 
 /**
@@ -66,6 +74,7 @@ function pathTo(nodes, node, last) {
  * @returns {HTMLElement[]}
  */
 export function aboutThePaths(nodes, view, selected, isWithheld) {
+  if (!nodes.length) return [];
   if (selected === null) {
     const opening = view.boxes.some((box) => box.opens) ? " Click + or press Enter to open a neuron." : "";
     const slim = view.boxes.some((box) => box.isSlim)
@@ -85,7 +94,7 @@ export function aboutThePaths(nodes, view, selected, isWithheld) {
     ...(theirGradient ? [html("p", { class: "wrong" }, `Yours is ${theirGradient}.`)] : []),
     ...(whyZero ? [html("p", {}, whyZero)] : []),
     hint(paths.length ? "Multiply the slopes along each path, and add up the paths:" : "Every path starts here."),
-    ...paths.map((path) => pathTo(nodes, selected, path)),
+    ...paths.flatMap((path, at) => pathTo(nodes, selected, path, at ? "+" : `${derivative} =`)),
     ...(morePaths ? [hint(morePaths)] : []),
   ];
 }

@@ -9,6 +9,7 @@ its users, made one edge longer, so a path is stored as its last edge and a poin
 
 import heapq
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...engine import rules
@@ -37,10 +38,12 @@ class _Path(NamedTuple):
     continues: int
 
 
-def paths_to_each_node(words: Wording, index: dict[Value, int]) -> dict[Value, dict[str, object]]:
+def paths_to_each_node(
+    words: Wording, index: dict[Value, int], earlier_gradients: Mapping[Value, float]
+) -> dict[Value, dict[str, object]]:
     """For each node: its largest paths, a sentence on the others, and one on why its gradient is 0 if it is.
 
-    The backward pass must have just run.
+    The backward pass must have just run. It has added to the `earlier_gradients`, which no path brought.
     """
     uses = defaultdict(list)
     products, counts, causes = {words.result: [1.0]}, {words.result: 1}, dict[Value, str]()
@@ -60,9 +63,13 @@ def paths_to_each_node(words: Wording, index: dict[Value, int]) -> dict[Value, d
             [index[user], continues, "0 (off)" if local is OFF else words.factor(local), words.number(product)]
             for product, (user, _, local), continues in paths
         ]
+        earlier, remarks = earlier_gradients.get(node, 0.0), []
         if others := counts[node] - len(paths):
-            data["morePaths"] = f"{others:,} smaller paths add {words.number(node.grad - sum(products[node]))}"
-        if node.grad:
+            remarks.append(f"{others:,} smaller paths add {words.number(node.grad - earlier - sum(products[node]))}")
+        if earlier:
+            remarks.append(f"{words.number(earlier)} was in its .grad before this pass, and is added too")
+        data["morePaths"] = "; ".join(remarks)
+        if node.grad or earlier:
             continue
 
         live = [use for use in uses[node] if use.user.grad]

@@ -137,7 +137,7 @@ export class Scene {
     for (const drawn of this.boxes) {
       const { box, group } = drawn;
       const known = moment.gradientOf(box.node);
-      say(drawn.number, moment.isComputed(box.node) ? this.nodes[box.node].number : NOT_YET);
+      say(drawn.number, moment.isComputed(box.node) ? moment.numberOf(box.node) : NOT_YET);
       say(drawn.gradient, moment.isBackward ? this.#gradientText(box, moment) : "");
       group.setAttribute("aria-pressed", String(box.node === selected));
       mark(group, {
@@ -151,7 +151,8 @@ export class Scene {
       });
     }
     for (const { arrow, group, label } of this.arrows) {
-      const isCurrent = this.boxes[arrow.target] === current && (Boolean(moment.step) || !moment.isBackward);
+      const isCurrent =
+        this.boxes[arrow.target] === current && !moment.words && (Boolean(moment.step) || !moment.isBackward);
       const isRevealed = moment.isBackward && (!isPractising || arrow.edges.every((edge) => moment.hasSent(...edge)));
       const position = arrow.edges.find(([node]) => node === moment.current)?.[1];
       const update = isRevealed ? moment.step?.updates.find((each) => each.position === position) : undefined;

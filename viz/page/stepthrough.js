@@ -1,4 +1,5 @@
 // The step-through view of one story: its buttons and keys, and what they do. The playground and the site embed it too.
+// A script's replay gives it a timeline that leads through many stories, and adds panes of its own.
 //
 // Each action changes `state`, and then calls #show, or #open if the view has changed. A new button goes in #build,
 // and its key in `press`.
@@ -15,6 +16,8 @@ import { Timeline } from "./timeline.js";
 /**
  * @import { Aim } from "./camera.js"
  * @import { Box, Story } from "./story.js"
+ *
+ * @typedef {Pick<Timeline, "end" | "at" | "caption" | "questionNear" | "ofTheGraphAt">} AnyTimeline
  *
  * @typedef {object} State  all that is needed to show the same thing again, as after a reload
  * @property {number} time  as timeline.js counts it
@@ -37,13 +40,13 @@ export class StepThrough {
 
   /**
    * @param {HTMLElement} parent  must be on the page already, so that it has a size
-   * @param {Story} story
+   * @param {Story | AnyTimeline} subject
    * @param {Partial<State>} state
    * @param {(state: State, isAnotherView: boolean) => void} changed
    */
-  constructor(parent, story, state = {}, changed = () => {}) {
-    this.story = story;
-    this.timeline = new Timeline(story);
+  constructor(parent, subject, state = {}, changed = () => {}) {
+    /** @type {AnyTimeline} */
+    this.timeline = "nodes" in subject ? new Timeline(subject) : subject;
     this.changed = changed;
     /** @type {State} */
     this.state = { time: 0, view: 0, places: {}, selected: null, isPractising: false, shown: 0, ...state };
@@ -59,6 +62,11 @@ export class StepThrough {
     this.#show();
   }
 
+  /** The story of the graph that is shown. */
+  get story() {
+    return this.timeline.ofTheGraphAt(this.state.time).story;
+  }
+
   /** @param {State} state */
   restore(state) {
     this.pause();
@@ -71,14 +79,31 @@ export class StepThrough {
    * @param {Story} story
    */
   setStory(story) {
-    /** @param {Story} other */
-    const shapeOf = ({ nodes, views }) => JSON.stringify([views.length, nodes.map(({ operands }) => operands)]);
-    if (shapeOf(story) !== shapeOf(this.story)) Object.assign(this.state, { view: 0, places: {}, selected: null });
-    this.story = story;
+    this.#leave(this.story, story);
     this.timeline = new Timeline(story);
     this.parts.slider.max = String(this.timeline.end);
     Object.assign(this.state, { time: Math.min(this.state.time, this.timeline.end), shown: 0 });
     this.#open(this.state.view, false);
+  }
+
+  /**
+   * Forgets the view, the cameras and the selection, unless the next story has the same shape.
+   * @param {Story} story
+   * @param {Story} next
+   */
+  #leave(story, next) {
+    /** @param {Story} other */
+    const shapeOf = ({ nodes, views }) => JSON.stringify([views.length, nodes.map(({ operands }) => operands)]);
+    if (shapeOf(story) !== shapeOf(next)) Object.assign(this.state, { view: 0, places: {}, selected: null });
+  }
+
+  /**
+   * Moves the camera to the boxes of these nodes.
+   * @param {number[]} nodes
+   */
+  reveal(nodes) {
+    const boxes = this.scene.view.boxes.filter(({ members }) => members.some((member) => nodes.includes(member)));
+    if (boxes.length) this.camera.reveal([union(boxes.map(areaOf)), areaOf(boxes[0])]);
   }
 
   pause() {
@@ -97,10 +122,10 @@ export class StepThrough {
     const canGoBack = view > 0 || selected !== null;
     /** @type {Record<string, (() => void) | false>} */
     const actions = {
-      Home: () => this.#stepTo(0),
-      End: () => this.#stepTo(this.timeline.end),
-      ArrowLeft: () => (event.shiftKey ? this.camera.pan(-PAN, 0) : this.#stepTo(time - 1)),
-      ArrowRight: () => (event.shiftKey ? this.camera.pan(PAN, 0) : this.#stepTo(time + 1)),
+      Home: () => this.stepTo(0),
+      End: () => this.stepTo(this.timeline.end),
+      ArrowLeft: () => (event.shiftKey ? this.camera.pan(-PAN, 0) : this.stepTo(time - 1)),
+      ArrowRight: () => (event.shiftKey ? this.camera.pan(PAN, 0) : this.stepTo(time + 1)),
       ArrowUp: !target.matches?.("section") && (() => this.camera.pan(0, -PAN)),
       ArrowDown: !target.matches?.("section") && (() => this.camera.pan(0, PAN)),
       " ": () => this.#togglePlay(),
@@ -108,7 +133,7 @@ export class StepThrough {
       "=": () => this.camera.zoom(1.25),
       "-": () => this.camera.zoom(0.8),
       0: () => this.#fit(),
-      Escape: canGoBack && (() => (view ? this.#open(0, true) : this.#select(null))),
+      Escape: canGoBack && (() => (view ? this.#open(0, true) : this.select(null))),
     };
     const action = actions[event.key];
     if (!action) return;
@@ -118,7 +143,7 @@ export class StepThrough {
 
   #build() {
     /** @param {number} change */
-    const stepBy = (change) => () => this.#stepTo(this.state.time + change);
+    const stepBy = (change) => () => this.stepTo(this.state.time + change);
     const first = button("Start", { id: "first", title: "To the start (Home)" }, stepBy(-Infinity));
     const previous = button("← Back", { id: "previous", title: "One step back (←)" }, stepBy(-1));
     const play = button("Play", { id: "play", title: "Play or pause (Space)" }, () => this.#togglePlay());
@@ -128,7 +153,7 @@ export class StepThrough {
       this.#togglePractice(),
     );
     const slider = html("input", { id: "slider", type: "range", min: 0, max: this.timeline.end, "aria-label": "Step" });
-    slider.addEventListener("input", () => this.#stepTo(Number(slider.value)));
+    slider.addEventListener("input", () => this.stepTo(Number(slider.value)));
     const [position, title] = [html("span", { id: "position" }), html("strong", { id: "view-title" })];
     const close = button("← Whole graph", { id: "close", title: "Close this neuron (Esc)" }, () => this.#open(0, true));
     const inside = html("span", { id: "inside", class: "row" }, close, title);
@@ -143,7 +168,7 @@ export class StepThrough {
     const world = svg("g", {}, drawing, docks);
     const marker = { id: "tip", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 9, markerHeight: 9, orient: "auto" };
     const tip = svg("marker", { ...marker, markerUnits: "userSpaceOnUse" }, svg("path", { d: "M0 1L8 4L0 7z" }));
-    const click = () => this.camera.hasDragged || this.#select(null);
+    const click = () => this.camera.hasDragged || this.select(null);
     const canvas = svg(
       "svg",
       { id: "canvas", "aria-label": "The computation graph", click },
@@ -179,7 +204,7 @@ export class StepThrough {
       this.camera.hasDragged = false;
     };
     const scene = new Scene(this.parts.drawing, this.story.nodes, view, {
-      select: unlessDragged((box) => this.#select(this.state.selected === box.node ? null : box.node)),
+      select: unlessDragged((box) => this.select(this.state.selected === box.node ? null : box.node)),
       open: unlessDragged((box) => box.opens && this.#open(box.opens, true)),
       focus: (box) => {
         this.camera.hasDragged = false;
@@ -199,8 +224,7 @@ export class StepThrough {
     const { whole } = this.scene;
     const scale = clamp(this.camera.scaleFor(whole), READABLE, 1.5);
     this.camera.aim = { x: (whole.left + whole.right) / 2, y: (whole.top + whole.bottom) / 2, scale };
-    const first =
-      this.story.nodes[this.timeline.innerNodes[0]] && this.scene.around(this.timeline.innerNodes[0]).current;
+    const first = this.scene.around(this.timeline.ofTheGraphAt(this.state.time).innerNodes[0]).current;
     this.camera.reveal([{ ...whole, right: whole.left + 1 }, ...(first ? [areaOf(first.box)] : [])]);
     this.#follow();
   }
@@ -270,10 +294,14 @@ export class StepThrough {
     const wasAnswering = this.parts.rule.contains(document.activeElement);
     if (state.time !== clamp(time, 0, timeline.end)) state.shown = 0;
     state.time = clamp(time, 0, timeline.end);
+    if (this.story !== story) {
+      this.#leave(story, this.story);
+      this.#open(state.view, false);
+    }
     const { current, step } = this.#moment();
     if (state.time === timeline.end || (state.isPractising && step?.updates.length)) this.pause();
     if (state.view && !this.scene.around(current).current) {
-      this.#open(story.views[0].boxes.find(({ members }) => members.includes(current ?? -1))?.opens ?? 0, false);
+      this.#open(this.story.views[0].boxes.find(({ members }) => members.includes(current ?? -1))?.opens ?? 0, false);
     }
     this.#show();
     this.#follow();
@@ -285,7 +313,7 @@ export class StepThrough {
   }
 
   /** @param {number} time */
-  #stepTo(time) {
+  stepTo(time) {
     this.pause();
     this.#goTo(time);
   }
@@ -302,13 +330,11 @@ export class StepThrough {
     const { state, timeline } = this;
     state.isPractising = !state.isPractising;
     state.shown = 0;
-    const isMidBackward = timeline.backwardStart < state.time && state.time < timeline.end;
-    const firstQuestion = timeline.backwardStart + 1;
-    this.#stepTo(state.isPractising && !isMidBackward ? firstQuestion : state.time);
+    this.stepTo(state.isPractising ? timeline.questionNear(state.time) : state.time);
   }
 
   /** @param {number | null} node */
-  #select(node) {
+  select(node) {
     this.state.selected = node;
     this.#showTheGraph(); // the rule's panel is left alone, since an answer may be half typed in it
   }
@@ -328,7 +354,7 @@ export class StepThrough {
     const { parts, story, timeline, state } = this;
     const { time, isPractising, selected } = state;
     const moment = this.#moment();
-    this.scene.show(moment, { selected, isPractising, onPaths: timeline.downstreamOf(selected) });
+    this.scene.show(moment, { selected, isPractising, onPaths: timeline.ofTheGraphAt(time).downstreamOf(selected) });
     this.scene.boxes.forEach(({ group }, at) => {
       mark(this.#miniatures[at], { current: group.matches(".current") });
     });

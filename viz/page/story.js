@@ -8,6 +8,7 @@
  *
  * @typedef {object} Node
  * @property {string} name
+ * @property {string} symbol  its part in the name of a derivative, such as ∂w
  * @property {string} number
  * @property {string | null} derivative  its gradient's name, such as ∂L/∂w, or null for a constant
  * @property {string} gradient

@@ -5,7 +5,7 @@ its index there. `steps` are the steps of the backward pass. `views` are the pic
 text already, so the scripts do no arithmetic. story.js lists all the fields.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ...engine.explain.steps import Step, backward_steps, clean_slate
 from ...engine.explain.structure import find_neurons
@@ -22,19 +22,28 @@ _MOST_NODES = 3000
 
 def tell(result: Value, precision: int = 4) -> tuple[dict[str, object], list[str]]:
     """The story of `result`, and its steps as lines of text. No gradient changes."""
-    nodes = nodes_to_show(result)
+    return tell_in_order(nodes_to_show(result), precision)
+
+
+def tell_in_order(
+    nodes: list[Value], precision: int = 4, earlier_gradients: Mapping[Value, float] = {}
+) -> tuple[dict[str, object], list[str]]:
+    """The same for a graph in forward order. The pass adds to the `earlier_gradients` of leaves, if any are given."""
     if len(nodes) > _MOST_NODES:
         raise too_large(f"it has {len(nodes):,} nodes, and the limit is {_MOST_NODES:,}")
     words, index = Wording(nodes, precision), {node: at for at, node in enumerate(nodes)}
     neurons = find_neurons(words)
     neuron_names = {node: printable(neuron.name) for neuron in neurons for node in neuron.nodes}
     with clean_slate(nodes):
+        for leaf, gradient in earlier_gradients.items():
+            leaf.grad = gradient
         steps = {step.node: step for step in backward_steps(words.result, words)}
-        paths = paths_to_each_node(words, index)
+        paths = paths_to_each_node(words, index, earlier_gradients)
         arithmetic = _arithmetic_on_edges(words, steps.values())
         node_data = [
             {
                 "name": printable(words.name(node)),
+                "symbol": printable(f"∂{words.piece(node)}"),
                 "number": words.number(words.data(node)),
                 "derivative": None if node.is_constant else printable(words.derivative(node)),
                 "gradient": words.number(node.grad),

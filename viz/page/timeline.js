@@ -14,7 +14,9 @@
  * @property {Step | undefined} step
  * @property {number | undefined} current  the node that is being computed, or whose rule is running
  * @property {number} shown  how many of the step's updates are shown; practice holds back the rest
+ * @property {{title: string, lines: string[]}} [words]  what to say of a step that the story does not tell
  * @property {(node: number) => boolean} isComputed
+ * @property {(node: number) => string} numberOf
  * @property {(node: number, position: number) => boolean} hasSent  whether a gradient has gone along that edge
  * @property {(node: number) => {text: string, isFinal: boolean} | undefined} gradientOf
  */
@@ -55,6 +57,7 @@ export class Timeline {
       isBackward: time >= this.backwardStart,
       current: time === this.backwardStart ? this.result : (step?.node ?? this.innerNodes[time - 1]),
       isComputed: (node) => (this.computedAt.get(node) ?? 0) <= time,
+      numberOf: (node) => nodes[node].number,
       hasSent: (node, position) =>
         (this.sendsAt.get(node) ?? 0) <= time &&
         !(node === step?.node && withheld.some((each) => each.position === position)),
@@ -66,6 +69,23 @@ export class Timeline {
         return text === undefined ? undefined : { text, isFinal: false };
       },
     };
+  }
+
+  /**
+   * The timeline of the graph that is shown at this time. Only a script's replay has more than one.
+   * @param {number} _time
+   * @returns {Timeline}
+   */
+  ofTheGraphAt(_time) {
+    return this;
+  }
+
+  /**
+   * Where practice begins: here in the middle of the backward pass, and otherwise at its first rule.
+   * @param {number} time
+   */
+  questionNear(time) {
+    return this.backwardStart < time && time < this.end ? time : this.backwardStart + 1;
   }
 
   /** @param {number} time */

@@ -27,7 +27,9 @@ def answer(service: str, text: str, show: Callable[[str], object]) -> str:
     if service == "playground":
         return _session().answer(text)
     if service == "scratchpad":
-        return json.dumps({"words": run(json.loads(text)["code"], lambda **piece: show(json.dumps(piece)))})
+        request = json.loads(text)
+        words = run(request["code"], lambda **piece: show(json.dumps(piece)), request.get("isStepped", False))
+        return json.dumps({"words": words})
     return json.dumps(_derivatives(json.loads(text)) if service == "derivatives" else {})
 
 

@@ -7,7 +7,7 @@ import { Drafts, recall, store } from "./drafts.js";
 import { EXAMPLES } from "./examples.js";
 import { frame, linkButton } from "./site.js";
 
-/** @typedef {{kind: "text" | "warning" | "error" | "svg" | "page" | "file", text: string, line?: number, name?: string}} Output */
+/** @typedef {{kind: "text" | "warning" | "error" | "svg" | "page" | "replay" | "file", text: string, line?: number, name?: string}} Output */
 
 /** An archive is loaded only if the code matches its pattern. */
 const NEEDS = { drawing: /viz/, algebra: /derive|sympy|mpmath/, progress: /fit|tqdm/ };
@@ -20,7 +20,10 @@ let isReplacing = false; // whether the page is changing the text, and not the s
 const drafts = new Drafts();
 
 const linkedCode = () => new URLSearchParams(location.hash.slice(1)).get("code");
-const run = button("Run", { id: "run-code", class: "primary", title: "Ctrl+Enter" }, start);
+const run = button("Run", { id: "run-code", class: "primary", title: "Ctrl+Enter" }, () => start(false));
+const step = button("Step", { id: "step-code", title: "Run it, and replay it step by step" }, () => start(true));
+const edit = button("← Edit the code", { id: "edit-code", hidden: true }, () => showReplay(null));
+const replay = html("div", { id: "replay", hidden: true });
 const stop = button("Stop", { id: "stop", "aria-disabled": "true" }, () => python.stop("Stopped."));
 const restart = button("Restart", { id: "restart", title: "Start Python afresh, with no saved files" }, () => {
   python.stop("Stopped.");
@@ -50,10 +53,23 @@ const output = html(
 );
 fill(
   main,
-  html("div", { class: "row toolbar" }, run, stop, restart, menu, status, link),
+  html("div", { class: "row toolbar" }, edit, run, step, stop, restart, menu, status, link),
   html("div", { class: "left" }, notice, unsaved, code),
   output,
+  replay,
 );
+
+/**
+ * A replay has its own panes for the code and the output, so it takes the place of both. null brings them back.
+ * @param {string | null} page
+ */
+function showReplay(page) {
+  const frame =
+    page !== null && html("iframe", { title: "the code, step by step", sandbox: "allow-scripts", srcdoc: page });
+  fill(replay, frame);
+  edit.hidden = replay.hidden = !frame;
+  if (frame) frame.addEventListener("load", () => frame.focus());
+}
 
 function listExamples() {
   const examples = Object.entries(EXAMPLES).map(([name, value]) => html("option", { value }, name));
@@ -77,6 +93,7 @@ function listExamples() {
  * @param {string} text
  */
 function replaceWith(text) {
+  showReplay(null);
   drafts.startAnother();
   isReplacing = true;
   editor?.replace(text);
@@ -114,6 +131,8 @@ function show({ kind, text, line = 0, name = "" }) {
     output.append(html("img", { alt: "A diagram", src, load: revealTheError })); // the picture pushes an error down
   } else if (kind === "page") {
     output.append(html("iframe", { title: "backpropagation, step by step", sandbox: "allow-scripts", srcdoc: text }));
+  } else if (kind === "replay") {
+    showReplay(text);
   } else if (kind === "file") {
     output.append(button(`Download ${name}`, { class: "file" }, () => download(name, bytes(text))));
   } else if (kind === "error") {
@@ -127,7 +146,8 @@ function show({ kind, text, line = 0, name = "" }) {
   }
 }
 
-async function start() {
+/** @param {boolean} isStepped */
+async function start(isStepped) {
   await editorIsLoaded;
   if (isRunning || !editor) return;
   const text = editor.text();
@@ -135,19 +155,24 @@ async function start() {
   const running = (isNow) => {
     isRunning = isNow;
     enable(run, !isNow);
+    enable(step, !isNow);
     enable(stop, isNow);
   };
   running(true);
   notice.hidden = true;
   editor.markError(0);
   fill(output);
+  showReplay(null);
   say(status, "Running…");
   const needs = Object.entries(NEEDS).flatMap(([name, pattern]) => (pattern.test(text) ? [name] : []));
-  const ending = await python.send("scratchpad", JSON.stringify({ code: text }), needs).then(JSON.parse, (error) => {
-    if (error.name === "AbortError") return { words: error.message };
-    show({ kind: "error", text: `${error.message} Press Run to try again.` });
-    return { words: "It did not run." };
-  });
+  if (isStepped) needs.push("drawing");
+  const ending = await python
+    .send("scratchpad", JSON.stringify({ code: text, isStepped }), needs)
+    .then(JSON.parse, (error) => {
+      if (error.name === "AbortError") return { words: error.message };
+      show({ kind: "error", text: `${error.message} Press Run to try again.` });
+      return { words: "It did not run." };
+    });
   say(status, ending.words);
   running(false);
   revealTheError();
@@ -169,7 +194,7 @@ const { path } = pageData().files["editor.js"];
 const editorIsLoaded = import(new URL(path, location.href).href).then(
   ({ makeEditor }) => {
     const kept = recall("text");
-    editor = makeEditor(code, kept ?? Object.values(EXAMPLES)[0], { edited, run: start });
+    editor = makeEditor(code, kept ?? Object.values(EXAMPLES)[0], { edited, run: () => start(false) });
     const isFromALink = kept !== null && kept === recall("linked");
     if (kept && !isFromALink && !Object.values(EXAMPLES).includes(kept)) drafts.adopt(kept);
     notice.hidden = !isFromALink;

@@ -20,6 +20,7 @@ from typing import Any
 
 from ..diagram.drawing import Diagram
 from ..page.page import Page
+from ..replay import Recorder, page_of
 
 FILE = "<scratchpad>"
 _MOST_CHARACTERS, _MOST_PICTURES, _MOST_FILES, _MOST_BYTES = 100_000, 40, 40, 20_000_000
@@ -129,8 +130,13 @@ def _describe(error: BaseException) -> dict[str, object]:
     return {"line": line or 0, "text": (calls + message)[:5000].rstrip()}
 
 
-def run(code: str, send: Callable[..., object]) -> str:
-    """Run `code` with new variables. `send(kind=..., text=...)` gets each piece of output. Returns how it ended."""
+def run(code: str, send: Callable[..., object], is_stepped: bool = False) -> str:
+    """Run `code` with new variables. `send(kind=..., text=...)` gets each piece of output. Returns how it ended.
+
+    If it `is_stepped`, the last piece is the page that replays it.
+    """
+    recorder = Recorder(FILE, code) if is_stepped else None
+    execute: Callable[..., object] = recorder.run if recorder else exec
     output, started = _Output(send), time.perf_counter()
     linecache.cache[FILE] = len(code), None, code.splitlines(keepends=True), FILE  # for tracebacks to quote
     names: dict[str, Any] = {"__name__": "__main__", "__show__": output.show, "input": _no_input}
@@ -145,11 +151,13 @@ def run(code: str, send: Callable[..., object]) -> str:
             warnings.catch_warnings(),
         ):
             warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # tqdm wants a thread, but does without
-            exec(compile(_with_calls_to_show(ast.parse(code, FILE)), FILE, "exec"), names)
+            execute(compile(_with_calls_to_show(ast.parse(code, FILE)), FILE, "exec"), names)
     except BaseException as error:
         if not (isinstance(error, SystemExit) and error.code in (None, 0)):
             send(kind="error", **_describe(error))
             return "It stopped with an error."
     finally:
         output.offer(sorted(path for path, _ in _files(folder) - before))
+        if recorder and recorder.log.entries:
+            send(kind="replay", text=page_of(recorder).html)
     return f"Finished in {time.perf_counter() - started:.2f} s."
