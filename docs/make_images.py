@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from cleargrad import nn, viz
 from cleargrad.viz.playground import start
 from cleargrad.viz.playground.server import Server
+from cleargrad.viz.replay import Recorder, page_of
 
 IMAGES = Path(__file__).resolve().parent / "images"
 
@@ -36,6 +37,24 @@ def photograph_the_page() -> None:
         tab.locator("#slider").fill("32")
         tab.locator(".box", has_text="layer0.neuron0").click()
         tab.screenshot(path=IMAGES / "page.png")
+
+
+def photograph_the_replay() -> None:
+    """The first example of debugging.md, in the backward pass of its second turn, with the chain of w showing."""
+    text = (IMAGES.parent / "debugging.md").read_text(encoding="utf-8")
+    script = re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0]
+    recorder = Recorder("neuron.py", script)
+    recorder.run(compile(script, "neuron.py", "exec"), {"__name__": "__main__"})
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        page_of(recorder).save(Path(folder) / "page.html")
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.goto((Path(folder) / "page.html").as_uri())
+        for key in ["PageDown"] * 2 + ["ArrowDown"] * 5:
+            tab.keyboard.press(key)
+        tab.locator(".box").filter(has=tab.get_by_text("w", exact=True)).dispatch_event("click")
+        for key in "ArrowLeft", "ArrowRight":  # a step marks the line of the current node again
+            tab.keyboard.press(key)
+        tab.screenshot(path=IMAGES / "replay.png")
 
 
 def photograph_the_playground() -> None:
@@ -73,5 +92,6 @@ if __name__ == "__main__":
     draw_an_example("drawing.md", "attention.svg")
     draw_an_example("micrograd.md", "mine.svg")
     photograph_the_page()
+    photograph_the_replay()
     photograph_the_playground()
     photograph_the_scratchpad()

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...engine.core.graph import forward_order
 from ...engine.explain.foreign_graphs import Adoption
-from ...engine.explain.foreign_nodes import _CHILDREN, _first
+from ...engine.explain.foreign_nodes import children_of
 from ...engine.value import Value, new_node
 from ..page.story import tell_in_order
 from .log import Entry, Gap, Line, Pass
@@ -24,7 +24,7 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 def operands_of(node: Any) -> Any:
     """The operands of a node of anyone's engine."""
-    return node.operands if isinstance(node, Value) else _first(node, _CHILDREN) or ()
+    return node.operands if isinstance(node, Value) else children_of(node)
 
 
 def walk(result: Any) -> list[Any]:
@@ -115,7 +115,7 @@ class Graphs:
         earlier = graph.backward.earlier if graph.backward else {}
         with _as_it_was(graph, earlier):
             adoption = Adoption()
-            result = adoption.with_comparison(graph.result) if graph.backward else adoption(graph.result)
+            result = adoption(graph.result)
             original_of = {adoption(node): node for node in graph.nodes}
 
             serials: dict[Value, int] = {}
@@ -125,9 +125,15 @@ class Graphs:
             nodes = sorted(serials, key=serials.__getitem__)
             originals = [original_of.get(node) for node in nodes]
 
+            names = self._distinct_names(originals)
+            if graph.backward and result is not graph.result:
+                for node, name in zip(nodes, names):
+                    node.label = name  # for the verdict on their backward pass
+                adoption.with_comparison(graph.result)
+
             copies: dict[Value, Value] = {}
             gradients = {}
-            for node, original, name in zip(nodes, originals, self._distinct_names(originals)):
+            for node, original, name in zip(nodes, originals, names):
                 operands = tuple(copies[operand] for operand in node.operands)
                 copy = copies[node] = new_node(node.data, node.op, operands, node.inputs)
                 copy.label, copy.is_constant = name, node.is_constant and not name

@@ -129,7 +129,7 @@ function show() {
 
   const node = (time === shown.time && selected !== null) || step.kind !== "rule" ? selected : step.node;
   const origin = graph?.places[node ?? -1] ?? null;
-  const tag = origin ? `made ${graph?.story?.nodes[node ?? -1].name}` : "";
+  const tag = origin ? `${graph?.story?.nodes[node ?? -1].name} is made here` : "";
   source.show({ running: step.place, origin, chosen, isAnError: step.kind === "error", tag });
   const marked = new Set(nodesOfTheChosenLine());
   for (const { box, group } of page.scene.boxes)

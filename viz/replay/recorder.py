@@ -66,7 +66,7 @@ class Recorder:
         self._watched: dict[int, Any] = {}
         self._made: list[tuple[Any, int]] = []
         self._serial = next(serials)
-        self._tool, self._is_in_one_step = "", False
+        self._tool = ""
         self._plain_files: set[str] = set()  # those in which no call is of interest
         self._tool_files: set[str] = set()
         self._other_files = {_BACKWARD.co_filename}  # any of these may hold an engine
@@ -110,7 +110,7 @@ class Recorder:
             # This runs four times for each op of the script, so it has to say no quickly.
             code = frame.f_code
             file = code.co_filename
-            if file in plain_files or (file is lesson and code is not _BACKWARD) or self._is_in_one_step:
+            if file in plain_files or (file is lesson and code is not _BACKWARD):
                 return None
             return on_call(frame, code, file)
 
@@ -156,18 +156,19 @@ class Recorder:
 
     def _as_one_step(self, frame: FrameType, after: Callable[[FrameType], None]) -> Tracer:
         """Follow nothing until this call ends. Unless it raises, `after` is then called."""
-        has_raised = False
+        has_raised, tracer = False, sys.gettrace()
 
         def on_event(frame: FrameType, event: str, _argument: object) -> None:
             nonlocal has_raised
             if event == "exception":
                 has_raised = True
             elif event == "return":
-                self._is_in_one_step = False
+                sys.settrace(tracer)
                 if not has_raised:
                     after(frame)
 
-        self._is_in_one_step, frame.f_trace_lines = True, False
+        frame.f_trace_lines = False
+        sys.settrace(_follow_nothing)
         return on_event
 
     # ---- Lines ----
@@ -272,6 +273,10 @@ class Recorder:
         self._watched = {id(node): node for node in [*named, *lasting, *leaves][: 2 * MOST_WATCHED]}
         if len(leaves) > MOST_WATCHED:
             self.notes[f"A call such as step() is seen to change only the first {MOST_WATCHED} weights or so."] = None
+
+
+def _follow_nothing(_frame: FrameType, _event: str, _argument: object) -> None:
+    """The tracer inside a call that is one step. With none at all, the end of that call would go unnoticed."""
 
 
 def _read(nodes: list[Any]) -> tuple[list[Any], Numbers]:

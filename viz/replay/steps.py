@@ -14,7 +14,7 @@ from ...engine.explain.wording import Wording
 from ..diagram.folding import counted
 from ..diagram.picture import printable
 from .graphs import Graph, Graphs, operands_of
-from .log import GLOBALS, Entry, Gap, Line, Pass, Turn, Variables
+from .log import GLOBALS, Entry, Gap, Line, Pass, Scope, Turn, Variables
 from .statements import Statement
 from .variables import NOTHING, Thing, is_node, nodes_in, text_of
 
@@ -40,6 +40,7 @@ class Steps:
         self._has_gone_backward = False
         self._scope, self._serial, self._printed = GLOBALS, -1, 0
         self._statement: Statement | None = None
+        self._scopes: dict[tuple[str, int], Scope] = {}  # the one in which each line last ran
         self._turn: Turn | None = None
         self._visit = 0  # counts the lines that have run
         self._loops_begun: set[Statement] = set()
@@ -89,6 +90,8 @@ class Steps:
     def end(self, kind: str, title: str, lines: list[str], statement: Statement | None, printed: int) -> None:
         """Add the last step."""
         self._statement, self._printed, self._turn = statement, printed, self._turn if statement else None
+        if statement:  # an error has unwound the calls since, but their variables are what explains it
+            self._scope = self._scopes.get((statement.file, statement.line), self._scope)
         self._visit += 1
         self.add(kind, title, lines)
 
@@ -113,10 +116,10 @@ class Steps:
     def _line(self, line: Line) -> None:
         statement, count, is_new = line.statement, len(self.steps), line.statement is not self._statement
         self._move_to(statement)
-        self._scope = line.scope
+        self._scope = self._scopes[statement.file, statement.line] = line.scope
         if line.is_entry:
             self._variables = {key: held for key, held in self._variables.items() if key[0][0] < line.scope[0]}
-        if self._turn and line.scope == GLOBALS and self._has_left_the_loop(statement):
+        if self._turn and self._has_left(self._turn.loop, line):
             self._turn = None
         changes = self._changes(line)
         if line.tool:
@@ -130,6 +133,8 @@ class Steps:
         if line.tool or len(changes) > _MOST_CHANGES:
             self._numbers.update((id(node), numbers) for node, numbers in changes)
             lines = [f"It changes the .data or .grad of {counted(len(changes), 'node')}."] if changes else []
+            if self.steps[-1].get("title") == f"Line {statement.line}":  # it has only worked out the arguments so far
+                self.steps.pop()
             title = f"{line.tool} runs as one step" if line.tool else "Many numbers change at once"
             self.add("line", title[0].upper() + title[1:] if " " in line.tool else title, lines + self._bindings(bound))
             return
@@ -137,21 +142,23 @@ class Steps:
             self._change(node, *numbers)
         if len(self.steps) == count:
             is_repeated = statement.is_loop and statement in self._loops_begun
-            is_aside = statement.is_declaration or statement.file != self._files[0]
+            is_in_the_script = statement.file == self._files[0]  # a module beside it shows only its mathematics
             is_shown = self.steps[-1]["visit"] == self._visit
-            if has_printed or ((is_new or bound) and not (is_repeated or is_aside or is_shown)):
+            is_worth_a_step = (is_new or bound) and not (is_repeated or statement.is_declaration or is_shown)
+            if is_in_the_script and (has_printed or is_worth_a_step):
                 lines = self._bindings(bound) + ["It prints."] * has_printed
                 self.add("line", f"Line {statement.line}", lines)
-            elif line.is_entry and statement.file == self._files[0]:
+            elif is_in_the_script and line.is_entry:
                 self.add("line", f"{line.scope[1]} is called", self._bindings(bound))
         if self.steps[-1]["visit"] == self._visit:  # the line's last step shows the variables that it has bound
             self.steps[-1].update(table=self._table(), printed=self._printed)
         if statement.is_loop:
             self._loops_begun = {loop for loop in self._loops_begun if loop.loop is not statement} | {statement}
 
-    def _has_left_the_loop(self, statement: Statement) -> bool:
-        """Whether this statement of the script's top level is outside the training loop, and every loop around it."""
-        return not (statement.loop or statement.is_loop)
+    def _has_left(self, loop: Statement, line: Line) -> bool:
+        """Whether this line is in no loop, and in no call that was made from the training loop."""
+        depth, _ = self._scopes.get((loop.file, loop.line), GLOBALS)
+        return line.scope[0] <= depth and not (line.statement.loop or line.statement.is_loop)
 
     def _is_news(self, key: Any, held: Any) -> bool:
         old = self._variables.get(key, NOTHING)
@@ -269,7 +276,7 @@ class Steps:
 
     def _table(self) -> int:
         rows: list[Row] = []
-        listed = set()
+        listed: set[int] = set()
         for scope in dict.fromkeys([self._scope, GLOBALS]):
             if self._scope != GLOBALS:
                 rows.append(("In the script" if scope == GLOBALS else f"In {scope[1]}",))

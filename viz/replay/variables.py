@@ -19,7 +19,7 @@ _MOST_ITEMS = 24
 _MOST_SHOWN, _LONGEST_TEXT = 6, 60
 _IMMUTABLE = {int, float, bool, str, complex, range, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
 _CODE = type, ModuleType, FunctionType, BuiltinFunctionType, MethodType
-_BRACKETS = {"list": "[]", "tuple": "()", "dict": "{}", "set": "{}"}
+_BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "dict": ("{", "}"), "set": ("{", "}")}
 
 
 @dataclass(slots=True)

@@ -52,3 +52,12 @@ def test_only_the_files_that_this_run_wrote_are_offered_and_only_so_many():
 )
 def test_a_constant_shows_on_the_last_line_and_a_plain_exit_is_quiet(code, shown):
     assert [piece["text"] for piece in output_of(code)] == shown
+
+
+def test_step_sends_a_replay_after_the_output_even_if_the_code_fails():
+    pieces = []
+    code = "from cleargrad import Value\nL = Value(2) * 3\nL.backward()\nprint('half way')\n1 / 0"
+    run(code, lambda **piece: pieces.append(piece), is_stepped=True)
+    assert [piece["kind"] for piece in pieces[-2:]] == ["error", "replay"]
+    for text in "product rule", '"printed":"half way\\n"', "ZeroDivisionError":
+        assert text in pieces[-1]["text"]

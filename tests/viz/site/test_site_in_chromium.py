@@ -385,3 +385,14 @@ def test_the_browser_asks_before_a_playground_run_is_lost(visit):
         tab.close(run_before_unload=True)
     assert asked.value.type == "beforeunload"
     asked.value.dismiss()
+
+
+def test_the_step_button_replays_the_code_and_edit_comes_back(visit):
+    tab = visit("scratchpad.html")
+    type_in(tab, "from cleargrad import Value\nw = Value(3.0)\nL = w * w\nL.backward()")
+    tab.click("#step-code")
+    replay = tab.frame_locator("#replay iframe")
+    replay.locator("#last").click(timeout=60_000)
+    expect(replay.locator("#variables tbody tr").first.locator("th, td")).to_have_text(["w", "3", "6"])
+    tab.click("#edit-code")
+    expect(tab.locator("#code")).to_be_visible()
