@@ -16,7 +16,7 @@ from ...engine.explain.foreign_nodes import children_of
 from ...engine.value import Value, new_node
 from ..page.story import tell_in_order
 from .log import Entry, Gap, Line, Pass
-from .variables import nodes_in
+from .variables import nodes_in, paths_by_id
 
 _MOST_NODES, _MOST_NODES_IN_ALL, _MOST_STORIES = 1500, 4000, 30
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -54,11 +54,13 @@ class Graph:
 class Graphs:
     """`all` the graphs in order of time, and the `names` of nodes by id."""
 
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[Entry], variables: dict[str, Any]) -> None:
+        """The `variables` are the script's globals at its end."""
         self.all: list[Graph] = []
         self.names: dict[int, str] = {}
         self._their_serials: dict[int, int] = {}
         self._find(entries)
+        self._name_the_weights(variables)
         self.all.sort(key=lambda graph: self.serial_of(graph.result))
 
         # If there is not room for all, the first and the last pass matter most.
@@ -110,6 +112,14 @@ class Graphs:
             for graph in others.get(time, ()):
                 graph.numbers = {id(node): numbers[id(node)] for node in graph.nodes if id(node) in numbers}
                 self.all.append(graph)
+
+    def _name_the_weights(self, variables: dict[str, Any]) -> None:
+        """A weight inside a model is better called `model.w[0]` than p, which a loop has called all of them."""
+        counts = Counter(self.names.values())
+        paths = paths_by_id({name: held for name, held in list(variables.items()) if counts[name] <= 1})
+        for leaf in {leaf for graph in self.all if graph.backward for leaf in graph.backward.earlier}:
+            if leaf in paths and counts[self.names.get(leaf, "")] != 1:
+                self.names[leaf] = paths[leaf]
 
     def _tell(self, graph: Graph) -> None:
         earlier = graph.backward.earlier if graph.backward else {}

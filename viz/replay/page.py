@@ -35,7 +35,7 @@ def replay_of(recorder: Recorder) -> dict[str, Any]:
     """All that the page shows, as plain data."""
     entries, files = recorder.log.entries, list(recorder.sources)
     with redirect_stdout(io.StringIO()):  # reading a learner's graph runs their _backward functions, which may print
-        graphs = Graphs(entries)
+        graphs = Graphs(entries, recorder.variables)
     steps = Steps(entries, graphs, files)
     _add_the_ending(steps, recorder)
     recorder.mistakes.find_cuts(entries, recorder.error)

@@ -60,9 +60,9 @@ class Recorder:
         self.printed: list[str] = []
         self.notes: dict[str, None] = {}  # what the replay leaves out, as an ordered set
         self.error: BaseException | None = None
+        self.variables: dict[str, Any] = {}  # the script's globals
         self._folder, self._copier = folder, Copier()
         self._calls: list[_Call] = []
-        self._globals: dict[str, Any] = {}
         self._watched: dict[int, Any] = {}
         self._made: list[tuple[Any, int]] = []
         self._serial = next(serials)
@@ -84,7 +84,7 @@ class Recorder:
             self.notes["The script started threads. Only the lines of the main thread are replayed."] = None
             sys.settrace(None)
 
-        self._globals, tracer, earlier_for_threads = variables, self._make_tracer(), threading.gettrace()
+        self.variables, tracer, earlier_for_threads = variables, self._make_tracer(), threading.gettrace()
         stream.write = write_and_note  # type: ignore[method-assign]  # so sys.stdout stays the object that it was
         threading.settrace(note_a_thread)
         sys.settrace(tracer)
@@ -98,6 +98,8 @@ class Recorder:
             sys.settrace(earlier_tracer)
             threading.settrace(earlier_for_threads)  # type: ignore[arg-type]
             vars(stream).pop("write", None)
+            if sys.stdout is not stream:
+                self.notes["The script replaced sys.stdout, and what it printed after that is not shown."] = None
             if not (was_traced_to_the_end or self.error):
                 self.notes["The replay ends early, because a debugger or an interruption ended the recording."] = None
 
@@ -124,7 +126,7 @@ class Recorder:
             return None if file in self._plain_files else self._on_call(frame, code, file)
         name = code.co_name
         if file in self._tool_files:
-            self._tool = self._tool or (name if name.isidentifier() and not name.startswith("_") else "a call")
+            self._tool = self._tool or self._name_of_the_tool(frame)
             return self._as_one_step(frame, lambda _frame: None)
         if name == "__init__" and "grad" in code.co_names and code.co_argcount:
             return self._on_construction(frame, frame.f_locals[code.co_varnames[0]])
@@ -153,6 +155,15 @@ class Recorder:
             self.sources[file] = Source(file, "".join(lines))
         else:
             (self._plain_files if is_standard else self._other_files).add(file)
+
+    def _name_of_the_tool(self, frame: FrameType) -> str:
+        """The function that the script itself has called. A constructor, such as that of an optimizer, is no tool."""
+        while frame.f_back and frame.f_back.f_code.co_filename not in self.sources:
+            frame = frame.f_back
+        name = frame.f_code.co_name
+        if name == "__init__":
+            return ""
+        return name if name.isidentifier() and not name.startswith("_") else "This call"
 
     def _as_one_step(self, frame: FrameType, after: Callable[[FrameType], None]) -> Tracer:
         """Follow nothing until this call ends. Unless it raises, `after` is then called."""
@@ -197,8 +208,8 @@ class Recorder:
             for name in call.running.changed_names:
                 if name in own:
                     variables[call.scope, name] = copy(own[name])
-                elif frame.f_globals is self._globals:
-                    variables[GLOBALS, name] = copy(self._globals.get(name, NOTHING))
+                elif frame.f_globals is self.variables:
+                    variables[GLOBALS, name] = copy(self.variables.get(name, NOTHING))
             self._log_line(call, variables)
         if event == "line":
             call.running = call.statements.get(frame.f_lineno)
@@ -269,7 +280,7 @@ class Recorder:
 
         # A learner's engine wraps every plain number in a leaf, so the leaves that last from pass to pass come first.
         lasting = [leaf for leaf in leaves if id(leaf) in self._watched]
-        named = [held for held in list(self._globals.values()) if type(held) in self._copier.node_types]
+        named = [held for held in list(self.variables.values()) if type(held) in self._copier.node_types]
         self._watched = {id(node): node for node in [*named, *lasting, *leaves][: 2 * MOST_WATCHED]}
         if len(leaves) > MOST_WATCHED:
             self.notes[f"A call such as step() is seen to change only the first {MOST_WATCHED} weights or so."] = None

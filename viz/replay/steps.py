@@ -136,7 +136,7 @@ class Steps:
             if self.steps[-1].get("title") == f"Line {statement.line}":  # it has only worked out the arguments so far
                 self.steps.pop()
             title = f"{line.tool} runs as one step" if line.tool else "Many numbers change at once"
-            self.add("line", title[0].upper() + title[1:] if " " in line.tool else title, lines + self._bindings(bound))
+            self.add("line", title, lines + self._bindings(bound))
             return
         for node, numbers in changes:
             self._change(node, *numbers)
@@ -156,7 +156,9 @@ class Steps:
             self._loops_begun = {loop for loop in self._loops_begun if loop.loop is not statement} | {statement}
 
     def _has_left(self, loop: Statement, line: Line) -> bool:
-        """Whether this line is in no loop, and in no call that was made from the training loop."""
+        """Whether the turn is over: the loop's head has come round again, or the script has gone on after the loop."""
+        if line.statement is loop:
+            return loop in self._loops_begun and self._has_gone_backward
         depth, _ = self._scopes.get((loop.file, loop.line), GLOBALS)
         return line.scope[0] <= depth and not (line.statement.loop or line.statement.is_loop)
 

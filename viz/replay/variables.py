@@ -4,10 +4,11 @@ This goes by exact types alone. A `repr`, a `len` or a property of the script's 
 any object kept alive but a node, so a file is still closed when its last variable goes.
 """
 
+import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, GetSetDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...engine.value import Value
 from ...nn.training.optimizers import Optimizer
 
 _MOST_ITEMS = 24
+_MOST_PATHS, _LONGEST_LIST = 50_000, 500
 _MOST_SHOWN, _LONGEST_TEXT = 6, 60
 _IMMUTABLE = {int, float, bool, str, complex, range, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
 _CODE = type, ModuleType, FunctionType, BuiltinFunctionType, MethodType
@@ -81,7 +83,30 @@ def nodes_in(name: str, copy: Any) -> Iterator[tuple[str, Any]]:
     elif type(copy) is Thing:
         for key, item in zip(copy.keys or range(copy.size), copy.items):
             index = ", ".join(map(str, key)) if type(key) is tuple else text_of(key)
-            yield from nodes_in(f"{name}[{index}]", item)
+            yield from nodes_in(f"{name}{'.parameters' if copy.kind == 'optimizer' else ''}[{index}]", item)
+
+
+def paths_by_id(variables: dict[str, Any]) -> dict[int, str]:
+    """The shortest path to each thing in the script's variables, such as `model.layers[0].b`. Nodes are not entered."""
+    paths: dict[int, str] = {}
+    pending = [(name, held) for name, held in list(variables.items()) if not name.startswith("_")]
+    for path, held in pending:  # the list grows as it is read
+        kind = type(held)
+        if id(held) in paths or kind in _IMMUTABLE or issubclass(kind, _CODE):
+            continue
+        paths[id(held)] = path
+        if len(pending) > _MOST_PATHS:
+            continue
+        if kind in (list, tuple):
+            pending += [(f"{path}[{index}]", item) for index, item in enumerate(held[:_LONGEST_LIST])]
+        elif kind is dict:
+            items = islice(held.items(), _LONGEST_LIST)
+            pending += [(f"{path}[{key!r}]", item) for key, item in items if type(key) is str]
+        elif type(inspect.getattr_static(held, "__dict__", None)) is GetSetDescriptorType:  # not a property of theirs
+            attributes = object.__getattribute__(held, "__dict__")
+            if "grad" not in attributes and not issubclass(kind, Value):
+                pending += [(f"{path}.{name}", item) for name, item in list(attributes.items())]
+    return paths
 
 
 def text_of(copy: Any) -> str:

@@ -177,3 +177,50 @@ def test_every_lesson_replays_with_no_false_alarm(tmp_path, demo):
     data = data_of(tmp_path / "page.html")
     assert (data["steps"][-1]["kind"], data["mistakes"]) == ("end", [])
     assert not any("ends early" in note for note in data["notes"])
+
+
+def test_a_loop_in_a_function_with_an_optimizer_and_a_module_of_the_scripts(replay):
+    data = replay("""from cleargrad import Value, nn
+class Line(nn.Module):
+    def __init__(self):
+        self.w = Value(1.0)
+    def forward(self, x):
+        return self.w * x
+def train(model):
+    optimizer = nn.SGD(model.parameters(), lr=0.1)
+    for turn in range(9):
+        loss = (model(2.0) - 1) ** 2
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+train(Line())""")
+    steps = [(step["kind"], step["place"][1]) for step in data["steps"] if step["turn"] == 8 and step["place"]]
+    assert {("operation", 6), ("zeroing", 11), ("rule", 12), ("update", 13)} <= set(steps)
+    first_update = next(step for step in data["steps"] if step["kind"] == "update")
+    assert first_update["lines"][0].endswith(".data = 1 − 0.4 = 0.6")
+    assert not any("one step" in step.get("title", "") for step in data["steps"])
+
+
+def test_a_weight_inside_an_object_is_named_by_its_path(replay):
+    data = replay(
+        IMPORT
+        + """class Model:
+    def __init__(self):
+        self.w = [Value(1.0), Value(2.0)]
+model = Model()
+(model.w[0] * model.w[1]).backward()
+for p in model.w:
+    p.data -= p.grad"""
+    )
+    assert [step["title"] for step in data["steps"] if step["kind"] == "update"] == [
+        "Update model.w[0]",
+        "Update model.w[1]",
+    ]
+
+
+def test_ctrl_c_keeps_the_turn_that_it_interrupts(tmp_path, descent):
+    interrupted = descent.replace("range(6)", "range(99)") + "    if turn == 50: signal.raise_signal(signal.SIGINT)"
+    (tmp_path / "s.py").write_text(f"import signal\n{interrupted}")
+    assert python(tmp_path, "-m", "cleargrad", "step", "s.py", "--no-browser")[0] == 130
+    last = data_of(tmp_path / "s.steps.html")["steps"][-1]
+    assert (last["title"], last["turn"]) == ("The script was interrupted", 50)
