@@ -19,6 +19,7 @@ const page = new StepThrough(document.body, timeline, { time: start });
 
 /** @type {Place | null} the line that was clicked, whose nodes are marked */
 let chosen = null;
+let hasJustSelected = false; // until the next step, the selected node's line is marked, and not the current node's
 let shown = { time: -1, selected: page.state.selected, printed: -1, isHiding: false };
 
 // ---- The panes ----
@@ -125,9 +126,12 @@ function noticeNow() {
 function show() {
   const { time, selected, isPractising } = page.state;
   const [step, graph] = [replay.steps[time], graphNow()];
-  if (time !== shown.time || selected !== shown.selected) chosen = null;
+  if (time !== shown.time || selected !== shown.selected) {
+    chosen = null;
+    hasJustSelected = time === shown.time && selected !== null;
+  }
 
-  const node = (time === shown.time && selected !== null) || step.kind !== "rule" ? selected : step.node;
+  const node = hasJustSelected || step.kind !== "rule" ? selected : step.node;
   const origin = graph?.places[node ?? -1] ?? null;
   const tag = origin ? `${graph?.story?.nodes[node ?? -1].name} is made here` : "";
   source.show({ running: step.place, origin, chosen, isAnError: step.kind === "error", tag });
