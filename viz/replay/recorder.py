@@ -80,9 +80,10 @@ class Recorder:
             self.printed.append(text)
             return count
 
-        def note_a_thread(*_event: object) -> None:
-            self.notes["The script started threads. Only the lines of the main thread are replayed."] = None
-            sys.settrace(None)
+        def note_a_thread(frame: FrameType, *_event: object) -> None:
+            if frame.f_code.co_filename in self.sources:  # a library's own threads are of no interest
+                self.notes["The script's code ran in several threads. Only the main thread is replayed."] = None
+                sys.settrace(None)
 
         self.variables, tracer, earlier_for_threads = variables, self._make_tracer(), threading.gettrace()
         stream.write = write_and_note  # type: ignore[method-assign]  # so sys.stdout stays the object that it was

@@ -154,7 +154,7 @@ from engine import Value
 print(sys.argv, __name__, __file__, sys.path[0], input("name? "), "é", sorted(globals()))
 L = Value(2.0) * Value(3.0)
 L.backward()
-thread = threading.Thread(target=print, args=["from a thread"])
+thread = threading.Thread(target=lambda: print("from a thread"))
 thread.start(); thread.join()
 os.chdir("..")
 {ending}
