@@ -31,6 +31,7 @@ bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/playground.py
+	$(BIN)/python benchmarks/replay.py
 
 # The docs' pictures. Those of pages need Chromium on PATH.
 images: $(VENV)/has-test site

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import engine, nn, viz
 from .engine import rules, value
+from .engine.calculus.gradcheck import DerivativeCheck
 from .engine.core.copying import rebuild
 from .engine.core.op import Op
 from .engine.core.pickling import find
@@ -19,7 +20,9 @@ _MODULES_THAT_ARE_GONE = """
     engine.ops.table
     nn.diagnosis nn.linear nn.logistic nn.losses nn.optimizers nn.storage nn.summary
 """
-_MODULES_THAT_ARE_NOW_FOLDERS = "engine.calculus nn.regression nn.training viz.diagram viz.page viz.plots"
+_MODULES_THAT_HAVE_LOST_NAMES = """
+    engine.calculus engine.calculus.gradcheck nn.regression nn.training viz.diagram viz.page viz.plots
+"""
 
 
 class _Constant:
@@ -31,11 +34,11 @@ def _rebuild(ancestors: object, kind: type[value.Value], *fields: object) -> val
     return rebuild(ancestors, value.Value if is_constant else kind, *fields, is_constant)
 
 
-_HELPERS = {"_rebuild": _rebuild, "rebuild": rebuild, "_named": OPS.get, "Op": Op}
+_HELPERS = {"_rebuild": _rebuild, "rebuild": rebuild, "_named": OPS.get, "Op": Op, "SlopeCheck": DerivativeCheck}
 
 
 def _by_name(name: str) -> Any:
-    """No name has changed its meaning, so the name alone says where a thing is now."""
+    """No name has been given to something else, so the name alone says where a thing is now."""
     for names in _HELPERS, vars(sys.modules["cleargrad"]), vars(engine), vars(nn), vars(viz):
         if name in names and not name.startswith("__"):
             return names[name]
@@ -52,5 +55,5 @@ def let_them_open() -> None:
         vars(module)["__getattr__"] = _by_name
     vars(rules).update(OPS | RULES)
     vars(value).update(Constant=_Constant)
-    for place in _MODULES_THAT_ARE_NOW_FOLDERS.split():
+    for place in _MODULES_THAT_HAVE_LOST_NAMES.split():
         vars(sys.modules[f"cleargrad.{place}"])["__getattr__"] = _by_name

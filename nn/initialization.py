@@ -52,9 +52,8 @@ def new_weights_and_bias(nin: int, activation: Activation, seed: Seed, init: str
     else:
         raise ValueError(f"unknown init {init!r}: choose 'scaled' or 'uniform'")
     draw, prefix = generator_for(seed).uniform, _label_prefix.get()
-    weights = ReportingList([Value(draw(-limit, limit)) for _ in range(nin)])
-    for weight, name in zip(weights, _weight_names(nin)):
-        weight.label = prefix + name  # a keyword in each call of Value would be slower
+    # The label goes by position, since a keyword in each call would be slower.
+    weights = ReportingList([Value(draw(-limit, limit), (), "", prefix + name) for name in _weight_names(nin)])
     return weights, Value(0.0, label=prefix + "b")
 
 

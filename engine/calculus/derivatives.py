@@ -22,7 +22,7 @@ from ..ops.nested import Numbers, as_result_array, object_array
 from ..ops.sums import SAME
 from ..ops.vectors import array, data
 from ..value import Value, as_value
-from . import as_graphs, as_numbers
+from . import float_jacobian, graph_jacobian
 
 Function = Callable[..., Numbers]
 Derivative = Callable[..., Any]  # it gives a float, a Value, or an array of either
@@ -48,9 +48,9 @@ def value_and_jacobian(f: Function, strict: bool = True) -> Derivative:
                 op.rule.require_the_chain_rule()
         is_from_outside |= any(source.op for source in sources) or bool(variables_in_play())
         if is_from_outside or any(isinstance(output.data, Unknown) for output in outputs):
-            values, matrix = np.array(outputs, object), as_graphs.jacobian(nodes, sources, outputs, strict)
+            values, matrix = np.array(outputs, object), graph_jacobian.jacobian(nodes, sources, outputs, strict)
         else:
-            values, matrix = data(outputs), as_numbers.jacobian(nodes, sources, outputs, strict)
+            values, matrix = data(outputs), float_jacobian.jacobian(nodes, sources, outputs, strict)
         return shaped(values, returned.shape), shaped(matrix, returned.shape + variables.shape)
 
     return derivative

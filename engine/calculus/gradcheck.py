@@ -23,7 +23,7 @@ from ..ops.by_hand import KnownDerivatives
 from ..ops.nested import Numbers, object_array
 from ..ops.vectors import array, data
 from ..value import Value
-from . import as_numbers
+from . import float_jacobian
 from .derivatives import Function, as_output
 
 _TOLERANCE = 1e-6  # relative; the measurement itself is usually good to 1e-8
@@ -31,7 +31,7 @@ _TOLERANCE = 1e-6  # relative; the measurement itself is usually good to 1e-8
 
 @stored
 @dataclass(frozen=True)
-class SlopeCheck:
+class DerivativeCheck:
     """The derivative by one input, by the rules, and as measured just to the left and to the right."""
 
     name: str
@@ -58,7 +58,7 @@ class SlopeCheck:
 class GradientReport:
     """What `gradcheck` found, with one line for each input. It is true if every derivative was confirmed."""
 
-    checks: tuple[SlopeCheck, ...]
+    checks: tuple[DerivativeCheck, ...]
     cause: str = ""  # names the op, if one of the user's own has a wrong rule
 
     @property
@@ -97,7 +97,7 @@ def gradcheck(f: Function, at: Numbers) -> GradientReport:
         if not math.isfinite(result.data):
             raise result_is_not_finite(result)
     nodes, sources = forward_order(*results), [*variables.flat, *dict.fromkeys(originals.values())]
-    columns = dict(zip(sources, as_numbers.jacobian(nodes, sources, results, strict=True).T))
+    columns = dict(zip(sources, float_jacobian.jacobian(nodes, sources, results, strict=True).T))
 
     def with_one_moved(output: tuple[int, ...], index: tuple[int, ...], x: float) -> float:
         moved = point.copy()
@@ -130,7 +130,7 @@ def _with_input(op: Op, inputs: tuple[float, ...], index: int, x: float) -> floa
     return op.forward(*inputs[:index], x, *inputs[index + 1 :])
 
 
-def _check(name: str, f: Callable[[float], float], x: float, by_rules: float) -> SlopeCheck:
+def _check(name: str, f: Callable[[float], float], x: float, by_rules: float) -> DerivativeCheck:
     sides = [_one_sided_difference(f, x, direction) for direction in (-1, 1)]
     (left, _), (right, _) = sides
     measured = [(estimate, error) for estimate, error in sides if not math.isnan(estimate)]  # one, at a domain's edge
@@ -140,8 +140,8 @@ def _check(name: str, f: Callable[[float], float], x: float, by_rules: float) ->
         return math.isfinite(a - b) and abs(a - b) <= _TOLERANCE * max(abs(a), abs(b)) + error
 
     if not measured or not agree(measured[0][0], measured[-1][0]):
-        return SlopeCheck(name, x, by_rules, left, right, "not differentiable")
-    return SlopeCheck(name, x, by_rules, left, right, "ok" if agree(by_rules, measured[-1][0]) else "wrong")
+        return DerivativeCheck(name, x, by_rules, left, right, "not differentiable")
+    return DerivativeCheck(name, x, by_rules, left, right, "ok" if agree(by_rules, measured[-1][0]) else "wrong")
 
 
 def _one_sided_difference(f: Callable[[float], float], x: float, direction: int) -> tuple[float, float]:

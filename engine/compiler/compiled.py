@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..calculus import as_graphs
+from ..calculus import graph_jacobian
 from ..core.graph import forward_order
 from ..core.numbers import unmasked
 from ..core.pickling import stored
@@ -229,7 +229,7 @@ def with_its_gradient(function: RowFunction, parameters: Sequence[Value]) -> Row
 
     def result_and_gradient(*row: object) -> list[Value]:
         result = single_result(results_of(function, row))
-        return [result, *as_graphs.gradient(forward_order(result), parameters, strict=False)]
+        return [result, *graph_jacobian.gradient(forward_order(result), parameters, strict=False)]
 
     return result_and_gradient
 

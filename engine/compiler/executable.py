@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..calculus import as_numbers
+from ..calculus import float_jacobian
 from ..core.faults import result_is_not_finite
 from ..core.graph import nodes_since
 from ..core.tracers import numbers_of
@@ -286,7 +286,7 @@ class Executable:
             try:
                 for node, inputs in substitution.inputs.items():
                     node.inputs = inputs
-                jacobian = as_numbers.jacobian(nodes_since(0, finite)[0], parameters, finite, strict)
+                jacobian = float_jacobian.jacobian(nodes_since(0, finite)[0], parameters, finite, strict)
                 if len(finite) < len(results):
                     raise result_is_not_finite(results[len(finite)])
             finally:

@@ -20,11 +20,11 @@ from .wording import Wording
 
 @stored
 class Update(NamedTuple):
-    """What one operand received: `added` is the node's gradient times `slope`, and comes on top of `before`."""
+    """What one operand received: `added` is the node's gradient times `local_derivative`, and comes on top of `before`."""
 
     position: int
     operand: Value
-    slope: float
+    local_derivative: float
     added: float
     before: float
     is_cut: bool
@@ -55,13 +55,13 @@ class Step:
         """The local derivative's formula, and what follows it: `x` and `= 6 × 2 = 12`."""
         words = self.words
         if update.is_cut:
-            return words.slope_formula(self.node, update.position), "= 0, as this path is switched off"
-        slope = words.slope_numbers(self.node, update.position) or words.factor(update.slope)
-        text = f"= {words.number(self.gradient)} × {slope} = {words.number(update.added)}"
+            return words.derivative_formula(self.node, update.position), "= 0, as this path is switched off"
+        local = words.derivative_numbers(self.node, update.position) or words.factor(update.local_derivative)
+        text = f"= {words.number(self.gradient)} × {local} = {words.number(update.added)}"
         if update.before:
             total = f"{words.number(update.before)} + {words.factor(update.added)} = {words.number(update.after)}"
             text += f", which adds up to {total}"
-        return words.slope_formula(self.node, update.position), text
+        return words.derivative_formula(self.node, update.position), text
 
     def lines(self) -> list[str]:
         """`∂L/∂w += ∂L/∂p × x = 6 × 2 = 12`, for each operand."""
@@ -94,10 +94,10 @@ def backward_steps(result: Value, words: Wording | None = None) -> Iterator[Step
     for number, node in enumerate((node for node in nodes if node.grad != 0.0), 1):
         so_far = {operand: operand.grad for operand in node.operands}
         updates = []
-        for position, (operand, slope) in enumerate(zip(node.operands, apply_rule(node))):
+        for position, (operand, local) in enumerate(zip(node.operands, apply_rule(node))):
             if not operand.is_constant:
-                added = 0.0 if slope is OFF else node.grad * slope
-                updates.append(Update(position, operand, float(slope), added, so_far[operand], slope is OFF))
+                added = 0.0 if local is OFF else node.grad * local
+                updates.append(Update(position, operand, float(local), added, so_far[operand], local is OFF))
                 so_far[operand] += added
         chain_rule(node)
         assert node.op is not None

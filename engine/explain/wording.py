@@ -155,7 +155,7 @@ class Wording:
         probabilities, most = softmax(node.inputs[:-1]), _MOST_PROBABILITIES
         return f"p = ({', '.join(_abridged(len(probabilities), lambda at: self.number(probabilities[at]), most))})"
 
-    def slope_numbers(self, node: Value, index: int) -> str:
+    def derivative_numbers(self, node: Value, index: int) -> str:
         """For a cross-entropy, the local derivative p − y in numbers. For any other op it is empty."""
         if node.op is BINARY_CROSS_ENTROPY and index == 0:
             return f"({self.number(rules.sigmoid(node.inputs[0]))} − {self.number(node.inputs[1])})"
@@ -163,7 +163,7 @@ class Wording:
             return f"({self.number(softmax(node.inputs[:-1])[index])} − {int(index == node.inputs[-1])})"
         return ""
 
-    def slope_formula(self, node: Value, index: int) -> str:
+    def derivative_formula(self, node: Value, index: int) -> str:
         """The local derivative by one operand in names, ready to follow a × sign: `x`, or `(1 − h²)`."""
         op, names = node.op, self._operand_names(node)
         assert op is not None

@@ -117,7 +117,7 @@ class Labeller:
         if is_current and local is not OFF and self._shows_gradients:
             return f"{words.number(node.grad)} × {words.factor(local)} = {words.number(node.grad * local)}"
         if node.op is CROSS_ENTROPY or (node.op is BINARY_CROSS_ENTROPY and position == 0):
-            formula = f"× {words.slope_formula(node, position)}"  # p − y is worth spelling out
+            formula = f"× {words.derivative_formula(node, position)}"  # p − y is worth spelling out
             # Its number is usually the gradient too, so it is hidden when gradients are.
             return f"{formula} = {words.number(local)}" if self._shows_gradients else formula
         return f"× {words.factor(local)}"

@@ -56,7 +56,7 @@ def question(step: Step, update: Update) -> dict[str, object] | None:
 
 def _about_the_local_derivative(step: Step, uses: list[Update]) -> str:
     """Its formula, and what a student needs to know to read that."""
-    formulas = [step.words.slope_formula(step.node, use.position) for use in uses]
+    formulas = [step.words.derivative_formula(step.node, use.position) for use in uses]
     if len(formulas) > 4:
         formulas[4:] = ["…"]
     advice = f"The slope is {' + '.join(formulas)}."

@@ -77,7 +77,7 @@ def _arithmetic_on_edges(words: Wording, steps: Iterable[Step]) -> dict[Edge, st
     arithmetic = {}
     for step in steps:
         for update in step.updates:
-            product = f"{words.number(step.gradient)} × {words.factor(update.slope)} = {words.number(update.added)}"
+            product = f"{words.number(step.gradient)} × {words.factor(update.local_derivative)} = {words.number(update.added)}"
             arithmetic[step.node, update.position] = "off" if update.is_cut else product
     return arithmetic
 
@@ -94,7 +94,7 @@ def _step_data(step: Step, index: dict[Value, int], arithmetic: dict[Edge, str])
         }
         for update, line in zip(step.updates, step.lines())
     ]
-    stopped, note = [update for update in step.updates if not update.slope], ""
+    stopped, note = [update for update in step.updates if not update.local_derivative], ""
     if len(stopped) == 1:
         cause = why_stopped(step.words, step.node, stopped[0].position, stopped[0].is_cut)
         note = f"{cause[0].upper()}{cause[1:]}."
