@@ -20,7 +20,7 @@ from .wording import Wording
 
 @stored
 class Update(NamedTuple):
-    """What one operand received: `added` is the node's gradient times `local_derivative`, and comes on top of `before`."""
+    """What one operand received. `added` is the node's gradient times `local_derivative`, on top of `before`."""
 
     position: int
     operand: Value

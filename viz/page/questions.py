@@ -23,7 +23,8 @@ def question(step: Step, update: Update) -> dict[str, object] | None:
     words, uses = step.words, [other for other in step.updates if other.operand is update.operand]
     if update is not uses[-1]:
         return None
-    before, added, local = uses[0].before, sum(use.added for use in uses), sum(use.slope for use in uses)
+    before, added = uses[0].before, sum(use.added for use in uses)
+    local = sum(use.local_derivative for use in uses)
     answer, advice = before + added, _about_the_local_derivative(step, uses)
     upstream, earlier = words.derivative(step.node), f"the {words.number(before)} that it has already"
     wrong_answers = [

@@ -38,6 +38,7 @@ def tell_in_order(
         for leaf, gradient in earlier_gradients.items():
             leaf.grad = gradient
         steps = {step.node: step for step in backward_steps(words.result, words)}
+        lines = [line for step in steps.values() for line in repr(step).splitlines()]
         paths = paths_to_each_node(words, index, earlier_gradients)
         arithmetic = _arithmetic_on_edges(words, steps.values())
         node_data = [
@@ -63,13 +64,17 @@ def tell_in_order(
             elif node.op:  # the engine passes over a node whose gradient is 0, but a reader wants to know why
                 note = f"{paths[node]['whyZero']} Any slope times 0 is 0, so its operands get nothing from it."
                 step_data.append({"node": index[node], "rule": "nothing to send back", "note": note, "updates": []})
+        if any(earlier_gradients.values()):  # the steps show those, so a view needs no note about them
+            for node in nodes:
+                node.grad = 0.0
+            words.result.backward()
         story: dict[str, object] = {
             "nodes": node_data,
             "steps": step_data,
-            "verdict": words.verdict,
+            "verdict": words.verdict and f"{words.verdict} The steps on this page are those of a right engine.",
             "views": views_of(words, neurons, index, arithmetic),
         }
-        return story, [line for step in steps.values() for line in repr(step).splitlines()]
+        return story, lines
 
 
 def _arithmetic_on_edges(words: Wording, steps: Iterable[Step]) -> dict[Edge, str]:
@@ -77,7 +82,8 @@ def _arithmetic_on_edges(words: Wording, steps: Iterable[Step]) -> dict[Edge, st
     arithmetic = {}
     for step in steps:
         for update in step.updates:
-            product = f"{words.number(step.gradient)} × {words.factor(update.local_derivative)} = {words.number(update.added)}"
+            local = words.factor(update.local_derivative)
+            product = f"{words.number(step.gradient)} × {local} = {words.number(update.added)}"
             arithmetic[step.node, update.position] = "off" if update.is_cut else product
     return arithmetic
 

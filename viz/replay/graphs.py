@@ -77,7 +77,7 @@ class Graphs:
                 try:
                     self._tell(graph)
                 except (ArithmeticError, RuntimeError, TypeError, ValueError) as error:
-                    graph.problem = f"This graph cannot be drawn: {error}"
+                    graph.problem = f"This graph cannot be drawn: {str(error).rstrip('.')}."
 
     def serial_of(self, node: Any) -> int:
         """When a node of anyone's engine was made, or −1 if that is not known."""
@@ -88,7 +88,10 @@ class Graphs:
         results: dict[int, tuple[Any, int]] = {}  # each with the length of `history` when it was first held
         history: list[Line | Pass] = []
         for entry in entries:
-            history += entry.latest if isinstance(entry, Gap) else [entry] if isinstance(entry, Line | Pass) else []
+            if isinstance(entry, Gap):
+                history += entry.latest
+            elif isinstance(entry, Line | Pass):
+                history.append(entry)
             if isinstance(entry, Pass):
                 at_the_time = dict(zip(map(id, entry.nodes), entry.numbers))
                 self.all.append(Graph(entry.result, walk(entry.result), at_the_time, entry))

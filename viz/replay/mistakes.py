@@ -34,10 +34,10 @@ class Mistakes:
         """A statement such as `p -= rate * p.grad` has made a node."""
         name = statement.replaced_weight.replace("{", "{{").replace("}", "}}")
         text = (
-            f"This makes a new node and calls it {name}. The weight itself keeps its number. "
-            f"To change that, write {name}.data -= …"
+            f"This makes a new node and calls it {name}. The old weight keeps its number, and stays in the graph "
+            f"behind the new node. To change a weight in place, write {name}.data -= …"
         )
-        self.found.setdefault(statement, Mistake("The weight is not updated", text))
+        self.found.setdefault(statement, Mistake("The weight is not updated in place", text))
 
     def note_inputs(self, nodes: list[Any], numbers: Numbers) -> None:
         """A statement such as `x.data = row[0]` has run. It does not matter if the gradient of such a node piles up."""
@@ -69,7 +69,8 @@ class Mistakes:
         passes = [entry for entry in entries if isinstance(entry, Pass)]
         lines = list(_with_their_variables(entries))
         advice = "A .data is a plain number, which does not remember where it came from. Compute with the Value itself."
-        reads = [(line, held) for line, held in lines if _may_cut(line)]
+        statements = {line.statement for line, _ in lines}
+        reads = [(line, held) for line, held in lines if _may_cut(line) and _is_used(line.statement, statements)]
         if isinstance(error, AttributeError) and error.name == "backward" and isinstance(error.obj, float) and reads:
             text = f"The loss is a float, so it has no backward(). {advice}"
             self.found.setdefault(reads[-1][0].statement, Mistake("The graph is cut here", text))
@@ -120,6 +121,12 @@ def _may_cut(line: Line) -> bool:
     is_an_update = "data" in statement.attributes_set or "grad" in statement.attributes_read
     is_kept = statement.keeps_a_result or "append" in statement.attributes_read
     return "data" in statement.attributes_read and is_kept and not is_an_update
+
+
+def _is_used(read: Statement, statements: set[Statement]) -> bool:
+    """Whether what it keeps goes into more than a `print`. What a function returns is taken to."""
+    others = (other for other in statements if other is not read and "print" not in other.names)
+    return not read.bound_names or any(not read.bound_names.isdisjoint(other.names) for other in others)
 
 
 def _gradients_wanted(line: Line, held: list[Any]) -> Iterator[tuple[Any, Any]]:

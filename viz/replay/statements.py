@@ -22,6 +22,7 @@ class Statement:
     loop: "Statement | None" = None  # the head of the innermost loop that it is in
     names: set[str] = field(default_factory=set)  # all the variables that it mentions
     changed_names: list[str] = field(default_factory=list)  # those that it may bind, or whose contents it may change
+    bound_names: set[str] = field(default_factory=set)  # those that it assigns to
     attributes_read: set[str] = field(default_factory=set)
     attributes_set: set[str] = field(default_factory=set)
     may_change_any_node: bool = False  # it sets the .data or .grad of something that is not a plain variable
@@ -70,6 +71,9 @@ class Source:
         stores = [part for part in attributes if isinstance(part.ctx, ast.Store)]
         loads = [part for part in attributes if isinstance(part.ctx, ast.Load)]
         statement.names.update(name.id for name in names)
+        if isinstance(node, ast.Assign):
+            targets = (target for target in node.targets if isinstance(target, ast.Name))
+            statement.bound_names.update(target.id for target in targets)
         statement.attributes_set.update(part.attr for part in stores)
         statement.attributes_read.update(part.attr for part in loads)
         statement.is_loop |= isinstance(node, _LOOPS)

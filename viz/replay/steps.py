@@ -132,7 +132,7 @@ class Steps:
 
         if line.tool or len(changes) > _MOST_CHANGES:
             self._numbers.update((id(node), numbers) for node, numbers in changes)
-            lines = [f"It changes the .data or .grad of {counted(len(changes), 'node')}."] if changes else []
+            lines = ["It changes the .data or .grad of some nodes."] if changes else []
             if self.steps[-1].get("title") == f"Line {statement.line}":  # it has only worked out the arguments so far
                 self.steps.pop()
             title = f"{line.tool} runs as one step" if line.tool else "Many numbers change at once"
@@ -146,7 +146,11 @@ class Steps:
             is_shown = self.steps[-1]["visit"] == self._visit
             is_worth_a_step = (is_new or bound) and not (is_repeated or statement.is_declaration or is_shown)
             if is_in_the_script and (has_printed or is_worth_a_step):
-                lines = self._bindings(bound) + ["It prints."] * has_printed
+                lines = self._bindings(bound)
+                if has_printed:
+                    lines.append("It prints.")
+                elif not lines and "grad" in statement.attributes_set:
+                    lines.append("No gradient changes.")
                 self.add("line", f"Line {statement.line}", lines)
             elif is_in_the_script and line.is_entry:
                 self.add("line", f"{line.scope[1]} is called", self._bindings(bound))
@@ -259,7 +263,12 @@ class Steps:
             kind, title = "update", f"Update {name}"
             sign = "+" if data > old_data else "−"
             lines = [f"{name}.data = {number(old_data)} {sign} {number(abs(data - old_data))} = {number(data)}"]
-            if old_gradient and data != old_data and not self._statement.overwrites_data:
+            is_uphill = (data - old_data) * old_gradient > 0
+            if not old_gradient and data == old_data and not self._statement.overwrites_data:
+                lines.append("Its gradient is 0, so it stays. Was that zeroed after backward(), or never reached?")
+            elif is_uphill and not (self._statement.overwrites_data or "grad" in self._statement.attributes_read):
+                lines.append("This goes with the gradient and not against it, as a step with momentum may.")
+            elif old_gradient and data != old_data and not self._statement.overwrites_data:
                 rate, direction = (data - old_data) / old_gradient, "positive" if old_gradient > 0 else "negative"
                 lines.append(
                     f"The change is {number(rate)} × its gradient of {number(old_gradient)}. The gradient is "
@@ -295,6 +304,8 @@ class Steps:
                 )
                 if not nodes or len(nodes) > _MOST_ROWS_OF_A_LIST:
                     rows.append((name, f"… {held.size:,} in all" if nodes else text_of(held)))
+        if rows[-1:] == [("In the script",)]:
+            rows.pop()
         weights = [node for node in self._weights() if id(node) not in listed]
         if weights:
             rows += [("Other leaves",), *((self.name_of(node), *self._texts(node)) for node in weights)]

@@ -52,9 +52,9 @@ class Copier:
         if kind in self.node_types or issubclass(kind, Value):
             self.nodes.append(held)
             return held
-        if depth and kind in (list, tuple, set):
+        if kind in (list, tuple, set):
             return Thing(kind.__name__, self._first_items(held, depth), len(held))
-        if depth and kind is dict:
+        if kind is dict:
             return Thing("dict", self._first_items(held.values(), depth), len(held), self._first_items(held, 1))
         if depth and issubclass(kind, np.ndarray):
             array = np.asarray(held)
@@ -68,7 +68,9 @@ class Copier:
 
     def _first_items(self, items: Any, depth: int) -> list[Any]:
         first = list(islice(items, _MOST_ITEMS))
-        return first if _IMMUTABLE.issuperset(map(type, first)) else [self.copy(item, depth - 1) for item in first]
+        if _IMMUTABLE.issuperset(map(type, first)):
+            return first
+        return [self.copy(item, depth - 1) for item in first] if depth else []  # it is then shown by its size
 
 
 def is_node(copy: object) -> bool:

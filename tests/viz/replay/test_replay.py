@@ -78,8 +78,8 @@ def test_a_wrong_rule_in_their_engine_is_named(replay):
 @pytest.mark.parametrize(
     ("right", "wrong", "found"),
     [
-        ("w.data -= 0.1 * w.grad", "for p in [w]: p -= 0.1 * p.grad", (9, "The weight is not updated")),
-        ("w.data -= 0.1 * w.grad", "w = w - 0.1 * w.grad", (9, "The weight is not updated")),
+        ("w.data -= 0.1 * w.grad", "for p in [w]: p -= 0.1 * p.grad", (9, "The weight is not updated in place")),
+        ("w.data -= 0.1 * w.grad", "w = w - 0.1 * w.grad", (9, "The weight is not updated in place")),
         ("e = z - 3", "e = Value(z.data) - 3", (5, "The graph is cut here")),
         ("e = z - 3", "e = Value((z - 3).data)", (5, "The graph is cut here")),
         ("e = z - 3", "e = z.data - 3", (5, "The graph is cut here")),
@@ -224,3 +224,29 @@ def test_ctrl_c_keeps_the_turn_that_it_interrupts(tmp_path, descent):
     assert python(tmp_path, "-m", "cleargrad", "step", "s.py", "--no-browser")[0] == 130
     last = data_of(tmp_path / "s.steps.html")["steps"][-1]
     assert (last["title"], last["turn"]) == ("The script was interrupted", 50)
+
+
+def test_a_number_that_is_only_noted_down_cuts_nothing(replay):
+    source = """from cleargrad import Value
+w, unused = Value(0.5), Value(0.1)
+for turn in range(2):
+    old = unused.data
+    L = (w * 2 - 3) ** 2
+    w.grad = 0.0
+    L.backward()
+    unused.data -= 0.05 * unused.grad
+    print(old)
+"""
+    assert mistakes(replay(source)) == []
+
+
+def test_a_nested_list_is_never_shown_as_empty(replay):
+    data = replay("rows = [([1, 2], 0)]\ndeeper = [[[[1], [2]]]]")
+    shown = table(data, data["steps"][-1])
+    assert shown == {"rows": ["[([1, 2], 0)]"], "deeper": ["[[[… 2 in all]]]"]}
+
+
+def test_gradients_that_add_up_over_passes_get_no_note_of_blame(replay):
+    data = replay(f"{IMPORT}w = Value(1.0)\nfor x in 2.0, 3.0:\n    (w * x).backward()")
+    story = data["graphs"][1]["story"]
+    assert story["nodes"][0]["gradient"] == "5" and not story["views"][0]["notes"]
