@@ -121,6 +121,8 @@ def _read_script_and_arguments(parser: _Parser, words: list[str]) -> tuple[argpa
         parser.error(f"{unknown[0]} is not an option of this command. If it is the script's, put -- before it.")
     if not options.script.is_file():
         parser.error(f"there is no file called {options.script}")
+    if options.script.suffix.lower() in (".ipynb", ".html"):
+        parser.error(f"{options.script} is not a Python script. If it is a notebook, save its code as a .py file.")
     return options, words[end + 1 :]
 
 

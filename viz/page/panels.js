@@ -61,7 +61,7 @@ function pathTo(nodes, node, last, lead) {
   const arithmetic =
     factors.length > 1 ? `${factors.join(" × ")} = ${product}` : factors[0].replace(/^\((.*)\)$/, "$1");
   return [
-    html("p", { class: "chain" }, `${lead} ${letters.join(" · ")}`),
+    html("p", { class: "chain" }, lead, ...letters.flatMap((each, at) => [at ? " · " : " ", html("span", {}, each)])),
     html("p", { class: "path" }, `${names.join(" → ")}: `, html("span", { class: "update" }, arithmetic)),
   ];
 }

@@ -102,4 +102,5 @@ def why_stopped(words: Wording, user: Value, position: int, is_off: bool) -> str
         return f"the relu at {name} is switched off: {operand} = {words.number(user.inputs[0])} is not above 0"
     if is_off:
         return f"the path from {name} to {operand} is switched off"
-    return f"the slope from {name} to {operand} is {words.derivative_formula(user, position)} = 0"
+    formula = words.derivative_formula(user, position)
+    return f"the slope from {name} to {operand} is {'0' if formula == '0' else f'{formula} = 0'}"

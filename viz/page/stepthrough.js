@@ -8,7 +8,7 @@ import { Camera, contains, union } from "./camera.js";
 import { dock } from "./docking.js";
 import { button, clamp, enable, fill, html, mark, say, svg } from "./dom.js";
 import { Overview } from "./overview.js";
-import { aboutThePaths, aboutTheRule } from "./panels.js";
+import { aboutThePaths, aboutTheRule, hint } from "./panels.js";
 import { ask } from "./practice.js";
 import { areaOf, Scene } from "./scene.js";
 import { Timeline } from "./timeline.js";
@@ -364,9 +364,13 @@ export class StepThrough {
     parts.practice.setAttribute("aria-pressed", String(isPractising));
     say(parts.position, timeline.caption(time));
 
-    const isWithheld = isPractising && selected !== null && !moment.gradientOf(selected)?.isFinal;
+    const isIncomplete = selected !== null && !moment.gradientOf(selected)?.isFinal;
+    const isWithheld = isPractising && isIncomplete;
     const hasAVerdict = story.verdict && selected === null && !isPractising;
     const about = aboutThePaths(story.nodes, story.views[state.view], selected, isWithheld);
+    // In a replay the variables stand beside this panel, and they do not have this gradient yet.
+    const isAhead = isIncomplete && !isWithheld && timeline.ofTheGraphAt(time) !== timeline;
+    if (isAhead) about.unshift(hint("This looks ahead, to what a backward pass finds:"));
     fill(parts.paths, hasAVerdict ? html("p", { class: "wrong" }, story.verdict) : null, ...about);
     mark(this.element, { "has-a-selection": selected !== null });
     this.#moved(false);

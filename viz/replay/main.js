@@ -14,8 +14,12 @@ import { ScriptTimeline } from "./timeline.js";
 const replay = pageData();
 const timeline = new ScriptTimeline(replay);
 const fingerprint = `${replay.steps.length} ${replay.rows.length} ${replay.printed.length}`;
-const start = history.state?.fingerprint === fingerprint ? history.state.time : 0; // the file may have been written again
-const page = new StepThrough(document.body, timeline, { time: start });
+const remembered = history.state?.fingerprint === fingerprint ? history.state.state : {}; // the file may be a new one
+const page = new StepThrough(document.body, timeline, remembered);
+if (!replay.steps.some(({ kind }) => kind === "rule")) {
+  enable(page.parts.practice, false);
+  page.parts.practice.title = "There is nothing to practise on, since no backward pass of this script is drawn";
+}
 
 /** @type {Place | null} the line that was clicked, whose nodes are marked */
 let chosen = null;
@@ -145,7 +149,7 @@ function show() {
     say(printed, replay.printed.slice(0, step.printed));
     printedPane.scrollTop = printedPane.scrollHeight;
   }
-  if (time !== shown.time) replaceEntry({ fingerprint, time });
+  replaceEntry({ fingerprint, state: { time, selected, isPractising } });
   curve?.show(step.turn);
   say(notice, noticeNow().join("\n"));
   page.element.dataset.kind = step.kind;

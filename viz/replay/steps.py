@@ -240,7 +240,8 @@ class Steps:
             first, last = self._turn.number + 2, after.number
             title = f"Turns {first:,} to {last:,} are left out" if first < last else f"Turn {last:,} is left out"
             self._begin_turn(after, following)
-        self.add("gap", title, ["They did run. The replay of a long run keeps only its beginning and its end."])
+            self._turn = None  # the next turn has not begun, so this step belongs to none
+        self.add("gap", title, ["The script ran in full, but its replay keeps only the beginning and the end."])
 
     # ---- Zeroing and updating ----
 

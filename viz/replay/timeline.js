@@ -99,12 +99,12 @@ export class ScriptTimeline {
   }
 
   /**
-   * The next step at which a turn begins or the loop is left. Backward, the latest such step.
+   * The next step at which a turn begins, turns are left out or the loop ends. Backward, the latest such step.
    * @param {number} time
    * @param {1 | -1} direction
    */
   byTurn(time, direction) {
-    return this.#search(time, direction, (step, at) => step.turn !== this.steps[at - 1]?.turn);
+    return this.#search(time, direction, (step, at) => step.kind === "gap" || step.turn !== this.steps[at - 1]?.turn);
   }
 
   /** @param {number} turn */
@@ -113,14 +113,15 @@ export class ScriptTimeline {
   }
 
   /**
-   * The next time at which this line runs, going round to the start if need be. It is undefined if it never does.
+   * The next time at which this line has run or begins a backward pass, going round to the start if need be.
+   * It is undefined if the line never runs.
    * @param {number} time
    * @param {number} file
    * @param {number} line
    */
   nextRunOf(time, file, line) {
-    const times = this.steps.flatMap(({ place, visit }, at) =>
-      covers(place, file, line) && visit !== this.steps[at + 1]?.visit ? [at] : [],
+    const times = this.steps.flatMap(({ place, visit, kind }, at) =>
+      covers(place, file, line) && (kind === "seed" || visit !== this.steps[at + 1]?.visit) ? [at] : [],
     );
     return times.find((at) => at > time) ?? times.at(0);
   }

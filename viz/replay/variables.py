@@ -122,6 +122,8 @@ def text_of(copy: Any) -> str:
     if type(copy) is not Thing:
         text = repr(copy) if type(copy) is str else str(copy)
         return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+    if copy is NOTHING:
+        return "function"
     if copy.kind == "optimizer" or not (copy.items or copy.kind in _BRACKETS):
         return copy.kind
     parts = [text_of(item) for item in copy.items[:_MOST_SHOWN]]

@@ -250,3 +250,9 @@ def test_gradients_that_add_up_over_passes_get_no_note_of_blame(replay):
     data = replay(f"{IMPORT}w = Value(1.0)\nfor x in 2.0, 3.0:\n    (w * x).backward()")
     story = data["graphs"][1]["story"]
     assert story["nodes"][0]["gradient"] == "5" and not story["views"][0]["notes"]
+
+
+def test_a_notebook_is_refused(tmp_path):
+    (tmp_path / "lesson.ipynb").write_text("{}")
+    status, _, message = python(tmp_path, "-m", "cleargrad", "step", "lesson.ipynb", "--no-browser")
+    assert status == 2 and b"save its code as a .py file" in message and not list(tmp_path.glob("*.html"))

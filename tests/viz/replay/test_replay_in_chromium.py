@@ -70,3 +70,18 @@ def test_text_stays_text_and_nothing_is_clipped_at_any_step(tab):
     expect(tab.locator("#printed")).to_contain_text("</script><b>turn</b> 5")
     expect(tab.locator("#source")).to_contain_text('"</script><b>turn</b>"')
     expect(tab.locator("b")).to_have_count(0)
+
+
+def test_a_reload_does_not_give_the_answer_away(tab):
+    tab.click("#practice")
+    tab.wait_for_function("history.state?.state.isPractising")
+    tab.reload()
+    expect(tab.locator("#answer")).to_be_visible()
+
+
+def test_the_turns_that_are_left_out_are_a_step_of_their_own(tab):
+    press(tab, *["PageDown"] * 4)
+    expect(tab.locator("#rule h2")).to_have_text("Turns 4 to 5 are left out")
+    expect(tab.locator("#turn")).to_have_text("The loss over 6 turns")
+    press(tab, "PageDown")
+    expect(tab.locator("#turn")).to_contain_text("Turn 6 of 6")
