@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from engines import CLOSURES, LOCAL_GRADS
 
 from cleargrad.viz.replay.page import replay_of
 
@@ -56,8 +55,9 @@ def test_a_long_run_keeps_its_first_turns_and_its_last_with_their_own_numbers(re
     assert updates == [["1.3", "−8"], ["1.46", "−1.6"], ["1.492", "−0.32"], ["1.5", "−0.00256"]]
 
 
-@pytest.mark.parametrize("engine", [IMPORT, CLOSURES, LOCAL_GRADS], ids=["ours", "micrograd", "microgpt"])
-def test_the_gradients_are_the_scripts_even_if_it_never_zeroes_them(replay, descent, engine):
+@pytest.mark.parametrize("style", [None, "CLOSURES", "LOCAL_GRADS"])
+def test_the_gradients_are_the_scripts_even_if_it_never_zeroes_them(replay, descent, engine_source, style):
+    engine = engine_source(style) if style else IMPORT
     source = descent.replace(IMPORT, engine + "\n").replace("w.grad = 0.0", "pass")
     data = replay(source)
     # At w = 1.3 the second pass adds −1.6 to the −8 of the first.
@@ -69,8 +69,8 @@ def test_the_gradients_are_the_scripts_even_if_it_never_zeroes_them(replay, desc
     assert mistakes(data) == [(lines.index("    L.backward()") + 1, "The gradients are not zeroed")]
 
 
-def test_a_wrong_rule_in_their_engine_is_named(replay):
-    engine = CLOSURES.replace("other.grad += out.grad", "other.grad += 2 * out.grad")
+def test_a_wrong_rule_in_their_engine_is_named(replay, engine_source):
+    engine = engine_source("CLOSURES", "other.grad += out.grad", "other.grad += 2 * out.grad")
     (graph,) = replay(f"{engine}\na, b = Value(2.0), Value(5.0)\nL = a + b\nL.backward()")["graphs"]
     assert "∂L/∂b is 1, and yours is 2" in graph["story"]["verdict"]
 
@@ -146,8 +146,8 @@ calls.append("end")""")
 
 
 @pytest.mark.parametrize("ending", ["sys.exit(3)", "1 / 0"])
-def test_the_script_runs_as_under_python(tmp_path, ending):
-    (tmp_path / "engine.py").write_text(CLOSURES)
+def test_the_script_runs_as_under_python(tmp_path, engine_source, ending):
+    (tmp_path / "engine.py").write_text(engine_source("CLOSURES"))
     source = f"""# coding: latin-1
 import os, sys, threading
 from engine import Value
