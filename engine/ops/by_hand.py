@@ -57,6 +57,16 @@ def variables_of(closure: object) -> dict[str, object]:
     return found
 
 
+def _values_used_by(closure: object) -> list[Value]:
+    """Those among its variables, also in lists and arrays, and the globals that it names."""
+    things: list[object] = []
+    for thing in variables_of(closure).values():
+        things += flatten(thing) if is_collection(thing) else [thing]
+    if isinstance(closure, FunctionType):
+        things += map(closure.__globals__.get, closure.__code__.co_names)
+    return [thing for thing in things if isinstance(thing, Value)]
+
+
 def _refuse(name: str, what: str) -> NoReturn:
     raise TypeError(
         f"the op {name!r} was written by hand, for one point, so it cannot be {what}; "
@@ -174,10 +184,12 @@ def _make_op(node: Value) -> None:
         operands.sort(key=serial_of)
     if closure is not None:
         # It says what each Value receives in all, and it may reach one that was left out of the children.
-        held = (flatten(thing) if is_collection(thing) else [thing] for thing in variables_of(closure).values())
-        reached = [value for values in held for value in values if isinstance(value, Value)]
+        reached = _values_used_by(closure)
         operands = list(dict.fromkeys(operands + [value for value in reached if value.serial < node.serial]))
     if not operands:
+        code = getattr(closure, "__code__", None)
+        if code and "grad" in code.co_names and "_prev" not in given:  # `lambda: None` is no hook
+            raise TypeError("a leaf takes no step of the backward pass, so its _backward would never run")
         node.op, node.operands, node.inputs = None, (), ()
         return
     if max(map(serial_of, operands)) > node.serial:

@@ -258,3 +258,10 @@ def test_a_closure_may_reach_its_operands_through_a_list():
     weights = [Value(1.0), Value(2.0)]
     cg.explain(2 * triple_the_first(weights))
     assert weights[0].grad == 0 and cg.grad(lambda x: 2 * triple_the_first(x))([1.0, 2.0]).tolist() == [6, 0]
+
+
+def test_a_hook_on_a_leaf_is_refused_since_it_would_never_run():
+    x = Value(2.0)
+    x._backward = lambda: None
+    with pytest.raises(TypeError, match="would never run"):
+        x._backward = lambda: setattr(x, "grad", min(x.grad, 1.0))
