@@ -16,6 +16,8 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any, NoReturn
 
+import numpy as np
+
 from ..backward import chain_rule
 from ..core.graph import serial_of
 from ..core.node import number_of, serials
@@ -25,7 +27,6 @@ from ..core.passes import apply_rule
 from ..core.pickling import stored, unpickle
 from ..core.tracers import numbers_of, tracers
 from ..value import Value, as_value, new_node
-from .nested import flatten, is_collection
 
 
 def gradients_sent(
@@ -58,13 +59,26 @@ def variables_of(closure: object) -> dict[str, object]:
 
 
 def _values_used_by(closure: object) -> list[Value]:
-    """Those among its variables, also in lists and arrays, and the globals that it names."""
-    things: list[object] = []
-    for thing in variables_of(closure).values():
-        things += flatten(thing) if is_collection(thing) else [thing]
-    if isinstance(closure, FunctionType):
-        things += map(closure.__globals__.get, closure.__code__.co_names)
-    return [thing for thing in things if isinstance(thing, Value)]
+    """Those that it can reach from its variables, through containers and the globals and attributes that it names."""
+    if not isinstance(closure, FunctionType):
+        return []
+    # The `data` of `x.data` is not the script's global of that name, which may be a whole data set.
+    names = [name for name in closure.__code__.co_names if not hasattr(Value, name)]
+    things = [*variables_of(closure).values(), *map(closure.__globals__.get, names)]
+    values: list[Value] = []
+    seen: set[int] = set()
+    for thing in things:  # the list grows as it is read
+        if isinstance(thing, Value):
+            values.append(thing)
+        elif id(thing) not in seen:
+            seen.add(id(thing))
+            if isinstance(thing, list | tuple | dict):
+                things += thing.values() if isinstance(thing, dict) else thing
+            elif isinstance(thing, np.ndarray):
+                things += list(thing.flat) if thing.dtype == object else []
+            else:
+                things += map(getattr(thing, "__dict__", {}).get, names)
+    return values
 
 
 def _refuse(name: str, what: str) -> NoReturn:

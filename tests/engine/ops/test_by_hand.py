@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -265,3 +266,18 @@ def test_a_hook_on_a_leaf_is_refused_since_it_would_never_run():
     x._backward = lambda: None
     with pytest.raises(TypeError, match="would never run"):
         x._backward = lambda: setattr(x, "grad", min(x.grad, 1.0))
+
+
+def test_a_closure_may_reach_its_operands_through_an_object():
+    def triple_the_weight(model):
+        out = Value(3 * model.weights["w"][0].data)
+
+        def _backward():
+            model.weights["w"][0].grad += 3 * out.grad
+
+        out._backward = _backward
+        return out
+
+    w = Value(1.0)
+    cg.explain(2 * triple_the_weight(SimpleNamespace(weights={"w": [w]})))
+    assert w.grad == 0 and cg.grad(lambda x: 2 * triple_the_weight(SimpleNamespace(weights={"w": [x]})))(1.0) == 6
