@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
 from .forms import FORMS, Form
 from .report import EngineReport, Fault, Mistake
@@ -126,7 +127,7 @@ class _Checker:
 
     def _can_start(self, basic: Sequence[Form]) -> bool:
         """If no op gets its gradients right, the fault is in `backward` itself."""
-        one_of_each = list({form.op: form for form in reversed(basic)}.values())[::-1]
+        one_of_each = [next(forms) for _, forms in groupby(basic, lambda form: form.op)]
         mismatches = [self._compare([form.expression]) for form in one_of_each]
         first = mismatches[0]
         if first is None or not all(mismatches):

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from .. import rules
@@ -88,7 +89,7 @@ class ForeignNode:
             return list(children)
         return sorted(children, key=lambda child: (child is not self._variables.get("self"), child.data))
 
-    @property
+    @cached_property
     def name(self) -> str:
         """Its op's name, or failing that the name of the method that made its closure."""
         method = re.search(r"(\w+)\.<locals>\.[^.]+$", getattr(self._closure, "__qualname__", ""))
@@ -99,9 +100,8 @@ class ForeignNode:
     def sent_to(self, child: object, gradient: float = 1.0, start: float = 0.0) -> float | None:
         """The child's gradient after their step, from `start`. It is None if they have no step that we can take."""
         if self._local_grads is not None:
-            return start + sum(
-                gradient * local for each, local in zip(self.children, self._local_grads) if each is child
-            )
+            paths = zip(self.children, self._local_grads)
+            return start + sum(gradient * local for each, local in paths if each is child)
         if callable(self._closure):
             with suppress(Exception):  # a step that fails tells us nothing, and the graph can still be drawn
                 after = gradients_sent(self._closure, self.node, self._distinct, gradient, start)
@@ -146,9 +146,8 @@ class ForeignNode:
     def _is_called(self, op: Op) -> bool:
         name = self.name.lower().strip()
         name = re.sub(r"^(\*\*|\^|pow)\W*[\d.].*", r"\1", name)  # micrograd's `**2`
-        return op.name == _OTHER_NAMES.get(name, name) or (
-            op is rules.NEGATE and name == "-" and len(self.children) == 1
-        )
+        is_a_minus_sign = op is rules.NEGATE and name == "-" and len(self.children) == 1
+        return is_a_minus_sign or op.name == _OTHER_NAMES.get(name, name)
 
     def _readings(self) -> Iterator[Reading]:
         if len(self.children) == 2:
