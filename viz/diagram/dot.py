@@ -35,8 +35,8 @@ def to_dot(picture: Picture, direction: str, options: Options, series: Sequence[
                 cluster.node(names[box])
     largest_weight = picture.largest_weight
     for index, arrow in enumerate(picture.arrows):
-        width = max((text_width(other.arrows[index].label) for other in series), default=0)
-        graph.edge(names[arrow.source], names[arrow.target], **_arrow_attributes(arrow, largest_weight, width))
+        versions = [other.arrows[index] for other in series]
+        graph.edge(names[arrow.source], names[arrow.target], **_arrow_attributes(arrow, largest_weight, versions))
     width = max((text_width(line) for other in series for line in other.caption), default=0)
     return with_caption(graph, options.title, picture.caption, width, picture.verdict)
 
@@ -143,13 +143,13 @@ def _box_style(box: Box) -> dict[str, str]:
     return style
 
 
-def _arrow_attributes(arrow: Arrow, largest_weight: float, width: float) -> dict[str, str]:
-    color, thickness, ink = colors.MUTED, 1.0, colors.GRADIENT
+def _arrow_attributes(arrow: Arrow, largest_weight: float, versions: Sequence[Arrow]) -> dict[str, str]:
+    """How to draw an arrow. Its label has room for any of its `versions` in other frames."""
+    color, thickness, ink = colors.MUTED, 1.0, colors.INK
     if arrow.weight is not None:
         color, thickness = colors.of_weight(arrow.weight, largest_weight)
-        ink = colors.INK
-    if arrow.is_current:
-        color, thickness = colors.GRADIENT, 2.5
+    elif arrow.is_current:
+        color, thickness = colors.INK, 2.5
     attributes = {"color": color, "penwidth": str(thickness)}
     if arrow.target.group.kind == "formula":
         if arrow.weight is None:  # it comes from a shared parameter, and should not catch the eye
@@ -158,6 +158,14 @@ def _arrow_attributes(arrow: Arrow, largest_weight: float, width: float) -> dict
             attributes.update(weight="50")
     if arrow.is_off:
         attributes, ink = {"color": colors.FAINT, "style": "dashed"}, colors.MUTED
+    if arrow.points_backward:
+        attributes.update(dir="back", arrowsize="1")
+        if arrow.weight is None and not arrow.is_off:
+            attributes.update(color=colors.GRADIENT, penwidth="2.5")
     if arrow.label:
-        attributes.update(label=label(text(arrow.label, ink), width=width))
+        lines = [text(arrow.label, ink)]
+        if any(version.sent_back for version in [arrow, *versions]):
+            lines.append(text(arrow.sent_back, colors.GRADIENT))
+        width = max((text_width(line) for each in versions for line in (each.label, each.sent_back)), default=0)
+        attributes.update(label=label(*lines, width=width))
     return attributes

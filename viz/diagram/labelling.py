@@ -1,11 +1,11 @@
 """Turns a folding into a `Picture`: it joins the boxes by arrows, and decides what each says. Colours are in dot.py.
 
 After the backward pass of `L = w * x`, at w = 3 and x = 2, the box of w says `w`, `3` and `∂L/∂w = 2`. Its arrow to L
-says `× 2`, which is the local derivative.
+says `∂L/∂w = 2` too, which is the local derivative.
 
 The hard part is a gradient of 0, because a node does not record whether its gradient has arrived. The gradients around
-it tell. If L has the gradient 1 and the arrow says `× 2`, then 2 is due at w, so a 0 there is drawn as `…`, and a 4
-gets a note that `zero_grad` was missed.
+it tell. If L has the gradient 1 and the local derivative is 2, then 2 is due at w, so a 0 there is drawn as `…`, and
+a 4 gets a note that `zero_grad` was missed.
 """
 
 import math
@@ -105,22 +105,37 @@ class Labeller:
             if self._has_gradient(operand):
                 arrow.is_current = node.serial == self._current_serial
                 # The space keeps room for the label, so that all frames have the same layout.
-                arrow.label = " " if self._is_forward else self._arrow_text(node, position, arrow.is_current)
+                arrow.label = " " if self._is_forward else self._local_derivative_text(arrow)
+                if arrow.is_current and self.step and not is_cut and self.options.hidden <= {"values"}:
+                    local, words = self._local_derivatives(node)[position], self.words
+                    product = f"{words.number(node.grad)} × {words.factor(local)} = {words.number(node.grad * local)}"
+                    arrow.sent_back = f"sends back {product}"
+        arrow.points_backward = self.step is not None and any(
+            user is self.step.node and self._has_gradient(user.operands[at]) for user, at in arrow.edges
+        )
         shows_cuts = not self.options.hidden and not self._is_forward  # on a worksheet they would give the answer away
         arrow.is_off = arrow.target.is_off or (is_cut and shows_cuts)
 
-    def _arrow_text(self, node: Value, position: int, is_current: bool) -> str:
-        """`× 2` for a local derivative of 2. In the current step it is the whole product, as in `6 × 2 = 12`."""
-        words, local = self.words, self._local_derivatives(node)[position]
+    def _local_derivative_text(self, arrow: Arrow) -> str:
+        """Such as `∂p/∂w = 2`."""
+        ((node, position),) = arrow.edges
+        words, operand = self.words, node.operands[position]
+        name, remark = words.piece(operand), ""
+        uses = [at for at, other in enumerate(node.operands) if other is operand]
+        if len(uses) > 1:  # each arrow of `x * x` has only its own share of the derivative
+            which = ("left", "right")[uses.index(position)] if len(uses) == 2 else f"use {uses.index(position) + 1} of"
+            name = f"({which} {name})"
+        elif node in words.outputs and len(arrow.source.outgoing) > 1:
+            remark = " directly"  # the operand's box has the same symbol for the sum over all its paths
+        parts = [printable(f"∂{words.piece(node)}/∂{name}")]
         if "slopes" in self.options.hidden:
-            return f"× {BLANK}"
-        if is_current and local is not OFF and self._shows_gradients:
-            return f"{words.number(node.grad)} × {words.factor(local)} = {words.number(node.grad * local)}"
-        if node.op is CROSS_ENTROPY or (node.op is BINARY_CROSS_ENTROPY and position == 0):
-            formula = f"× {words.derivative_formula(node, position)}"  # p − y is worth spelling out
-            # Its number is usually the gradient too, so it is hidden when gradients are.
-            return f"{formula} = {words.number(local)}" if self._shows_gradients else formula
-        return f"× {words.factor(local)}"
+            return f"{parts[0]} = {BLANK}{remark}"
+        is_p_minus_y = node.op is CROSS_ENTROPY or (node.op is BINARY_CROSS_ENTROPY and position == 0)
+        if is_p_minus_y:  # that is worth spelling out
+            parts.append(printable(words.derivative_formula(node, position)[1:-1]))
+        if self._shows_gradients or not is_p_minus_y:  # p − y is usually the gradient too, so it is hidden with those
+            parts.append(words.number(self._local_derivatives(node)[position]))
+        return " = ".join(parts) + remark
 
     # ---- Whether a gradient has arrived ----
 
@@ -313,6 +328,8 @@ class Labeller:
             yield f"{NOT_YET} is a gradient that is not computed yet."
         if len(self.words.outputs) > 1 and self._has_begun:
             yield "The gradients are those that the backward passes so far have left."
+        if any(arrow.label and arrow.weight is None for arrow in picture.arrows):
+            yield "Each arrow is labelled with its local derivative."
         if any(box.maps for box in picture.boxes):
             yield "In each map, blue is positive, orange negative, and darker is larger."
         if any(arrow.weight is not None for arrow in picture.arrows):

@@ -82,9 +82,11 @@ class Arrow:
     target: Box
     edges: list[Edge]
     label: str = ""
+    sent_back: str = ""  # the chain rule's product, during the step that sends it along this arrow
     weight: float | None = None  # only an arrow from an input into a folded neuron has one
     is_off: bool = False
     is_current: bool = False
+    points_backward: bool = False  # the step that is shown sends a gradient along it
 
 
 @dataclass

@@ -93,7 +93,11 @@ export function aboutThePaths(nodes, view, selected, isWithheld) {
     html("h2", {}, `${derivative} = ${gradient}`),
     ...(theirGradient ? [html("p", { class: "wrong" }, `Yours is ${theirGradient}.`)] : []),
     ...(whyZero ? [html("p", {}, whyZero)] : []),
-    hint(paths.length ? "Multiply the slopes along each path, and add up the paths:" : "Every path starts here."),
+    hint(
+      paths.length
+        ? "Multiply the local derivatives along each path, and add up the paths:"
+        : "Every path starts here.",
+    ),
     ...paths.flatMap((path, at) => pathTo(nodes, selected, path, at ? "+" : `${derivative} =`)),
     ...(morePaths ? [hint(morePaths)] : []),
   ];

@@ -103,4 +103,4 @@ def why_stopped(words: Wording, user: Value, position: int, is_off: bool) -> str
     if is_off:
         return f"the path from {name} to {operand} is switched off"
     formula = words.derivative_formula(user, position)
-    return f"the slope from {name} to {operand} is {'0' if formula == '0' else f'{formula} = 0'}"
+    return f"the local derivative from {name} to {operand} is {'0' if formula == '0' else f'{formula} = 0'}"

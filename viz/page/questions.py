@@ -29,10 +29,10 @@ def question(step: Step, update: Update) -> dict[str, object] | None:
     upstream, earlier = words.derivative(step.node), f"the {words.number(before)} that it has already"
     wrong_answers = [
         (added, f"That is what arrives along this path. Add it to {earlier}."),
-        (before + local, f"That has the slope alone. The chain rule multiplies it by {upstream}."),
+        (before + local, f"That has the local derivative alone. The chain rule multiplies it by {upstream}."),
         (before - added, f"Check the sign. {advice}"),
         (-answer, f"Check the sign. {advice}"),
-        (before + step.gradient, f"That has {upstream} alone. Multiply it by the slope. {advice}"),
+        (before + step.gradient, f"That has {upstream} alone. Multiply it by the local derivative. {advice}"),
     ]
     size = max(abs(added), abs(before))
     rounding = size * _rounding_error(words, [before, step.gradient, local])
@@ -46,7 +46,7 @@ def question(step: Step, update: Update) -> dict[str, object] | None:
     too_rounded = "The numbers shown are rounded too much to settle this one. Press Show me."
     mistakes.append({"range": _interval(answer, rounding), "hint": too_rounded})
 
-    given, hint = f"{upstream} is {words.number(step.gradient)}", f"Multiply {upstream} by the slope"
+    given, hint = f"{upstream} is {words.number(step.gradient)}", f"Multiply {upstream} by the local derivative"
     if before:
         given += f", and {words.derivative(update.operand)} is {words.number(before)} so far"
         hint += f", and add {earlier}"
@@ -60,7 +60,7 @@ def _about_the_local_derivative(step: Step, uses: list[Update]) -> str:
     formulas = [step.words.derivative_formula(step.node, use.position) for use in uses]
     if len(formulas) > 4:
         formulas[4:] = ["…"]
-    advice = f"The slope is {' + '.join(formulas)}."
+    advice = f"The local derivative is {' + '.join(formulas)}."
     if len(uses) > 1:
         advice += " It is used more than once here."
     if formulas[0].startswith("["):

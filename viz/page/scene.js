@@ -159,6 +159,7 @@ export class Scene {
       const classes = {
         waiting: !arrow.edges.some(([node]) => moment.isComputed(node)),
         current: isCurrent,
+        backward: isCurrent && Boolean(moment.step?.updates.some((each) => this.#goesAlong(arrow, moment, each))),
         off: arrow.isOff && isRevealed,
         "on-path": arrow.edges.some(([node, at]) => onPaths.has(node) && onPaths.has(this.nodes[node].operands[at])),
       };
@@ -170,6 +171,16 @@ export class Scene {
       mark(label, { ...classes, weight: Boolean(arrow.weight) });
     }
     mark(this.layer, { selecting: selected !== null, stepping: Boolean(current) });
+  }
+
+  /**
+   * Whether an update of the current step goes back along this arrow.
+   * @param {Arrow} arrow
+   * @param {Moment} moment
+   * @param {{position: number}} update
+   */
+  #goesAlong(arrow, moment, update) {
+    return arrow.edges.some(([node, position]) => node === moment.current && position === update.position);
   }
 
   /**

@@ -167,12 +167,16 @@ export class StepThrough {
     const [drawing, docks] = [svg("g", { id: "scene" }), svg("g", { id: "docks", "aria-hidden": "true" })];
     const world = svg("g", {}, drawing, docks);
     const marker = { id: "tip", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 9, markerHeight: 9, orient: "auto" };
-    const tip = svg("marker", { ...marker, markerUnits: "userSpaceOnUse" }, svg("path", { d: "M0 1L8 4L0 7z" }));
+    const backwardMarker = { ...marker, id: "backward-tip", refX: 1, markerWidth: 15, markerHeight: 15 };
+    const tips = [
+      svg("marker", { ...marker, markerUnits: "userSpaceOnUse" }, svg("path", { d: "M0 1L8 4L0 7z" })),
+      svg("marker", { ...backwardMarker, markerUnits: "userSpaceOnUse" }, svg("path", { d: "M8 1L0 4L8 7z" })),
+    ];
     const click = () => this.camera.hasDragged || this.select(null);
     const canvas = svg(
       "svg",
       { id: "canvas", "aria-label": "The computation graph", click },
-      svg("defs", {}, tip),
+      svg("defs", {}, ...tips),
       world,
     );
     const stage = html("div", { class: "stage" }, canvas);

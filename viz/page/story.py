@@ -62,7 +62,7 @@ def tell_in_order(
             if node in steps:
                 step_data.append(_step_data(steps[node], index, arithmetic))
             elif node.op:  # the engine passes over a node whose gradient is 0, but a reader wants to know why
-                note = f"{paths[node]['whyZero']} Any slope times 0 is 0, so its operands get nothing from it."
+                note = f"{paths[node]['whyZero']} Anything times 0 is 0, so its operands get nothing from it."
                 step_data.append({"node": index[node], "rule": "nothing to send back", "note": note, "updates": []})
         if any(earlier_gradients.values()):  # the steps show those, so a view needs no note about them
             for node in nodes:

@@ -1,6 +1,7 @@
 import inspect
 import os
 import random
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -42,14 +43,52 @@ def test_a_box_has_formula_number_and_gradient_and_an_arrow_its_local_derivative
         ["difference = square − b", "4", "∂L/∂difference = 7"],
         ["square = a × a", "9", "∂L/∂square = 7"],
     ]
-    assert sorted(parts(diagram, "edge")) == [["× (−1)"], ["× 1"], ["× 3"], ["× 3"], ["× 7"]]
+    assert sorted(parts(diagram, "edge")) == [
+        ["∂L/∂difference = 7"],
+        ["∂difference/∂b = −1"],
+        ["∂difference/∂square = 1"],
+        ["∂square/∂(left a) = 3"],
+        ["∂square/∂(right a) = 3"],
+    ]
+
+
+def test_a_local_derivative_is_not_taken_for_the_gradient_with_the_same_symbol():
+    a = Value(3)
+    L = a**2 + a
+    L.backward()
+    assert ["a", "3", "∂L/∂a = 7"] in parts(viz.draw(L), "node")
+    assert ["∂L/∂a = 1 directly"] in parts(viz.draw(L), "edge")
+
+
+def leftward_arrows(diagram):
+    """The text of each arrow whose head is at the left end of its line."""
+    found = []
+    for group in rendered(diagram).iter(f"{SVG}g"):
+        if group.get("class") == "edge":
+            line = [float(x) for x in re.findall(r"(-?[\d.]+),", group.find(f"{SVG}path").get("d"))]
+            head = [float(x) for x in re.findall(r"(-?[\d.]+),", group.find(f"{SVG}polygon").get("points"))]
+            if np.mean(head) < np.mean(line):
+                found.append(texts(group))
+    return found
+
+
+def test_only_the_arrows_of_a_backward_step_point_backward():
+    w, x = Value(3), Value(2)
+    p = w * x
+    L = p**2
+    first = [["∂L/∂p = 12", "sends back 1 × 12 = 12"]]
+    second = [["∂p/∂w = 2", "sends back 12 × 2 = 24"], ["∂p/∂x = 3", "sends back 12 × 3 = 36"]]
+    assert [leftward_arrows(viz.draw(L, step=step)) for step in (None, 1, 2)] == [[], first, second]
+    assert [leftward_arrows(frame) for frame in viz.frames(L)] == [[], [], [], first, second]
+    folded = nn.MLP(2, [3, 1], activation="tanh", seed=0)([1, 2])
+    assert len(leftward_arrows(viz.draw(folded, level="neurons", step=2))) == 3
 
 
 def test_not_computed_yet_differs_from_zero():
     x = Value(-1)
     doubled = 2 * x
     L = doubled.relu()
-    assert "∂L/∂x = …" in viz.draw(L).source and "= 0<" not in viz.draw(L).source
+    assert [box[2].split(" = ")[1] for box in parts(viz.draw(L), "node")] == ["…"] * 3
     L.backward()
     assert "∂L/∂x = 0" in viz.draw(L).source and "dashed" in viz.draw(L).source
 
@@ -320,7 +359,7 @@ def test_cross_entropy_shows_its_logits_in_order_and_p_minus_y():
         f"p = ({', '.join(f'{share:.4g}' for share in p)})" in diagram.source
         and "max(" not in diagram.source.replace("softmax", "")
     )
-    assert f"× (p[3] − y[3]) = −{1 - p[3]:.4g}" in diagram.source
+    assert f"∂L/∂z[3] = p[3] − y[3] = −{1 - p[3]:.4g}" in diagram.source
 
 
 @pytest.mark.parametrize("as_input", [float, Value])
@@ -415,7 +454,11 @@ def test_captions_are_true_of_the_picture(network_loss):
 
 @pytest.mark.parametrize(
     "hide, gone",
-    [("values", ["221", "217"]), ("slopes", ["× 13", "× 17", "× 1<"]), (["gradients"], ["= 17", "= 13", "= 1<"])],
+    [
+        ("values", ["221", "217"]),
+        ("slopes", ["∂v1/∂x = 13", "∂v1/∂w = 17"]),
+        (["gradients"], ["∂L/∂w = 17", "∂L/∂x = 13", "∂L/∂L = 1"]),
+    ],
 )
 def test_a_worksheet_has_blanks_and_keeps_what_is_given(hide, gone):
     w, x = Value(13), Value(17)

@@ -150,7 +150,9 @@ def test_each_zero_is_explained(visit):
     frame.locator(".box.current .opener").click()
     frame.click("#fit")
     frame.locator(".box.parameter", has_text="w0").click()
-    expect(frame.locator("#paths")).to_contain_text("because the slope from v25 to layer2.neuron0.w0 is v15 = 0")
+    expect(frame.locator("#paths")).to_contain_text(
+        "because the local derivative from v25 to layer2.neuron0.w0 is v15 = 0"
+    )
     expect(frame.locator("#paths .path")).to_contain_text("× 0 = 0")
 
 

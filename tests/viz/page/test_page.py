@@ -56,6 +56,19 @@ def test_stepping_by_buttons_keys_and_slider(visit):
     expect(tab.locator("#position")).to_have_text("forward, step 2 of 4")
 
 
+def test_an_arrow_names_its_local_derivative_and_points_backward_during_its_step(visit):
+    tab = visit(viz.explore(neuron()).html)
+    tab.click("#next")
+    expect(tab.locator(".arrow.current")).to_have_count(2)
+    expect(tab.locator(".arrow.backward")).to_have_count(0)
+    tab.keyboard.press("End")
+    expect(tab.locator("#scene")).to_contain_text("∂v3/∂v2 = 6")
+    expect(tab.locator(".label.backward")).to_have_text(["6 × 2 = 12", "6 × 3 = 18"])
+    line = tab.locator("#scene .arrow.backward path").first
+    expect(line).to_have_css("marker-start", 'url("#backward-tip")')
+    expect(line).to_have_css("marker-end", "none")
+
+
 def test_play_runs_to_the_end_and_stops(visit):
     tab = visit(viz.explore(Value(1) * 2).html)
     tab.keyboard.press(" ")
@@ -143,11 +156,11 @@ def test_practice_asks_for_each_gradient_before_it_shows_it(visit):
     tab = visit(viz.explore(neuron(), practice=True).html)
     tab.locator("#slider").fill("7")  # v2 = p − 3 = 3 is squared, so its gradient is 6
     expect(box(tab, "v2 = p − 3").locator(".gradient")).to_have_text("∂L/∂v2 = ?")
-    assert "6" not in tab.locator("#rule").text_content() and "× 6" not in tab.locator("#scene").text_content()
+    assert "6" not in tab.locator("#rule").text_content() and "= 6" not in tab.locator("#scene").text_content()
     for answer, feedback in (
         ("six", "Type a number"),
         ("-6", "Check the sign"),
-        ("1", "Multiply it by the slope"),
+        ("1", "Multiply it by the local derivative"),
         ("9", "Not yet"),
     ):
         tab.fill("#answer", answer)
