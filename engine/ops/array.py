@@ -7,6 +7,7 @@ NumPy hands a call such as `np.maximum(values, 0)` to `apply_ufunc`, and one suc
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -61,7 +62,10 @@ class NamedRow(np.ndarray):
 
 @stored
 class Array(NamedRow):
-    """An object array of Values. NumPy's functions work on it, and mean the same eagerly and compiled."""
+    """An object array of Values. NumPy's functions work on it, and mean the same eagerly and compiled.
+
+    It prints as a table of its numbers, as an array of floats does. It also takes a format, as in `f"{A:.2f}"`.
+    """
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:  # type: ignore[override]
         return apply_ufunc(ufunc, method, inputs, options)
@@ -70,6 +74,15 @@ class Array(NamedRow):
         self, function: Callable[..., Any], _types: Iterable[type], arguments: Iterable[Any], options: Mapping[str, Any]
     ) -> Any:
         return apply_function(function, arguments, options)
+
+    def __str__(self) -> str:
+        return str(_printable(self))
+
+    def __repr__(self) -> str:
+        return repr(_printable(self)).replace("array", "Array", 1)
+
+    def __format__(self, spec: str) -> str:
+        return as_table(self, lambda entry: format(entry, spec)) if spec else str(self)
 
     if TYPE_CHECKING:
 
@@ -92,6 +105,23 @@ class Array(NamedRow):
     def dot(self, other: Any) -> Any:  # type: ignore[override]
         """`np.dot`."""
         return np.dot(self, other)
+
+
+def as_table(entries: np.ndarray, text_of: Callable[[Any], str]) -> str:
+    """The text of each entry, laid out as NumPy lays out an array, in columns that line up."""
+    width = max((len(text_of(entry)) for entry in entries.flat), default=0)
+    return np.array2string(np.asarray(entries), formatter={"all": lambda entry: text_of(entry).rjust(width)})
+
+
+def _printable(array: Array) -> np.ndarray:
+    """Its numbers as floats, if it has them all. Otherwise, as while tracing, each entry is left to print itself."""
+    entries = array.view(np.ndarray)
+    if entries.dtype != object or not entries.size:
+        return entries
+    numbers = [entry._data if isinstance(entry, Value) else entry for entry in entries.flat]
+    if all(issubclass(kind, Real) for kind in set(map(type, numbers))):
+        return np.array(numbers, dtype=float).reshape(entries.shape)
+    return entries
 
 
 def _has_a_value(index: object) -> bool:
@@ -211,6 +241,8 @@ def _fitting(result: object, out: np.ndarray) -> object:
 def apply_function(function: Callable[..., Any], arguments: Iterable[Any], options: Mapping[str, Any]) -> Any:
     """One of NumPy's other functions, where an argument is a Value or an Array."""
     name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+    if name in ("array2string", "array_str", "array_repr"):
+        arguments = [_printable(argument) if isinstance(argument, Array) else argument for argument in arguments]
     if name in FUNCTIONS:
         return as_ours(_call(name, FUNCTIONS[name], arguments, options))
     try:
