@@ -1,6 +1,7 @@
 """The computation graph in words.
 
 steps           the backward pass, one rule at a time, and `cg.explain`
+entries         the forward pass of an array, entry by entry
 typeset         the same in MathML, for notebooks
 wording         a node's name, formula and numbers
 naming          finds what the user's variables call each Value

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from textwrap import indent
 from typing import NamedTuple
 
 from ..backward import chain_rule
@@ -11,8 +12,10 @@ from ..core.graph import forward_order, walk_back
 from ..core.numbers import OFF
 from ..core.passes import apply_rule
 from ..core.pickling import stored
+from ..ops.nested import Numbers
 from ..value import Value
 from . import typeset
+from .entries import entries_of, worked_entries
 from .foreign_graphs import adopt
 from .views import nodes_to_show
 from .wording import Wording
@@ -131,14 +134,24 @@ class Explanation(str):
         return self.html
 
 
-def explain(value: Value, *, precision: int = 4) -> Explanation:
+def explain(value: Numbers, *, precision: int = 4) -> Explanation:
     """The forward and the backward pass of `value`, step by step, as text. It changes no gradient.
 
     It may be a node of your own engine, in micrograd's or microgpt's style. If your gradients are wrong, it says where.
+    Of an array or a list of Values, such as `A @ x`, it works out each entry. That has no backward pass.
     """
-    value = adopt(value)
-    if not isinstance(value, Value):
-        raise TypeError(f"explain takes one Value, such as a loss, not {type(value).__name__}")
+    entries = entries_of(adopt(value))
+    if entries.size == 1:
+        return _explain_one(entries.item(), precision)
+    lines, table = worked_entries(entries, precision)
+    note = "A backward pass starts from one number. To see one, explain a single entry, or the sum of them all."
+    text = "Forward\n" + indent("\n".join(lines), "  ") + f"\n\nResult\n{indent(table, '  ')}\n\n{note}"
+    explanation = Explanation(text)
+    explanation.html = typeset.worked_array(lines, table, note)
+    return explanation
+
+
+def _explain_one(value: Value, precision: int) -> Explanation:
     nodes = nodes_to_show(value)
     value, words = nodes[-1], Wording(nodes, precision)
     leaves = [node for node in nodes if not (node.op or node.is_constant)]

@@ -42,6 +42,15 @@ def explanation(
     )
 
 
+def worked_array(lines: Sequence[str], table: str, note: str) -> str:
+    """The forward pass of an array, and the table of its numbers."""
+    computations = [_math(_text(line)) for line in lines[:MOST_LINES]]
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><h4>Forward</h4>{_block(computations, len(lines))}'
+        f"<h4>Result</h4><pre>{escape(table)}</pre><p>{escape(note)}</p></div>"
+    )
+
+
 def _block(lines: Sequence[str], count: int) -> str:
     if count > len(lines):
         lines = [*lines, f"… and {count - len(lines):,} more, which print() shows"]

@@ -28,7 +28,7 @@ class Wording:
     nth leaf un, so that a node has the same name in every explanation and picture.
     """
 
-    outputs: Mapping[Value, int] = {}  # a Step that 0.1.0 pickled has none
+    outputs: Mapping[Value, int | str] = {}  # each one's index. A Step that 0.1.0 pickled has none.
 
     def __init__(self, nodes: Sequence[Value], precision: int = 4, outputs: Sequence[Value] = ()) -> None:
         """`outputs` are the results, if there are several."""
@@ -62,6 +62,10 @@ class Wording:
     def _taken(self) -> set[str]:
         labels = {str(node.label) for node in self.nodes if node.label}
         return labels.union(self._variables[node] for node in self._variables.keys() & self.nodes)
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return self._taken.union(self._variables.values())
 
     def given_name(self, node: Value) -> str:
         """The name that the user gave it, if any."""
@@ -124,10 +128,11 @@ class Wording:
         """How an inner node is computed, in names: `w × x`."""
         names = self._operand_names(node)
         if node.op in (SOFTMAX, CROSS_ENTROPY):
-            return _of_logits(node, _as_vector(len(names) - 1, names.__getitem__))
+            return _of_logits(node, self._as_vector(len(names) - 1, names.__getitem__))
         text, half = _written(node, names), len(names) // 2
         if node.op is DOT and len(text) > _LONGEST_DOT:
-            return f"{_as_vector(half, names.__getitem__)} · {_as_vector(half, lambda index: names[half + index])}"
+            left, right = self._as_vector(half, names.__getitem__), self._as_vector(half, lambda at: names[half + at])
+            return f"{left} · {right}"
         return text
 
     def definition(self, node: Value) -> str:
@@ -190,6 +195,16 @@ class Wording:
         is_one_piece = re.fullmatch(r"1|\{\w+}|\[.*]|\w+\([^()]*\)", template)  # a name, a [test] or a call
         return text if is_one_piece else f"({text})"
 
+    def _as_vector(self, count: int, name_at: Callable[[int], str]) -> str:
+        """`w` for w0, w1, ... or w[0], w[1], ...; `A[:, 2]` for a column; otherwise the names in brackets."""
+        first = name_at(0)
+        for zero in re.finditer(r"(?<=\D)0(?=$|(, \d+)*]$)", first):
+            before, after = first[: zero.start()], first[zero.end() :]
+            if all(name_at(index) == f"{before}{index}{after}" for index in range(count)):
+                end = count if f"{before}{count}{after}" in self._known else ""  # it may be only a part of the array
+                return f"{before}:{end}{after}".removesuffix("[:]") if after else before
+        return f"({', '.join(_abridged(count, name_at))})"
+
     def _is_bare(self, node: Value) -> bool:
         return node.is_constant and not self.given_name(node)
 
@@ -221,7 +236,10 @@ def _written(node: Value, operands: _LazyTexts) -> str:
         return " + ".join(
             _abridged(half, lambda index: f"{_bracketed(operands[index])} × {_bracketed(operands[half + index])}")
         )
-    if op in (SOFTMAX, CROSS_ENTROPY):
+    if op is SOFTMAX:
+        whole = " + ".join(_abridged(count - 1, lambda index: f"exp({operands[index]})"))
+        return f"exp({operands[int(node.inputs[-1])]}) / ({whole})"
+    if op is CROSS_ENTROPY:
         return _of_logits(node, f"({', '.join(_abridged(count - 1, operands.__getitem__))})")
     if op is BINARY_CROSS_ENTROPY:
         hit, miss = f"log(σ({operands[0]}))", f"log(1 − σ({operands[0]}))"
@@ -240,15 +258,6 @@ def _written(node: Value, operands: _LazyTexts) -> str:
 def _of_logits(node: Value, logits: str) -> str:
     probability = f"softmax{logits if logits.startswith('(') else f'({logits})'}[{node.inputs[-1]:.0f}]"
     return probability if node.op is SOFTMAX else f"−log({probability})"
-
-
-def _as_vector(count: int, name_at: Callable[[int], str]) -> str:
-    """`w` for w0, w1, ... or w[0], w[1], ...; otherwise the names in brackets."""
-    for first, last in ("0", f"{count - 1}"), ("[0]", f"[{count - 1}]"):
-        stem = name_at(0).removesuffix(first)
-        if stem and stem + first == name_at(0) and stem + last == name_at(count - 1) and not stem[-1].isdigit():
-            return stem
-    return f"({', '.join(_abridged(count, name_at))})"
 
 
 def _abridged(count: int, text_at: Callable[[int], str], most: int = _MOST_TERMS) -> list[str]:
