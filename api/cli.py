@@ -5,8 +5,10 @@ a `_Parser`, and raises ValueError for a user's mistake, which `main` prints as 
 """
 
 import argparse
+import importlib
 import os
 import re
+import secrets
 import sys
 import webbrowser
 from collections.abc import Callable, Sequence
@@ -24,6 +26,9 @@ from .viz.diagram.drawing import FORMATS
 from .viz.playground import serve, start
 from .viz.playground.tables import open_sheet
 from .viz.replay import page_of, run_script
+from .viz.sheet.exercises import make_section
+from .viz.sheet.files import key_path, save_together
+from .viz.sheet.forms import LEVELS
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -83,6 +88,33 @@ def _check(words: list[str]) -> None:
         sys.exit(1)
 
 
+def _sheet(words: list[str]) -> None:
+    parser = _Parser(prog="cleargrad sheet", description="Write a sheet of exercises to print, and its worked key.")
+    parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same sheet (default: a new one)")
+    parser.add_argument(
+        "--level", type=int, nargs="+", action="extend", choices=LEVELS, help="1 is the easiest (default: all three)"
+    )
+    parser.add_argument("--derivatives", type=int, default=4, metavar="N", help="how many at each level (default 4)")
+    parser.add_argument("--graphs", type=int, default=2, metavar="N", help="how many at each level (default 2)")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default="sheet.html",
+        metavar="NAME.html",
+        help="the key goes beside it, in NAME-key.html (default: sheet.html)",
+    )
+    options = parser.parse_args(words)
+    _require_html(parser, options.output)
+    seed = secrets.randbelow(100_000) if options.seed is None else options.seed
+    levels = sorted(set(options.level or LEVELS))
+    sections = [make_section(seed, level, options.derivatives, options.graphs) for level in levels]
+    pages = importlib.import_module("cleargrad.viz.sheet.pages")  # only now, since SymPy is slow to import
+    sheet, key = pages.sheet_and_key(seed, sections)
+    save_together({options.output: sheet, key_path(options.output): key})
+    print(f"Wrote {options.output} and its key, {key_path(options.output)}, with seed {seed}.")
+
+
 def _step(words: list[str]) -> None:
     parser = _script_parser("step", "Run a script, and replay it step by step on a page.")
     parser.add_argument("-o", "--output", type=Path, metavar="PAGE.html", help="default: SCRIPT.steps.html, here")
@@ -90,8 +122,7 @@ def _step(words: list[str]) -> None:
     options, arguments = _read_script_and_arguments(parser, words)
     # The script may change the working directory.
     output = (options.output or Path(f"{options.script.stem}.steps.html")).absolute()
-    if output.suffix.lower() not in (".html", ".htm"):
-        parser.error(f"the page's name has to end with .html, and {output.name!r} does not")
+    _require_html(parser, output)
     recorder, status = run_script(options.script, arguments)
     page_of(recorder).save(output)
     print(f"Wrote {output}", file=sys.stderr)  # the standard output is the script's alone
@@ -105,6 +136,11 @@ def _debug(words: list[str]) -> None:
     parser = _script_parser("debug", "Run a script in pdb, which stops only in the script and in the lesson.")
     options, arguments = _read_script_and_arguments(parser, words)
     debug(options.script, arguments)
+
+
+def _require_html(parser: _Parser, output: Path) -> None:
+    if output.suffix.lower() not in (".html", ".htm"):
+        parser.error(f"the page's name has to end with .html, and {output.name!r} does not")
 
 
 def _script_parser(command: str, description: str) -> _Parser:
@@ -131,6 +167,7 @@ SUBCOMMANDS: dict[str, Callable[[list[str]], None]] = {
     "debug": _debug,
     "homework": _homework,
     "playground": _playground,
+    "sheet": _sheet,
     "step": _step,
 }
 
