@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 
 .PHONY: demo test quick lint bench images site
 
-demo: $(VENV)/has-demos
+demo: $(VENV)/has-cleargrad
 	$(BIN)/python demos/penguins.py
 
 test: $(VENV)/has-test
@@ -42,11 +42,15 @@ node_modules: package.json
 	touch $@
 
 # The static site, in out/site. It needs Node.js and npm.
-site: $(VENV)/has-demos node_modules
+site: $(VENV)/has-cleargrad node_modules
 	$(BIN)/python -m cleargrad.viz.site.build out/site
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-cleargrad: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"

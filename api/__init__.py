@@ -1,7 +1,7 @@
 """cleargrad: a scalar autograd engine that you can read, step through, draw and compile.
 
-This folder, api/, installs as `cleargrad`, with the three below inside it. Every name in `cg` is imported here
-from where it is written.
+This folder, api/, installs as `cleargrad`, with the three below inside it, beside its own datasets/.
+Every name in `cg` is imported here from where it is written.
 
 engine/   `Value`, the derivative rules and the backward pass; then every other op, calculus and the compiler
 nn/       neurons, layers, losses, optimisers, `fit` and regression
@@ -11,7 +11,7 @@ viz/      diagrams, plots, the step-through page, the playground and the site
 import sys
 from types import FunctionType
 
-from . import engine, nn, old_pickles, viz
+from . import datasets, engine, nn, old_pickles, viz
 from .derivatives import grad, hessian, jacobian, value_and_grad
 from .engine.calculus.gradcheck import gradcheck
 from .engine.checker import check_engine
@@ -37,7 +37,7 @@ from .nn.training.diagnosis import diagnose
 __version__ = "0.3.0.dev0"
 
 __all__ = [
-    "Value", "op", "engine", "nn", "viz",
+    "Value", "op", "engine", "nn", "viz", "datasets",
     "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "sinh", "cosh", "atanh",
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "hypot", "erf", "lgamma", "floor", "sign",
     "relu", "tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu",

@@ -15,7 +15,7 @@ from timing import Contender, Result, race
 
 import cleargrad as cg
 
-sys.path.append(str(Path(__file__).parent.parent / "demos"))
+sys.path.append(str(Path(__file__).parent.parent / "demos" / "beyond"))
 import transformer  # noqa: E402
 from transformer import HEADS, PADDING, WIDTH  # noqa: E402
 

@@ -1,42 +1,72 @@
-"""Vectors: length, similarity and projection. All of them have gradients."""
+"""
+Vectors and the dot product
+===========================
+
+A vector is a list of numbers, and also an arrow. The dot product tells how far two arrows point the same way.
+Every neuron computes one, so this is where the course begins.
+"""
 
 import math
 
-from pictures import out, panels, save
+import matplotlib.pyplot as plt
 
 import cleargrad as cg
 from cleargrad import viz
 
-a = cg.array([4, 1])
-b = cg.array([2, 3])
+# %%
+# Length
+# ------
+# The vector (8, 6) goes 8 across and 6 up. Pythagoras gives its length, which is also called its norm.
 
-length = cg.norm(a)
-print(f"a = (4, 1) has length {length:.4f}")
+a = cg.array([8, 6])
+length_of_a = cg.sqrt(a[0] ** 2 + a[1] ** 2)
+print(f"|a| = √(8² + 6²) = {length_of_a:g}, and cg.norm(a) = {cg.norm(a):g}")
 
-# The dot product is large when two vectors are long and point the same way.
-product = cg.dot(a, b)
-print(f"with b = (2, 3), a · b = 4 × 2 + 1 × 3 = {product:g}")
+# %%
+# The dot product
+# ---------------
+# Multiply the entries in pairs, and add up. The result is one number.
 
-# Dividing by both lengths leaves only the direction: the cosine of the angle between them.
-similarity = cg.cosine_similarity(a, b)
-degrees = math.degrees(cg.angle(a, b).data)
-print(f"their cosine similarity is {similarity:.4f}, an angle of {degrees:.1f}°")
+b = cg.array([1, 7])
+dot_product = a[0] * b[0] + a[1] * b[1]
+print(f"a · b = 8 × 1 + 6 × 7 = {dot_product:g}, and cg.dot(a, b) = {cg.dot(a, b):g}")
 
-# The projection is b's shadow on a. What is left of b is at right angles to a.
-shadow = cg.project(b, a)
-rest = b - shadow
-overlap = cg.dot(rest, a)
-print(f"b's shadow on a is {cg.data(shadow).round(3)}; the rest of b has dot product {overlap:.3f} with a")
+# %%
+# The angle
+# ---------
+# The dot product also equals `|a| × |b| × cos(angle)`. So dividing it by both lengths leaves the cosine of the angle.
+# Dividing it by the length of `a` alone gives the length of the shadow, or projection, of `b` on `a`.
 
-# Which way should b move to become more like a? Sideways: growing longer would change nothing.
-similarity.backward()
-direction = cg.grads(b)
-print(f"the similarity's gradient for b is {direction.round(4)}, at right angles to b")
+cosine = dot_product / (cg.norm(a) * cg.norm(b))
+degrees = math.degrees(math.acos(cosine.data))
+shadow = dot_product / length_of_a
+print(f"the cosine is {cosine:.3f}, so the angle is {degrees:.0f}°")
+print(f"the shadow of b on a has length {shadow:g}")
 
-axes = viz.plot_vectors(a, b, ax=panels())
-axes.quiver(*cg.data(b), *(5 * direction), color="#009e73", angles="xy", scale_units="xy", scale=1)
-axes.annotate("5 × its gradient", cg.data(b) + 5 * direction, (6, 0), textcoords="offset points", color="#009e73")
-save(axes, "01-vectors.png")
+figure, axes = plt.subplots(figsize=(7.5, 4), layout="constrained")
+viz.plot_vectors(a, b, ax=axes)
+axes.set_title("a · b = 10 × 5: the length of a, times the shadow of b")
+figure.savefig("01-dot-product.png", dpi=200)
 
-# The same computation as a graph, with a box for each thing that has a name here.
-viz.draw(similarity, out("01-similarity.png"), level="names")
+# %%
+# The sign
+# --------
+# Keep the length of `b`, and turn it away from `a`. The dot product falls to 0 at a right angle, and then below.
+
+figure, panels = plt.subplots(1, 3, figsize=(9, 3.2), layout="constrained")
+for turned, axes in zip([(4, 3), (-3, 4), (-4, -3)], panels):
+    agreement = cg.dot(a, turned)
+    print(f"a · {turned} = {agreement:g}")
+
+    axes.quiver(0, 0, *cg.data(a), color="tab:blue", angles="xy", scale_units="xy", scale=1, width=0.02)
+    axes.quiver(0, 0, *turned, color="tab:orange", angles="xy", scale_units="xy", scale=1, width=0.012)
+    axes.set(xlim=(-5, 9), ylim=(-4, 7), aspect="equal", title=f"(8, 6) · {turned} = {agreement:g}")
+    axes.grid(alpha=0.3)
+figure.savefig("01-sign.png", dpi=200)
+
+# %%
+# Exercises
+# ---------
+# 1. Double `b`. Which of the dot product, the cosine and the shadow change? Say so before you run it.
+# 2. Find a vector of length 10 whose dot product with `a` is 0.
+# 3. What is the dot product of a vector with itself, in terms of its length?

@@ -1,38 +1,64 @@
-"""Matrices move vectors. Broadcasting reuses a value, and so adds up its gradients."""
+"""
+Matrices as maps
+================
 
-from pictures import panels, save
+A matrix is a table of numbers, and also a way to move every vector at once. A layer of a network is such a move.
+"""
+
+import matplotlib.pyplot as plt
 
 import cleargrad as cg
 from cleargrad import viz
 
+# %%
+# A matrix times a vector
+# -----------------------
+# Each entry of the result is the dot product of one row of the matrix with the vector. Python writes this as `@`.
+
+A = cg.array([[2, -1], [1, 3]])
+x = cg.array([4, 5])
+y = A @ x
+print(A)
+print(cg.explain(y))
+
+# %%
+# The columns tell the whole story
+# --------------------------------
+# The vector (1, 0) lands on the first column, and (0, 1) on the second. Any other vector is a mix of those two, and
+# lands on the same mix of the columns.
+
+print("A takes (1, 0) to", A @ [1, 0], "and (0, 1) to", A @ [0, 1])
+mix_of_columns = 4 * A[:, 0] + 5 * A[:, 1]
+print("so it takes (4, 5) to 4 × the first + 5 × the second =", mix_of_columns)
+
+figure, axes = plt.subplots(figsize=(4.5, 4.5), layout="constrained")
+viz.plot_transformation(A, ax=axes)
+axes.set_title("A moves the whole grid")
+figure.savefig("02-map.png", dpi=200)
+
+# %%
+# A product is one move after another
+# -----------------------------------
+# `shear @ turn @ x` turns `x` first, since `turn` is next to it, and then shears the result. So the product
+# `shear @ turn` is one matrix that makes both moves. The other order makes another map.
+
 turn = cg.array([[0, -1], [1, 0]])
 shear = cg.array([[1, 1], [0, 1]])
-
-# A matrix's columns are where the basis vectors land.
-moved = turn @ [1, 0]
-print(f"the quarter turn takes (1, 0) to {cg.data(moved)}, its first column")
-
-# A product of matrices is one move after the other, and the order matters.
 turn_then_shear = shear @ turn
 shear_then_turn = turn @ shear
-print(f"turn, then shear: {cg.data(turn_then_shear).tolist()}")
-print(f"shear, then turn: {cg.data(shear_then_turn).tolist()}")
+print(f"turn, then shear:\n{turn_then_shear}")
+print(f"shear, then turn:\n{shear_then_turn}")
 
-# * is not that product. It multiplies entry by entry: the Hadamard product.
-hadamard = turn * shear
-print(f"turn * shear:     {cg.data(hadamard).tolist()}")
+maps = {"turn": turn, "shear": shear, "turn, then shear": turn_then_shear, "shear, then turn": shear_then_turn}
+figure, panels = plt.subplots(1, 4, figsize=(11, 3.2), layout="constrained")
+for (name, matrix), axes in zip(maps.items(), panels):
+    viz.plot_transformation(matrix, ax=axes)
+    axes.set(title=name, xlim=(-2, 2), ylim=(-2, 2))
+figure.savefig("02-products.png", dpi=200)
 
-# Broadcasting adds the same shift to each of three points.
-points = cg.array([[0, 0], [1, 2], [3, 1]])
-shift = cg.array([10, 20])
-shifted = points + shift
-print(f"shapes {points.shape} + {shift.shape} give {cg.data(shifted).tolist()}")
-
-total = cg.sum(shifted)
-total.backward()
-print(f"each entry of the shift was used 3 times, so its gradient is {cg.grads(shift)}")
-
-moves = {"turn": turn, "shear": shear, "turn, then shear": turn_then_shear}
-for axes, (name, matrix) in zip(panels(3), moves.items()):
-    viz.plot_transformation(matrix, axes).set_title(name)
-save(axes, "02-matrices.png")
+# %%
+# Exercises
+# ---------
+# 1. Write the matrix that mirrors the plane from left to right. Begin with where (1, 0) and (0, 1) must land.
+# 2. What is `turn @ turn @ turn @ turn`? Answer from the picture, and then check.
+# 3. Draw the map `[[1, 2], [2, 4]]`. What happens to the grid, and why can no matrix undo it?

@@ -1,8 +1,11 @@
-"""A small GPT, written in scalars, that learns to spell first names and then makes up new ones.
+"""
+A small transformer
+===================
 
-    python demos/transformer.py [names.txt]
+A GPT, written in scalars, learns to spell first names and then makes up new ones.
 
-The file has one name on each line. Without one, the first names of the `names` package are used.
+It learns from the names of the 1990 United States census. To use your own, put one on each line of a file, and run
+`python transformer.py names.txt`.
 """
 
 import argparse
@@ -15,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import cleargrad as cg
-from cleargrad import Value, nn
+from cleargrad import Value, datasets, nn
 
 WIDTH = 16  # the numbers that describe one position
 HEADS = 4
@@ -115,12 +118,8 @@ def make_up_name(model: GPT, alphabet: str, draws: random.Random) -> str:
 def read_names(path: Path | None) -> list[str]:
     """The distinct names, in lower case. Distinct, so that none is both trained on and held out."""
     if path is None:
-        import names as census
-
-        files = [Path(census.FILES[kind]) for kind in ("first:female", "first:male")]
-        lines = [line.split()[0] for file in files for line in file.read_text().splitlines()]
-    else:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        return datasets.first_names()
+    lines = path.read_text(encoding="utf-8-sig").splitlines()
     names = [unicodedata.normalize("NFC", " ".join(line.split()).lower()) for line in lines]
     for number, name in enumerate(names, 1):
         if len(name) > LONGEST_NAME or not name.isprintable():
@@ -158,7 +157,7 @@ def main(names: list[str]) -> float:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description="Train a small GPT on first names.")
     parser.add_argument("file", nargs="?", type=Path, help="UTF-8 text, one name on each line")
     file = parser.parse_args().file
     try:
@@ -167,3 +166,10 @@ if __name__ == "__main__":
         parser.exit(1, f"cannot read {file} as UTF-8 text with one name on each line: {error}\n")
     sys.stdout.reconfigure(errors="replace")  # the console may lack some of the names' letters
     main(all_names)
+
+# %%
+# Exercises
+# ---------
+# 1. Leave out the attention, by deleting `x = add(x, self.merge(blend))`. How much worse is the held-out loss, and
+#    what can the model still see?
+# 2. In `make_up_name`, divide the logits by 0.5 before the softmax, and then by 2. How do the names change?

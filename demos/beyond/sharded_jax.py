@@ -1,6 +1,11 @@
-"""The way out, for a job that outgrows one machine: the printed source under jax.jit, rows over four devices.
+"""
+Handing a model over to JAX
+===========================
 
-This needs JAX, which the `bench` extra installs. The devices here are CPUs; the code is the same for GPUs.
+This is the way out for a job that outgrows one machine: the printed source runs under `jax.jit`, with the rows shared
+among four devices. The devices here are CPUs, and the code is the same for GPUs.
+
+Unlike the lessons, this example needs another library: `pip install jax`.
 """
 
 import jax
