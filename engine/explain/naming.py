@@ -53,8 +53,19 @@ def named_arrays() -> list[tuple[str, np.ndarray]]:
     return found
 
 
-def _as_array(held: Any) -> np.ndarray | None:
-    """`held` as an array, if it is made of Values alone. Its first entry is tried first, since most things are not."""
+def plain_arrays() -> list[tuple[str, np.ndarray]]:
+    """Each array or nested list of plain numbers that a caller's variable holds. The best names come first."""
+    found = []
+    for scope in _callers_scopes():
+        for name, held in scope:
+            numbers = _as_array(held, (float, int, np.floating, np.integer))
+            if numbers is not None and numbers.ndim:
+                found.append((name, numbers))
+    return found
+
+
+def _as_array(held: Any, wanted: tuple[type, ...] = (Value,)) -> np.ndarray | None:
+    """`held` as an array, if all its entries are `wanted`. The first is tried first, since most things are not."""
     first, size = held, 1
     while (
         issubclass(type(first), list | tuple | np.ndarray)
@@ -64,13 +75,13 @@ def _as_array(held: Any) -> np.ndarray | None:
         first, size = first[0], size * len(first)
         if first is held:
             break
-    if not issubclass(type(first), Value):
+    if not issubclass(type(first), wanted):
         return None
     try:
         values = np.array(held, dtype=object)
     except ValueError:  # its rows differ
         return None
-    return values if all(issubclass(kind, Value) for kind in set(map(type, values.flat))) else None
+    return values if all(issubclass(kind, wanted) for kind in set(map(type, values.flat))) else None
 
 
 def _parts_of(path: str, held: Any) -> Iterator[tuple[str, object]]:

@@ -116,14 +116,21 @@ def _heat_map(heat_map: HeatMap) -> str:
     return _table(rows, f'{size} BORDER="0" CELLSPACING="1" CELLPADDING="0" BGCOLOR="#c8c8c8"')
 
 
+def _parameter_table(rows: Iterable[Sequence[str]], inks: Sequence[str]) -> str:
+    cells = ("".join(f'<TD ALIGN="LEFT">{text(f" {cell} ", ink)}</TD>' for cell, ink in zip(row, inks)) for row in rows)
+    return _table(cells, f'BORDER="0" CELLSPACING="0" CELLPADDING="1" BGCOLOR="{colors.FILLS["parameter"]}"')
+
+
 def _box_label(box: Box, width: float) -> str:
     inks = (colors.MUTED, colors.MUTED) if box.is_off else (colors.INK, colors.GRADIENT)  # for numbers and gradients
-    lines = [text(box.title, inks[0], is_bold=True)] if box.title else []
+    lines = [text(line, inks[0], is_bold=True) for line in box.title_lines]
     lines += [
         text(line, ink) for line, ink in zip([box.aside, box.number, box.gradient], [colors.MUTED, *inks]) if line
     ]
     if box.their_gradient:
         lines.append(text(box.their_gradient, colors.WRONG, is_bold=True))
+    if box.table:
+        lines.append(_parameter_table(box.table, [inks[0], colors.MUTED, inks[1]]))
     maps = [_stacked([text(heat_map.caption, ink), _heat_map(heat_map)]) for heat_map, ink in zip(box.maps, inks)]
     if box.has_maps_side_by_side:
         maps = [_table([f"<TD>{maps[0]}</TD><TD>{maps[1]}</TD>"])]
@@ -138,7 +145,7 @@ def _box_style(box: Box) -> dict[str, str]:
         style.update(fillcolor=colors.FILLS["current"], color=colors.INK)
     if box.is_at_fault:
         style.update(color=colors.WRONG, penwidth="3")
-    if box.group.kind == "formula":  # Graphviz keeps the boxes of one "group" in a straight line
+    if box.group.is_a_step:  # Graphviz keeps the boxes of one "group" in a straight line
         style.update(group="chain")
     return style
 
@@ -151,11 +158,11 @@ def _arrow_attributes(arrow: Arrow, largest_weight: float, versions: Sequence[Ar
     elif arrow.is_current:
         color, thickness = colors.INK, 2.5
     attributes = {"color": color, "penwidth": str(thickness)}
-    if arrow.target.group.kind == "formula":
-        if arrow.weight is None:  # it comes from a shared parameter, and should not catch the eye
-            attributes.update(color="#c8c8c8", arrowsize="0.5")
-        if arrow.source.group.kind == "formula":  # it is a link of a recurrence, and should run straight
-            attributes.update(weight="50")
+    source, target = arrow.source.group, arrow.target.group
+    if source.is_a_step and target.is_a_step:  # it is a link of a recurrence, and should run straight
+        attributes.update(weight="50")
+    elif (target.is_a_step or source.kind == "parameters") and arrow.weight is None and len(arrow.source.outgoing) > 1:
+        attributes.update(color="#c8c8c8", arrowsize="0.5")  # a shared parameter should not catch the eye
     if arrow.is_off:
         attributes, ink = {"color": colors.FAINT, "style": "dashed"}, colors.MUTED
     if arrow.points_backward:

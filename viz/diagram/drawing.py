@@ -16,7 +16,7 @@ from .levels import FoldedGraph
 from .network import network_dot
 from .options import Options
 from .picture import Picture
-from .render import render
+from .render import as_one_pdf, render
 
 FORMATS = ("svg", "png", "pdf", "dot")
 _MOST_STEPS = 200
@@ -103,8 +103,8 @@ def frames(
 ) -> list[Diagram]:
     """A diagram for each step of the forward pass and of the backward pass, all with the same layout, for slides.
 
-    With `forward=False` they start where the forward pass ends. With a `path` such as "step.png", writes
-    step-00.png, step-01.png and so on. The options are `draw`'s.
+    With `forward=False` they start where the forward pass ends. A `path` such as "steps.pdf" gets one file, with a
+    page for each frame. One such as "step.png" gives step-00.png, step-01.png and so on. The options are `draw`'s.
     """
     adoption = Adoption()
     value = adoption.with_comparison(value)
@@ -118,7 +118,9 @@ def frames(
     for heading, picture in zip(headings, pictures):
         picture.caption = [heading, *legend]
     sources = [to_dot(picture, graph.direction, graph.options, pictures) for picture in pictures]
-    if path is not None:
+    if path is not None and Path(path).suffix.lower() == ".pdf":
+        _write(Path(path), as_one_pdf(sources))
+    elif path is not None:
         path, digits = Path(path), max(len(str(len(sources) - 1)), 2)
         _save(sources, [path.with_stem(f"{path.stem}-{index:0{digits}}") for index in range(len(sources))])
     return [Diagram(source, graph.level) for source in sources]
@@ -180,5 +182,9 @@ def _save(sources: list[str], paths: list[Path]) -> None:
         raise ValueError(f"cannot tell a format from {paths[0].name!r}: end the name with .{', .'.join(FORMATS)}")
     contents = map(str.encode, sources) if format == "dot" else render(sources, format)
     for path, content in zip(paths, contents):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        _write(path, content)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)

@@ -6,12 +6,21 @@ input x, and a group that holds the three ops and shows only the number and grad
 The two simplest ways to fold are here. The others are in neurons.py, rows.py and names.py.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...engine.explain.structure import NeuronUse
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
+
+
+class Parameter(NamedTuple):
+    """A weight or a bias, as a neuron's box lists it."""
+
+    name: str
+    value: Value
+    use: str  # such as `× input 0`
 
 
 @dataclass(eq=False)
@@ -23,6 +32,7 @@ class Group:
     parameters   leaves that several rows share
     neuron       one use of a neuron
     formula      one use of a neuron whose parameters have boxes of their own
+    expression   a value, with the ops before it that have no names
     layer        the neurons that have the same inputs
     row          the ops of one row of a loss, or of all the remaining rows
     total        the ops that add up the rows, or that make a penalty
@@ -35,9 +45,12 @@ class Group:
     shown: list[Value]  # the nodes whose numbers and gradients the box shows
     title: str = ""
     neuron: NeuronUse | None = None
-    # Only a "named" group has these. The ops between such groups are in no box, so arrows cannot follow operands.
+    is_a_step: bool = False  # of a recurrence, or one of several uses of the same few parameters
+    parameters: Sequence[Parameter] = ()
     shape: tuple[int, ...] = ()  # of `shown`, if that is an array
-    made_by: str = ""  # the ops that lead to it, in words
+    # Only a "named" group has these. Several may share the ops between them, so arrows cannot follow operands.
+    formula: str = ""  # such as `Q = X @ Wq`
+    made_by: str = ""  # the ops that lead to it in words, if it has no formula
     sources: Sequence["Group"] = ()  # the groups from which those ops start
 
     @property
@@ -54,6 +67,7 @@ class Folding:
     notes: Sequence[str] = ()  # sentences for the caption, which say what was folded or left out
     framed_neurons: Sequence[NeuronUse] = ()  # these are not folded, and get a frame around their boxes
     is_whole: bool = True  # whether every use of each box's value is in the picture
+    names: Mapping[Value, str] = field(default_factory=dict)  # for some nodes that the user has not named
 
 
 def single(node: Value) -> Group:

@@ -9,7 +9,7 @@ a 4 gets a note that `zero_grad` was missed.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -20,13 +20,25 @@ from ...engine.explain.steps import Step
 from ...engine.explain.wording import Wording
 from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
 from ...engine.value import Value
-from .folding import Folding, Group, counted
+from .folding import Folding, Group, counted, single
 from .options import Options
 from .picture import BLANK, NOT_YET, Arrow, Box, HeatMap, Picture, printable
 
 _MOST_NUMBERS = 4  # a box with more gives only their range
 _MOST_WEIGHT_LABELS = 12
+_LONGEST_TITLE = 250
 _MOST_ROWS, _MOST_COLUMNS = 10, 16  # of a heat map
+
+
+class _WithMoreNames(Wording):
+    """The same words, except for the nodes to which a folding has given `names`."""
+
+    def __init__(self, words: Wording, names: Mapping[Value, str]) -> None:
+        vars(self).update(vars(words))
+        self._names = names
+
+    def given_name(self, node: Value) -> str:
+        return self._names.get(node) or super().given_name(node)
 
 
 class Labeller:
@@ -45,6 +57,7 @@ class Labeller:
         computed: float = math.inf,
         names_every_box: bool = False,
     ) -> None:
+        words = _WithMoreNames(words, folding.names) if folding.names else words
         self.folding, self.words, self.options, self.step, self.computed = folding, words, options, step, computed
         self._is_forward = computed < math.inf
         self._current_serial = step.node.serial if step else computed
@@ -55,7 +68,9 @@ class Labeller:
         for group in folding.groups:
             if group.kind == "value":  # the formula of a long sum leaves out its middle
                 self._mentioned.update(group.nodes[0].operands[:2], group.nodes[0].operands[-2:])
-            if group.kind == "formula" or names_every_box:
+            if group.kind == "expression":
+                self._mentioned.update(operand for node in group.nodes for operand in node.operands)
+            if group.kind in ("formula", "expression") or names_every_box:
                 self._mentioned.update(group.shown)
 
     def picture(self) -> Picture:
@@ -72,6 +87,9 @@ class Labeller:
             for arrow in box.outgoing:
                 if arrow.edges:
                     self._label_arrow(arrow, is_crowded)
+                if self.step and any(node is self.step.node for node in arrow.target.group.nodes):
+                    receivers = {operand for operand in self.step.node.operands if self._has_gradient(operand)}
+                    arrow.points_backward = any(box_of.get(operand) is box for operand in receivers)
             if box.outgoing and self.words.outputs.keys().isdisjoint(box.group.shown):
                 box.is_off = all(arrow.is_off for arrow in box.outgoing)
             box.is_pending = self._is_pending(box)
@@ -99,7 +117,7 @@ class Labeller:
         is_cut = neuron is not None and neuron.activation == "relu" and neuron.output.data == 0
         if neuron is not None and any(operand is value for value in neuron.inputs):
             arrow.weight = sum(float(self._local_derivatives(user)[at]) for user, at in arrow.edges)
-            arrow.label = "" if is_crowded else self.words.number(arrow.weight)
+            arrow.label = "" if is_crowded or arrow.target.group.parameters else self.words.number(arrow.weight)
         elif arrow.target.group.kind == "value" and len(arrow.edges) == 1:
             is_cut = self._local_derivatives(node)[position] is OFF
             if self._has_gradient(operand):
@@ -110,9 +128,6 @@ class Labeller:
                     local, words = self._local_derivatives(node)[position], self.words
                     product = f"{words.number(node.grad)} × {words.factor(local)} = {words.number(node.grad * local)}"
                     arrow.sent_back = f"sends back {product}"
-        arrow.points_backward = self.step is not None and any(
-            user is self.step.node and self._has_gradient(user.operands[at]) for user, at in arrow.edges
-        )
         shows_cuts = not self.options.hidden and not self._is_forward  # on a worksheet they would give the answer away
         arrow.is_off = arrow.target.is_off or (is_cut and shows_cuts)
 
@@ -150,7 +165,7 @@ class Labeller:
         if any(node.grad for node in shown):
             return False
         if self.step:
-            return self._awaits_a_step(box)
+            return self._awaits_a_step(box.group.shown)
         # If it is 0 where something else is due, then someone is stepping by hand, or has zeroed it.
         return any(arrow.target.is_pending for arrow in box.outgoing) or (len(shown) == 1 and self._is_not_as_due(box))
 
@@ -158,9 +173,9 @@ class Labeller:
     def _first_user_serials(self) -> dict[Value, int]:
         return {operand: node.serial for node in reversed(self.words.nodes) for operand in node.operands}
 
-    def _awaits_a_step(self, box: Box) -> bool:
-        """Whether a step after the one that is shown may add to its gradient. The steps go from new nodes to old."""
-        return any(self._first_user_serials.get(node, math.inf) < self._current_serial for node in box.group.shown)
+    def _awaits_a_step(self, nodes: Sequence[Value]) -> bool:
+        """Whether a step after the one that is shown may add to their gradients. Steps go from new nodes to old."""
+        return any(self._first_user_serials.get(node, math.inf) < self._current_serial for node in nodes)
 
     def _due(self, box: Box) -> list[float]:
         """What the chain rule sends back to the box along each edge of its arrows."""
@@ -179,6 +194,8 @@ class Labeller:
         shown, has_gradient = group.shown, any(map(self._has_gradient, group.shown))
         box.is_current = any(node.serial == self._current_serial for node in group.nodes)
         box.title, box.aside = printable(self._title(group)), group.made_by
+        if group.formula or group.kind == "expression":  # these get as many lines as they need
+            box.title, box.aside = printable(group.formula or self._title(group), _LONGEST_TITLE), _size(group)
         if group.kind in ("value", "named") and not group.is_computed:
             box.role = "parameter" if has_gradient else "input"
         else:
@@ -195,7 +212,15 @@ class Labeller:
         elif box.is_pending:
             no_gradients = NOT_YET
 
-        if group.kind == "value" and (aside := words.aside(shown[0])):
+        box.table = [
+            (
+                printable(f"{name} = {words.number(words.data(value))}"),
+                printable(use),
+                printable(f"{self._derivative_by(name)} = {self._parameter_gradient(value, no_gradients)}"),
+            )
+            for name, value, use in group.parameters
+        ]
+        if group.kind in ("value", "expression") and (aside := words.aside(shown[0])):
             aside = printable(aside)
             box.aside = f"{aside.partition(' = ')[0]} = {no_numbers}" if no_numbers else aside
         numbers, gradients = list(map(words.data, shown)), [node.grad for node in shown]
@@ -209,18 +234,24 @@ class Labeller:
         if has_gradient:
             sign = " = " if no_gradients or len(shown) <= _MOST_NUMBERS else " "
             box.gradient = printable(self._gradient_name(group) + sign + (no_gradients or self._summary(gradients)))
-            if self.step and not no_gradients and self._awaits_a_step(box):
+            if self.step and not no_gradients and self._awaits_a_step(box.group.shown):
                 box.gradient += " so far"
+
+    def _parameter_gradient(self, parameter: Value, placeholder: str) -> str:
+        """A parameter may have a gradient from another use before this neuron has one, or get its own a step later."""
+        if placeholder == BLANK or (placeholder and (self._is_forward or not parameter.grad)):
+            return placeholder
+        if self.step and self._awaits_a_step([parameter]):
+            return f"{self.words.number(parameter.grad)} so far" if parameter.grad else NOT_YET
+        return self.words.number(parameter.grad)
 
     def _title(self, group: Group) -> str:
         if group.kind == "value":
             (node,) = group.shown
             title, use = self.words.definition(node), self.options.data_leaves.get(node)
             return f"{title} ({use})" if use else title
-        if len(group.shape) > 1:
-            return f"{group.title}: {' × '.join(map(str, group.shape))}"
         if group.shape:
-            return f"{group.title}: {counted(len(group.shown), 'number')}"
+            return f"{group.title}: {_size(group)}"
         if group.kind != "named" and self._needs_a_name(group):
             return f"{self.words.name(group.shown[0])} = {group.title}"
         return group.title
@@ -233,27 +264,31 @@ class Labeller:
 
     def _gradient_name(self, group: Group) -> str:
         """`∂L/∂w` if both names are known, and otherwise just `gradient`."""
+        name = ""
+        if group.shape and " " not in group.title:
+            name = group.title
+        elif not group.shape and (group.kind in ("value", "named") or self._needs_a_name(group)):
+            name = self.words.piece(group.shown[0])
+        return self._derivative_by(name, "gradients" if len(group.shown) > 1 else "gradient")
+
+    def _derivative_by(self, name: str, otherwise: str = "gradient") -> str:
         words = self.words
         # After the backward pass of some later result, these are that result's gradients, and its name is not known.
-        if len(words.outputs) == 1 and (words.result.grad in (0, 1) or not words.result.op):
-            if group.shape and " " not in group.title:
-                return f"∂{words.piece(words.result)}/∂{group.title}"
-            if not group.shape and (group.kind in ("value", "named") or self._needs_a_name(group)):
-                return words.derivative(group.shown[0])
-        return "gradients" if len(group.shown) > 1 else "gradient"
+        is_of_the_result = len(words.outputs) == 1 and (words.result.grad in (0, 1) or not words.result.op)
+        return f"∂{words.piece(words.result)}/∂{name}" if name and is_of_the_result else otherwise
 
     def _mark_their_mistakes(self, box: Box) -> None:
         """A learner's gradient is shown once the right one is complete. Until then a space keeps its room."""
         box.is_at_fault = any(map(self.words.is_at_fault, box.group.nodes))
         wrong = list(filter(None, map(self.words.their_gradient, box.group.shown)))
-        if wrong and (self._is_forward or (self.step and self._awaits_a_step(box))):
+        if wrong and (self._is_forward or (self.step and self._awaits_a_step(box.group.shown))):
             box.their_gradient = " "
         elif wrong:
             box.their_gradient = f"yours: {wrong[0]}" if len(box.group.shown) == 1 else f"yours differ in {len(wrong)}"
 
     def _summary(self, numbers: list[float], digits: int = 0) -> str:
-        """A few numbers in full, or the range of many."""
-        if len(numbers) <= _MOST_NUMBERS:
+        """A few numbers in full, or the range of many. A worksheet gives more in full, since they are needed."""
+        if len(numbers) <= (_MOST_COLUMNS if self.options.hidden else _MOST_NUMBERS):
             return ", ".join(map(self.words.number, numbers))
         if any(map(math.isnan, numbers)):
             return "some are nan"
@@ -264,13 +299,15 @@ class Labeller:
         """The map of an array. With a `placeholder`, its cells are empty."""
         table = np.reshape(numbers, (-1, shape[-1]))
         corner = table[:_MOST_ROWS, :_MOST_COLUMNS]
-        has_numbers = table.shape[0] <= 6 and table.shape[1] <= 5
+        has_numbers = bool(self.options.hidden) or (table.shape[0] <= 8 and table.shape[1] <= 6)
+        digits = self.words.precision if self.options.hidden else min(self.words.precision, 2)  # a worksheet needs all
         if placeholder:
             caption = f"{caption} {NOT_YET}" if placeholder == NOT_YET else caption
-            return HeatMap(printable(caption), [[(0.0, "") for _ in row] for row in corner], has_numbers)
+            return HeatMap(
+                printable(caption), [[(0.0, "") for _ in row] for row in corner], digits if has_numbers else 0
+            )
         largest = np.abs(corner[np.isfinite(corner)]).max(initial=0.0) or 1.0
         shades = np.nan_to_num(corner / largest, posinf=1, neginf=-1).tolist()
-        digits = min(self.words.precision, 2)
         cells = [
             [(shade, self.words.number(number, digits) if has_numbers else "") for shade, number in zip(*row)]
             for row in zip(shades, corner.tolist())
@@ -279,14 +316,16 @@ class Labeller:
             caption += f" {self._summary(numbers, digits)}"
         if corner.size < table.size:
             caption += f", first {' × '.join(map(str, corner.shape[-len(shape) :]))} shown"
-        return HeatMap(printable(caption), cells, has_numbers)
+        return HeatMap(printable(caption), cells, digits if has_numbers else 0)
 
     # ---- The caption ----
 
     def _note_on_changed_leaves(self) -> str:
         """Which leaves have had their `.data` set since the forward pass. Only those with a box are named."""
         changed = self.words.earlier_numbers.keys()
-        groups = [group for group in self.folding.groups if group.kind in ("value", "named")]
+        groups = [group for group in self.folding.groups if group.kind in ("value", "named") or group.shape]
+        listed = dict.fromkeys(parameter.value for group in self.folding.groups for parameter in group.parameters)
+        groups += map(single, listed)
         drawn = [group for group in groups if not changed.isdisjoint(group.shown)]
         names = [group.title or self.words.name(group.shown[0]) for group in drawn]
         others = len(changed - {value for group in drawn for value in group.shown})
@@ -318,7 +357,7 @@ class Labeller:
 
     def _is_complete(self, box: Box) -> bool:
         """Whether the box has arrows, and all of them have surely sent their gradient back."""
-        if box.is_pending or not box.outgoing or (self.step and self._awaits_a_step(box)):
+        if box.is_pending or not box.outgoing or (self.step and self._awaits_a_step(box.group.shown)):
             return False
         return all(node.grad for arrow in box.outgoing for node, _ in arrow.edges)
 
@@ -329,7 +368,7 @@ class Labeller:
         if len(self.words.outputs) > 1 and self._has_begun:
             yield "The gradients are those that the backward passes so far have left."
         if any(arrow.label and arrow.weight is None for arrow in picture.arrows):
-            yield "Each arrow is labelled with its local derivative."
+            yield "A derivative on an arrow is a local derivative, and one in a box is a gradient."
         if any(box.maps for box in picture.boxes):
             yield "In each map, blue is positive, orange negative, and darker is larger."
         if any(arrow.weight is not None for arrow in picture.arrows):
@@ -363,6 +402,11 @@ def _join(boxes: list[Box], box_of: dict[Value, Box]) -> list[Arrow]:
         arrow.source.outgoing.append(arrow)
         arrow.target.incoming.append(arrow)
     return list(arrows.values())
+
+
+def _size(group: Group) -> str:
+    """Such as `3 × 4` or `5 numbers`, or nothing for a single value."""
+    return counted(len(group.shown), "number") if len(group.shape) == 1 else " × ".join(map(str, group.shape))
 
 
 def _listed(names: list[str]) -> str:

@@ -43,7 +43,7 @@ def is_legible(picture: Picture, direction: str) -> bool:
         gap = 70 if picture.is_a_mesh else 35
         width = sum(max(map(Box.width, boxes)) + gap + _widest_label_from(boxes) for boxes in by_rank.values())
         height = max(sum(map(Box.height, boxes)) for boxes in by_rank.values())
-        return width <= _WIDEST and height <= 0.8 * _WIDEST
+        return width <= _WIDEST and height <= 0.6 * _WIDEST
     width = max(sum(box.width() + 20 for box in boxes) for boxes in by_rank.values())
     height = 1.5 * sum(max(map(Box.height, boxes)) for boxes in by_rank.values())
     # Frames around neurons keep their neighbours at a distance, so less fits.

@@ -2,10 +2,12 @@
 
 Unless the user asks for a level, each is tried in turn, and the first that is legible wins. One row through
 `MLP(2, [4, 4, 1])` is too large at "ops" and reads at "neurons". Four rows need "layers", and a hundred need "rows".
+A graph that was written in arrays is tried at "names" first, unless it is small.
 """
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from ...engine.core.graph import forward_order
@@ -17,13 +19,15 @@ from ...engine.value import Value
 from .folding import Folding, downstream_of, fold_all_but_last, fold_nothing, single
 from .labelling import Labeller
 from .legibility import MOST_BOXES, MOST_BOXES_BY_DEFAULT, is_legible, too_many_boxes, why_intractable
-from .names import fold_names
+from .names import fold_names, is_written_in_arrays
 from .neurons import fold_neurons, is_recurrent
 from .options import LEVELS, Options
 from .picture import Picture, printable
 from .rows import fold_rows
+from .spelling_out import spelled_out
 
 _MOST_NODES_UNFOLDED = 20 * MOST_BOXES  # more than the boxes, because a constant needs no box
+_MOST_ENTRIES_UNFOLDED = 24  # in a graph that was written in arrays
 _MOST_OPERANDS = 1_000_000  # looking for neurons, rows or names among more would take too long
 
 
@@ -75,10 +79,15 @@ class FoldedGraph:
                     return
 
     def _candidates(self) -> Iterator[tuple[str, Folding]]:
-        for level in LEVELS:
-            if folding := self._fold(level):
-                yield level, folding
         values = [node for node in self._visible if not node.is_constant]
+        may_be_arrays = len(values) > _MOST_ENTRIES_UNFOLDED and not any(neuron.name for neuron in self._neurons)
+        if may_be_arrays and (folding := self._fold("names")) and is_written_in_arrays(folding):
+            yield "names", folding
+            yield "names", fold_names(self.words, most_states=3) or folding
+        for level in LEVELS:
+            # A neuron that is used again would list its weights again, so it is better drawn in its layer.
+            if (folding := self._fold(level)) and not _repeats_parameters(folding):
+                yield level, folding
         # Each try at a huge graph is slow, so it starts from a size that is sure to read.
         for count in (16, 8, 4, 1) if self._is_searchable else (4, 1):
             if count < len(values):
@@ -121,7 +130,9 @@ class FoldedGraph:
             return fold_names(words)
         if level == "rows":
             return fold_rows(words, self._neurons) if len(words.outputs) == 1 else None
-        return fold_neurons(words, self._neurons, as_layers=level == "layers") if self._neurons else None
+        if not self._neurons:
+            return None
+        return spelled_out(fold_neurons(words, self._neurons, as_layers=level == "layers"), words, self._neurons)
 
     @cached_property
     def _is_searchable(self) -> bool:
@@ -143,7 +154,12 @@ class FoldedGraph:
             groups = [group for group in groups if group.kind not in kinds_with_leaves or group.is_computed]
             groups.append(single(source))  # a node that is in two groups is drawn in the later one
         note = printable(f"Only the paths from {self.words.name(source)} are drawn.")
-        return Folding(groups, [note, *folding.notes], folding.framed_neurons, is_whole=False)
+        return replace(folding, groups=groups, notes=[note, *folding.notes], is_whole=False)
+
+
+def _repeats_parameters(folding: Folding) -> bool:
+    first_weights = [group.parameters[0].value for group in folding.groups if group.parameters]
+    return len(set(first_weights)) < len(first_weights)
 
 
 def _count_operands(nodes: Sequence[Value]) -> int:

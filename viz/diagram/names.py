@@ -5,52 +5,83 @@ That is the level at which its author thinks. After
     Q, K = X @ Wq, X @ Wk
     A = cg.softmax(Q @ K.T)
 
-there are boxes for X, Wq, Wk, Q, K and A. The entries of `Q @ K.T` have no name, so they are in no box. Instead the
-box of A says "by dot, softmax", and gets arrows from Q and K.
+there are boxes for X, Wq, Wk, Q, K and A. The entries of `Q @ K.T` have no name, so they get no box. Instead the box of
+A has the formula `softmax(Q @ K.T)`, from formulas.py, and gets arrows from Q and K.
+
+A variable that a loop has set again and again stands for all its values, which loops.py finds. They are the rows of one
+array, unless each is computed from the one before. Then they get a box each: h₁, h₂ and so on.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...engine.core.graph import serial_of
-from ...engine.explain.naming import named_arrays
+from ...engine.explain.naming import named_arrays, plain_arrays
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
-from .folding import Folding, Group, counted, downstream_of
+from .folding import Folding, Group, downstream_of
+from .formulas import Formulas, Named, identities
+from .legibility import MOST_BOXES
+from .loops import Loops
 
-Named = tuple[str, np.ndarray]  # a name and an array of Values, which has no axes if it is a single Value
-
-_MOST_STATES = 12
 _MOST_OPS = 4
 _OP_WORDS = {"*": "×", "-": "−", "neg": "−", "**": "power"}
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
-def fold_names(words: Wording) -> Folding | None:
-    """The graph by names, or None if nothing but its result has one."""
+class _Contents(NamedTuple):
+    """What one box is to show. It has several arrays only if it is the middle of a long recurrence."""
+
+    arrays: list[Named]
+    is_a_step: bool
+
+
+def fold_names(words: Wording, most_states: int = 8) -> Folding | None:
+    """The graph by names, or None if it has none to go by. A longer recurrence has its middle folded into one box."""
     in_graph = set(words.nodes)
     chosen = _without_overlaps([*_labelled(words.nodes), *named_arrays()], in_graph)
     taken = in_graph.intersection(value for _, values in chosen for value in values.flat)
     if taken.issubset(words.outputs):
         return None
-    chosen = [part for name, values in chosen for part in _split_into_states(name, values, words.nodes)]
+    if outputs := [output for output in words.outputs if output not in taken]:  # the end is drawn even with no name
+        end = np.array(outputs if len(outputs) > 1 else outputs[0], object)
+        chosen.append(("out" if end.ndim else words.name(outputs[0]), end))
+        taken.update(outputs)
 
-    # The two ends of the graph are drawn even if they have no names.
-    others = [node for node in words.nodes if node not in taken and node not in words.outputs]
-    ends = {
-        "out": [output for output in words.outputs if output not in taken],
-        "leaves with no name": [node for node in others if not node.op and not node.is_constant],
-    }
-    for name, nodes in ends.items():
-        if len(nodes) > 1:
-            chosen.append((name, np.array(nodes, object)))
-        elif nodes:
-            chosen.append((words.name(nodes[0]), np.array(nodes[0], object)))
-    folded = counted(sum(1 for node in others if node.op), "op")
-    note = f"Each box is a value or an array that has a name. Folded between them: {folded}."
-    return Folding(_connected_groups(chosen, words.nodes), [note])
+    loops, notes = Loops(words.nodes), ["Each box is a value or an array that has a name."]
+    boxes: list[_Contents] = []
+    for name, values in chosen:
+        turns = None if values.flat[0].label else loops.turns_of(values)
+        if turns is not None and not taken.isdisjoint(turns[:-1].flat):
+            turns = None
+        if turns is not None:
+            values = turns
+            taken.update(turns.flat)
+        if not _is_a_recurrence(values, words.nodes):
+            boxes.append(_Contents([(name, values)], is_a_step=False))
+            if turns is not None:
+                notes.append("A variable that a loop sets has a row or an entry for each turn.")
+            continue
+        states = [
+            (f"{name}[{at}]" if turns is None else name + str(at + 1).translate(_SUBSCRIPTS), values[at, ...])
+            for at in range(len(values))
+        ]
+        start = None if turns is None else loops.start_of(turns)
+        if start is not None and taken.isdisjoint(start.flat):
+            boxes.append(_Contents([(f"{name}₀", start)], is_a_step=False))
+        runs = [[state] for state in states] if len(states) <= most_states else [states[:1], states[1:-1], states[-1:]]
+        boxes += [_Contents(run, is_a_step=True) for run in runs]
+    groups, names = _groups_with_formulas(boxes, words)
+    return Folding(_connected(groups, words.nodes), list(dict.fromkeys(notes)), names=names)
+
+
+def is_written_in_arrays(folding: Folding) -> bool:
+    """Whether its author has named a matrix, or an array that is computed."""
+    return any(len(group.shape) > 1 or (group.shape and group.is_computed) for group in folding.groups)
 
 
 def _labelled(nodes: Sequence[Value]) -> Iterator[Named]:
@@ -104,22 +135,83 @@ def _without_overlaps(candidates: list[Named], in_graph: set[Value]) -> list[Nam
     return sorted(chosen, key=lambda named: min(map(serial_of, named[1].flat)))
 
 
-def _split_into_states(name: str, values: np.ndarray, nodes: Sequence[Value]) -> list[Named]:
-    """A short list of states, each computed from the one before, gets a box for each. Any other array stays whole."""
-    if values.ndim and 1 < len(values) <= _MOST_STATES and any(value.op for value in values.flat):
-        last, previous = set(values[-1:].flat), set(values[-2:-1].flat)
-        if not last.isdisjoint(downstream_of(previous - last, nodes)):
-            return [(f"{name}[{index}]", values[index, ...]) for index in range(len(values))]
-    return [(name, values)]
+def _is_a_recurrence(values: np.ndarray, nodes: Sequence[Value]) -> bool:
+    """Whether the last row or entry is computed from the one before."""
+    if not values.ndim or len(values) < 2 or not any(value.op for value in values.flat):
+        return False
+    last, previous = set(values[-1:].flat), set(values[-2:-1].flat)
+    return not last.isdisjoint(downstream_of(previous - last, nodes))
 
 
-def _connected_groups(chosen: list[Named], nodes: Sequence[Value]) -> list[Group]:
-    """A group for each name, which knows the ops that lead to it and the groups from which they start.
+class _UnnamedArrays:
+    """The arrays of leaves that formulas mention, and that no name covers. Plain numbers, such as data, are leaves."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+        self._variables = sorted(plain_arrays(), key=lambda named: -named[1].size)
+
+    def name(self, values: np.ndarray) -> str:
+        """What a formula is to call these leaves."""
+        wanted = identities(values).squeeze()
+        for suffix, turned in ("", wanted), (".T", wanted.T):
+            for name, known in self.arrays.items():
+                if np.array_equal(identities(known).squeeze(), turned):
+                    return name + suffix
+            if values.flat[0].is_constant and (name := self._variable_holding(turned.astype(float))):
+                self.arrays[name] = values.T if suffix else values
+                return name + suffix
+        stem = "leaves" if not values.flat[0].is_constant else "data" if any(wanted.flat) else "zeros"
+        count = sum(name.startswith(stem) for name in self.arrays)
+        name = f"{stem}{count + 1}" if count else stem
+        self.arrays[name] = values
+        return name
+
+    def _variable_holding(self, numbers: np.ndarray) -> str:
+        """The user's name for these numbers, such as `y` or `xs[2]`, or an empty string."""
+        for name, held in self._variables:
+            if np.array_equal(held.squeeze(), numbers):
+                return name
+            if held.shape[1:] == numbers.shape and numbers.any():  # a row of zeros may well be chance
+                rows = np.flatnonzero((held == numbers).reshape(len(held), -1).all(axis=1))
+                if rows.size:
+                    return f"{name}[{rows[0]}]"
+        return ""
+
+
+def _groups_with_formulas(boxes: list[_Contents], words: Wording) -> tuple[list[Group], dict[Value, str]]:
+    """A group for each of the boxes and for the leaves that have no names, and the name of each single value."""
+    named, unnamed = [pair for box in boxes for pair in box.arrays], _UnnamedArrays()
+    formulas, groups = Formulas(words, named, unnamed.name), []
+    for run, is_a_step in boxes:
+        name, values = run[0]
+        formula = formulas.of(values) if len(boxes) <= MOST_BOXES else ""
+        formula = formula and f"{name} = {formula}"
+        if len(run) > 1:
+            name, values = f"{name} to {run[-1][0]}", np.stack([state for _, state in run])
+            formula = formula and f"{formula}, and so on to {run[-1][0]}"
+        groups.append(
+            Group("named", [], list(values.flat), name, shape=values.shape, formula=formula, is_a_step=is_a_step)
+        )
+
+    for name, values in unnamed.arrays.items():
+        mention = re.compile(rf"(?<![\w.]){re.escape(name)}(?!\w|\[\d)")
+        if users := [group for group in groups if mention.search(group.formula.partition(" = ")[2])]:
+            groups.append(Group("named", [], list(values.flat), name, shape=values.shape))
+            for user in users:  # each use of plain numbers has constants of its own, so the graph does not show these
+                user.sources = [*user.sources, groups[-1]]
+    shown = {value for group in groups for value in group.shown}
+    if others := [node for node in words.nodes if not (node.op or node.is_constant or node in shown)]:
+        name, shape = ("leaves with no name", (len(others),)) if len(others) > 1 else (words.name(others[0]), ())
+        groups.append(Group("named", [], others, name, shape=shape))
+    return groups, {values.item(): name for name, values in named if not values.ndim}
+
+
+def _connected(groups: list[Group], nodes: Sequence[Value]) -> list[Group]:
+    """Tell each group of the ops that lead to it, and of the groups from which those start.
 
     One sweep forward carries to each node the set of ops and groups that lie behind it, as far back as the nearest
     names. A set is the bits of an int, because there is one for every node, and a graph may have 250,000.
     """
-    groups = [Group("named", [], list(values.flat), name, shape=values.shape) for name, values in chosen]
     group_of = {value: group for group in groups for value in group.shown}
     ops = dict.fromkeys(node.op for node in nodes if node.op)
     bit_of: dict[object, int] = {thing: 1 << place for place, thing in enumerate([*ops, *groups])}
@@ -132,17 +224,24 @@ def _connected_groups(chosen: list[Named], nodes: Sequence[Value]) -> list[Group
             behind_group[group] |= behind
             behind = bit_of[group]
         behind_node[node] = behind
+    for node in reversed(nodes):  # an op with no name is in the box of the last value that it leads to
+        if group := group_of.get(node):
+            group.nodes.append(node)
+            for operand in node.operands:
+                if operand.op:
+                    group_of.setdefault(operand, group)
 
     scalars = {group.shown[0] for group in groups if not group.shape}
     for group, behind in behind_group.items():
-        group.nodes = sorted(behind_node.keys() & group.shown, key=serial_of)
-        # A single value that one op makes from other single values is drawn as at the level "ops", with its formula.
+        # A single value that one op makes from other single values is drawn as at the level "ops".
         if not group.shape and all(operand.is_constant or operand in scalars for operand in group.shown[0].operands):
-            group.kind, group.title = "value", ""
+            group.kind, group.title, group.formula, group.sources = "value", "", "", ()
             continue
-        group.sources = [source for source in groups if behind & bit_of[source] and source is not group]
+        behind_it = [source for source in groups if behind & bit_of[source] and source is not group]
+        group.sources = list(dict.fromkeys([*behind_it, *group.sources]))
         used = list(dict.fromkeys(_OP_WORDS.get(op.name, op.name) for op in ops if behind & bit_of[op]))
         if len(used) > _MOST_OPS:
             used[_MOST_OPS:] = ["…"]
-        group.made_by = f"by {', '.join(used)}" if used else ""
-    return [group for group in groups if group.nodes]
+        group.made_by = f"by {', '.join(used)}" if used and not group.formula else ""
+    mentioned = {source for group in groups for source in group.sources}
+    return [group for group in groups if group.nodes and (group in mentioned or not group.shown[0].is_constant)]

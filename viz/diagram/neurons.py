@@ -31,6 +31,27 @@ def layer_name(neuron: NeuronUse) -> str:
     return neuron.name.rpartition(".")[0] or "layer"
 
 
+def _distinct_layers(neurons: list[NeuronUse]) -> dict[Value, tuple[str, list[NeuronUse]]]:
+    """A name and one use of each layer, by its first weight, which all its uses share."""
+    layers = {layer[0].weights[0]: layer for layer in layers_of(neurons)}
+    return {
+        weight: (layer_name(layer[0]) if layer[0].name or len(layers) == 1 else f"layer{number}", layer)
+        for number, (weight, layer) in enumerate(layers.items())
+    }
+
+
+def parameter_arrays(neurons: list[NeuronUse]) -> list[Group]:
+    """For each layer, however often it is used, a group for its matrix of weights and one for its biases."""
+    groups = []
+    for name, layer in _distinct_layers(neurons).values():
+        weights = [weight for neuron in layer for weight in neuron.weights]
+        shape = len(layer), len(layer[0].weights)
+        groups.append(Group("parameters", weights, weights, f"{name}.weights", shape=shape))
+        if biases := [neuron.bias for neuron in layer if neuron.bias is not None]:
+            groups.append(Group("parameters", biases, biases, f"{name}.biases", shape=(len(biases),)))
+    return groups
+
+
 def is_recurrent(neurons: list[NeuronUse]) -> bool:
     """Whether some neuron is fed its own earlier output."""
     first_weight_of = {neuron.output: neuron.weights[0] for neuron in neurons}
@@ -46,7 +67,7 @@ def fold_neurons(words: Wording, neurons: list[NeuronUse], as_layers: bool) -> F
         return _fold_to_formulas(words, neurons, in_neurons)
 
     groups, placed, earlier_uses = [], parameters | in_neurons, Counter[Value]()
-    one_use = "step" if is_recurrent(neurons) else "row"
+    one_use, distinct_layers = "step" if is_recurrent(neurons) else "row", _distinct_layers(neurons)
     for layer in layers_of(neurons):
         first = layer[0]
         which_use = f", {one_use} {earlier_uses[first.weights[0]]}" if is_reused else ""
@@ -54,8 +75,11 @@ def fold_neurons(words: Wording, neurons: list[NeuronUse], as_layers: bool) -> F
         groups += _input_groups(layer, placed, which_use, as_layers)
         if as_layers:
             nodes = [node for neuron in layer for node in neuron.nodes]
-            title = f"{layer_name(first)}: {counted(len(layer), f'{first.activation} neuron')}"
-            groups.append(Group("layer", nodes, [neuron.output for neuron in layer], title))
+            name, _ = distinct_layers[first.weights[0]]
+            title = f"{name}{which_use}: {counted(len(layer), f'{first.activation} neuron')}"
+            groups.append(
+                Group("layer", nodes, [neuron.output for neuron in layer], title, is_a_step=one_use == "step")
+            )
         else:
             for neuron in layer:
                 title = f"{neuron.name or 'neuron'}: {neuron.activation}"
@@ -107,7 +131,7 @@ def _fold_to_formulas(words: Wording, neurons: list[NeuronUse], in_neurons: set[
                 parts.append(words.piece(neuron.bias))
             total = " + ".join(parts)
             formula = total if neuron.activation == "linear" else f"{neuron.activation}({total})"
-            groups.append(Group("formula", neuron.nodes, [node], formula, neuron))
+            groups.append(Group("formula", neuron.nodes, [node], formula, neuron, is_a_step=True))
         elif node not in in_neurons and not node.is_constant:
             groups.append(single(node))
     note = "Each use of a neuron is folded into one box. A parameter's gradient adds up over its uses."

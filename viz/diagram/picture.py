@@ -3,6 +3,7 @@
 Sizes here are estimates in points, since only Graphviz knows the fonts.
 """
 
+import textwrap
 import unicodedata
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -13,6 +14,7 @@ from .folding import Group
 NOT_YET = "…"  # stands for a number that is not computed yet
 BLANK = "_______"  # stands for a number that a worksheet hides
 _LONGEST_TEXT = 100
+_LONGEST_FORMULA_LINE = 36
 
 Edge = tuple[Value, int]  # an edge of the computation graph: a node, and the position of one of its operands
 
@@ -23,13 +25,13 @@ class HeatMap:
 
     caption: str
     cells: list[list[tuple[float, str]]]
-    has_numbers: bool
+    digits: int  # of each number, or 0 if there is no room for numbers
 
     @property
     def cell_size(self) -> tuple[int, int]:
         """The width and height of each cell."""
         side = max(min(160 // len(self.cells[0]), 14), 10)
-        return (46, 18) if self.has_numbers else (side, side)
+        return (32 + 7 * max(self.digits, 2), 18) if self.digits else (side, side)
 
     def width(self) -> float:
         """The width of the cells or of the caption, whichever is larger."""
@@ -49,6 +51,7 @@ class Box:
     number: str = ""
     gradient: str = ""
     their_gradient: str = ""  # in a learner's own graph, what they have in place of `gradient`, if that differs
+    table: list[tuple[str, str, str]] = field(default_factory=list)  # each parameter's number, use and gradient
     maps: list[HeatMap] = field(default_factory=list)  # an array has these in place of `number` and `gradient`
     is_off: bool = False  # every path from it to the result is switched off, as by a relu
     is_current: bool = False  # it holds the node of the step that is shown
@@ -56,9 +59,22 @@ class Box:
     is_pending: bool = False  # its gradient has not arrived yet
 
     @property
+    def title_lines(self) -> list[str]:
+        """The title, which takes several lines if it is the formula of several ops."""
+        if self.group.kind in ("expression", "named"):
+            joined = self.title.replace(" @ ", "\0@\0").replace(" = ", "\0=\0")  # no line is to end at one of these
+            lines = textwrap.wrap(joined, _LONGEST_FORMULA_LINE, break_long_words=False, break_on_hyphens=False)
+            return [line.replace("\0", " ") for line in lines]
+        return [self.title] if self.title else []
+
+    @property
     def has_maps_side_by_side(self) -> bool:
         """Small maps stand side by side, which suits the shape of a slide."""
-        return len(self.maps) > 1 and self.maps[0].has_numbers and len(self.maps[0].cells[0]) <= 4
+        return (
+            len(self.maps) > 1
+            and self.maps[0].digits > 0
+            and len(self.maps[0].cells[0]) <= min(4, 2 * len(self.maps[0].cells) - 1)
+        )
 
     def width(self) -> float:
         """The width of its widest line or map, with a margin. The title is bold, and so a little wider."""
@@ -66,12 +82,18 @@ class Box:
         if self.has_maps_side_by_side:
             maps = [sum(maps)]
         lines = self.number, self.gradient, self.their_gradient, self.aside
-        return 16 + max(text_width(self.title) * 1.12, *map(text_width, lines), *maps)
+        titles = [1.12 * text_width(line) for line in self.title_lines]
+        table = sum(0.85 * max(map(text_width, column)) + 8 for column in zip(*self.table))
+        return 16 + max(*titles, *map(text_width, lines), *maps, table)
 
     def height(self) -> float:
         """Its height, with the gap below it."""
         maps = self.maps[:1] if self.has_maps_side_by_side else self.maps
-        return 75 + sum(len(heat_map.cells) * heat_map.cell_size[1] + 5 for heat_map in maps)
+        return (
+            60
+            + 16 * (len(self.title_lines) + len(self.table))
+            + sum(len(heat_map.cells) * heat_map.cell_size[1] + 5 for heat_map in maps)
+        )
 
 
 @dataclass(eq=False)
@@ -137,7 +159,7 @@ def _character_width(character: str) -> float:
     return 5 if character in " .,:()[]il/" else 8.4
 
 
-def printable(text: str) -> str:
+def printable(text: str, longest: int = _LONGEST_TEXT) -> str:
     """`text` on one line and cut to a sane length, with control characters shown as their escapes."""
-    text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+    text = text if len(text) <= longest else text[: longest - 1] + "…"
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

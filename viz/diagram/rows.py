@@ -10,7 +10,7 @@ that is too small or uses only shared leaves belongs to the penalty.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 
 from ...engine import rules
 from ...engine.core.graph import serial_of, walk_back
@@ -21,6 +21,7 @@ from ...engine.ops.exponentials import SQRT
 from ...engine.ops.sums import SUM
 from ...engine.value import Value
 from .folding import Folding, Group, counted, single
+from .neurons import parameter_arrays
 
 _ROWS_SHOWN = 4
 _MOST_PARAMETER_BOXES = 6
@@ -48,7 +49,7 @@ def fold_rows(words: Wording, neurons: list[NeuronUse]) -> Folding | None:
     total = [node for node in total if node not in penalty]
 
     shared = [leaf for leaf, count in parts_using.items() if count > 1 and not leaf.is_constant]
-    groups = _parameter_groups(sorted(shared, key=serial_of))
+    groups = _parameter_groups(sorted(shared, key=serial_of), neurons)
     shown = len(rows) if len(rows) <= _ROWS_SHOWN + 1 else _ROWS_SHOWN
     for index, row in enumerate(rows[:shown]):
         groups.append(Group("row", row, row[-1:], f"row {index}: {counted(len(row), 'op')}"))
@@ -108,15 +109,11 @@ def _how_combined(words: Wording, total: list[Value], summands: list[Value], row
     return f"{words.number(factor)} × sum of {count}"
 
 
-def _parameter_groups(parameters: list[Value]) -> list[Group]:
-    """A box for each parameter if there are few, else for each layer if there are few, else one for all."""
+def _parameter_groups(parameters: list[Value], neurons: list[NeuronUse]) -> list[Group]:
+    """A box for each parameter if there are few, else for each layer's arrays if there are few, else one for all."""
     if len(parameters) <= _MOST_PARAMETER_BOXES:
         return list(map(single, parameters))
-    by_layer = defaultdict(list)
-    for parameter in parameters:  # a label is such as `layer0.neuron1.w2`
-        by_layer[".".join(str(parameter.label).split(".")[:-2])].append(parameter)
-    groups = []
-    for name, members in by_layer.items() if len(by_layer) <= _MOST_PARAMETER_BOXES else [("", parameters)]:
-        count = counted(len(members), "parameter")
-        groups.append(Group("parameters", members, members, f"{name}: {count}" if name else count))
-    return groups
+    arrays = parameter_arrays(neurons)
+    if len(arrays) <= _MOST_PARAMETER_BOXES and {node for group in arrays for node in group.nodes} == set(parameters):
+        return arrays
+    return [Group("parameters", parameters, parameters, counted(len(parameters), "parameter"))]

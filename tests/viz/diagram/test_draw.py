@@ -161,7 +161,7 @@ def test_neurons_written_by_hand_are_recognised():
     for layer in layers:
         x = [sum((w * xi for w, xi in zip(neuron, x)), neuron[-1]).tanh() for neuron in layer]
     assert len(parts(viz.draw(x[0], level="neurons"), "node")) == 3 + 9
-    assert len(parts(viz.draw(x[0], level="layers"), "node")) == 1 + 3
+    assert len(parts(viz.draw(x[0], level="layers"), "node")) == 1 + 3 * 3  # each has its weights and biases
 
 
 def tangle(size, reach):
@@ -313,7 +313,8 @@ def test_the_total_of_the_rows_says_how_they_were_combined(combine, title):
 def test_weights_are_told_from_inputs_on_either_side_of_the_product():
     w1, w2, x1, x2, b = map(Value, (-3, 1, 2, 0.5, 6))
     for total in x1 * w1 + x2 * w2 + b, w1 * x1 + x2 * w2 + b:
-        assert sorted(parts(viz.draw(total.tanh(), level="neurons"), "edge")) == [["1"], ["−3"]]
+        lines = [line.strip() for line in texts(rendered(viz.draw(total.tanh(), level="neurons")))]
+        assert {"w1 = −3", "× x1", "w2 = 1", "× x2", "b = 6"} <= set(lines)
 
 
 def test_the_paths_from_a_folded_weight_start_at_that_weight(network_loss):
@@ -394,12 +395,12 @@ def test_an_attention_head_is_drawn_by_the_names_of_its_arrays(draws):
     assert set(boxes) == {
         "X: 3 × 4",
         *(f"W{n}: 4 × 2" for n in "qkv"),
-        *(f"{n}: 3 × 2" for n in "QKV"),
-        "A: 3 × 3",
-        "L",
+        *(f"{n} = X @ W{n.lower()}" for n in "QKV"),
+        "A = softmax((Q @ K.T) / 1.414)",
+        "L = sum((A @ V)²)",
     }
     cells = [f"{number:.2g}".replace("-", "−") for table in (cg.data(A), cg.grads(A)) for number in table.flat]
-    assert boxes["A: 3 × 3"] == ["by dot, /, softmax", "values", *cells[:9], "∂L/∂A", *cells[9:]]
+    assert boxes["A = softmax((Q @ K.T) / 1.414)"] == ["3 × 3", "values", *cells[:9], "∂L/∂A", *cells[9:]]
     assert diagram.source.count("->") == 10
     assert len({frame.source for frame in viz.frames(cg.sum(A[0] ** 2), level="names")}) > 20
 
@@ -407,11 +408,13 @@ def test_an_attention_head_is_drawn_by_the_names_of_its_arrays(draws):
 def test_names_of_layers_of_labels_and_of_states(draws):
     model, x = nn.MLP(40, [30, 2], seed=0), cg.array(draws.normal(size=40), label="<x>")
     titles = {box[0] for box in parts(viz.draw(model(x), level="names"), "node")}
-    assert {"layer0.weights: 30 × 40", "layer1.biases: 2 numbers", "<x>: 40 numbers", "out: 2 numbers"} <= titles
+    assert {"layer0.weights: 30 × 40", "layer1.biases: 2 numbers", "<x>: 40 numbers"} <= titles
     W, states = cg.array(draws.normal(size=(3, 3))), [cg.array([1, 2, 3])]
     for _ in range(3):
         states.append(np.tanh(W @ states[-1]))
-    assert {f"states[{step}]: 3 numbers" for step in range(4)} <= set(centres(viz.draw(states[-1], level="names")))
+    assert {f"states[{step + 1}] = tanh(W @ states[{step}])" for step in range(3)} <= set(
+        centres(viz.draw(states[-1], level="names"))
+    )
 
 
 def test_a_leaf_with_no_name_is_drawn_even_if_its_number_equals_the_result():
@@ -449,7 +452,8 @@ def test_captions_are_true_of_the_picture(network_loss):
     assert "set by hand" in viz.draw(L).source and "zero_grad" not in viz.draw(L).source
     loss, model = network_loss([2, 4, 4, 1], 1)
     model.layers[0].neurons[0].w[0].data = 7
-    assert "Changed since: 1 value not drawn here." in viz.draw(loss).source and ".w0" not in viz.draw(loss).source
+    assert "Changed since: layer0.neuron0.w0." in viz.draw(loss).source
+    assert "Changed since: 1 value not drawn here." in viz.draw(loss, paths_from=loss).source
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,91 @@
+"""Finds what a variable held in the earlier turns of a loop, since only its last value still has the name.
+
+After `for x in xs: h = tanh(W @ x + h)`, the entry h[0] is the tanh of a sum of a dot that uses W[0, 0]. The earlier
+entries h[0] are the other nodes of which that is true. So the way back from an entry to a parameter is followed
+forward again, from each use of that parameter.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...engine.core.graph import serial_of
+from ...engine.value import Value
+from .picture import Edge
+
+_LONGEST_WAY = 12  # ops between an entry and a parameter
+
+
+class Loops:
+    """The loops that built one graph, whose nodes are given in forward order."""
+
+    def __init__(self, nodes: Sequence[Value]) -> None:
+        self._uses: defaultdict[Value, list[Edge]] = defaultdict(list)  # oldest first
+        for node in nodes:
+            for position, operand in enumerate(node.operands):
+                if not operand.is_constant:
+                    self._uses[operand].append((node, position))
+
+    def turns_of(self, values: np.ndarray) -> np.ndarray | None:
+        """An array with a row for each turn, of which `values` is the last. None if no loop seems to have made it."""
+        columns: list[list[Value]] = []
+        for value in values.flat:
+            turns = self._turns_of_node(value) if value.op else self._turns_of_operand(value)
+            if len(set(turns)) < 2 or turns[-1] is not value or (columns and len(turns) != len(columns[0])):
+                return None
+            if any(turn.op is not value.op or turn.is_constant for turn in turns):
+                return None
+            if any(operand is turns[-2] for operand in value.operands):  # a running total is better written as a sum
+                return None
+            columns.append(turns)
+        table = np.array(columns, object).T
+        return table.reshape(-1, *values.shape) if len(set(table.flat)) == table.size else None
+
+    def start_of(self, turns: np.ndarray) -> np.ndarray | None:
+        """The leaves from which a recurrence starts. They are to the first turn what that is to the second."""
+        leaves = []
+        for value in turns[:1].flat:
+            before = self._turns_of_operand(value)
+            if len(before) < 2 or before[1] is not value or before[0].op or before[0].is_constant:
+                return None
+            leaves.append(before[0])
+        return np.array(leaves, object).reshape(turns.shape[1:]) if len(set(leaves)) == len(leaves) else None
+
+    def _turns_of_operand(self, operand: Value) -> list[Value]:
+        """What stands in its place in each turn, as the rows of the data do."""
+        if not self._uses[operand]:
+            return []
+        user, position = self._uses[operand][0]
+        return [node.operands[position] for node in self._turns_of_node(user)]
+
+    def _turns_of_node(self, node: Value) -> list[Value]:
+        way: list[Edge] = []
+        while len(way) < _LONGEST_WAY:
+            positions = range(len(node.operands))
+            if leaves := [at for at in positions if not (node.operands[at].op or node.operands[at].is_constant)]:
+                # A parameter has been in use since the first turn, and a row of data only since its own.
+                position = min(leaves, key=lambda at: self._uses[node.operands[at]][0][0].serial)
+                turns = self._followed_forward(node.operands[position], [*way, (node, position)])
+                if len(turns) > 1:
+                    return turns
+            # An older operand may be from the turn before, but the newest is from this one.
+            computed = [at for at in positions if node.operands[at].op]
+            if not computed:
+                break
+            position = max(computed, key=lambda at: node.operands[at].serial)
+            way.append((node, position))
+            node = node.operands[position]
+        return []
+
+    def _followed_forward(self, parameter: Value, way_back: list[Edge]) -> list[Value]:
+        """The nodes that the same ops lead to from `parameter`, oldest first."""
+        reached = [parameter]
+        for model, position in reversed(way_back):
+            reached = [
+                user
+                for node in reached
+                for user, at in self._uses[node]
+                if at == position and user.op is model.op and len(user.operands) == len(model.operands)
+            ]
+        return sorted(reached, key=serial_of)
