@@ -52,13 +52,13 @@ _FIRST = Level(
     graphs=[
         [  # two ops
             "p = a × b; L = p × c",
-            "d = a - b; L = d × c",
+            "s = a - b; L = s × c",
             "p = a × b; L = p^2",
         ],
         [  # three ops
-            "s = a + b; t = c - d; L = s × t",
-            "p = a × b; s = p ± c; L = s × d",
-            "p = a × b; q = c × d; L = p - q",
+            "s = a + b; t = c - k; L = s × t",
+            "p = a × b; s = p ± c; L = s × k",
+            "p = a × b; q = c × k; L = p - q",
         ],
     ],
 )
@@ -98,9 +98,9 @@ _SECOND = Level(
             "q = a^2; p = a × b; s = q ± p; L = s × c",
         ],
         [  # a relu
-            "p = a × b; s = p ± c; h = relu(s); L = h × d",
-            "d = a - b; h = relu(d); s = h + c; L = s × a",
-            "p = a × b; q = a × c; h = relu(p); s = h ± q; L = s × d",
+            "p = a × b; s = p ± c; h = relu(s); L = h × k",
+            "z = a - b; h = relu(z); s = h + c; L = s × a",
+            "p = a × b; q = a × c; h = relu(p); s = h ± q; L = s × k",
         ],
     ],
 )
@@ -135,14 +135,14 @@ _THIRD = Level(
     ],
     graphs=[
         [  # a neuron with its squared error
-            "p = w × x; z = p + b; h = relu(z); d = h - y; L = d^2",
-            "p = w1 × x1; q = w2 × x2; z = p + q; h = relu(z); d = h - y; L = d^2",
-            "p = w1 × x; h = relu(p); z = w2 × h; d = z - y; L = d^2",
+            "p = w × x; z = p + b; h = relu(z); r = h - y; L = r^2",
+            "p = w1 × x1; q = w2 × x2; z = p + q; h = relu(z); r = h - y; L = r^2",
+            "p = w1 × x; h = relu(p); z = w2 × h; r = z - y; L = r^2",
         ],
         [  # the same with a value that is used twice: a penalty on the weight, a skip connection, a shared input
-            "p = w × x; d = p - y; m = d^2; r = w^2; L = m + r",
-            "p = w × x; h = relu(p); s = h + x; d = s - y; L = d^2",
-            "p = w1 × x; q = w2 × x; h = relu(p); s = h + q; d = s - y; L = d^2",
+            "p = w × x; r = p - y; m = r^2; q = w^2; L = m + q",
+            "p = w × x; h = relu(p); s = h + x; r = s - y; L = r^2",
+            "p = w1 × x; q = w2 × x; h = relu(p); s = h + q; r = s - y; L = r^2",
         ],
     ],
 )

@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from itertools import count
 
+from ...engine.core.graph import forward_order
 from ...engine.explain.steps import explain
 from ...engine.paper.formula import read_formula
+from ...engine.rules import RELU
 from ...engine.value import Value
 from ..diagram.drawing import draw
 from ..diagram.render import render
@@ -21,9 +23,9 @@ from .working import Working, working
 _DERIVATIVES_TASK = "Work out each derivative, and simplify it. For ∂, hold the other variable constant."
 _GRAPHS_TASK = (
     "Fill in the blanks. Go down the graph, and write each value in its box. Write the local derivative on each arrow. "
-    "Then start from ∂L/∂L = 1, go back up, and write each gradient."
+    "Then start from ∂L/∂L = 1, go back up, and write the gradient in each box."
 )
-_RELU_REMINDER = " relu(z) is z if z > 0, and otherwise 0."
+_RELU_REMINDER = " Remember that relu(z) is z if z > 0, and otherwise 0."
 
 
 def sheet_and_key(seed: int, sections: Sequence[Section]) -> tuple[str, str]:
@@ -63,7 +65,7 @@ def _body(sections: Sequence[Section], show_formula: Callable[[str], str], show_
     """The levels with their numbered exercises, which the two functions show either blank or worked."""
     numbers, parts = count(1), []
     for section in sections:
-        has_relu = "relu" in str(LEVELS[section.level].graphs)
+        has_relu = any(node.op is RELU for graph in section.graphs for node in forward_order(graph))
         graphs_task = _GRAPHS_TASK + (_RELU_REMINDER if has_relu else "")
         parts += [
             f'<section><h2>Level {section.level}</h2><p class="summary">{LEVELS[section.level].summary}</p>',
@@ -107,13 +109,15 @@ def _solution(workings: Sequence[Working]) -> str:
 
 def _diagrams(graphs: Sequence[Value]) -> tuple[dict[Value, str], dict[Value, str]]:
     """Each graph's diagram with blanks, and filled in. They are rendered together, as starting Graphviz is slow."""
-    sources = [
-        draw(graph, level="ops", direction="TB", hide=hidden).source  # top to bottom suits paper and phones alike
-        for hidden in (["values", "slopes", "gradients"], [])
-        for graph in graphs
-    ]
+    sources = [_dot(graph, hidden) for hidden in (["values", "slopes", "gradients"], []) for graph in graphs]
     figures = [_figure(svg.decode()) for svg in render(sources, "svg")] if sources else []
     return dict(zip(graphs, figures)), dict(zip(graphs, figures[len(graphs) :]))
+
+
+def _dot(graph: Value, hidden: Sequence[str]) -> str:
+    """The diagram from top to bottom, which suits paper and phones alike. The task takes the place of its caption."""
+    source = draw(graph, level="ops", direction="TB", hide=hidden).source
+    return source[: source.rindex("}")] + 'label=""\n}'  # in DOT, the last value of an attribute holds
 
 
 def _figure(svg: str) -> str:

@@ -14,7 +14,7 @@ def working(formula: str, variable: str) -> Working:
     """
     derivation = derive(formula, variable)
     rows, rules = derivation.in_mathml(), [step.rule for step in derivation.steps]
-    if derivation.result.is_polynomial() and "chain rule" not in rules and rules[-1] == "simplify":
+    if "chain rule" not in rules and rules[-1] == "simplify" and derivation.result.is_polynomial():
         mathml = MathML()
         expanded = mathml.write(from_sympy(derivation.result.expand(), in_decimals=False))
         _, reason = rows.pop()
