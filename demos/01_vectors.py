@@ -51,7 +51,7 @@ figure.savefig("01-dot-product.png", dpi=200)
 # %%
 # The sign
 # --------
-# Keep the length of `b`, and turn it away from `a`. The dot product falls to 0 at a right angle, and then below.
+# Take a vector of length 5, and turn it away from `a`. The dot product falls to 0 at a right angle, and then below.
 
 figure, panels = plt.subplots(1, 3, figsize=(9, 3.2), layout="constrained")
 for turned, axes in zip([(4, 3), (-3, 4), (-4, -3)], panels):
@@ -61,6 +61,7 @@ for turned, axes in zip([(4, 3), (-3, 4), (-4, -3)], panels):
     axes.quiver(0, 0, *cg.data(a), color="tab:blue", angles="xy", scale_units="xy", scale=1, width=0.02)
     axes.quiver(0, 0, *turned, color="tab:orange", angles="xy", scale_units="xy", scale=1, width=0.012)
     axes.set(xlim=(-5, 9), ylim=(-4, 7), aspect="equal", title=f"(8, 6) · {turned} = {agreement:g}")
+    axes.set(xticks=[-4, 0, 4, 8], yticks=[-3, 0, 3, 6])
     axes.grid(alpha=0.3)
 figure.savefig("01-sign.png", dpi=200)
 

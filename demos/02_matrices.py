@@ -50,10 +50,10 @@ print(f"turn, then shear:\n{turn_then_shear}")
 print(f"shear, then turn:\n{shear_then_turn}")
 
 maps = {"turn": turn, "shear": shear, "turn, then shear": turn_then_shear, "shear, then turn": shear_then_turn}
-figure, panels = plt.subplots(1, 4, figsize=(11, 3.2), layout="constrained")
-for (name, matrix), axes in zip(maps.items(), panels):
+figure, grid = plt.subplots(2, 2, figsize=(6.4, 6.6), layout="constrained")
+for (name, matrix), axes in zip(maps.items(), grid.flat):
     viz.plot_transformation(matrix, ax=axes)
-    axes.set(title=name, xlim=(-2, 2), ylim=(-2, 2))
+    axes.set(title=name, xlim=(-2, 2), ylim=(-1.5, 2.5), xticks=[-1, 0, 1], yticks=[-1, 0, 1, 2])
 figure.savefig("02-products.png", dpi=200)
 
 # %%

@@ -57,6 +57,8 @@ for title, array, axes in zip(titles, [table, row, shifted, column, row, product
         axes.text(across, down, f"{number:2g}", bbox=box, **style)
     axes.set(title=f"{title}, {array.shape}", xlim=(-1.1, 2.1), ylim=(2.8, -0.6))
     axes.axis("off")
+for sign, across, up in [("+", 0.33, 0.73), ("=", 0.66, 0.73), ("*", 0.33, 0.23), ("=", 0.66, 0.23)]:
+    figure.text(across, up, sign, size=24, ha="center", va="center")
 figure.savefig("03-broadcasting.png", dpi=200)
 
 # %%

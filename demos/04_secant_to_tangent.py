@@ -21,7 +21,7 @@ def f(x):
 # A secant is the line through two points of a curve. Take the points at 3 and at 3 + h. Its slope is the rise over
 # the run, and as the run h shrinks, the slope settles on one number.
 
-for h in [2, 1, 0.5, 0.1, 0.001]:
+for h in [4, 2, 1, 0.1, 0.001]:
     rise = f(3 + h) - f(3)
     print(f"h = {h:<6g} rise = {rise:<9g} slope = {rise / h:g}")
 
@@ -39,16 +39,16 @@ y = f(x)
 y.backward()
 print(f"f(3) = {y.data:g}, and the derivative there is {x.grad:g}")
 
-xs = np.linspace(1, 5.4, 100)
+xs = np.linspace(0, 7.5, 100)
 figure, axes = plt.subplots(figsize=(6, 4), layout="constrained")
 axes.plot(xs, f(xs), color="black", linewidth=2, label="f(x) = x²")
-for h, color in [(2, "tab:blue"), (1, "tab:cyan")]:
+for h, color in [(4, "tab:blue"), (2, "tab:green")]:
     slope = (f(3 + h) - f(3)) / h
     axes.plot(xs, f(3) + slope * (xs - 3), "--", color=color, label=f"secant for h = {h}: slope {slope:g}")
     axes.plot(3 + h, f(3 + h), "o", color=color)
 axes.plot(xs, y.data + x.grad * (xs - 3), color="tab:red", label=f"tangent: slope {x.grad:g}")
 axes.plot(3, f(3), "o", color="black")
-axes.set(xlabel="x", xlim=(1, 5.4), ylim=(0, 30), title="As h shrinks, the secant becomes the tangent")
+axes.set(xlabel="x", xlim=(0, 7.5), ylim=(-8, 56), title="As h shrinks, the secant becomes the tangent")
 axes.legend()
 figure.savefig("04-secants.png", dpi=200)
 

@@ -24,7 +24,7 @@ ys = [0, 0, 2, 6]
 
 lines = {"y = x + 1": (1, 1), "y = 2x + 1": (2, 1)}
 
-figure, panels = plt.subplots(1, 2, figsize=(8, 4.4), sharey=True, layout="constrained")
+figure, panels = plt.subplots(1, 2, figsize=(8, 4.7), sharey=True, layout="constrained")
 for (name, (w, b)), axes in zip(lines.items(), panels):
     predictions = [w * x + b for x in xs]
     errors = [prediction - y for prediction, y in zip(predictions, ys)]

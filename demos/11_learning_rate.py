@@ -34,17 +34,18 @@ for verdict, rate in rates.items():
 # %%
 # In the picture, each arrow is one step. If your loss grows, or turns into inf, lower the learning rate first.
 
-ws = np.linspace(-5.5, 5.5, 100)
-figure, panels = plt.subplots(1, 3, figsize=(9, 3.4), sharey=True, layout="constrained")
+figure, panels = plt.subplots(1, 3, figsize=(9, 3.4), layout="constrained")
 for (verdict, path), axes in zip(paths.items(), panels):
     losses = path**2
+    ws = np.linspace(-1.2, 1.2, 100) * abs(path).max()
     axes.plot(ws, ws**2, color="gray")
     steps = path[:-1], losses[:-1], np.diff(path), np.diff(losses)
     axes.quiver(*steps, color="tab:red", angles="xy", scale_units="xy", scale=1, width=0.008, zorder=3)
     axes.plot(path, losses, "o", color="tab:red", markersize=3)
-    axes.annotate("start", (path[0], losses[0]), (7, -6), textcoords="offset points")
+    axes.plot(path[0], losses[0], "o", color="black", label="start", zorder=4)
     axes.set(xlabel="w", title=f"rate {rates[verdict]}: {verdict}")
 panels[0].set_ylabel("loss")
+panels[0].legend(loc="upper center")
 figure.savefig("11-rates.png", dpi=200)
 
 # %%

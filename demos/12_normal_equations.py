@@ -52,9 +52,8 @@ mass = penguins["body_mass_g"]
 line = nn.LinearRegression().fit(flipper, mass)
 slope = line.coef_[0]
 print(f"a penguin whose flipper is 1 mm longer is, on average, {slope:.1f} g heavier")
-print(
-    f"a flipper of 200 mm predicts {line.predict([200])[0]:.0f} g, and one of 0 mm predicts {line.intercept_:.0f} g\n"
-)
+print(f"a flipper of 200 mm predicts {line.predict([200])[0]:.0f} g")
+print(f"a flipper of 0 mm predicts {line.intercept_:.0f} g, which is the intercept\n")
 print(line.summary())
 
 figure, axes = plt.subplots(figsize=(6, 4), layout="constrained")

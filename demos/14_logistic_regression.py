@@ -14,10 +14,10 @@ import numpy as np
 import cleargrad as cg
 from cleargrad import Value, datasets, nn
 
-# Every twelfth penguin is enough, and keeps the graph small. Measuring from 4.5 kg puts the xs on both sides of 0.
+# Every eleventh penguin is enough, and keeps the graph small. Measuring from 4.5 kg puts the xs on both sides of 0.
 penguins = datasets.penguins()
-xs = (penguins["body_mass_g"][::12] / 1000 - 4.5).tolist()
-ys = (penguins["species"][::12] == "Gentoo").tolist()
+xs = (penguins["body_mass_g"][::11] / 1000 - 4.5).tolist()
+ys = (penguins["species"][::11] == "Gentoo").tolist()
 
 # %%
 # The sigmoid, and the loss
@@ -40,9 +40,9 @@ print(f"if the truth is yes, the loss is {surprise:.3f}, and the logit's gradien
 
 w = Value(0.0)
 b = Value(0.0)
-learning_rate = 4.0
+learning_rate = 8.0
 
-for step in range(101):
+for step in range(151):
     surprises = []
     for x, is_gentoo in zip(xs, ys):
         p = (w * x + b).sigmoid()
@@ -53,7 +53,7 @@ for step in range(101):
     w.grad = 0.0
     b.grad = 0.0
     loss.backward()
-    if step in (0, 1, 5, 20, 100):
+    if step in (0, 1, 5, 20, 50, 150):
         print(f"step {step:3}: w = {w:.2f}, b = {b:5.2f}, loss = {loss:.3f}")
 
     w.data -= learning_rate * w.grad
@@ -66,15 +66,13 @@ for step in range(101):
 # There is no formula like the normal equations, so `nn.LogisticRegression` also finds its answer by steps.
 
 boundary = 4.5 - b.data / w.data
-print(
-    f"a penguin above {boundary:.2f} kg is probably a Gentoo")
-print(f"each 100 g multiplies the odds by {math.exp(w.data / 10):.1f}"
-)
+print(f"a penguin above {boundary:.2f} kg is probably a Gentoo")
+print(f"each 100 g multiplies the odds by {math.exp(w.data / 10):.1f}")
 
 library = nn.LogisticRegression(C=math.inf).fit(xs, ys)  # C = inf means that large weights are not penalised
 print(f"nn.LogisticRegression: w = {library.coef_[0, 0]:.2f}, b = {library.intercept_[0]:.2f}")
 
-kilograms = np.linspace(2.8, 6.2, 100)
+kilograms = np.linspace(2.7, 6.3, 100)
 figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
 axes.plot(kilograms, cg.sigmoid(w.data * (kilograms - 4.5) + b.data), color="black", label="the model")
 axes.plot(np.add(xs, 4.5), ys, "o", alpha=0.6, label="penguins: 1 is a Gentoo")

@@ -60,7 +60,8 @@ for before, after, target in zip(X, hidden_points, y):
     left.plot(*before, markersize=14, **style)
     left.annotate(f"XOR = {target}", before, (0, 12), textcoords="offset points", ha="center")
     right.plot(*after, markersize=14, **style)
-    right.annotate(f"from {before}", after, (0, -22 - 12 * before[0] * target), textcoords="offset points", ha="center")
+    offset = -22 - 12 * before[0] if target else 12  # The two ones share a spot, so their labels are stacked.
+    right.annotate(f"from {before}", after, (0, offset), textcoords="offset points", ha="center")
 right.axline((0.5, 0), slope=0.5, color="black", label="output = ½")
 right.legend(loc="upper left")
 left.set(xlabel="x1", ylabel="x2", xticks=[0, 1], yticks=[0, 1], xlim=(-0.4, 1.4), ylim=(-0.45, 1.35))

@@ -70,8 +70,8 @@ learnt = [network(x).data for x in X]
 print("after training:", [round(p, 2) for p in learnt])
 
 # %%
-# The loss lingers near log 2 = 0.693, where the network says one half for everything. Then the hidden neurons find
-# different jobs, and it drops.
+# The loss starts near log 2 = 0.693, where the network says one half for everything, and at first it falls slowly.
+# Once the hidden neurons have found different jobs, it drops.
 
 figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
 axes.plot(losses)

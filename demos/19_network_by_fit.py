@@ -47,14 +47,14 @@ viz.draw(twin, "19-network.svg", title="The weights that learnt XOR")
 # Two spirals need more bends, so this network has two hidden layers. By default `fit` uses Adam, an optimiser that
 # adapts the step of each parameter. A network can memorise its data, so we judge it on points that it never trained on.
 
-points, arms = viz.toy_data("spiral", noise=0.1, rows=600)
-training = points[:400], arms[:400]
-held_out = points[400:], arms[400:]
+points, arms = viz.toy_data("spiral", noise=0.08, rows=900)
+training = points[:600], arms[:600]
+held_out = points[600:], arms[600:]
 
 spiral = nn.MLP(2, [16, 16, 1], activation="tanh", seed=0)
 spiral_history = nn.fit(spiral, *training, nn.binary_cross_entropy, epochs=300, validation=held_out)
 
-accuracy = np.mean((spiral.predict(points[400:]) > 0) == arms[400:])
+accuracy = np.mean((spiral.predict(points[600:]) > 0) == arms[600:])
 print(f"{len(spiral.parameters())} parameters get {accuracy:.1%} of the held-out points right")
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")

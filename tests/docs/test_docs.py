@@ -85,14 +85,14 @@ def test_docstring_examples():
 
 def test_every_public_name_has_a_docstring_and_is_in_the_reference():
     reference = read(DOCS / "reference.md")
-    for prefix, module in ("cg", cg), ("nn", cg.nn), ("viz", cg.viz):
-        for name in set(module.__all__) - {"Value", "nn", "viz"}:
+    for prefix, module in ("cg", cg), ("nn", cg.nn), ("viz", cg.viz), ("datasets", cg.datasets):
+        for name in set(module.__all__) - {"Value", "nn", "viz", "datasets"}:
             assert re.search(rf"`{prefix}\.{name}\b", reference) and getattr(module, name).__doc__, name
 
 
 def debug(debugger, commands, folder):
     """What a debugger replies to each command, in the lesson on backpropagation."""
-    command = [sys.executable, "-X", "utf8", "-m", *debugger.split(), ROOT / "demos" / "04_backpropagation.py"]
+    command = [sys.executable, "-X", "utf8", "-m", *debugger.split(), ROOT / "demos" / "07_backpropagation.py"]
     replies = subprocess.run(
         command, input="\n".join(commands), cwd=folder, capture_output=True, encoding="utf-8"
     ).stdout
@@ -114,10 +114,10 @@ def test_the_pdb_transcripts_are_real(index, tmp_path):
 
 
 def test_in_plain_pdb_a_breakpoint_can_wait_for_a_label(tmp_path):
-    commands = ["until 19", "!z.label = 'z'", "break cg.engine.chain_rule, node.label == 'z'", "continue", "p which()"]
+    commands = ["until 25", "!d.label = 'd'", "break cg.engine.chain_rule, node.label == 'd'", "continue", "p which()"]
     commands += "up 2", "p cg.engine.which()"
     replies = debug("pdb", commands, tmp_path)
-    assert replies[-3] == replies[-1] == "'z = p + b = 6 + (−1) = 5, with gradient 6'\n"
+    assert replies[-3] == replies[-1] == "'d = c + 11 = −6 + 11 = 5, with gradient 20'\n"
 
 
 def test_the_page_names_the_configurations_of_vs_code():

@@ -1,4 +1,4 @@
-"""The helpers that the plots share. matplotlib is optional, so it is not imported until a plot is made."""
+"""The helpers that the plots share. matplotlib is slow to import, so that waits until a plot is made."""
 
 import importlib
 from typing import Any
@@ -15,11 +15,7 @@ def axes(ax: Axes) -> Axes:
     """`ax`, or the axes of a new figure if that is None."""
     if ax is not None:
         return ax
-    try:
-        pyplot = importlib.import_module("matplotlib.pyplot")
-    except ImportError as error:
-        raise ImportError("plots need matplotlib: pip install matplotlib") from error
-    return pyplot.subplots(layout="constrained")[1]
+    return importlib.import_module("matplotlib.pyplot").subplots(layout="constrained")[1]
 
 
 def grid_around(points: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -28,7 +28,7 @@ def plot_activations(
         name = getattr(activation, "__name__", activation)
         ax.plot(points, data([function(x) for x in array(points)]), color=color, label=name)
         derivatives = data([jacobian(function)(x) for x in points])
-        ax.plot(points, derivatives, "--", color=color, linewidth=1.2, label=f"slope of {name}")
+        ax.plot(points, derivatives, "--", color=color, linewidth=1.2, label=f"derivative of {name}")
     ax.axhline(0, color=colors.FAINT, linewidth=0.6, zorder=0)
     ax.set(xlabel="x")
     ax.legend()
@@ -64,7 +64,9 @@ def plot_descent(loss: Function, path: Numbers | dict[str, Numbers], ax: Axes = 
         ax.plot(*points.T, "-", marker=marker, color=color, markersize=4, linewidth=1.2, label=literal(name))
     if 1 / 3 < np.ptp(across) / np.ptp(up) < 3:
         ax.set_aspect("equal")  # so that the steepest way down crosses the contours at right angles
-    ax.annotate("start", visited[0], (6, 6), textcoords="offset points")
+    heading = visited[min(1, len(visited) - 1)] - visited[0]
+    rise = -14 if heading[1] > 0 else 7  # on the side that the path does not take
+    ax.annotate("start", visited[0], (0, rise), textcoords="offset points", ha="center")
     if isinstance(path, dict):
         ax.legend()
     return ax
@@ -85,8 +87,8 @@ def plot_transformation(matrix: Numbers, ax: Axes = None) -> Axes:
     ax.fill(*matrix @ square, color=colors.SKY, alpha=0.25)
     for before, after, color in zip(np.eye(2), matrix.T, [colors.BLUE, colors.VERMILION]):
         move = f"({before[0]:g}, {before[1]:g}) → ({after[0]:.3g}, {after[1]:.3g})"
-        ax.quiver(0, 0, *before, color=color, alpha=0.3, **AS_VECTOR)
-        ax.quiver(0, 0, *after, color=color, label=move, **AS_VECTOR)
+        ax.quiver(0, 0, *before, color=color, alpha=0.3, width=0.012, **AS_VECTOR)
+        ax.quiver(0, 0, *after, color=color, label=move, width=0.012, **AS_VECTOR)
     reach = 1.25 * max(abs(matrix @ square).max(), 1)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.legend(loc="lower left")

@@ -41,7 +41,11 @@ def plot_loss(history: History | list[float], ax: Axes = None) -> Axes:
         marker = "o" if len(losses) == 1 else None  # a line of one point would not show
         ax.plot(np.arange(1, len(losses) + 1), losses, style, color=color, label=name, marker=marker)
     losses = np.concatenate(list(curves.values()))
-    ax.set(xlabel="epoch", ylabel="loss", yscale="log" if 0 < 20 * losses.min() < losses.max() else "linear")
+    ax.set(xlabel="epoch", ylabel="loss")
+    if 0 < 100 * losses.min() < losses.max():
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter("{x:g}")  # 0.01 is easier to read than 10⁻²
+        ax.yaxis.set_minor_formatter("")
     if len(curves) > 1:
         ax.legend()
     return ax
@@ -73,7 +77,7 @@ def plot_fit(model: Predictor, X: Table, y: Table, ax: Axes = None) -> Axes:
     if has_one_feature:
         x_name, fitted = _names_of(X, ["x"])[0], _predictions(model, line.reshape(-1, *rows.shape[1:]), targets).ravel()
     else:
-        x_name, fitted = "score" if are_logits else f"predicted {y_name}", line
+        x_name, fitted = "logit" if are_logits else f"predicted {y_name}", line
     if are_logits:
         predictions, fitted = _sigmoid(predictions), _sigmoid(fitted)
         y_name = f"probability that {y_name} is {literal(classes[1]) if classes else 1}"
@@ -141,7 +145,7 @@ def plot_decision_boundary(
         outputs = np.column_stack([np.full(len(grid), middle if threshold is None else threshold), outputs])
 
     ax = axes(ax)
-    meaning = f"probability of {literal(classes[1]) if len(classes) == 2 else 'the likeliest class'}"
+    meaning = f"probability of {_class_name(classes[1]) if len(classes) == 2 else 'the likeliest class'}"
     _shade(ax, across, up, shades, meaning if are_probabilities else "")
     dots = {"s": 24 if len(rows) > 20 else 90, "edgecolors": "white", "linewidths": 0.4, "zorder": 3}
     for (index, label), color in zip(enumerate(classes), cycle(colors.SERIES)):
@@ -152,7 +156,7 @@ def plot_decision_boundary(
         if lead.min() < 0 < lead.max():
             ax.contour(across, up, lead, levels=[0], colors=colors.INK, linewidths=0.8)
         marker = MARKERS[(index + index // len(MARKERS)) % len(MARKERS)]  # a colour that comes again gets another
-        ax.scatter(*rows[labels == label].T, color=color, marker=marker, label=literal(label), **dots)
+        ax.scatter(*rows[labels == label].T, color=color, marker=marker, label=_class_name(label), **dots)
     names = list(map(literal, fitted_names)) if fitted_names else _names_of(X, ["x0", "x1"])
     ax.set(xlabel=names[0], ylabel=names[1])
     ax.legend()
@@ -191,6 +195,11 @@ def _shade(ax: Axes, across: np.ndarray, up: np.ndarray, probabilities: np.ndarr
 def _classes_of(model: Any) -> list[object]:
     """The classes of a fitted classifier in scikit-learn's style. Any other model has none."""
     return model.classes_.tolist() if hasattr(model, "predict_proba") and hasattr(model, "classes_") else []
+
+
+def _class_name(label: object) -> str:
+    """A class's label, ready to be shown. The float 1.0 is shown as 1."""
+    return literal(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def _are_binary(labels: np.ndarray) -> bool:
