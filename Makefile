@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test quick lint bench images site
+.PHONY: demo test quick lint bench images manual site
 
 demo: $(VENV)/has-cleargrad
 	$(BIN)/python demos/penguins.py
@@ -21,7 +21,7 @@ lint: $(VENV)/has-test node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/types && mkdir -p build/types/cleargrad
-	cd build/types/cleargrad && ln -s ../../../api/*.py ../../../engine ../../../nn ../../../viz .
+	cd build/types/cleargrad && ln -s ../../../api/*.py ../../../api/datasets ../../../engine ../../../nn ../../../viz .
 	$(BIN)/mypy -p cleargrad
 	PYTHONPATH=build/types $(BIN)/lint-imports --no-cache
 	npx biome check
@@ -41,8 +41,14 @@ node_modules: package.json
 	npm install --no-audit --no-fund --silent
 	touch $@
 
+# The course and the manual, in build/manual/html. Each lesson is run afresh, since the engine may have changed.
+manual: $(VENV)/has-site
+	rm -rf build/manual && mkdir -p build/manual/source
+	$(BIN)/python -B -m sphinx --quiet --fail-on-warning --conf-dir docs/sphinx --doctree-dir build/manual/doctrees \
+		build/manual/source build/manual/html
+
 # The static site, in out/site. It needs Node.js and npm.
-site: $(VENV)/has-cleargrad node_modules
+site: manual node_modules
 	$(BIN)/python -m cleargrad.viz.site.build out/site
 
 $(BIN)/python:

@@ -1,12 +1,14 @@
-"""Builds the site into a folder, from a checkout in which `npm install` has run.
+"""Builds the site into a folder, from a checkout in which `npm install` and `make manual` have run.
 
     python -m cleargrad.viz.site.build out/site
 
 The folder gets an HTML file for each page, and under files/ all that those may load: Pyodide, Viz.js, the editor, and
-zip archives of Python bytecode. A page loads an archive only when a request first needs it.
+zip archives of Python bytecode. A page loads an archive only when a request first needs it. Under manual/ go the
+course and the manual, as Sphinx has built them from docs/sphinx/conf.py.
 """
 
 import argparse
+import ast
 import hashlib
 import json
 import shutil
@@ -22,6 +24,7 @@ HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
 NODE_MODULES, DOWNLOADS = CHECKOUT / "node_modules", CHECKOUT / "build" / "site"
 PYODIDE = NODE_MODULES / "pyodide"
+MANUAL = CHECKOUT / "build" / "manual" / "html"
 
 # Each page has a title, a script and its style sheets.
 PAGES = {
@@ -52,6 +55,8 @@ def build(site: Path) -> None:
         raise FileExistsError(f"{site} has other files in it. Choose a new folder.")
     if not PYODIDE.is_dir():
         raise FileNotFoundError("the site needs its npm packages: run `npm install` in the checkout, or `make site`")
+    if not (MANUAL / "index.html").is_file():
+        raise FileNotFoundError("the site needs its manual: run `make manual` in the checkout, or `make site`")
     libraries = _libraries()
     with tempfile.TemporaryDirectory() as scratch:
         sources = Path(scratch) / "cleargrad"
@@ -73,6 +78,8 @@ def build(site: Path) -> None:
     shutil.rmtree(site, ignore_errors=True)
     (site / "files").mkdir(parents=True)
     (site / _MARK).touch()
+    (site / ".nojekyll").touch()  # or else GitHub Pages would leave out the manual's folders that start with _
+    shutil.copytree(MANUAL, site / "manual")
     manifest = {}
     for name, content in files.items():  # named by their content, so that no browser mixes two builds
         stem, _, suffix = name.rpartition(".")
@@ -81,9 +88,20 @@ def build(site: Path) -> None:
         manifest[name] = {"path": path, "size": len(content)}
     data = {"files": manifest, "runtime": _runtime()}
     for name, (title, script, sheets) in PAGES.items():
-        page = document(title, f"site/{script}.js", [*sheets, "site/site.css"], data, _POLICY)
+        own_data = {"lessons": _lessons()} if name == "scratchpad" else {}
+        page = document(title, f"site/{script}.js", [*sheets, "site/site.css"], data | own_data, _POLICY)
         (site / f"{name}.html").write_text(page, encoding="utf-8")
     (site / "licences.txt").write_text(_licences(libraries), encoding="utf-8")
+
+
+def _lessons() -> list[dict[str, str]]:
+    """The name, the title and the code of each lesson of the course, in order."""
+    lessons = []
+    for number, path in enumerate(sorted(CHECKOUT.glob("demos/*.py")), 1):
+        code = path.read_text(encoding="utf-8")
+        title = (ast.get_docstring(ast.parse(code)) or path.stem).splitlines()[0]
+        lessons.append({"name": path.stem, "title": f"{number}. {title}", "code": code})
+    return lessons
 
 
 def _runtime() -> dict[str, str]:
@@ -148,6 +166,10 @@ def _licences(libraries: Path) -> str:
         "Python is under the PSF License (https://docs.python.org/3/license.html).\n"
         "Viz.js is under the MIT licence (https://github.com/mdaines/viz-js). It holds Graphviz, under the Eclipse\n"
         "Public License, and Expat, under the MIT licence.\n"
+        "The manual's scripts and styles are from Sphinx and Sphinx-Gallery, under BSD licences, and from Furo, under\n"
+        "the MIT licence.\n"
+        "The penguins are by Kristen Gorman, Allison Horst and Alison Hill (CC0). The handwritten digits are by\n"
+        "E. Alpaydin and C. Kaynak, from the UCI Machine Learning Repository (CC BY 4.0).\n"
     )
     return others + "".join(f"\n==== {name} ====\n\n{path.read_text(encoding='utf-8')}" for name, path in licences)
 

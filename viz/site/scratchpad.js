@@ -1,4 +1,6 @@
-// The scratchpad page: an editor, and what its code prints and draws. Nothing runs until the student presses Run.
+// The scratchpad page: an editor, and what its code prints and draws.
+// Code that comes in a link, as #code=..., waits for a press of Run. A link such as #lesson=07_backpropagation&step
+// only names one of the site's own lessons, so that starts at once.
 
 import { button, download, enable, fill, html, pageData, say } from "../page/dom.js";
 import { replaceEntry } from "../page/history.js";
@@ -7,19 +9,26 @@ import { Drafts, recall, store } from "./drafts.js";
 import { EXAMPLES } from "./examples.js";
 import { frame, linkButton } from "./site.js";
 
-/** @typedef {{kind: "text" | "warning" | "error" | "svg" | "page" | "replay" | "file", text: string, line?: number, name?: string}} Output */
+/** @typedef {{kind: "text" | "note" | "warning" | "error" | "svg" | "page" | "replay" | "file", text: string, line?: number, name?: string}} Output */
 
 /** An archive is loaded only if the code matches its pattern. */
 const NEEDS = { drawing: /viz/, algebra: /derive|sympy|mpmath/, progress: /fit|tqdm/ };
+
+/** @type {{name: string, title: string, code: string}[]} */
+const LESSONS = pageData().lessons;
 
 const { python, main } = frame("Scratchpad");
 /** @type {ReturnType<typeof import("./editor.js").makeEditor> | undefined} */
 let editor;
 let isRunning = false;
+/** @type {Promise<void> | undefined} the latest run */
+let latestRun;
 let isReplacing = false; // whether the page is changing the text, and not the student
 const drafts = new Drafts();
 
-const linkedCode = () => new URLSearchParams(location.hash.slice(1)).get("code");
+const linked = () => new URLSearchParams(location.hash.slice(1));
+const linkedLesson = () => LESSONS.find(({ name }) => name === linked().get("lesson"));
+const linkedCode = () => linked().get("code") ?? linkedLesson()?.code;
 const run = button("Run", { id: "run-code", class: "primary", title: "Ctrl+Enter" }, () => start(false));
 const step = button("Step", { id: "step-code", title: "Run it, and replay it step by step" }, () => start(true));
 const edit = button("← Edit the code", { id: "edit-code", hidden: true }, () => showReplay(null));
@@ -73,6 +82,8 @@ function showReplay(page) {
 
 function listExamples() {
   const examples = Object.entries(EXAMPLES).map(([name, value]) => html("option", { value }, name));
+  const lessons = LESSONS.map(({ title, code }) => html("option", { value: code }, title));
+  const course = html("optgroup", { label: "The course" }, ...lessons);
   const own = drafts.others().map((value) => {
     const lines = value.trim().split("\n");
     return html(
@@ -83,7 +94,7 @@ function listExamples() {
   });
   const kept = own.length ? [html("optgroup", { label: "What you wrote before" }, ...own)] : [];
   const chosen = menu.value;
-  fill(menu, html("option", { value: "" }, "Examples…"), ...examples, ...kept);
+  fill(menu, html("option", { value: "" }, "Examples…"), ...examples, course, ...kept);
   menu.value = chosen; // so that an arrow key goes on from here
   if (!menu.value) menu.selectedIndex = 0;
 }
@@ -102,12 +113,29 @@ function replaceWith(text) {
 }
 
 function takeTheLink() {
-  const text = linkedCode();
-  if (text === null || !editor) return;
-  menu.value = "";
-  replaceWith(text);
-  notice.hidden = false;
-  store("linked", editor.text());
+  const text = linked().get("code");
+  if (!editor) return;
+  if (text !== null) {
+    menu.value = "";
+    replaceWith(text);
+    notice.hidden = false;
+    store("linked", editor.text());
+  } else if (linked().has("lesson")) {
+    startTheLinkedLesson();
+  }
+}
+
+async function startTheLinkedLesson() {
+  if (isRunning) python.stop("Stopped.");
+  await latestRun;
+  const lesson = linkedLesson();
+  if (!lesson) {
+    const words = `The course has no lesson called "${linked().get("lesson")}". Choose one from the menu.`;
+    return fill(output, html("p", { class: "wrong", role: "alert" }, words));
+  }
+  menu.value = lesson.code;
+  replaceWith(lesson.code);
+  start(linked().has("step"));
 }
 
 function edited() {
@@ -149,8 +177,14 @@ function show({ kind, text, line = 0, name = "" }) {
 /** @param {boolean} isStepped */
 async function start(isStepped) {
   await editorIsLoaded;
-  if (isRunning || !editor) return;
-  const text = editor.text();
+  if (editor && !isRunning) latestRun = runToTheEnd(editor.text(), isStepped);
+}
+
+/**
+ * @param {string} text
+ * @param {boolean} isStepped
+ */
+async function runToTheEnd(text, isStepped) {
   /** @param {boolean} isNow */
   const running = (isNow) => {
     isRunning = isNow;
@@ -160,7 +194,7 @@ async function start(isStepped) {
   };
   running(true);
   notice.hidden = true;
-  editor.markError(0);
+  editor?.markError(0);
   fill(output);
   showReplay(null);
   say(status, "Running…");
@@ -196,7 +230,8 @@ const editorIsLoaded = import(new URL(path, location.href).href).then(
     const kept = recall("text");
     editor = makeEditor(code, kept ?? Object.values(EXAMPLES)[0], { edited, run: () => start(false) });
     const isFromALink = kept !== null && kept === recall("linked");
-    if (kept && !isFromALink && !Object.values(EXAMPLES).includes(kept)) drafts.adopt(kept);
+    const ours = [...Object.values(EXAMPLES), ...LESSONS.map((lesson) => lesson.code)];
+    if (kept && !isFromALink && !ours.includes(kept)) drafts.adopt(kept);
     notice.hidden = !isFromALink;
     listExamples();
     takeTheLink();

@@ -21,13 +21,15 @@ from typing import Any
 from ..diagram.drawing import Diagram
 from ..page.page import Page
 from ..replay import Recorder, page_of
+from .stand_ins import NoPlot, standing_in
 
 FILE = "<scratchpad>"
 _MOST_CHARACTERS, _MOST_PICTURES, _MOST_FILES, _MOST_BYTES = 100_000, 40, 40, 20_000_000
 # Advice for a beginner, for each error whose message matches the pattern.
 _ADVICE = {
     r"^(Import|ModuleNotFound)Error": "The scratchpad has cleargrad, NumPy, SymPy and most of Python's own library. "
-    "For anything else, such as matplotlib's plots, install cleargrad on a computer.",
+    "For anything else, such as SciPy or pandas, install cleargrad on a computer.",
+    r"\bNoPlot\b": "The scratchpad has no matplotlib, so what a plotting call returns cannot be used here.",
     r"name '(Value|nn|viz)' is not defined": r"Import it first: from cleargrad import \1",
     r"name 'cg' is not defined": "Import it first: import cleargrad as cg",
     r"name 'np' is not defined": "Import it first: import numpy as np",
@@ -41,6 +43,13 @@ class _Output:
 
     def __init__(self, send: Callable[..., object]) -> None:
         self.send, self._characters_left, self._pictures_left = send, _MOST_CHARACTERS, _MOST_PICTURES
+        self.notes: dict[str, None] = {}  # what the run has left out, as an ordered set
+
+    def note(self, sentence: str) -> None:
+        """Say that something is left out, unless that has been said."""
+        if sentence not in self.notes:
+            self.notes[sentence] = None
+            self.write("note", f"{sentence}\n")
 
     def write(self, kind: str, text: str) -> None:
         if self._characters_left > 0:
@@ -55,7 +64,7 @@ class _Output:
         if all(isinstance(picture, Diagram | Page) for picture in pictures):
             for picture in pictures:
                 self._draw(picture)
-        elif is_last and thing is not None:
+        elif is_last and thing is not None and not isinstance(thing, NoPlot):
             self.write("text", f"{thing!r}\n")
 
     def _draw(self, picture: Diagram | Page) -> None:
@@ -149,6 +158,7 @@ def run(code: str, send: Callable[..., object], is_stepped: bool = False) -> str
             redirect_stdout(_Stream(output, "text")),
             redirect_stderr(_Stream(output, "warning")),
             warnings.catch_warnings(),
+            standing_in(output.note),
         ):
             warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # tqdm wants a thread, but does without
             execute(compile(_with_calls_to_show(ast.parse(code, FILE)), FILE, "exec"), names)
@@ -159,5 +169,6 @@ def run(code: str, send: Callable[..., object], is_stepped: bool = False) -> str
     finally:
         output.offer(sorted(path for path, _ in _files(folder) - before))
         if recorder and recorder.log.entries:
+            recorder.notes |= output.notes
             send(kind="replay", text=page_of(recorder).html)
     return f"Finished in {time.perf_counter() - started:.2f} s."

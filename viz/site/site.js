@@ -3,7 +3,14 @@
 import { button, copy, html } from "../page/dom.js";
 import { Python } from "./python.js";
 
-const PAGES = { "./": "Playground", "derivatives.html": "Derivatives", "scratchpad.html": "Scratchpad" };
+// docs/sphinx/conf.py puts the same links above each page of the manual.
+const PAGES = {
+  "./": "Playground",
+  "derivatives.html": "Derivatives",
+  "scratchpad.html": "Scratchpad",
+  "manual/course/index.html": "Course",
+  "manual/index.html": "Manual",
+};
 
 /** For a field that takes mathematics, which a phone must not correct. */
 export const TYPING = { autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false" };

@@ -1,11 +1,15 @@
+import contextlib
+import io
 import os
 import re
+import runpy
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from urllib.parse import unquote, urlencode
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from playwright.sync_api import Locator, expect
@@ -13,8 +17,11 @@ from playwright.sync_api import Locator, expect
 import cleargrad as cg
 from cleargrad import nn, viz
 from cleargrad.viz.site import build
+from cleargrad.viz.site.stand_ins import NO_PLOTS
 
 expect.set_options(timeout=60_000)
+
+LESSONS = sorted(build.CHECKOUT.glob("demos/*.py"))
 
 
 class Host(SimpleHTTPRequestHandler):
@@ -32,7 +39,7 @@ class Host(SimpleHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    if not (build.DOWNLOADS.is_dir() or os.environ.get("CI")):
+    if not ((build.DOWNLOADS.is_dir() and build.MANUAL.is_dir()) or os.environ.get("CI")):
         pytest.skip("`make site` has not been run")
     folder = tmp_path_factory.mktemp("host")
     build.build(folder / "a class" / "site")
@@ -396,3 +403,106 @@ def test_the_step_button_replays_the_code_and_edit_comes_back(visit):
     expect(replay.locator("#variables tbody tr").first.locator("th, td")).to_have_text(["w", "3", "6"])
     tab.click("#edit-code")
     expect(tab.locator("#code")).to_be_visible()
+
+
+@pytest.fixture(scope="module")
+def scratchpad(browser, site):
+    """One tab for all the lessons, since Python takes longer to start than most of them take to run."""
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    yield context.new_page()
+    context.close()
+
+
+def words_and_numbers(text):
+    """What a lesson prints, apart from how long it took."""
+    pieces = re.split(r"(-?\d+\.?\d*(?:e[-+]\d+)?)", re.sub(r"in [\d.]+ s\b", "", text).strip())
+    return [" ".join(words.split()) for words in pieces[::2]], list(map(float, pieces[1::2]))
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_a_lesson_prints_what_it_does_when_installed_by_run_and_by_step(
+    scratchpad, site, lesson, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(str(lesson), run_name="__main__")
+    plt.close("all")
+    words, numbers = words_and_numbers(printed.getvalue())
+    tab, code = scratchpad, lesson.read_text(encoding="utf-8")
+
+    def check_the_output():
+        expect(tab.locator("#status")).to_have_text(re.compile("Finished|error|did not"), timeout=240_000)
+        assert tab.locator("#output :is(.error, .warning)").all_text_contents() == []
+        shown = words_and_numbers("".join(tab.locator("#output pre.text").all_text_contents()))
+        assert shown == (words, pytest.approx(numbers, rel=1e-3, abs=1e-9))
+        notes = "".join(tab.locator("#output .note").all_text_contents())
+        assert notes.count(NO_PLOTS) == ("plt." in code)
+        assert tab.locator("#output img").count() >= len(re.findall(r"viz\.(draw|frames)\(", code))
+
+    tab.goto(f"{site}scratchpad.html#lesson={lesson.stem}")
+    expect(tab.locator("#examples")).to_have_value(code)
+    check_the_output()
+    tab.click("#step-code")
+    expect(tab.locator("#replay iframe")).to_be_visible(timeout=240_000)
+    check_the_output()
+    replay = tab.frame_locator("#replay iframe")
+    replay.locator("#last").click()
+    expect(replay.locator("body")).to_contain_text("The script has finished")
+
+
+def test_a_student_goes_from_the_playground_to_a_lessons_replay_and_keeps_their_own_code(visit):
+    tab = visit("scratchpad.html")
+    type_in(tab, "mine = 1")
+    tab.get_by_role("link", name="Course").click()
+    tab.locator(".sphx-glr-thumbcontainer", has_text="Backpropagation").first.click()
+    expect(tab.locator("article")).to_contain_text("by backward: ∂L/∂a = -35")
+    with tab.expect_download() as download:
+        tab.get_by_role("link", name="Notebook").click()
+    assert download.value.suggested_filename == "07_backpropagation.ipynb"
+    tab.get_by_role("link", name="Open the step-through page").click()
+    expect(tab.locator(".stepthrough")).to_be_visible()
+    tab.go_back()
+    tab.get_by_role("link", name="Step through it").click()
+    expect(tab.frame_locator("#replay iframe").locator("body")).to_contain_text("a is used twice")
+    tab.click("#edit-code")
+    tab.select_option("#examples", label="mine = 1")
+    expect(tab.locator(".cm-content")).to_have_text("mine = 1")
+
+
+def test_only_the_sites_own_lessons_start_without_a_press(visit):
+    tab = visit("scratchpad.html#lesson=07_backpropagation&step&" + urlencode({"code": "print(6 * 7)"}))
+    expect(tab.locator("#from-a-link")).to_be_visible()
+    expect(tab.locator("#loading")).to_be_hidden()
+    expect(tab.locator("#status")).to_be_empty()
+    tab.goto(tab.url.partition("#")[0] + "#lesson=<img src=x>")
+    expect(tab.locator("#output")).to_contain_text('no lesson called "<img src=x>"')
+    expect(tab.locator("#status")).to_be_empty()
+
+    type_in(tab, "while True: pass")
+    tab.click("#run-code")
+    tab.goto(tab.url.partition("#")[0] + "#lesson=07_backpropagation")
+    expect(tab.locator("#output")).to_contain_text("by backward")
+
+
+@pytest.mark.parametrize("words, page", [("softmax", "course/15_softmax"), ("gradcheck", "api/cleargrad")])
+def test_search_leads_to_a_page(visit, words, page):
+    tab = visit("manual/docs/faq.html")
+    tab.locator("input.sidebar-search").fill(words)
+    tab.keyboard.press("Enter")
+    tab.locator(f"#search-results a[href^='{page}.html']").first.click()
+    expect(tab.locator("article")).to_contain_text(words)
+
+
+def test_on_a_phone_each_page_fits_has_its_pictures_and_links_to_the_others(visit, site):
+    """`visit` also checks that none of them asks another host for anything."""
+    manual = [f"manual/{path.relative_to(build.MANUAL).as_posix()}" for path in build.MANUAL.rglob("*.html")]
+    tab = visit("manual/")
+    tab.set_viewport_size({"width": 390, "height": 800})
+    ends = "", "derivatives.html", "scratchpad.html", "manual/course/index.html", "manual/index.html"
+    for page in [*(page for page in manual if "/saved/" not in page), *ends[:3]]:
+        tab.goto(site + page)
+        links = tab.locator("nav").first.locator("a:visible")
+        assert links.evaluate_all("links => links.map(link => link.href)") == [site + end for end in ends], page
+        assert links.last.evaluate("link => link.getBoundingClientRect().right") <= 390, page
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 390, page
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), page
