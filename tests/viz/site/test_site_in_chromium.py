@@ -450,7 +450,7 @@ def test_a_lesson_prints_what_it_does_when_installed_by_run_and_by_step(
     expect(replay.locator("body")).to_contain_text("The script has finished")
 
 
-def test_a_student_goes_from_the_playground_to_a_lessons_replay_and_keeps_their_own_code(visit):
+def test_a_student_goes_through_the_course_to_a_lessons_replay_and_keeps_their_own_code(visit):
     tab = visit("scratchpad.html")
     type_in(tab, "mine = 1")
     tab.get_by_role("link", name="Course").click()
