@@ -4,6 +4,8 @@
 
 1. Fold     folding.py     The nodes are gathered into groups, one for each box. neurons.py, rows.py and names.py
                            each hold a way to do that. levels.py tries them until legibility.py accepts one.
+                           spelling_out.py adds weights to neurons, formulas.py writes what a box of several ops
+                           computes, and loops.py finds what a variable held in the earlier turns of a loop.
 2. Label    labelling.py   Each box and arrow gets its text. The result is a `Picture`, defined in picture.py.
 3. Style    dot.py         The picture gets colours, fonts and line widths, and is written in Graphviz's language.
 4. Render   render.py      Graphviz lays it out, as SVG, PNG or PDF.

@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import colors
 from .options import Options
-from .picture import Arrow, Box, HeatMap, Picture, printable, text_width
+from .picture import MARGINS, Arrow, Box, HeatMap, Picture, printable, text_width
 
 FONT = "Helvetica,Arial,sans-serif"
 Digraph = Any  # the class in the graphviz package, which is not imported until it is needed
@@ -26,7 +26,7 @@ def to_dot(picture: Picture, direction: str, options: Options, series: Sequence[
     graph = graph_for(picture, direction)
     names = {box: f"n{index}" for index, box in enumerate(picture.boxes)}
     for index, box in enumerate(picture.boxes):
-        width = max((other.boxes[index].width() for other in series), default=0)
+        width = max((other.boxes[index].width() - MARGINS for other in series), default=0)
         graph.node(names[box], _box_label(box, width), **_box_style(box))
     for index, (title, boxes) in enumerate(picture.frames):
         with graph.subgraph(name=f"cluster{index}") as cluster:
@@ -47,7 +47,7 @@ def new_graph(direction: str, **attributes: str) -> Digraph:
     # The two limits cap the search for a better layout, which on tangled graphs could take minutes.
     graph = {"rankdir": direction, "fontname": FONT, "fontsize": "13", "pad": "0.15", "nslimit": "20", "mclimit": "0.5"}
     return graphviz.Digraph(
-        graph_attr=graph | {"nodesep": "0.25", "ranksep": "0.35"} | attributes,
+        graph_attr=graph | {"nodesep": "0.25", "ranksep": "0.35", "margin": "0"} | attributes,
         node_attr={"fontname": FONT, "fontsize": "13", "shape": "box", "style": "rounded,filled", "margin": "0.1,0.05"},
         edge_attr={"fontname": FONT, "fontsize": "12", "arrowsize": "0.7"},
     )
@@ -70,6 +70,12 @@ def side_to_side(direction: str) -> dict[str, str]:
     """The attributes that make an arrow leave and arrive at the middle of a side, as compass points."""
     tail, head = {"LR": ("e", "w"), "RL": ("w", "e"), "TB": ("s", "n"), "BT": ("n", "s")}[direction]
     return {"tailport": tail, "headport": head}
+
+
+def label_on_a_line(line: str) -> str:
+    """A small label that covers the line that it lies on."""
+    cell = f'<TD><FONT POINT-SIZE="11">{text(line)}</FONT></TD>'
+    return "<" + _table([cell], 'BORDER="0" CELLSPACING="0" CELLPADDING="0" BGCOLOR="white"') + ">"
 
 
 def with_caption(graph: Digraph, title: str, caption: Sequence[str], width: float = 0, verdict: str = "") -> str:
@@ -172,7 +178,7 @@ def _arrow_attributes(arrow: Arrow, largest_weight: float, versions: Sequence[Ar
     if arrow.label:
         lines = [text(arrow.label, ink)]
         if any(version.sent_back for version in [arrow, *versions]):
-            lines.append(text(arrow.sent_back, colors.GRADIENT))
+            lines.insert(0, text(arrow.sent_back, colors.GRADIENT, is_bold=True))
         width = max((text_width(line) for each in versions for line in (each.label, each.sent_back)), default=0)
         attributes.update(label=label(*lines, width=width))
     return attributes

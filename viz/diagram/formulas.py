@@ -21,7 +21,7 @@ from ...engine.ops.sums import DOT, NORM, SUM
 
 Named = tuple[str, np.ndarray]  # a name and an array of Values, which has no axes if it is a single Value
 
-_MOST_PARTS = 150  # that are looked at for one formula
+_MOST_PARTS = 100  # that are looked at for one formula
 _LONGEST_FORMULA = 160
 _MOST_LISTED = 4
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly a text holds together, which decides where brackets go
@@ -99,12 +99,16 @@ class Formulas:
         while subscripts and subscripts[-1] == ":":
             subscripts.pop()
         text = f"{name}[{', '.join(subscripts)}]" if subscripts else name
-        part, wanted = identities(whole[tuple(slice(*span) for span in spans)]).squeeze(), identities(values).squeeze()
-        if np.array_equal(part, wanted):
-            return text
-        if np.array_equal(part.T, wanted):
-            return f"{text}.T"
-        return f"{text}.reshape({str(wanted.shape).strip('(,)')})" if np.array_equal(part.flat, wanted.flat) else ""
+        part, wanted = identities(whole[tuple(slice(*span) for span in spans)]), identities(values)
+        is_kept = [":" in subscript for subscript in subscripts] + [True] * whole.ndim
+        part = part.reshape([length for length, keeps in zip(part.shape, is_kept) if keeps])
+        for suffix, turned in ("", part), (".T", part.T):
+            if np.array_equal(turned, wanted):
+                return text + suffix
+        for suffix, turned in ("", part), (".T", part.T):
+            if np.array_equal(turned.ravel(), wanted.ravel()):
+                return text + suffix + reshaping(turned.shape, wanted.shape)
+        return ""
 
     def _listed(self, values: np.ndarray) -> str:
         """Row by row, or entry by entry. Whole vectors that were joined into one are starred, as in `[*x, *h]`."""
@@ -117,6 +121,9 @@ class Formulas:
             if whole.ndim == 1 and np.array_equal(identities(whole), identities(values[start : start + whole.size])):
                 texts.append(f"*{self._part_of_a_named_array(whole)}")
                 start += whole.size
+            elif self._name_leaves and values.ndim == 1 and (count := _leading_constants(values[start:])) > 1:
+                texts.append(f"*{self._name_leaves(values[start : start + count])}")
+                start += count
             else:
                 texts.append(self._written(values[start, ...]).text)
                 start += 1
@@ -130,11 +137,7 @@ class Formulas:
         distinct = _without_repeats(values, range(values.ndim))
         while distinct.ndim and len(distinct) == 1:
             distinct = distinct[0, ...]
-        _, whole, _ = self._place_of.get(distinct.flat[0], _NOWHERE)
-        if distinct.shape in (values.shape[values.ndim - distinct.ndim :], whole.shape):
-            return self._written(distinct)
-        axes = ", ".join(":" if length > 1 else "None" for length in distinct.shape)
-        return _Text(f"{self._written(distinct.squeeze()).within(_ATOM)}[{axes}]")
+        return self._written(distinct)
 
     def _computed(self, values: np.ndarray) -> _Text:
         """The op that all these nodes have, applied to the arrays of their operands."""
@@ -142,13 +145,15 @@ class Formulas:
         if op is None or not _are_alike(values):
             raise _NoFormulaError
         operands = _operands_of(values)
+        if _without_repeats(operands, range(values.ndim)).shape != operands.shape:
+            raise _NoFormulaError  # some entries are computed twice, which no formula would show
         if op is DOT:
             return self._matrix_product(*np.split(operands, 2, axis=-1))
         if op is rules.ADD:
             return self._chain_of_additions(values)
         if op in (SOFTMAX, CROSS_ENTROPY):
             return self._of_logits(op, operands[..., :-1], operands[..., -1])
-        if op in (SUM, NORM, LOGSUMEXP) or (op.name in ("max", "min") and operands.shape[-1] > 2):
+        if op in (SUM, NORM, LOGSUMEXP) or (op.name in ("max", "min") and operands.shape[-1] != 2):
             return self._reduction(op.name, operands)
         if op is rules.DIVIDE and self._is_a_mean(operands[..., 0], operands[..., 1]):
             return self._reduction("mean", _operands_of(operands[..., 0]))
@@ -168,10 +173,14 @@ class Formulas:
         if len(left_axes) > 1 or len(right_axes) > 1 or (left_axes and left_axes == right_axes):
             products = _applied(rules.MULTIPLY, [self._written(left), self._written(right)])
             return _Text(f"sum({products.text}, axis={len(axes)})")
-        if right_axes and left_axes > right_axes:
+        shape = np.broadcast_shapes(left.shape, right.shape)[:-1]
+        if len(shape) > 2:
+            raise _NoFormulaError
+        if len(shape) == 2 and (left_axes == [1] or right_axes == [0]):
             left, right = right, left
         left, right = (side.reshape(-1, side.shape[-1]) for side in (left, right))
-        left, right = (side[0] if len(side) == 1 else side for side in (left, right))
+        if len(shape) < 2:
+            left, right = (side[0] if len(side) == 1 else side for side in (left, right))
         return _Text(f"{self._written(left).within(_POWER)} @ {self._written(right.T).within(_POWER)}", _PRODUCT)
 
     def _chain_of_additions(self, values: np.ndarray) -> _Text:
@@ -199,6 +208,10 @@ class Formulas:
             return _Text(probability) if op is SOFTMAX else _Text(f"−log({probability})", _SUM)
         if op is CROSS_ENTROPY:
             return _Text(f"cross_entropy({self._written(logits).text}, {self._broadcast(classes).text})")
+        if classes.ndim == 1 and len(_without_repeats(logits, [0])) > 1:  # one probability from each row
+            rows_and_classes = ":" if len(_without_repeats(classes, [0])) == 1 else f"range({len(classes)})"
+            rows_and_classes += f", {self._broadcast(classes).text}"
+            return _Text(f"softmax({self._written(logits).text})[{rows_and_classes}]")
         rows, count = _without_repeats(logits, [logits.ndim - 2]), logits.shape[-1]
         if rows.shape[-2] > 1 or classes.shape[-1] != count or np.any(identities(classes) != np.arange(count)):
             raise _NoFormulaError
@@ -208,10 +221,12 @@ class Formulas:
         """An op such as sum, along the last axis of `terms`."""
         if terms.size == terms.shape[-1]:
             return _Text(f"{name}({self._written(terms.reshape(self._shape_before_flattening(terms.ravel()))).text})")
-        text = self._written(terms).text
+        shape = terms.shape[:-1]
+        terms = terms.reshape(*(length for length in shape if length > 1), -1)
+        text, axis = self._written(terms).text, terms.ndim - 1
         if terms.ndim == 2 and text.endswith(".T") and text.removesuffix(".T").isidentifier():
-            return _Text(f"{name}({text.removesuffix('.T')}, axis=0)")
-        return _Text(f"{name}({text}, axis={terms.ndim - 1})")
+            text, axis = text.removesuffix(".T"), 0
+        return _Text(f"{name}({text}, axis={axis}){reshaping(terms.shape[:-1], shape)}")
 
     def _shape_before_flattening(self, values: np.ndarray) -> tuple[int, ...]:
         """The sum of a matrix keeps no trace of its rows, so they are looked for in what the matrix was made from."""
@@ -235,6 +250,21 @@ def identities(values: np.ndarray) -> np.ndarray:
     """What tells nodes apart. Each use of a plain number makes a new constant, so those go by their number."""
     found = [value.data if value.is_constant else str(value.serial) for value in values.flat]
     return np.array(found, object).reshape(values.shape)
+
+
+def reshaping(old: tuple[int, ...], new: tuple[int, ...]) -> str:
+    """What to write after an array to change its shape, such as `[:, None]`."""
+    if old == new:
+        return ""
+    if old == tuple(length for length in new if length > 1):
+        return f"[{', '.join(':' if length > 1 else 'None' for length in new)}]" if old else ""
+    if new == tuple(length for length in old if length > 1):
+        return f"[{', '.join(':' if length > 1 else '0' for length in old)}]"
+    return f".reshape({', '.join(map(str, new))})"
+
+
+def _leading_constants(values: np.ndarray) -> int:
+    return len(list(takewhile(lambda value: value.is_constant, values)))
 
 
 def _are_alike(values: np.ndarray) -> bool:

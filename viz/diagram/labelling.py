@@ -9,7 +9,8 @@ a 4 gets a note that `zero_grad` was missed.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -22,11 +23,12 @@ from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
 from ...engine.value import Value
 from .folding import Folding, Group, counted, single
 from .options import Options
-from .picture import BLANK, NOT_YET, Arrow, Box, HeatMap, Picture, printable
+from .picture import BLANK, NOT_YET, Arrow, Box, Edge, HeatMap, Picture, printable
 
 _MOST_NUMBERS = 4  # a box with more gives only their range
 _MOST_WEIGHT_LABELS = 12
 _LONGEST_TITLE = 250
+_MOST_NODES_CHECKED = 6000  # for gradients that are left over
 _MOST_ROWS, _MOST_COLUMNS = 10, 16  # of a heat map
 
 
@@ -126,8 +128,9 @@ class Labeller:
                 arrow.label = " " if self._is_forward else self._local_derivative_text(arrow)
                 if arrow.is_current and self.step and not is_cut and self.options.hidden <= {"values"}:
                     local, words = self._local_derivatives(node)[position], self.words
-                    product = f"{words.number(node.grad)} × {words.factor(local)} = {words.number(node.grad * local)}"
-                    arrow.sent_back = f"sends back {product}"
+                    arrow.sent_back = (
+                        f"{words.number(node.grad)} × {words.factor(local)} = {words.number(node.grad * local)}"
+                    )
         shows_cuts = not self.options.hidden and not self._is_forward  # on a worksheet they would give the answer away
         arrow.is_off = arrow.target.is_off or (is_cut and shows_cuts)
 
@@ -167,7 +170,11 @@ class Labeller:
         if self.step:
             return self._awaits_a_step(box.group.shown)
         # If it is 0 where something else is due, then someone is stepping by hand, or has zeroed it.
-        return any(arrow.target.is_pending for arrow in box.outgoing) or (len(shown) == 1 and self._is_not_as_due(box))
+        if any(arrow.target.is_pending for arrow in box.outgoing):
+            return True
+        return len(shown) == 1 and self._is_not_as_due(
+            shown[0], (edge for arrow in box.outgoing for edge in arrow.edges)
+        )
 
     @cached_property
     def _first_user_serials(self) -> dict[Value, int]:
@@ -177,15 +184,14 @@ class Labeller:
         """Whether a step after the one that is shown may add to their gradients. Steps go from new nodes to old."""
         return any(self._first_user_serials.get(node, math.inf) < self._current_serial for node in nodes)
 
-    def _due(self, box: Box) -> list[float]:
-        """What the chain rule sends back to the box along each edge of its arrows."""
-        edges = [(node, position) for arrow in box.outgoing for node, position in arrow.edges if node.grad]
-        factors = [(node.grad, self._local_derivatives(node)[position]) for node, position in edges]
+    def _due(self, edges: Iterable[Edge]) -> list[float]:
+        """What the chain rule sends back along each of these edges."""
+        factors = [(node.grad, self._local_derivatives(node)[position]) for node, position in edges if node.grad]
         return [gradient * local for gradient, local in factors if local]
 
-    def _is_not_as_due(self, box: Box) -> bool:
-        due = self._due(box)
-        return abs(sum(due) - box.group.shown[0].grad) > 1e-12 * sum(map(abs, due))
+    def _is_not_as_due(self, value: Value, edges: Iterable[Edge]) -> bool:
+        due = self._due(edges)
+        return abs(sum(due) - value.grad) > 1e-12 * sum(map(abs, due))
 
     # ---- Boxes ----
 
@@ -212,22 +218,20 @@ class Labeller:
         elif box.is_pending:
             no_gradients = NOT_YET
 
-        box.table = [
-            (
-                printable(f"{name} = {words.number(words.data(value))}"),
-                printable(use),
-                printable(f"{self._derivative_by(name)} = {self._parameter_gradient(value, no_gradients)}"),
-            )
-            for name, value, use in group.parameters
-        ]
+        # An empty map or column of gradients is only in the way, unless it keeps the layout of frames the same.
+        has_room_for_gradients = no_gradients != NOT_YET or self.step or self._is_forward
+        for name, value, use in group.parameters:
+            row = [f"{name} = {words.number(words.data(value))}", use]
+            if has_room_for_gradients or self._has_begun:
+                row.append(f"{self._derivative_by(name)} = {self._parameter_gradient(value, no_gradients)}")
+            box.table.append(list(map(printable, row)))
         if group.kind in ("value", "expression") and (aside := words.aside(shown[0])):
             aside = printable(aside)
             box.aside = f"{aside.partition(' = ')[0]} = {no_numbers}" if no_numbers else aside
         numbers, gradients = list(map(words.data, shown)), [node.grad for node in shown]
         if group.shape:
             box.maps = [self._heat_map("values", numbers, group.shape, no_numbers)]
-            # Before any backward pass an empty map is only in the way, unless it keeps the layout of frames the same.
-            if has_gradient and (no_gradients != NOT_YET or self.step or self._is_forward):
+            if has_gradient and has_room_for_gradients:
                 box.maps.append(self._heat_map(self._gradient_name(group), gradients, group.shape, no_gradients))
             return
         box.number = no_numbers or self._summary(numbers)
@@ -336,15 +340,24 @@ class Labeller:
         return f"The forward pass's numbers are shown. Changed since: {_listed(names)}." if names else ""
 
     def _note_on_left_over_gradients(self, boxes: list[Box]) -> str:
-        """Which parameters have another gradient than is due. That can be told only if every op is in the picture."""
+        """Which of the parameters that are shown have another gradient than is due."""
         words = self.words
-        has_every_op = self.folding.is_whole and all(box.group.kind == "value" for box in boxes)
-        if not (has_every_op and self._shows_gradients and len(words.outputs) == 1 and words.result.grad == 1):
+        is_after_a_pass = len(words.outputs) == 1 and words.result.grad == 1 and not self.step
+        is_checked = self.folding.is_whole and self._shows_gradients and len(words.nodes) <= _MOST_NODES_CHECKED
+        if not (is_after_a_pass and is_checked):
             return ""
+        parameters = [value for box in boxes if box.role == "parameter" for value in box.group.shown]
+        parameters += [parameter.value for box in boxes for parameter in box.group.parameters]
+        uses = defaultdict(list)
+        for node in words.nodes:
+            for position, operand in enumerate(node.operands):
+                uses[operand].append((node, position))
         due_at = {
-            box.group.shown[0]: sum(self._due(box))
-            for box in boxes
-            if box.role == "parameter" and self._is_complete(box) and self._is_not_as_due(box)
+            leaf: sum(self._due(uses[leaf]))
+            for leaf in parameters
+            # A use that has no gradient may still be waiting for it, if someone is stepping by hand.
+            if leaf.grad and uses[leaf] and all(node.grad for node, _ in uses[leaf])
+            if self._is_not_as_due(leaf, uses[leaf])
         }
         if not due_at:
             return ""
@@ -355,12 +368,6 @@ class Labeller:
             return f"Not from this pass alone (was zero_grad missed?): {names}."
         return f"Not what its arrows bring, so set by hand or left from another pass: {names}."
 
-    def _is_complete(self, box: Box) -> bool:
-        """Whether the box has arrows, and all of them have surely sent their gradient back."""
-        if box.is_pending or not box.outgoing or (self.step and self._awaits_a_step(box.group.shown)):
-            return False
-        return all(node.grad for arrow in box.outgoing for node, _ in arrow.edges)
-
     def _legend(self, picture: Picture) -> Iterator[str]:
         """A sentence for each convention that the picture uses."""
         if any(box.gradient.endswith(NOT_YET) for box in picture.boxes) and not self.step and not self._is_forward:
@@ -369,6 +376,8 @@ class Labeller:
             yield "The gradients are those that the backward passes so far have left."
         if any(arrow.label and arrow.weight is None for arrow in picture.arrows):
             yield "A derivative on an arrow is a local derivative, and one in a box is a gradient."
+            if self.step and self.options.hidden <= {"values"}:
+                yield "A step sends back the gradient of its box times the local derivative."
         if any(box.maps for box in picture.boxes):
             yield "In each map, blue is positive, orange negative, and darker is larger."
         if any(arrow.weight is not None for arrow in picture.arrows):

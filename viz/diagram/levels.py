@@ -127,12 +127,16 @@ class FoldedGraph:
         if not self._is_searchable:
             return None
         if level == "names":
-            return fold_names(words)
+            return self._by_names
         if level == "rows":
             return fold_rows(words, self._neurons) if len(words.outputs) == 1 else None
         if not self._neurons:
             return None
         return spelled_out(fold_neurons(words, self._neurons, as_layers=level == "layers"), words, self._neurons)
+
+    @cached_property
+    def _by_names(self) -> Folding | None:
+        return fold_names(self.words)
 
     @cached_property
     def _is_searchable(self) -> bool:

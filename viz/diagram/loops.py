@@ -11,6 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...engine.core.graph import serial_of
+from ...engine.ops.logits import SOFTMAX
+from ...engine.ops.sums import DOT
 from ...engine.value import Value
 from .picture import Edge
 
@@ -21,6 +23,7 @@ class Loops:
     """The loops that built one graph, whose nodes are given in forward order."""
 
     def __init__(self, nodes: Sequence[Value]) -> None:
+        self._nodes = nodes
         self._uses: defaultdict[Value, list[Edge]] = defaultdict(list)  # oldest first
         for node in nodes:
             for position, operand in enumerate(node.operands):
@@ -30,9 +33,10 @@ class Loops:
     def turns_of(self, values: np.ndarray) -> np.ndarray | None:
         """An array with a row for each turn, of which `values` is the last. None if no loop seems to have made it."""
         columns: list[list[Value]] = []
+        fewest = 2 if values.size > 1 else 3  # two single values are often alike by chance
         for value in values.flat:
             turns = self._turns_of_node(value) if value.op else self._turns_of_operand(value)
-            if len(set(turns)) < 2 or turns[-1] is not value or (columns and len(turns) != len(columns[0])):
+            if len(set(turns)) < fewest or turns[-1] is not value or (columns and len(turns) != len(columns[0])):
                 return None
             if any(turn.op is not value.op or turn.is_constant for turn in turns):
                 return None
@@ -41,6 +45,17 @@ class Loops:
             columns.append(turns)
         table = np.array(columns, object).T
         return table.reshape(-1, *values.shape) if len(set(table.flat)) == table.size else None
+
+    def last_state(self) -> np.ndarray | None:
+        """The last turn of the newest computed vector that a dot has used. It may be the state of a recurrence."""
+        for node in reversed(self._nodes):
+            if node.op is DOT:
+                half = len(node.operands) // 2
+                for vector in node.operands[:half], node.operands[half:]:
+                    if all(entry.op for entry in vector):
+                        turns = list(map(self._turns_of_node, vector))
+                        return np.array([each[-1] for each in turns], object) if all(turns) else None
+        return None
 
     def start_of(self, turns: np.ndarray) -> np.ndarray | None:
         """The leaves from which a recurrence starts. They are to the first turn what that is to the second."""
@@ -56,7 +71,7 @@ class Loops:
         """What stands in its place in each turn, as the rows of the data do."""
         if not self._uses[operand]:
             return []
-        user, position = self._uses[operand][0]
+        user, position = self._uses[operand][-1]  # an earlier use of a state may be in the turn that made it
         return [node.operands[position] for node in self._turns_of_node(user)]
 
     def _turns_of_node(self, node: Value) -> list[Value]:
@@ -82,10 +97,12 @@ class Loops:
         """The nodes that the same ops lead to from `parameter`, oldest first."""
         reached = [parameter]
         for model, position in reversed(way_back):
-            reached = [
-                user
-                for node in reached
-                for user, at in self._uses[node]
-                if at == position and user.op is model.op and len(user.operands) == len(model.operands)
-            ]
+            reached = [user for node in reached for user in self._users_like(model, node, position)]
         return sorted(reached, key=serial_of)
+
+    def _users_like(self, model: Value, operand: Value, position: int) -> list[Value]:
+        """The nodes that use `operand` as `model` uses its own."""
+        users = [user for user, at in self._uses[operand] if at == position and user.op is model.op]
+        if model.op is SOFTMAX and len(users) > 1:  # the probabilities of one row differ only in their class
+            users = [user for user in users if user.inputs[-1] == model.inputs[-1]]
+        return [user for user in users if len(user.operands) == len(model.operands)]

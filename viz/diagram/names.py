@@ -24,7 +24,7 @@ from ...engine.explain.naming import named_arrays, plain_arrays
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
 from .folding import Folding, Group, downstream_of
-from .formulas import Formulas, Named, identities
+from .formulas import Formulas, Named, identities, reshaping
 from .legibility import MOST_BOXES
 from .loops import Loops
 
@@ -54,17 +54,25 @@ def fold_names(words: Wording, most_states: int = 8) -> Folding | None:
 
     loops, notes = Loops(words.nodes), ["Each box is a value or an array that has a name."]
     boxes: list[_Contents] = []
+    state = loops.last_state()  # a function that has returned leaves no variable to name its state
+    if state is not None and taken.isdisjoint(state.flat) and "state" not in dict(chosen):
+        turns = loops.turns_of(state)
+        if turns is not None and taken.isdisjoint(turns.flat) and _is_a_recurrence(turns, words.nodes):
+            chosen.append(("state", state))
     for name, values in chosen:
-        turns = None if values.flat[0].label else loops.turns_of(values)
+        used = [value for value in values.flat if value in in_graph]
+        # Of the earlier turns of `p = softmax(z)`, the graph may have only the one entry that the loss picked.
+        is_picked_from = len(used) == 1 < values.size
+        turns = None if used[0].label else loops.turns_of(np.array(used[0], object) if is_picked_from else values)
         if turns is not None and not taken.isdisjoint(turns[:-1].flat):
             turns = None
         if turns is not None:
-            values = turns
+            name, values = f"{name}[picked]" if is_picked_from else name, turns
             taken.update(turns.flat)
         if not _is_a_recurrence(values, words.nodes):
             boxes.append(_Contents([(name, values)], is_a_step=False))
             if turns is not None:
-                notes.append("A variable that a loop sets has a row or an entry for each turn.")
+                notes.append("Where the same ops are repeated, as in a loop, their results are stacked under one name.")
             continue
         states = [
             (f"{name}[{at}]" if turns is None else name + str(at + 1).translate(_SUBSCRIPTS), values[at, ...])
@@ -152,13 +160,14 @@ class _UnnamedArrays:
 
     def name(self, values: np.ndarray) -> str:
         """What a formula is to call these leaves."""
-        wanted = identities(values).squeeze()
-        for suffix, turned in ("", wanted), (".T", wanted.T):
+        flat = values.squeeze()
+        for suffix, turned in ("", values), (".T", values.T), (reshaping(flat.shape, values.shape), flat):
+            wanted = identities(turned)
             for name, known in self.arrays.items():
-                if np.array_equal(identities(known).squeeze(), turned):
+                if np.array_equal(identities(known), wanted):
                     return name + suffix
-            if values.flat[0].is_constant and (name := self._variable_holding(turned.astype(float))):
-                self.arrays[name] = values.T if suffix else values
+            if values.flat[0].is_constant and (name := self._variable_holding(wanted.astype(float))):
+                self.arrays[name] = turned
                 return name + suffix
         stem = "leaves" if not values.flat[0].is_constant else "data" if any(wanted.flat) else "zeros"
         count = sum(name.startswith(stem) for name in self.arrays)
@@ -169,7 +178,7 @@ class _UnnamedArrays:
     def _variable_holding(self, numbers: np.ndarray) -> str:
         """The user's name for these numbers, such as `y` or `xs[2]`, or an empty string."""
         for name, held in self._variables:
-            if np.array_equal(held.squeeze(), numbers):
+            if np.array_equal(held, numbers):
                 return name
             if held.shape[1:] == numbers.shape and numbers.any():  # a row of zeros may well be chance
                 rows = np.flatnonzero((held == numbers).reshape(len(held), -1).all(axis=1))

@@ -12,14 +12,16 @@ from ...engine.explain.wording import Wording
 from ...engine.ops.registry import FUNCTIONS
 from ...nn import MLP, Dropout, Layer, LinearRegression, LogisticRegression, Module, Neuron, Sequential, Standardize
 from .. import colors
-from .dot import Digraph, label, new_graph, side_to_side, text, with_caption
+from .dot import Digraph, label, label_on_a_line, new_graph, side_to_side, text, with_caption
 from .folding import counted
 from .options import Options
 from .picture import BLANK, printable
 
 _MOST_CIRCLES = 16
 _MOST_LAYERS = 24
-_MOST_WEIGHT_LABELS = 8
+_MOST_WEIGHT_LABELS = 8  # beside lines that do not cross
+_MOST_CROSSING_SOURCES = 3  # in a column, for its crossing lines to have labels
+_GAP_FOR_LABELS = 2.8  # inches
 
 
 @dataclass
@@ -49,37 +51,50 @@ def network_dot(model: object, options: Options) -> str:
         for at, column in enumerate(columns)
     ]
     weights = [
-        (source, target, weight.data)
+        (source, target, weight.data, len(sources))
         for column, (sources, targets) in zip(columns[1:], pairwise(ids))
         for target, neuron in zip(targets, column.neurons)
         for source, weight in zip(sources, neuron.w)
     ]
-    # Lines that cross cannot be labelled.
     is_labelled = len(weights) <= _MOST_WEIGHT_LABELS and all(len(column.neurons) <= 1 for column in columns)
 
     tallest = max(map(len, ids))
-    gap = 0.7 if is_labelled else min(max(0.25 * tallest, 1.5), 18 / depth)
-    graph = new_graph(direction, splines="false", outputorder="edgesfirst", nodesep="0.15", ranksep=f"{gap:.2f}")
+    # Lines that cross can be told apart only near the neuron that they lead to, so their labels go there.
+    is_labelled_at_ends = (
+        not is_labelled and tallest <= _MOST_CROSSING_SOURCES and depth <= 5 and direction in ("LR", "RL")
+    )
+    gap, spacing = 0.7 if is_labelled else min(max(0.25 * tallest, 1.5), 18 / depth), 0.15
+    if is_labelled_at_ends:
+        gap, spacing = _GAP_FOR_LABELS, 0.25 * tallest
+    graph = new_graph(
+        direction, splines="false", outputorder="edgesfirst", nodesep=f"{spacing:.2f}", ranksep=f"{gap:.2f}"
+    )
     sides = side_to_side(direction)
+    bias_digits = min(words.precision, 4 if is_labelled or is_labelled_at_ends else 2)
     for at, column in enumerate(columns):
-        biases = ["" if is_blank else words.number(neuron.b.data, 2) for neuron in column.neurons[:most]]
+        biases = ["" if is_blank else words.number(neuron.b.data, bias_digits) for neuron in column.neurons[:most]]
         with graph.subgraph() as subgraph:
             _add_column(subgraph, column, at, dict(zip(ids[at], biases or column.names)))
         if at > 0 and not column.neurons:
             for source, target in product(ids[at - 1], ids[at]):
                 graph.edge(source, target, color=colors.FAINT, **sides)
 
-    largest = max(abs(weight) for _, _, weight in weights)
+    largest = max(abs(weight) for _, _, weight, _ in weights)
     thinning = max(tallest / 6, 1)  # a crowd of thick lines would be one blot
-    for source, target, weight in weights:
+    for source, target, weight, source_count in weights:
         color, thickness = (colors.MUTED, 1.0) if is_blank else colors.of_weight(weight, largest)
         number = BLANK if is_blank else words.number(weight)
         style = {"color": color, "penwidth": f"{thickness / thinning:.2f}", "arrowhead": "none"}
+        if is_labelled_at_ends:  # at this distance, in tens of points, the labels of a column are evenly spread
+            distance = f"{7.2 * gap / (source_count + 0.6):.1f}"
+            style.update(headlabel=label_on_a_line(number), labelangle="0", labeldistance=distance)
         graph.edge(source, target, label(text(number)) if is_labelled else None, **style, **sides)
     caption = [
         "Blue weights are positive and orange ones negative.",
         f"The thickest has size {words.number(largest)}. Circles show biases.",
     ]
+    if is_labelled or is_labelled_at_ends:
+        caption = ["Lines show weights, blue if positive and orange if negative.", "Circles show biases."]
     return with_caption(graph, options.title, ["Edges are weights, and circles hold biases."] if is_blank else caption)
 
 

@@ -13,6 +13,7 @@ from .folding import Group
 
 NOT_YET = "…"  # stands for a number that is not computed yet
 BLANK = "_______"  # stands for a number that a worksheet hides
+MARGINS = 16  # on the two sides of a box together
 _LONGEST_TEXT = 100
 _LONGEST_FORMULA_LINE = 36
 
@@ -51,7 +52,7 @@ class Box:
     number: str = ""
     gradient: str = ""
     their_gradient: str = ""  # in a learner's own graph, what they have in place of `gradient`, if that differs
-    table: list[tuple[str, str, str]] = field(default_factory=list)  # each parameter's number, use and gradient
+    table: list[list[str]] = field(default_factory=list)  # each parameter's number, use and gradient
     maps: list[HeatMap] = field(default_factory=list)  # an array has these in place of `number` and `gradient`
     is_off: bool = False  # every path from it to the result is switched off, as by a relu
     is_current: bool = False  # it holds the node of the step that is shown
@@ -84,7 +85,7 @@ class Box:
         lines = self.number, self.gradient, self.their_gradient, self.aside
         titles = [1.12 * text_width(line) for line in self.title_lines]
         table = sum(0.85 * max(map(text_width, column)) + 8 for column in zip(*self.table))
-        return 16 + max(*titles, *map(text_width, lines), *maps, table)
+        return MARGINS + max(*titles, *map(text_width, lines), *maps, table)
 
     def height(self) -> float:
         """Its height, with the gap below it."""

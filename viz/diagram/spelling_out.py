@@ -14,7 +14,7 @@ from ...engine.explain.structure import NeuronUse
 from ...engine.explain.wording import Wording
 from ...engine.value import Value
 from .folding import Folding, Group, Parameter, single
-from .formulas import Formulas
+from .formulas import Formulas, Named
 from .neurons import parameter_arrays
 
 
@@ -37,7 +37,12 @@ def spelled_out(folding: Folding, words: Wording, neurons: list[NeuronUse]) -> F
     outputs = [use.output for use in neurons if use.output in used_outside and not words.given_name(use.output)]
     stem = "output′" if any(words.given_name(node).startswith("output") for node in words.nodes) else "output"
     names = {node: f"{stem}[{index}]" if len(outputs) > 1 else stem for index, node in enumerate(outputs)}
-    return Folding(_with_formulas(groups, words, stem, outputs), notes, names=names)
+    for group in groups:
+        if group.kind == "total" and not words.given_name(group.shown[0]):
+            names[group.shown[0]] = "penalty"
+    return Folding(
+        _with_formulas(groups, words, names, (stem, np.array(outputs, object).squeeze())), notes, names=names
+    )
 
 
 def _with_parameters(groups: list[Group], words: Wording) -> list[Group]:
@@ -65,7 +70,7 @@ def _with_parameters(groups: list[Group], words: Wording) -> list[Group]:
     return listed
 
 
-def _with_formulas(groups: list[Group], words: Wording, stem: str, outputs: list[Value]) -> list[Group]:
+def _with_formulas(groups: list[Group], words: Wording, names: dict[Value, str], outputs: Named) -> list[Group]:
     """Each op that has no name and only one use, and that no neuron uses, joins the box of the op that uses it."""
     singles = [group.shown[0] for group in groups if group.kind == "value" and group.is_computed]
     use_counts = Counter(operand for node in words.nodes for operand in node.operands)
@@ -75,8 +80,8 @@ def _with_formulas(groups: list[Group], words: Wording, stem: str, outputs: list
         if use_counts[operand] == 1 and not words.given_name(operand) and operand not in words.outputs
     }
     ends = {operand for node in singles for operand in node.operands if not operand.is_constant} - joining
-    named = [(words.name(node), np.array(node, object)) for node in ends]
-    formulas = Formulas(words, [*named, (stem, np.array(outputs, object))])
+    named = [(names.get(node) or words.name(node), np.array(node, object)) for node in ends]
+    formulas = Formulas(words, [*named, outputs])
 
     result = []
     for group in groups:

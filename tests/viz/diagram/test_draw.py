@@ -76,8 +76,8 @@ def test_only_the_arrows_of_a_backward_step_point_backward():
     w, x = Value(3), Value(2)
     p = w * x
     L = p**2
-    first = [["∂L/∂p = 12", "sends back 1 × 12 = 12"]]
-    second = [["∂p/∂w = 2", "sends back 12 × 2 = 24"], ["∂p/∂x = 3", "sends back 12 × 3 = 36"]]
+    first = [["1 × 12 = 12", "∂L/∂p = 12"]]
+    second = [["12 × 2 = 24", "∂p/∂w = 2"], ["12 × 3 = 36", "∂p/∂x = 3"]]
     assert [leftward_arrows(viz.draw(L, step=step)) for step in (None, 1, 2)] == [[], first, second]
     assert [leftward_arrows(frame) for frame in viz.frames(L)] == [[], [], [], first, second]
     folded = nn.MLP(2, [3, 1], activation="tanh", seed=0)([1, 2])

@@ -19,7 +19,7 @@ FUNCTIONS = {name: getattr(np, name) for name in ["tanh", "exp", "log", "sqrt", 
     "softmax": lambda z: scipy.special.softmax(z, axis=-1),
     "logsumexp": scipy.special.logsumexp,
     "norm": np.linalg.norm,
-    "cross_entropy": lambda z, classes: -scipy.special.log_softmax(z, axis=-1)[range(len(z)), classes.astype(int)],
+    "cross_entropy": lambda z, classes: -scipy.special.log_softmax(z, axis=-1)[range(len(z)), classes],
 }
 AS_PYTHON = str.maketrans(
     {"−": "-", "×": "*", "²": "**2", "³": "**3", "^": "**"} | dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789"))
@@ -119,6 +119,32 @@ def test_weights_that_several_rows_share_are_shown_once(count, level, network_lo
     assert box[2:8] == [shown(w.data, 2) for w in weights] and box[9:] == [shown(w.grad, 2) for w in weights]
 
 
+@pytest.mark.parametrize("level", ["neurons", "layers", "names"])
+def test_gradients_of_an_earlier_pass_are_not_passed_off_as_this_graphs(level):
+    model = nn.MLP(2, [2, 1], activation="tanh", seed=0)
+    model([3, 1]).backward()
+    answer = model([1, 2])
+    assert shown(model.parameters()[0].grad, 2)[:-1] not in viz.draw(answer, level=level, precision=2).source
+    answer.backward()
+    assert "left from another pass" in viz.draw(answer, level=level).source
+    model.zero_grad()
+    answer.backward()
+    assert "pass" not in viz.draw(answer, level=level).source
+
+
+def test_a_small_model_has_the_number_of_each_weight_on_its_line():
+    model = nn.MLP(2, [3, 2, 1], seed=0)
+    lines = [
+        group for group in ElementTree.fromstring(viz.draw(model)._repr_svg_()).iter() if group.get("class") == "edge"
+    ]
+    assert {line.find(f"{SVG}title").text: line.find(f"{SVG}text").text for line in lines} == {
+        f"n{depth}_{source}:e->n{depth + 1}_{target}:w": shown(weight.data)
+        for depth, layer in enumerate(model.layers)
+        for target, neuron in enumerate(layer.neurons)
+        for source, weight in enumerate(neuron.w)
+    }
+
+
 def test_a_weight_gets_its_gradient_in_its_own_step():
     L = nn.MLP(2, [2, 1], activation="tanh", seed=0)([1, 2])
     after_the_sum, after_the_dot = (boxes_of(viz.draw(L, level="neurons", step=step))[-1] for step in (1, 2))
@@ -147,6 +173,12 @@ def test_a_weight_gets_its_gradient_in_its_own_step():
         ("cg.norm(W @ u) + 1", "norm(W @ u) + 1"),
         ("X.reshape(3, 5) + 1", "X.reshape(3, 5) + 1"),
         ("-(u**2) ** 3", "−(u²)³"),
+        ("np.concatenate([u, plain[0]]) * np.concatenate([u, v])", "[*u, *plain[0]] × [*u, *v]"),
+        ("[cg.softmax(row)[1] for row in X]", "softmax(X)[:, 1]"),
+        ("[cg.softmax(row)[right] for row, right in zip(X, classes)]", "softmax(X)[range(5), classes]"),
+        ("X.sum(axis=1, keepdims=True)", "sum(X, axis=1)[:, None]"),
+        ("X @ W[:, :1] - y[:, None]", "X @ W[:, 0][:, None] − y[:, None]"),
+        ("sum(W / u[:, None])", None),
         ("X[::-1] * 2", None),
         ("X @ W @ W", None),
         ("(X @ W).T * y", None),
@@ -168,7 +200,7 @@ def test_the_formula_of_an_array_is_true(code, formula, draws):
     written = title.removeprefix("result = ")
     assert written == (formula or written)
     if "…" not in written:
-        numbers = {name: np.array(cg.data(array)) for name, array in arrays.items()}
+        numbers = {name: np.array(cg.data(array)) for name, array in arrays.items()} | {"classes": classes}
         assert evaluated(written, numbers) == pytest.approx(np.array(cg.data(result)))
 
 
@@ -176,6 +208,8 @@ def test_entries_that_are_not_computed_alike_get_no_formula():
     x = cg.array([1, 2, 3])
     mixed = [x[0].exp(), x[1] * 2, x[2].tanh()]
     assert ["mixed: 3 numbers", "by exp, ×, tanh"] in [box[:2] for box in boxes_of(viz.draw(mixed, level="names"))]
+    thrice = cg.sum([x[0] * 2 for _ in range(3)])  # which is not sum(x[0] × 2)
+    assert "thrice" in titles_of(viz.draw(thrice, level="names"))
 
 
 @pytest.mark.parametrize("is_a_loop", [False, True])
@@ -215,6 +249,40 @@ def test_a_recurrence_on_vectors_has_its_weights_and_its_steps_in_order(start, f
     ]
     assert [box[3:] for box in steps] == [[shown(number, 2) for number in state] for state in numbers[1:]]
     assert ["W: 3 × 3", "values", *(shown(w.data, 2) for w in W.flat)] in boxes
+
+
+@pytest.mark.parametrize("picks_one", [False, True])
+def test_a_softmax_in_a_loop_is_one_box(picks_one, draws):
+    W, X, classes, L = cg.array(draws.normal(size=(2, 3))), draws.normal(size=(4, 2)), [0, 2, 1, 1], 0
+    for x, right in zip(X, classes):
+        p = cg.softmax(x @ W)
+        L = L + (p[right].log() if picks_one else cg.sum(p * p))
+    formula = "p[picked] = softmax(X @ W)[range(4), classes]" if picks_one else "p = softmax(X @ W)"
+    assert formula in titles_of(viz.draw(L, level="names"))
+
+
+def test_two_values_that_are_alike_are_not_taken_for_a_loop():
+    w, a, b = Value(2), Value(3), Value(4)
+    earlier = w * a + 1
+    p = w * b
+    assert "p = w × b" in titles_of(viz.draw(earlier * p, level="names"))
+
+
+def test_the_states_of_a_function_that_has_returned_are_drawn_in_order(draws):
+    W, xs = cg.array(draws.normal(size=(3, 3))), draws.normal(size=(3, 3))
+
+    def run():
+        h = np.zeros(3)
+        for x in xs:
+            h = np.tanh(W @ h + x)
+        return cg.sum(h)
+
+    assert [box[0] for box in boxes_of(viz.draw(run())) if "=" in box[0]] == [
+        "state₁ = tanh(W @ zeros + xs[0])",
+        "state₂ = tanh(W @ state₁ + xs[1])",
+        "state₃ = tanh(W @ state₂ + xs[2])",
+        "out = sum(state₃)",
+    ]
 
 
 def test_a_long_gated_recurrence_has_its_middle_folded(draws):
