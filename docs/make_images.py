@@ -22,7 +22,7 @@ def draw_an_example(page: str, picture: str) -> None:
     """Run the example on this page that writes this picture, with the picture sent here."""
     text = (IMAGES.parent / page).read_text(encoding="utf-8")
     example = next(code for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL) if f'"{picture}"' in code)
-    exec(example.replace(f'"{picture}"', repr(str(IMAGES / picture))), {"viz": viz, "__name__": "example"})
+    exec(example.replace(f'"{picture}"', repr(str(IMAGES / picture))), {"nn": nn, "viz": viz, "__name__": "example"})
 
 
 def photograph_the_page() -> None:
@@ -89,7 +89,8 @@ def photograph_the_scratchpad() -> None:
 
 if __name__ == "__main__":
     draw_an_example("../README.md", "neuron.svg")
-    draw_an_example("drawing.md", "attention.svg")
+    for picture in "neurons.svg", "attention.svg", "recurrence.svg":
+        draw_an_example("drawing.md", picture)
     draw_an_example("micrograd.md", "mine.svg")
     photograph_the_page()
     photograph_the_replay()

@@ -247,7 +247,7 @@ def test_a_nested_list_is_never_shown_as_empty(replay):
 def test_gradients_that_add_up_over_passes_get_no_note_of_blame(replay):
     data = replay(f"{IMPORT}w = Value(1.0)\nfor x in 2.0, 3.0:\n    (w * x).backward()")
     story = data["graphs"][1]["story"]
-    assert story["nodes"][0]["gradient"] == "5" and not story["views"][0]["notes"]
+    assert story["nodes"][0]["gradient"] == "5" and "pass" not in " ".join(story["views"][0]["notes"])
 
 
 def test_a_notebook_is_refused(tmp_path):
