@@ -157,7 +157,7 @@ def test_the_scratchpads_examples(visit):
         "Learn XOR": "[False  True  True False]",
         "A derivative on paper": "2x sin(x) + x² cos(x)",
     }
-    assert tab.locator("#examples option").all_inner_texts()[1:] == list(signs)
+    assert tab.locator("#examples > option").all_inner_texts()[1:] == list(signs)
     for name, sign in signs.items():
         assert "algebra" not in loaded()
         tab.select_option("#examples", label=name)
@@ -285,7 +285,7 @@ def settle(tab):
 
 def kept_texts(tab):
     tab.wait_for_selector(".cm-content")
-    return tab.eval_on_selector_all("#examples optgroup option", "all => all.map((one) => one.value)")
+    return tab.eval_on_selector_all("#examples [label^=What] option", "all => all.map((one) => one.value)")
 
 
 def test_each_tabs_text_is_kept_once_however_often_it_reloads(visit):
