@@ -25,6 +25,7 @@ methods               gives them to `Value` as methods
 These are for arrays:
 
 nested                reads numbers and Values out of lists, arrays and pandas columns
+structures            takes the numbers out of tuples, lists and dicts, and puts others back
 array                 `cg.Array`, which hands NumPy's functions over to ours
 vectors               `cg.array`, and the geometry of vectors
 numpy_names           which of our functions each of NumPy's means
