@@ -24,6 +24,7 @@ from .engine.ops.choices import clip, max, min, pick, where
 from .engine.ops.custom import op
 from .engine.ops.exponentials import atanh, cosh, exp, expm1, log, log1p, log2, log10, sinh, sqrt
 from .engine.ops.logits import log_softmax, logsumexp, softmax
+from .engine.ops.loops import scan
 from .engine.ops.random import normal, seed, uniform
 from .engine.ops.rounding import floor, sign
 from .engine.ops.special import erf, lgamma
@@ -41,7 +42,7 @@ __all__ = [
     "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "sinh", "cosh", "atanh",
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "hypot", "erf", "lgamma", "floor", "sign",
     "relu", "tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu",
-    "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",
+    "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick", "scan",
     "Array", "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "value_and_grad", "jacobian", "hessian", "gradcheck", "derive",
     "uniform", "normal", "seed",

@@ -19,7 +19,7 @@ from ..core.graph import nodes_since
 from ..core.node import number_of
 from ..core.numbers import OFF, Number, Unknown
 from ..core.op import LocalDerivatives
-from ..core.passes import pull_back, push_forward
+from ..core.passes import StepPass, in_steps, pull_back, push_forward
 from ..ops import choices, sums
 from ..value import Value, as_value
 
@@ -32,7 +32,7 @@ def jacobian(nodes: Sequence[Value], sources: Sequence[Value], outputs: Sequence
     if 0 < len(sources) < len(outputs):
         # Only reverse mode knows what to do at a pole. While tracing, any op that has one may turn out to be at it.
         is_traced = any(isinstance(node.data, Unknown) for node in (*sources, *outputs))
-        if not (is_traced and Cuts(nodes, sources).below_poles):
+        if not (is_traced and (Cuts(nodes, sources).below_poles or any(map(may_have_a_pole, in_steps(nodes))))):
             found = _forward(nodes, sources, outputs, gated_product if is_traced else operator.mul)
             for index, row in enumerate(found):
                 if is_traced or all(math.isfinite(entry.data) for entry in row):
@@ -70,12 +70,23 @@ def _forward(
         return _sum([_product(multiply, local, tangent) for tangent, local in terms])
 
     derivatives_of = cache(_rule_on_values)
-    columns = [push_forward(nodes, {source: 1.0}, derivatives_of, add_up) for source in sources]
+
+    def run(nodes: Sequence[Value], seeds: dict[Value, Number]) -> dict[Value, Number]:
+        return push_forward(nodes, seeds, derivatives_of, add_up, StepPass("tangent", run, as_value, as_value))
+
+    columns = [run(nodes, {source: 1.0}) for source in sources]
     return [[as_value(tangents.get(output, 0.0)) for tangents in columns] for output in outputs]
 
 
 def gradient(nodes: Sequence[Value], sources: Sequence[Value], strict: bool) -> list[Value]:
     """The gradient of the last of `nodes`, by reverse mode."""
+    entries = list(map(as_value, _reverse(nodes, sources, [(nodes[-1], 1.0)])))
+    if strict and not all([holds(entry.data == entry.data) for entry in entries]):  # only NaN differs from itself
+        careful_gradients(nodes, sources)  # raises the error that names the op
+    return entries
+
+
+def _reverse(nodes: Sequence[Value], sources: Sequence[Value], seeds: list[tuple[Value, Number]]) -> list[Number]:
     cuts, gated = Cuts(nodes, sources), partial(_product, gated_product)
 
     def derivatives_of(node: Value) -> Iterable[Number | Callable[[Number], Number]]:
@@ -101,7 +112,5 @@ def gradient(nodes: Sequence[Value], sources: Sequence[Value], strict: bool) -> 
             return where(both(is_zero, cuts.is_at_a_pole(node)), math.nan, gradient)
         return gradient
 
-    entries = list(map(as_value, pull_back(nodes, sources, [(nodes[-1], 1.0)], derivatives_of, add_up)))
-    if strict and not all([holds(entry.data == entry.data) for entry in entries]):  # only NaN differs from itself
-        careful_gradients(nodes, sources)  # raises the error that names the op
-    return entries
+    steps = StepPass("gradient", _reverse, as_value, as_value)
+    return pull_back(nodes, sources, seeds, derivatives_of, add_up, steps=steps)

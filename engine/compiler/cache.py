@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from itertools import count
 from typing import Any
 
+from ..core.passes import LOOP
 from .interface import Backend
 from .trace.symbols import positions_of
 from .trace.tracing import Trace
@@ -64,6 +65,7 @@ def _operations(trace: Trace) -> Hashable:
         tuple(recording.constants),
         tuple(recording.requirements),
         tuple(recording.switches.items()),
+        tuple((position, numbers.tobytes()) for position, numbers in recording.tables.items()),
     )
 
 
@@ -75,7 +77,7 @@ def results_of(trace: Trace) -> Hashable:
 
 def _graph(trace: Trace) -> Hashable:
     """What else a derivative is built from: `h` and `h.data` are one number, but only the first has a gradient."""
-    recording, nodes = trace.recording, trace.inner_nodes
+    recording, nodes = trace.recording, trace.all_nodes
     index_of = dict(zip([*trace.parameters, *nodes], count())).get
     described: list[Hashable] = [tuple(map(index_of, trace.results))]
     for node in nodes:
@@ -84,4 +86,6 @@ def _graph(trace: Trace) -> Hashable:
         else:
             rule = trace.custom_derivatives.get(node, node.op)
             described += rule, tuple(map(index_of, node.operands)), positions_of(trace.inputs_of(node), recording)
+        if node.op is LOOP:
+            described += node._data.position, tuple(map(index_of, node.outline))  # type: ignore[attr-defined]
     return tuple(described)

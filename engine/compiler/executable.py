@@ -172,6 +172,7 @@ class Executable:
         if guarded:
             self._in_use[job] = guarded
             return self.run(job, theta, arrays, rows, strict)
+        may_be_a_cut |= fault.has_nan_derivative and self.trace.recording.has_loops  # no guard sees across steps
         if not (fault.has_bad_input or may_be_a_cut or (strict and any(fault))):
             return outcome.mean, answer
         if rows is None:

@@ -187,7 +187,7 @@ class Specialization:
 
     def _replay_and_undo(self, arrays: Sequence[np.ndarray], row: int, state: State) -> Trial:
         try:
-            return self._replay(arrays, row, state)
+            return agreement.with_short_loops(partial(self._replay, arrays, row, state))
         finally:
             state.restore()
 
@@ -246,6 +246,8 @@ class Specialization:
         if state.has_users_code and not executable.is_out_of_date():
             if agreement.asks_for_types(state):
                 rows = agreement.extreme_rows(arrays)
+            if trace.recording.has_loops:  # the trials ran every step, which would take long to follow
+                trials, rows = [], rows or [trial.row for trial in trials]
             for row, results, draws in trials + [self._replay_and_undo(arrays, row, state) for row in rows]:
                 if results is not None:
                     agreement.require_agreement(trace, arrays, row, draws, results, state)

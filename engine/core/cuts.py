@@ -17,13 +17,14 @@ from .arithmetic import both, either, is_on, where
 from .node import Node, NodeT
 from .numbers import OFF, Number
 from .op import LocalDerivatives
+from .passes import LOOP
 
 _HUGE = 1e150  # a result beyond this has a derivative that may overflow
 
 _EXPONENTIALS = {"exp", "expm1", "sinh", "cosh"}
 # This list only saves time and keeps printed source short. An op that is not on it is looked at.
 _WITHOUT_POLES = _EXPONENTIALS | {
-    "+", "-", "neg", "*", "sum", "same", "dot", "norm", "abs", "max", "min", "where", "pick",
+    "+", "-", "neg", "*", "sum", "same", "dot", "norm", "abs", "max", "min", "where", "pick", "scan",
     "logsumexp", "softmax", "cross_entropy", "binary_cross_entropy",
     "sin", "cos", "tan", "atan", "hypot", "floor", "sign", "round", "erf",
     "relu", "tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu", "sech²",
@@ -82,6 +83,8 @@ class Cuts(Generic[NodeT]):
     def derivatives(self, node: NodeT) -> LocalDerivatives:
         """The local derivatives of `node`, with OFF where the other factor is a fixed 0."""
         assert node.op is not None
+        if node.op is LOOP:  # any path through it may be open
+            return [1.0] * len(node.operands)
         inputs = self._inputs_of(node)
         derivatives = list(node.op.rule(*inputs))
         if node.op.is_one_of(_PRODUCTS):

@@ -5,16 +5,42 @@ reaches the caller as terms that are not yet multiplied or added, so that it can
 `pull_back` asks `add_up` for the gradient of x with the terms [(1, 3), (1, 3)], one for each path.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import TypeVar, cast
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 from .node import Node, NodeT
 from .numbers import OFF
-from .op import LocalDerivatives
+from .op import LocalDerivatives, Op
 
 Gradient = TypeVar("Gradient")
 Local = TypeVar("Local")  # a local derivative
+
+
+def _has_no_rule(*_: float) -> NoReturn:
+    raise TypeError("in a compiled function, differentiate a scan with cg.grad and its kin")
+
+
+# The op of the nodes that stand for a `cg.scan` while it is being compiled. See compiler/trace/loop_nodes.py.
+LOOP = Op("scan", _has_no_rule, _has_no_rule)
+
+
+class StepPass(NamedTuple):
+    """How a pass goes through the step of such a loop, and how its numbers become Values and back."""
+
+    name: str | None  # passes of one name share their variables, and so record the same thing each time
+    run: Callable[..., Any]  # as `pull_back` or `push_forward`, with only the arguments up to `seeds`
+    lift: Callable[[Any], Any]
+    lower: Callable[[Any], Any]
+
+
+def in_steps(nodes: Iterable[NodeT]) -> Iterator[NodeT]:
+    """The nodes inside the steps of the loops among these."""
+    for node in nodes:
+        if node.op is LOOP:
+            inner = getattr(node, "nodes", ())
+            yield from inner
+            yield from in_steps(inner)
 
 
 def apply_rule(node: Node) -> LocalDerivatives:
@@ -30,6 +56,7 @@ def pull_back(
     derivatives_of: Callable[[NodeT], Iterable[Local]],
     add_up: Callable[[NodeT, list[tuple[Gradient, Local]]], Gradient],
     operands_of: Callable[[NodeT], Iterable[NodeT]] = attrgetter("operands"),
+    steps: StepPass | None = None,
 ) -> list[Gradient]:
     """Reverse mode: the gradient of each of `sources`. The `nodes` are in forward order.
 
@@ -47,7 +74,12 @@ def pull_back(
             terms[result].append((seed, cast(Local, 1.0)))
 
     for node in reversed(affected):
-        if arrived := terms.pop(node):
+        arrived = terms.pop(node)
+        if arrived and node.op is LOOP:
+            for operand, term in cast(Any, node).pull_back(arrived, terms, add_up, steps):
+                if operand in terms:
+                    terms[operand].append(term)
+        elif arrived:
             gradient = add_up(node, arrived)
             for operand, derivative in zip(operands_of(node), derivatives_of(node)):
                 if derivative is not OFF and operand in terms:
@@ -60,6 +92,7 @@ def push_forward(
     seeds: dict[NodeT, Gradient],
     derivatives_of: Callable[[NodeT], Iterable[Local]],
     add_up: Callable[[NodeT, list[tuple[Gradient, Local]]], Gradient],
+    steps: StepPass | None = None,
 ) -> dict[NodeT, Gradient]:
     """Forward mode: how fast each node moves, if the sources move as fast as their `seeds`. Still ones are left out.
 
@@ -68,7 +101,12 @@ def push_forward(
     tangents = dict(seeds)
     moving = tangents.keys()
     for node in nodes:
-        if not moving.isdisjoint(node.operands) and node not in seeds:
+        if moving.isdisjoint(node.operands) or node in seeds:
+            continue
+        if node.op is LOOP:
+            if (tangent := cast(Any, node).push_forward(tangents, steps)) is not None:
+                tangents[node] = tangent
+        else:
             paths = zip(node.operands, derivatives_of(node))
             terms = [(tangents[operand], local) for operand, local in paths if operand in moving and local is not OFF]
             if terms:

@@ -4,6 +4,7 @@ The source is what `fast.source` shows. Where there is no llvmlite, it is also h
 
     groups          vectorises the program: it decides which scalars form one array
     translator      writes a statement for each of those arrays
+    loops           writes those for the parts of a loop
     gather          writes the expression that fetches given scalars from the arrays that hold them
     code, names     build the syntax trees, and choose the variables' names
     statements      removes dead statements, inlines short ones, and lays out the lines

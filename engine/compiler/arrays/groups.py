@@ -4,13 +4,14 @@ Operations go together when they are of one kind and take their arguments from t
 follow a matrix product are one array, whether a `Layer` made them or a loop written by hand.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from ...core.primitives import Primitive
 from ..ir.matrices import OuterProduct, matrix_products, outer_products
-from ..ir.program import AFTER, ROW, Factors, Kind, Leaf, Matrix, Operation, Program, Stage, pairs
+from ..ir.program import AFTER, ROW, Entry, Factors, Kind, Leaf, Loop, Looping, Matrix, Operation, Program, Stage, pairs
 
 
 @dataclass(eq=False)
@@ -65,14 +66,21 @@ def find_groups(program: Program) -> list[Group]:
     source: list[Hashable] = [operation.kind for operation in operations]
     for position, column in program.columns.items():
         source[position] = column.array
+    for position in program.tables:
+        source[position] = "table", position
     groups: dict[Hashable, Group] = {}
     for position in program.order:
         operation = operations[position]
-        if not operation.arguments:
+        if type(operation.kind) is Entry:  # it is read where it lies
+            group_of[position] = source[position] = group_of[operation.arguments[0]]
+            continue
+        if isinstance(operation.kind, Leaf):
             continue
         # The picks of a group have the same index, so that together they read one row of a table.
         index = operation.arguments[0] if operation.kind is Primitive.PICK else None
         key = group_of.get(position) or (operation.kind, index, *map(source.__getitem__, operation.arguments))
+        if program.has_loops and position not in group_of:
+            key = _key_among_loops(program, position, key)
         if key not in groups:
             groups[key] = group_of.get(position) or Group(operation.kind, operation.stage)
         group = group_of[position] = groups[key]
@@ -88,8 +96,35 @@ def find_groups(program: Program) -> list[Group]:
             forward += {argument for member in group.members for argument in operations[member].arguments}
 
     ordered = sorted(groups.values(), key=lambda group: (group.is_backward, group.stage, group.kind is not Matrix.MEAN))
+    if program.has_loops:
+        ordered = _in_order_of_loops(program, list(groups.values()))
     _sort_members(program, ordered)
     return ordered
+
+
+def _key_among_loops(program: Program, position: int, key: Hashable) -> Hashable:
+    """No group reaches across the start or the end of a loop. A loop's states go together, and so do its stacks."""
+    operation = program.operations[position]
+    if operation.kind in (Looping.STATE, Looping.STACKED, Looping.FINAL):
+        return operation.kind, program.segments[position]
+    if operation.stage is AFTER and operation.kind is not Matrix.MEAN:
+        return key
+    return key, program.segments[position]
+
+
+def _in_order_of_loops(program: Program, groups: list[Group]) -> list[Group]:
+    """Each group stays between the same two starts or ends. What follows the means comes last."""
+    closing: list[Kind] = [Matrix.MEAN, Looping.STACKED, Looping.FINAL]
+
+    def place(group: Group) -> tuple[float, int]:
+        if group.stage is AFTER and group.kind is not Matrix.MEAN:
+            return math.inf, 0
+        segment = program.segments[group.members[0]]
+        if type(group.kind) is Loop or group.kind is Looping.END:
+            return segment, -1
+        return segment, AFTER + closing.index(group.kind) if group.kind in closing else group.stage
+
+    return sorted(groups, key=place)
 
 
 def _sort_members(program: Program, groups: list[Group]) -> None:

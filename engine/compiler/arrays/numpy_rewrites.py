@@ -39,7 +39,7 @@ class _Rewriter(ast.NodeTransformer):
         match node:
             case ast.Call(ast.Name("floats"), [ast.Constant(number)]):
                 return self._hoisted(number)
-            case ast.Call(ast.Name("floats"), [ast.List(items)]) if all(type(item) is ast.Constant for item in items):
+            case ast.Call(ast.Name("floats"), [ast.List(items)]) if all(map(_is_a_number, items)):
                 return self._hoisted(ast.literal_eval(node.args[0]))
             case ast.Call(ast.Attribute(ast.Name("xp"), "reshape"), [array, shape]):
                 node = ast.Call(ast.Attribute(array, "reshape", ast.Load()), [shape], [])
@@ -50,6 +50,10 @@ class _Rewriter(ast.NodeTransformer):
         if isinstance(node.op, ast.MatMult):
             return ast.Call(ast.Attribute(node.left, "dot", ast.Load()), [node.right], [])
         return node
+
+
+def _is_a_number(node: ast.expr) -> bool:
+    return type(node.operand if isinstance(node, ast.UnaryOp) else node) is ast.Constant
 
 
 def function_of(source: str) -> Callable[..., Any]:

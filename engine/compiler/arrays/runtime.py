@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..interface import Captured, Descent, Outcome, Update
-from ..ir.program import Program
+from ..ir.program import Looping, Program
 from .numpy_rewrites import function_of
 from .printer import print_for_numpy
 
 _MOST_NUMBERS_AT_ONCE = 2**22  # the rows are run in chunks, so that the intermediate arrays stay small
+_MOST_STACKED_AT_ONCE = 2**25  # more, since each chunk pays for all the steps of a loop
 
 
 class NumPyProgram:
@@ -21,6 +22,8 @@ class NumPyProgram:
         self._function = function_of(print_for_numpy(program))
         self._width, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
         self._chunk_rows = max(_MOST_NUMBERS_AT_ONCE // len(program.operations), 256)
+        if stacked := sum(map(program.length_of, program.by_kind[Looping.STACKED])):
+            self._chunk_rows = min(self._chunk_rows, max(_MOST_STACKED_AT_ONCE // stacked, 1))
 
     def run(
         self, theta: np.ndarray, captured: Captured, arrays: Sequence[np.ndarray], rows: np.ndarray | None

@@ -20,6 +20,10 @@ class Statement:
     expression: Code
     section: str
     keeps_its_line: bool = False  # its name tells the reader something, so it is never inlined
+    depth: int = 0  # how many loops it is inside
+    form: str = (
+        ""  # if it is part of a loop, its whole line, with {} for the expression. Then it always stays as it is.
+    )
 
 
 class _Inliner(ast.NodeTransformer):
@@ -35,7 +39,7 @@ def simplified(statements: list[Statement], result: Code) -> tuple[list[Statemen
     uses = Counter([""])  # the result is treated as a last statement, with no name
     needed = []
     for statement in reversed([*statements, Statement("", result, "")]):
-        if uses[statement.name]:
+        if uses[statement.name] or statement.form:
             names = list(variables_in(statement.expression))
             needed.append((statement, names))
             uses.update(names)
@@ -47,7 +51,8 @@ def simplified(statements: list[Statement], result: Code) -> tuple[list[Statemen
         for name in names:
             if name in kept and not kept[name].keeps_its_line and uses[name] == 1:
                 longer = length + lengths[name] - len(name)
-                if len(statement.name) + longer <= _LONGEST_LINE:
+                is_in_the_same_loop = kept[name].depth == statement.depth
+                if is_in_the_same_loop and len(statement.form or statement.name) + longer <= _LONGEST_LINE:
                     length, inlined[name] = longer, kept.pop(name).expression.tree
         if inlined:
             statement.expression = Code(_Inliner(inlined).visit(statement.expression.tree))
@@ -63,10 +68,13 @@ def lines(statements: list[Statement]) -> list[str]:
     for statement in sorted(statements, key=lambda statement: statement.section != "parameters"):
         if previous is None or statement.section != previous.section:
             printed.append(f"# {statement.section}")
-        if previous and statement.section == "parameters" and _are_one_layer(previous.name, statement.name):
+        indent = "" if statement.section == "parameters" else "    " * statement.depth
+        if statement.form:
+            printed.append(indent + statement.form.format(statement.expression))
+        elif previous and statement.section == "parameters" and _are_one_layer(previous.name, statement.name):
             printed[-1] = f"{previous.name}, {statement.name} = {previous.expression}, {statement.expression}"
         else:
-            printed.append(f"{statement.name} = {statement.expression}")
+            printed.append(f"{indent}{statement.name} = {statement.expression}")
         previous = statement
     return printed
 

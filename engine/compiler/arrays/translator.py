@@ -17,10 +17,11 @@ from functools import reduce
 from itertools import islice
 
 from ...core.primitives import LOGICAL, Primitive
-from ..ir.program import ROW, Arguments, Kind, Leaf, Matrix, Operation, Program, halves
+from ..ir.program import ROW, Arguments, Kind, Leaf, Loop, Looping, Matrix, Operation, Program, halves
 from .code import Code, floats, rows, theta, variable, xp
 from .gather import Array, Gatherer, Location
 from .groups import Group, find_groups, split_means
+from .loops import LoopTranslator
 from .names import Names, shared_name
 from .statements import Statement
 
@@ -80,8 +81,14 @@ class Translator:
         groups = find_groups(program)
         layers = [group for group in groups if group.kind is Matrix.AFFINE and not group.is_backward]
         self._layer_numbers = {layer: number for number, layer in enumerate(layers)} if len(layers) > 1 else {}
+        self._loops = LoopTranslator(self.gather, self.names, self.statements, groups, self.array)
         for group in groups:
-            self._translate(group)
+            if not self._loops.depth:
+                self.section = "backward" if group.is_backward else "forward"
+            if type(group.kind) in (Loop, Looping):
+                self._loops.translate(group, self.section)
+            else:
+                self._translate(group)
 
     # ---- Statements ----
 
@@ -89,7 +96,6 @@ class Translator:
         members, duplicates = group.members, list[int]()
         if not group.outer and all(self.operations[member] == self.operations[members[0]] for member in members):
             members, duplicates = members[:1], members[1:]  # the passes may have made common subexpressions
-        self.section = "backward" if group.is_backward else "forward"
         if group.outer:
             axes = group.outer.targets.shape
             expression = self._outer_product(group.outer.lefts, group.outer.rights)
@@ -99,7 +105,10 @@ class Translator:
 
         wish, keeps_its_line = self._name_for(group, members)
         name = self.names.new(wish)
-        self.statements.append(Statement(name, expression, self.section, keeps_its_line))
+        if group.kind is Matrix.MEAN and self._loops.depth:
+            self._loops.add_to_total(name, expression, self.section)
+        else:
+            self.statements.append(Statement(name, expression, self.section, keeps_its_line, self._loops.depth))
         self.gather.store(Array(name, tuple(size for size in axes if size > 1), group.stage is ROW), members)
         self.gather.location.update(dict.fromkeys(duplicates, self.gather.location[members[0]]))
 
@@ -195,7 +204,7 @@ class Translator:
             name = self.names.new(label or otherwise)
             is_given = all(isinstance(self.operations[position].kind, Leaf) for position in flat)
             section = "parameters" if is_given else self.section
-            self.statements.append(Statement(name, array, section, keeps_its_line=True))
+            self.statements.append(Statement(name, array, section, keeps_its_line=True, depth=self._loops.depth))
             self._weights[key] = variable(name)
         return self._weights[key]
 

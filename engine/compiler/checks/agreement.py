@@ -6,7 +6,9 @@ recording is interpreted on a real row, and must give what an eager call gave fo
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,12 +16,18 @@ from ... import rules
 from ...core.node import number_of
 from ...core.primitives import Primitive
 from ...core.tracers import numbers_of
+from ...ops.loops import Step, run_steps, scanner, stacked
+from ...ops.structures import like, numbers_in, with_numbers
 from ...state import State
-from ..ir.interpreter import interpret
+from ...value import Value, as_value
+from ..ir.interpreter import STEPS_TO_CHECK, interpret
+from ..ir.loops import Layout, free_variables
 from ..trace.refusals import NotCompilable
 from ..trace.symbols import Symbol
 from ..trace.tracing import Trace
 from .side_effects import catches_errors, first_line
+
+Result = TypeVar("Result")
 
 _MOST_ROWS = 6  # that are compared
 _FIRST_ROWS = 64  # among which a sample row is chosen
@@ -39,6 +47,10 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
         divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind is Primitive.DIV]
     elif catches_errors(state):
         divisors = [node.inputs[1] for node in trace.row_values if node.op is rules.DIVIDE]
+    if recording.has_loops and "ZeroDivisionError" in state.names:
+        free = free_variables(recording.operations)
+        if any(free[divisor.position] for divisor in divisors):  # type: ignore[attr-defined]
+            raise NotCompilable("cannot compile catching ZeroDivisionError around a scan's step").at(first_line(state))
     with recording.open():
         for divisor in divisors:
             if type(divisor) is Symbol:
@@ -48,6 +60,28 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
                 number = Symbol(recording, position)
                 (number == number)._require()
     trace.computed = list(recording.computed_at.values())
+
+
+def with_short_loops(job: Callable[[], Result]) -> Result:
+    """Do `job` with each scan cut short as the interpreter cuts it, so that a long one is as quick to check."""
+
+    def scan(step: Step, state: Any, xs: Any, length: int) -> tuple[Any, Any]:
+        state, outputs = run_steps(step, state, xs, min(length, STEPS_TO_CHECK))
+        zeros = (as_value(0.0) if isinstance(number, Value) else 0.0 for number in numbers_in(outputs[-1]))
+        return state, _padded(stacked([*outputs, with_numbers(outputs[-1], zeros)]), length)
+
+    context = copy_context()
+    context.run(scanner.set, scan)
+    return context.run(job)
+
+
+def _padded(outputs: Any, length: int) -> Any:
+    """Stacked outputs, with the last repeated or dropped to make up this length."""
+    if isinstance(outputs, tuple):
+        return like(outputs, [_padded(part, length) for part in outputs])
+    if isinstance(outputs, dict):
+        return {key: _padded(part, length) for key, part in outputs.items()}
+    return None if outputs is None else outputs[np.arange(length).clip(max=len(outputs) - 1)]
 
 
 def asks_for_types(state: State) -> bool:
@@ -90,15 +124,20 @@ def _difference(trace: Trace, row: list[np.ndarray], expected: list[float]) -> t
     """An eager result and the recorded one, if they are further apart than rounding can take them."""
     recording, entries = trace.recording, [entry.ravel().tolist() for entry in row]
     operations, computed = recording.operations, trace.computed
-    numbers = [*numbers_of(tuple(trace.parameters)), *[0.0] * (len(operations) - len(trace.parameters))]
+    if recording.has_loops:
+        layout = Layout(operations, computed)
+        operations, computed = layout.operations, layout.order
+    numbers: list[Any] = [*numbers_of(tuple(trace.parameters)), *[0.0] * (len(operations) - len(trace.parameters))]
     for position, number in (recording.constants | trace.lifted).items():
         numbers[position] = number
+    for position, table in recording.tables.items():
+        numbers[position] = table[:STEPS_TO_CHECK].tolist()
     for value, symbol in trace.captured.items():
         numbers[symbol.position] = value._data
     for position, column in recording.columns.items():
         numbers[position] = entries[column.array][column.offset]
     interpret(operations, computed, numbers)
-    last = max(computed, default=0)  # the rules may have added requirements since
+    last = max(trace.computed, default=0)  # the rules may have added requirements since
 
     def may_be_rounding(wanted: float, position: int) -> bool:
         """Eager code may add a row up in another order, and cancellation or chaos can make much of that."""

@@ -36,12 +36,12 @@ class OuterProduct(NamedTuple):
 
 
 def matrix_products(program: Program) -> list[MatrixProduct]:
-    """Group the affine operations that have the same inputs."""
-    products: dict[tuple[int, ...], MatrixProduct] = {}
+    """Group the affine operations that have the same inputs, and no start or end of a loop between them."""
+    products: dict[object, MatrixProduct] = {}
     for position in program.by_kind[Matrix.AFFINE]:
         arguments = program.operations[position].arguments
         weights, inputs = halves(arguments)
-        product = products.setdefault(inputs, MatrixProduct([], [], inputs, []))
+        product = products.setdefault((inputs, program.segments.get(position)), MatrixProduct([], [], inputs, []))
         product.outputs.append(position)
         product.weights.append(weights)
         product.biases.append(arguments[-1])
@@ -54,29 +54,30 @@ def outer_products(program: Program) -> tuple[list[OuterProduct], list[tuple[int
     A term that is one number and not a product is in the second list, as the mean's position and the number's.
     """
     single_numbers = []
-    terms_by_left: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    segment_of = program.segments.get
+    terms_by_left: defaultdict[tuple[int, int | None], list[tuple[int, int]]] = defaultdict(list)
     for mean in program.by_kind[Matrix.MEAN]:
         for left, right in pairs(program.operations[mean].arguments):
             if right == program.one:
                 single_numbers.append((mean, left))
             else:
-                terms_by_left[left].append((right, mean))
+                terms_by_left[left, segment_of(mean)].append((right, mean))
 
     # Left factors that meet the same right factors are the rows of one matrix.
     uses = Counter(right for terms in terms_by_left.values() for right, _ in terms)
-    rows: defaultdict[tuple[int, ...], list[tuple[int, Sequence[int]]]] = defaultdict(list)
-    for left, terms in terms_by_left.items():
+    rows: defaultdict[tuple[tuple[int, ...], int | None], list[tuple[int, Sequence[int]]]] = defaultdict(list)
+    for (left, segment), terms in terms_by_left.items():
         # A right factor that no other row has would make this row differ from its neighbours, so it goes apart.
         shared = [term for term in terms if uses[term[0]] > 1]
         unshared = [term for term in terms if uses[term[0]] == 1]
         for part in filter(None, (shared, unshared)):
             rights, targets = zip(*part)
-            rows[rights].append((left, targets))
+            rows[rights, segment].append((left, targets))
     for block in program.by_kind[Matrix.MEANS]:
         for left, rights in program.rows_of(block):
-            rows[rights].append((left, range(block, block + len(rights))))
+            rows[rights, segment_of(block)].append((left, range(block, block + len(rights))))
     products = []
-    for rights, found in rows.items():
+    for (rights, _), found in rows.items():
         lefts, targets = zip(*found)
         products.append(OuterProduct(lefts, rights, np.array(list(map(as_array, targets)))))
     return products, single_numbers

@@ -16,6 +16,7 @@ from itertools import chain, compress
 from operator import gt, itemgetter, lt, not_
 
 from ...core.primitives import Primitive
+from .loops import lay_out_loops, needed_by_later_steps
 from .program import BEFORE, ROW, Arguments, Matrix, Operation, Program, halves, pairs, unpair
 
 ADD, MUL, SUM, DOT = Primitive.ADD, Primitive.MUL, Primitive.SUM, Primitive.DOT
@@ -26,7 +27,8 @@ def drop_dead_code(program: Program) -> Program:
     """Keep only what the outputs depend on."""
     operations, blocks = program.operations, program.blocks
     needed = bytearray(len(operations))
-    for position in *program.outputs.all, program.zero, program.one:  # later passes may use 0 and 1
+    # Later passes may use 0 and 1.
+    for position in *program.outputs.all, *needed_by_later_steps(program), program.zero, program.one:
         needed[position] = True
     order = []
     for position in reversed(program.order):
@@ -175,7 +177,7 @@ def split_affine(program: Program) -> Program:
     return replace(program, operations=operations, order=order)
 
 
-PASSES = drop_dead_code, form_dots, split_affine
+PASSES = lay_out_loops, drop_dead_code, form_dots, split_affine
 
 
 def optimize(program: Program) -> Program:

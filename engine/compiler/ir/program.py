@@ -24,6 +24,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,8 @@ class Leaf(Enum):
     CONSTANT = "constant"
     COLUMN = "column"
     PRESENT = "present"  # 1 for a row of data, 0 for the padding that fills up the last block of rows
+    VARIABLE = "variable"  # a number that differs from one step of a loop to the next
+    TABLE = "table"  # a stack of constants
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and the compiler hashes millions
 
@@ -67,8 +70,52 @@ class Matrix(Enum):
     __hash__ = object.__hash__
 
 
-Kind = Leaf | Primitive | Matrix
+class Looping(Enum):
+    """The parts of a loop, which `loops.py` explains. A *stack* has one position, but a number for each step."""
+
+    STATE = "state"
+    ITEM = "item"
+    FINAL = "final"
+    STACKED = "stacked"  # the stack of what its argument holds at each step
+    END = "end"
+    PACK = "pack"  # the stack of its arguments
+
+    __hash__ = object.__hash__
+
+
 Arguments = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The kind of a loop's own operation. One that `is_reverse` takes its steps from the last to the first."""
+
+    length: int
+    is_reverse: bool
+    state_count: int
+    item_count: int
+    stage: Stage
+    name = "loop"
+
+    def parts(self, arguments: Arguments) -> list[Arguments]:
+        """As recorded: the state's variables, firsts and nexts; the items' variables and stacks; the other results."""
+        ends = [*accumulate([self.state_count] * 3 + [self.item_count] * 2), len(arguments)]
+        return [arguments[start:end] for start, end in pairwise([0, *ends])]
+
+    def variables(self, arguments: Arguments) -> Arguments:
+        """Those of the state and of the items."""
+        states, _, _, items, _, _ = self.parts(arguments)
+        return states + items
+
+
+class Entry(NamedTuple):
+    """The kind of the operation that takes one step's number out of a stack."""
+
+    step: int
+    name: str = "entry"
+
+
+Kind = Leaf | Primitive | Matrix | Looping | Loop | Entry
 Factors = tuple[int, int]  # the positions of the two numbers in one term of a dot product
 
 
@@ -128,6 +175,8 @@ class Program:
     one: int
 
     blocks: dict[int, int] = field(default_factory=dict)  # the width of the block that starts at a position
+    has_loops: bool = False
+    tables: dict[int, np.ndarray] = field(default_factory=dict)  # the numbers of each stack of constants
     labels: dict[int, str] = field(default_factory=dict)  # users' names, for printing
     gradient_of: dict[int, int] = field(default_factory=dict)  # whose gradient a position holds, for printing
 
@@ -151,6 +200,19 @@ class Program:
         for position in self.order:
             used += self.operations[position].arguments
         return np.bincount(as_array(used), minlength=len(self.operations))
+
+    @cached_property
+    def segments(self) -> dict[int, int]:
+        """For each position in `order`, how many starts and ends of loops there are up to it. Empty with no loops."""
+        kinds = (self.operations[position].kind for position in self.order if self.has_loops)
+        return dict(zip(self.order, accumulate(int(type(kind) is Loop or kind is Looping.END) for kind in kinds)))
+
+    def length_of(self, stack: int) -> int:
+        """How many numbers a stack holds."""
+        kind, arguments = self.operations[stack].kind, self.operations[stack].arguments
+        if kind is Looping.STACKED:
+            return self.operations[arguments[1]].kind.length  # type: ignore[union-attr]
+        return len(self.tables.get(stack, arguments))
 
     def rows_of(self, block: int) -> list[tuple[int, Arguments]]:
         """The terms of a block of means: each common factor, with the other factor for each of the means."""
@@ -178,6 +240,10 @@ class Program:
             detail = self.constants[position]
         elif position in self.columns:
             detail = tuple(self.columns[position])
+        elif type(operation.kind) is Loop:
+            detail = f"of {operation.kind.length} steps{', backward' if operation.kind.is_reverse else ''}"
+        elif type(operation.kind) is Entry:
+            detail = f"{operation.kind.step} of {detail}"
         return f"{_span(position, self.blocks.get(position, 1))} = {operation.kind.name.lower()} {detail}".rstrip()
 
 

@@ -8,12 +8,13 @@ numbers are still in the cache. Read `layout` first, since it defines the words 
 From a program to a tape:
     fusion          joins elementwise operations into expressions
     schedule        chooses a kernel for each piece of work, and tiles the matrix products; the result is `steps`
+    loops           does the same for the parts of a loop
     merging         fuses neighbouring steps further, once a program has run for a while
     sums            lays out the sums over the rows, and turns them into means
     tape            allocates the slots, and encodes the steps
 
 From a kernel to machine code:
-    kernels, matrix_kernels     the kernels, written with `kernel_writer`, which builds on `emit`
+    kernels         the kernels, with `matrix_kernels` and `loop_kernels`, written with `kernel_writer` and `emit`
     formulas        each primitive on vectors, with `vector_math`, `vector_angles` and `vector_powers`
     jit             compiles and caches kernels
 

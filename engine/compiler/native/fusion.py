@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.primitives import Primitive
-from ..ir.program import ROW, Arguments, Matrix, Program, as_array
+from ..ir.program import ROW, Arguments, Program, as_array
 from .formulas import Formula, Line, SmallPower, Source
 from .vector_powers import SMALL_POWERS
 
@@ -44,7 +44,8 @@ class Family(NamedTuple):
 def expressions(program: Program) -> list[Family]:
     """The expressions that between them compute every elementwise operation."""
     pairs = list(_function_pairs(program))
-    taken = set(chain(*pairs, find_reductions(program), *(program.by_kind[kind] for kind in Matrix)))
+    others = [at for kind, found in program.by_kind.items() if type(kind) is not Primitive for at in found]
+    taken = set(chain(*pairs, find_reductions(program), others))
     clusters = _clusters(program, taken)
     families = _families(program, clusters.values())
     if len(families) > _MOST_FORMULAS:

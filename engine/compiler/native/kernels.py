@@ -144,7 +144,7 @@ def pick(k: Kernel, per_row: bool, options_per_row: bool) -> None:
 
 
 def clear(k: Kernel) -> None:
-    """Table: the start and the size of the per-lane sums. Matrix sums need no clearing: the first block sets them."""
+    """Table: the start and the size of the sums to clear."""
     sums, size = k.next_local(), k.next_word()
     k.local.store(0, layout.HAS_SUMS * 8)
     with k.when(size > 0), k.loop(size, step=k.vector_bytes) as loop:

@@ -10,7 +10,7 @@ from collections import Counter
 from itertools import chain, groupby
 
 from ...core.primitives import Primitive
-from . import kernels
+from . import kernels, loop_kernels
 from .formulas import Line, LineKind, Source, cost
 from .kernel_writer import Spec
 from .steps import Step
@@ -20,19 +20,21 @@ _MOST_TERMS = 16
 _SHORTEST_RUN = 6  # so many steps of one kernel in a row are as quick in that kernel's own loop
 
 
-def merged(steps: list[Step]) -> list[Step]:
-    """Fewer steps that do the same as `steps`."""
+def merged(steps: list[Step], per_row: bool = True) -> list[Step]:
+    """Fewer steps that do the same as `steps`. Unless they run `per_row`, only those in loops are worth merging."""
     readers = _readers(steps)
     result: list[Step] = []
-    merger, spent = _Merger(), 0
+    merger, spent, depth = _Merger(per_row), 0, 0
     for _, same_kernel in groupby(steps, key=lambda one: one.kernel):
         run = list(same_kernel)
         for one in run:
-            fits = len(run) < _SHORTEST_RUN and spent < _MOST_IN_ALL and _is_small(one)
+            depth += (one.kernel.write is loop_kernels.repeat) - (one.kernel.write is loop_kernels.end)
+            is_repeated = per_row or depth > 0
+            fits = is_repeated and len(run) < _SHORTEST_RUN and spent < _MOST_IN_ALL and _is_small(one)
             if not fits or cost(merger.lines) > _MOST_IN_A_KERNEL:
                 result += merger.finish(readers)
                 spent += cost(merger.lines)
-                merger = _Merger()
+                merger = _Merger(per_row)
             if fits:
                 merger.add(one)
             else:
@@ -56,7 +58,8 @@ def _is_small(one: Step) -> bool:
 class _Merger:
     """Builds one formula out of the steps that are added to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, per_row: bool) -> None:
+        self._per_row = per_row
         self.lines: list[Line] = [(Source.ZERO, ())]
         self._steps: list[Step] = []
         self._line_of: dict[int, int] = {}  # for each position
@@ -95,7 +98,7 @@ class _Merger:
     def _read(self, position: int, source: Source = Source.LOCAL) -> int:
         """The line that holds a number. If no added step has computed or loaded it, that is a new leaf."""
         if position not in self._line_of:
-            self._line_of[position] = self._line(source)
+            self._line_of[position] = self._line(source if self._per_row else Source.SHARED)
             self._leaves.append(position)
         return self._line_of[position]
 
@@ -106,5 +109,5 @@ class _Merger:
         inside = _readers(self._steps)
         writes = [position for one in self._steps for position in one.writes if readers[position] > inside[position]]
         results = tuple(self._line_of[position] for position in writes)
-        kernel = Spec(kernels.straight_line, (True, tuple(self.lines), results, tuple(self._products)))
+        kernel = Spec(kernels.straight_line, (self._per_row, tuple(self.lines), results, tuple(self._products)))
         return [Step(kernel, self._leaves + writes + self._sums, writes, self._leaves)]

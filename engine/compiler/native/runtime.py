@@ -30,6 +30,7 @@ _MOST_WORK_IN_A_CHUNK = 100_000_000  # Python sees a Ctrl-C only between chunks
 _MOST_NUMBERS_IN_A_CHUNK = 2**19  # a chunk of data that is not row-major float64 has to be copied
 _WORK_BEFORE_MERGING = 50_000_000  # takes about as long as merging does
 _MOST_OPERATIONS_TO_MERGE = 5000
+_SCALAR_WORK = 4  # an operation on one number waits for the last, and so takes as long as this many on vectors
 _MOST_PARTS = 16
 _MOST_STEPS_IN_A_CALL, _MOST_PARAMETERS_TO_DESCEND = 2000, 20_000
 _CORES = os.cpu_count() or 1
@@ -73,6 +74,8 @@ class _Memory:
         addresses = tape.everything, self.shared_address, self.local_address
         self.whole_run = tuple(map(ctypes.c_void_p.from_param, addresses))
         self.shared[list(program.constants)] = list(program.constants.values())
+        for start, numbers in tape.tables:
+            self.shared[start : start + len(numbers)] = numbers
 
 
 class NativeProgram:
@@ -98,7 +101,9 @@ class NativeProgram:
         self._chunk_rows = max(most_rows // block, 4) * block
         self._most_rows_in_one_call = min(2 * self._least_rows_in_a_part - 1, self._chunk_rows)
 
-        may_merge = not merges and program.row_shapes and len(program.operations) < _MOST_OPERATIONS_TO_MERGE
+        is_repeated = program.row_shapes or program.has_loops
+        may_merge = not merges and is_repeated and len(program.operations) < _MOST_OPERATIONS_TO_MERGE
+        work += _SCALAR_WORK * tape.work_in_shared_loops
         self._rows_before_merging = _WORK_BEFORE_MERGING / work if may_merge else math.inf
         self._program = program if may_merge else replace(program, operations=[], order=[])  # free what is not needed
         self._merged = cache(partial(NativeProgram, self._program, vector_bits, thread_count, merges=True))

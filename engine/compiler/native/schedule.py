@@ -18,12 +18,13 @@ import numpy as np
 
 from ...core.primitives import Primitive
 from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
-from ..ir.program import ROW, Arguments, Leaf, Operation, Program, Stage, as_array, pairs
+from ..ir.program import ROW, Arguments, Leaf, Loop, Looping, Operation, Program, Stage, as_array, pairs
 from . import kernels, matrix_kernels
 from .formulas import Source, cost
 from .fusion import expressions, find_reductions
 from .kernel_writer import Spec
 from .layout import VECTORS_PER_BLOCK, Target, ceil_div
+from .loops import LoopSteps
 from .steps import Step, literal, with_length
 
 _MOST_WEIGHTS_IN_CACHE = 2**14
@@ -40,6 +41,7 @@ class Schedule:
         self.steps: dict[Stage, list[Step]] = {stage: [] for stage in Stage}
         self.has_slot = [stage is ROW for stage in program.stages]  # for each position and place
         self.work = 0  # roughly the vector instructions that a block takes for each of its vectors
+        self.work_in_shared_loops = 0  # the instructions of the loops that run before the rows
 
         self.row_numbers, self.unused_column, self.transposed = self._new_place(), self._new_place(), self._new_place()
         self.present = program.by_kind[Leaf.PRESENT][0] if program.by_kind[Leaf.PRESENT] else self._new_place()
@@ -53,9 +55,12 @@ class Schedule:
         self._waiting_sums: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # factor -> (common, sum)
         self._broadcasts: dict[int, int] = {}
 
+        self.loops = LoopSteps(program, target, self.steps, self._slot_for)
         self._load_columns()
         self._compute()
         self._store_columns()
+        for room in self.loops.rooms:
+            self.has_slot[room.position] = False
 
     def _new_place(self, has_slot: bool = False) -> int:
         self.has_slot.append(has_slot)
@@ -69,30 +74,47 @@ class Schedule:
 
         for position in program.order:
             if position in expression_at:
-                self.steps[stages[position]].append(expression_at[position])
+                step, work = expression_at[position]
+                self.steps[stages[position]].append(step)
+                self._count(work, stages[position])
             elif position in product_at:
                 self._multiply(product_at[position])
             elif position in reductions:
                 self._reduce(position, program.operations[position])
+            elif program.has_loops:
+                self._add_looping(position)
             for term in terms_after.get(position, ()):
                 if isinstance(term, OuterProduct):
                     self._add_outer_product(term)
                 else:
-                    self._add_per_lane(term, position, self.present)
+                    self._add_per_lane(*term, self.present)
         self._flush_sums()
 
-    def _expression_steps(self) -> dict[int, Step]:
-        """Each expression's step, under the position of its first result."""
+    def _count(self, work: int, stage: Stage = ROW) -> None:
+        if stage is ROW:
+            self.work += work * self.loops.repeats
+        elif self.loops.repeats > 1:
+            self.work_in_shared_loops += work * self.loops.repeats
+
+    def _add_looping(self, position: int) -> None:
+        operation = self.program.operations[position]
+        if type(operation.kind) is Loop or operation.kind is Looping.END:
+            self._flush_sums()
+        if type(operation.kind) is Looping:
+            self._count(1, operation.stage)
+        self.loops.add(position)
+
+    def _expression_steps(self) -> dict[int, tuple[Step, int]]:
+        """Each expression's step and its work, under the position of its first result."""
         steps = {}
         for formula, per_row, tables, result_count in expressions(self.program):
             unroll = per_row and len(tables) > 3  # a rare formula is not worth the longer wait for its code
             results = tuple(range(len(formula))[-result_count:])
             kernel = Spec(kernels.expression, (per_row, formula, results, unroll))
+            work = cost(formula)
             for table in tables:
                 reads, writes = table[:-result_count], table[-result_count:]
-                steps[min(writes)] = Step(kernel, table, writes, reads)
-            if per_row:
-                self.work += cost(formula) * len(tables)
+                steps[min(writes)] = Step(kernel, table, writes, reads), work
         return steps
 
     def _slot_for(self, position: int) -> int:
@@ -115,8 +137,7 @@ class Schedule:
             kernel, list_start = Spec(kernels.pick, (per_row, needs_slots)), 1
         if needs_slots:
             arguments = tuple(map(self._slot_for, arguments))
-        if per_row:
-            self.work += len(arguments)
+        self._count(len(arguments), operation.stage)
         table = position, *arguments[:list_start], *with_length(arguments[list_start:])
         self.steps[operation.stage].append(Step(kernel, table, (position,), arguments))
 
@@ -176,7 +197,7 @@ class Schedule:
             if split:
                 self._multiply_tiles(columns, rows[:split], height + 1, is_large)
             self._multiply_tiles(columns, rows[split:], height, is_large)
-            self.work += len(rows) * len(columns)
+            self._count(len(rows) * len(columns))
 
     def _multiply_tiles(self, columns: list[Arguments], rows: list[Arguments], height: int, is_large: bool) -> None:
         """Each column is an input and its weight's offset. Each row is an output, its first weight and its bias."""
@@ -191,15 +212,22 @@ class Schedule:
 
     # ---- Means over the rows ----
 
-    def _plan_means(self) -> dict[int, list[OuterProduct | int]]:
-        """What can be added up once each position is computed: outer products, and the means that it is a term of."""
+    def _plan_means(self) -> dict[int, list[OuterProduct | tuple[int, int]]]:
+        """What can be added up once each position is computed: outer products, and single numbers with their means."""
         products, single_numbers = outer_products(self.program)
-        terms_after: dict[int, list[OuterProduct | int]] = defaultdict(list)
+        terms_after: dict[int, list[OuterProduct | tuple[int, int]]] = defaultdict(list)
         rank = {position: index for index, position in enumerate(self.program.order)} if products else {}
+        segments = self.program.segments
+
+        def when(last_factor: int, mean: int) -> int:
+            """A term is added as often as its mean's own loop repeats, whichever loop its factors come from."""
+            return last_factor if segments.get(last_factor) == segments.get(mean) else mean
+
         for product in products:
-            terms_after[max(product.lefts + product.rights, key=rank.__getitem__)].append(product)
+            last_factor = max(product.lefts + product.rights, key=rank.__getitem__)
+            terms_after[when(last_factor, product.targets.item(0))].append(product)
         for mean, number in single_numbers:
-            terms_after[number].append(mean)
+            terms_after[when(number, mean)].append((mean, number))
         return terms_after
 
     def _add_outer_product(self, product: OuterProduct) -> None:
@@ -237,18 +265,18 @@ class Schedule:
             is_repeated = means in self.matrix_sums  # a matrix that is used twice has one set of sums
             if not is_repeated:
                 self.matrix_sums[means] = self._new_place()
-            table = self.transposed, self.matrix_sums[means], literal(int(is_repeated))
+            table = self.transposed, self.matrix_sums[means], literal(int(is_repeated or self.program.has_loops))
             self.steps[ROW] += [
                 Step(Spec(matrix_kernels.transpose), [self.transposed, *with_length(rights)], (), rights),
                 Step(Spec(matrix_kernels.outer_product, (height, width)), [*table, *with_length(lefts)], (), lefts),
             ]
-            self.work += strip * (6 + len(lefts))
+            self._count(strip * (6 + len(lefts)))
 
     def _add_per_lane(self, mean: int, factor: int, common_factor: int) -> None:
         if mean not in self.lane_sums:
             self.lane_sums[mean] = self._new_place()
         self._waiting_sums[factor].append((common_factor, self.lane_sums[mean]))
-        self.work += 2
+        self._count(2)
 
     def _flush_sums(self) -> None:
         """Write the waiting additions to per-lane sums. Each is tiny, so they wait for a break and go in one call."""

@@ -30,13 +30,17 @@ class Sums:
         matrices = [(place, np.frombuffer(means, int)) for means, place in schedule.matrix_sums.items()]
         per_lane = [(place, np.array([mean])) for mean, place in schedule.lane_sums.items()]
 
+        matrices_start = local.size
         direct = _stored_directly(schedule, matrices, per_lane)
         means, start = self._allocate([sums for sums in matrices if sums[0] in direct], 8)
         places, indices = start + 8 * np.flatnonzero(means >= 0), schedule.total_at[means[means >= 0]]
         self.storing_directly = self._store(places, indices, from_sums=True)
 
         self._average([sums for sums in matrices if sums[0] not in direct], per_lane=False)
-        clearing = Step(Spec(kernels.clear), (literal(local.size), literal(len(per_lane) * 8 * self._lanes)))
+        # The first block sets the matrix sums, unless a loop adds to them at each of its steps.
+        start = matrices_start if schedule.program.has_loops else local.size
+        size = local.size - start + len(per_lane) * 8 * self._lanes
+        clearing = Step(Spec(kernels.clear), (literal(start), literal(size)))
         self.clearing = [clearing] if matrices or per_lane else []
         self._average(per_lane, per_lane=True)
         if self._cells:

@@ -11,8 +11,9 @@ import itertools
 
 import numpy as np
 
-from ..ir.program import AFTER, BEFORE, ROW, Program
-from . import kernels
+from ..ir.program import AFTER, BEFORE, ROW, Leaf, Program
+from ..trace.refusals import TooLarge
+from . import kernels, loop_kernels
 from .jit import machine_code
 from .kernel_writer import Spec
 from .layout import ALIGNMENT, Allocator, Target
@@ -23,8 +24,9 @@ from .sums import Sums
 
 # The kernels whose table is a list of entries, where a step is one entry. They read all of an entry's operands before
 # they write its results, so a result may take over an operand's slot.
-_TAKE_ENTRIES = frozenset({kernels.expression, kernels.reduction, kernels.pick, kernels.accumulate})
+_TAKE_ENTRIES = frozenset({kernels.expression, kernels.reduction, kernels.pick, kernels.accumulate, loop_kernels.move})
 _ROOM_FOR_AN_ADDRESS = literal(0), literal(0)
+_MOST_BYTES_FOR_LOOPS = 2**31  # in one memory, whose offsets have 32 bits
 
 
 class Tape:
@@ -33,7 +35,10 @@ class Tape:
     def __init__(self, program: Program, target: Target, merges: bool = False) -> None:
         self.target = target
         schedule = Schedule(program, target)
-        body = merged(schedule.steps[ROW]) if merges else schedule.steps[ROW]
+        before, body = schedule.steps[BEFORE], schedule.steps[ROW]
+        if merges:
+            before, body = merged(before, per_row=False), merged(body)
+        self.work_in_shared_loops = schedule.work_in_shared_loops
         self.work_per_row = schedule.work / target.lanes
 
         # A number's cell is simply at its position, so the parameters lie together at the start of shared memory.
@@ -44,12 +49,21 @@ class Tape:
         addresses[schedule.transposed] = local.take(4 * target.lanes * target.slot_bytes)
         sums_start = local.size
         sums = Sums(schedule, addresses, local, shared)
-        self.shared_size, self.sums_size = shared.size, local.size - sums_start
+        self.sums_size = local.size - sums_start
+        for position, per_row, size in schedule.loops.rooms:
+            addresses[position] = (local if per_row else shared).take(size)
+        if (size := max(local.size, shared.size)) > _MOST_BYTES_FOR_LOOPS:
+            raise TooLarge(
+                f"the states of a scan's steps would take {size / 2**30:.1f} GB, and the limit is 2 GB. Put a scan of "
+                "1,000 steps inside the step of a shorter one, so that only every thousandth state has to be kept."
+            )
+        self.tables = [(addresses[at] // 8, program.tables[at]) for at in program.by_kind[Leaf.TABLE]]
+        self.shared_size = shared.size
         self.local_size = self._allocate_slots(body, schedule.has_slot, addresses.data, local.size)
 
         loop = [Step(Spec(kernels.each_block), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
         ending = sums.averaging + schedule.steps[AFTER] + sums.storing
-        self._encode([schedule.steps[BEFORE], sums.clearing, loop, body, sums.storing_directly, ending], addresses)
+        self._encode([before, sums.clearing, loop, body, sums.storing_directly, ending], addresses)
 
     def _allocate_slots(self, body: list[Step], has_slot: list[bool], addresses: memoryview, start: int) -> int:
         """Linear-scan allocation, run backward: a slot is taken at a number's last use and freed where it is written.
@@ -63,21 +77,27 @@ class Tape:
             may_overwrite = kernel.write in _TAKE_ENTRIES
             if may_overwrite:
                 for position in writes:
-                    free.append(addresses[position])
+                    if has_slot[position]:
+                        free.append(addresses[position])
             for position in reads:
                 if needs_slot[position]:
                     needs_slot[position] = False
                     addresses[position] = free.pop() if free else next(fresh)
             if not may_overwrite:
-                free += [addresses[position] for position in writes]
+                free += [addresses[position] for position in writes if has_slot[position]]
         return next(fresh)
 
     def _encode(self, sections: list[list[Step]], addresses: np.ndarray) -> None:
         words: list[int] = []
         call_starts, specs, section_ends = [], [], []
+        open_loops: list[int] = []  # where the tape to repeat starts
         for section in sections:
             growing = None  # the kernel of the latest call, if its table can take another entry
             for kernel, table, _, _ in section:
+                if kernel.write is loop_kernels.end:
+                    start, growing = open_loops.pop(), None
+                    words[start - 1] = literal(len(words) - start)
+                    continue
                 if kernel != growing:
                     call_starts.append(len(words))
                     specs.append(kernel)
@@ -88,6 +108,8 @@ class Tape:
                 if growing:
                     words[call_starts[-1] + 2] -= len(table)  # the list grows, since a literal is negated
                 words += table
+                if kernel.write is loop_kernels.repeat:
+                    open_loops.append(len(words))
             section_ends.append(len(words))
         clearing, loop, body, direct, ending, end = section_ends  # each is where the section of that name starts
         if body > loop:

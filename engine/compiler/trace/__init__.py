@@ -4,6 +4,7 @@
     substitution   makes the Values that exist already answer with symbols
     row_value      keeps a number from the row from being told from a float
     symbols        stand where floats would. To allow or refuse a Python operator, go here.
+    rolling        records a `cg.scan` as a loop
     recording      the list of operations that the symbols write to
     refusals       the errors for what cannot be compiled
 
@@ -11,6 +12,7 @@ Then the engine's own rules run on the same symbols, and add the derivatives to 
 
     builder        multiplies and adds what the rules give
     gradient       makes the programs for the results and for a gradient
+    loop_nodes     take either pass through a loop
     bundles        saves work for each weight of a wide dot
     jacobian       makes the program for a Jacobian
 """

@@ -6,7 +6,9 @@ reaches `w` is (g, x), and its gradient is the mean of g × x over the rows. Pro
 as possible, so that such means can later join into matrix products.
 """
 
+import copy
 import math
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
 import numpy as np
@@ -15,9 +17,11 @@ from ... import rules
 from ...core.cuts import Cuts
 from ...core.numbers import Number
 from ...core.op import LocalDerivatives
+from ...core.passes import StepPass, pull_back, push_forward
 from ...core.primitives import LOGICAL, Primitive
 from ...ops import choices, sums
-from ...value import Value
+from ...value import Value, as_value
+from ..ir.loops import free_variables
 from ..ir.program import AFTER, ROW, Leaf, Matrix, Operation, Outputs, Program, unpair
 from .symbols import Symbol, position_of
 from .tracing import Trace
@@ -56,6 +60,7 @@ class Builder:
         self._factors: set[int] = set()  # the numbers that the forward pass multiplies by
         self._risky: list[bool] = []  # `_is_risky` for each position so far
         self._masks_data = False
+        self._known_derivatives: dict[Value, LocalDerivatives] | None = None
         self._cuts: Cuts[Value] = Cuts([], [])
 
     def program(self, outputs: Outputs) -> Program:
@@ -82,6 +87,8 @@ class Builder:
             zero=self.zero,
             one=self.one,
             blocks=dict(self.recording.blocks),
+            has_loops=self.recording.has_loops,
+            tables=self.recording.tables,
         )
 
     def weight(self, padded: bool) -> int:
@@ -90,9 +97,13 @@ class Builder:
 
     def alarm(self) -> int:
         """A number that is 0 if every row passes the function's checks on its input, otherwise NaN."""
-        if not self.recording.requirements:
+        requirements = list(dict.fromkeys(self.recording.requirements))
+        if self.recording.has_loops:  # a step's own checks are in its state, and those of its rules only repeat them
+            free = free_variables(self.operations)
+            requirements = [requirement for requirement in requirements if not free[requirement]]
+        if not requirements:
             return self.zero
-        passed, *others = dict.fromkeys(self.recording.requirements)
+        passed, *others = requirements
         for requirement in others:
             passed = self.emit(Primitive.AND, (passed, requirement))
         alarm = self.emit(WHERE, (passed, self.zero, self.recording.constant(math.nan)))
@@ -110,16 +121,53 @@ class Builder:
             self._cuts = Cuts(nodes, self.trace.parameters, self.trace.inputs_of)
         self._masks_data = self.guards_risky and any(node.op is choices.WHERE for node in nodes)
 
+    def pull_back(self, nodes: list[Value], sources: Sequence[Value], seeds: list[tuple[Value, int]]) -> list[int]:
+        """The gradient of each source. The builder has to be prepared for these nodes."""
+        return pull_back(nodes, sources, seeds, self.derivatives_of, self.add_up, steps=self.back_through_steps)
+
+    def push_forward(self, nodes: list[Value], seeds: dict[Value, int]) -> dict[Value, int]:
+        """The tangent of each node that moves."""
+        return push_forward(nodes, seeds, self.derivatives_of, self.add_up, self._steps(self.push_forward))
+
+    @property
+    def back_through_steps(self) -> StepPass:
+        """How `pull_back` goes through a loop."""
+
+        def run(nodes: list[Value], sources: Sequence[Value], seeds: list[tuple[Value, int]]) -> list[int]:
+            inner = copy.copy(self)  # which has the step's own cuts
+            inner.prepare(nodes)
+            return inner.pull_back(nodes, sources, seeds)
+
+        return self._steps(run)
+
+    def _steps(self, run: Callable[..., object]) -> StepPass:
+        recording = self.recording
+        return StepPass(
+            name=None,
+            run=run,
+            lift=lambda position: as_value(Symbol(recording, position)),
+            lower=lambda node: position_of(node._data, recording),
+        )
+
+    def remember_derivatives(self) -> None:
+        """Apply each node's rule only once from now on, since several passes are to come."""
+        self._known_derivatives = {}
+
     def derivatives_of(self, node: Value) -> LocalDerivatives:
         """The local derivatives of `node`, from its rule on symbols."""
         assert node.op is not None
+        if self._known_derivatives and node in self._known_derivatives:
+            return self._known_derivatives[node]
         inputs = self.trace.inputs_of(node)
         if self._is_guarded and node.op in (rules.MULTIPLY, sums.DOT):
             self._factors.update(position_of(number, self.recording) for number in inputs)
         # A test on every number of the row would keep printed source from having matrix products, so it has none.
         if self.guards_all and node in self._cuts.below_poles:
             return self._cuts.derivatives(node)
-        return node.op.rule(*inputs)
+        derivatives = node.op.rule(*inputs)
+        if self._known_derivatives is not None:
+            self._known_derivatives[node] = derivatives
+        return derivatives
 
     def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
         """The gradient of `node`, from the (gradient, local derivative) pairs that reached it."""
@@ -220,7 +268,7 @@ class Builder:
                 risky.append(not math.isfinite(self.constants[len(risky)]))
             elif operation.kind in LOGICAL:
                 risky.append(False)
-            elif operation.kind is Leaf.COLUMN:
+            elif operation.kind in (Leaf.COLUMN, Leaf.VARIABLE):
                 risky.append(self._masks_data)  # cg.where may be there to step round missing data
             else:
                 risky.append(self._can_fail(operation) or any(risky[argument] for argument in operation.arguments))

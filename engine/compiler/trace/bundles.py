@@ -61,7 +61,8 @@ class Bundling:
         singles = sorted({symbol.position for symbol in symbols if symbol.position < len(parameters)})
         sources: list[Any] = [*map(parameters.__getitem__, singles), *self._bundles.values()]
         seeds: list[tuple[Value, Any]] = [(result, seed)]
-        found = pull_back(self._nodes, sources, seeds, self._derivatives_of, self._add_up, self._operands_of)
+        steps = builder.back_through_steps
+        found = pull_back(self._nodes, sources, seeds, self._derivatives_of, self._add_up, self._operands_of, steps)
 
         gradient = np.full(len(parameters), builder.zero)
         gradient[singles] = found[: len(singles)]

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ...core.graph import forward_order
-from ...core.passes import pull_back
 from ..ir.program import Outputs, Program
 from .builder import Builder, Guard
 from .bundles import Bundling
@@ -40,9 +39,7 @@ def gradient_program(trace: Trace, guard: Guard, *, padded: bool) -> Program:
     if bundling:
         gradient = bundling.gradient(trace.results[0], weight)
     else:
-        gradient = tuple(
-            pull_back(nodes, trace.parameters, [(trace.results[0], weight)], builder.derivatives_of, builder.add_up)
-        )
+        gradient = tuple(builder.pull_back(nodes, trace.parameters, [(trace.results[0], weight)]))
     program = builder.program(Outputs(alarm, mean, gradient))
     if guard is not Guard.RISKY:
         return program

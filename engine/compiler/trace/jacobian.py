@@ -7,19 +7,18 @@ It takes the cheapest of three ways:
 - If the function has no rows, those passes become the rows of one program, and share a vector's lanes.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.graph import forward_order, nodes_since
-from ...core.passes import pull_back, push_forward
 from ...core.primitives import Primitive
 from ...value import Value
 from ..ir.program import ROW, Column, Leaf, Outputs, Program
 from .builder import Builder, Guard
+from .loop_nodes import LoopNode
 from .recording import MOST_OPERANDS
 from .tracing import Trace
 
@@ -47,7 +46,7 @@ def jacobian_program(trace: Trace, guard: Guard, *, averaged: bool, padded: bool
     count, width = len(trace.results), len(trace.parameters)
 
     passes = width if trace.has_rows else _PASSES_WORTH_A_BLOCK
-    room: float = passes * len(nodes)  # reverse mode is chosen if it visits no more nodes than this
+    room: float = passes * _size(nodes)  # reverse mode is chosen if it visits no more nodes than this
     if averaged:
         room = float("inf")
     elif guard is Guard.ALL:
@@ -79,12 +78,17 @@ def _mean_of_all(builder: Builder, positions: list[int]) -> int:
     return builder.averaged([(total, builder.one)])
 
 
+def _size(nodes: list[Value]) -> int:
+    """How many nodes there would be if no loop were rolled."""
+    return len(nodes) + sum(node.length * _size(node.nodes) for node in nodes if type(node) is LoopNode)
+
+
 def _graphs_that_fit(results: Sequence[Value], room: float) -> list[list[Value]] | None:
     """Each result's own graph, or None if together they have more nodes than there is `room` for."""
     graphs = []
     for result in results:
         graphs.append(forward_order(result))
-        room -= len(graphs[-1])
+        room -= _size(graphs[-1])
         if room < 0:
             return None
     return graphs
@@ -93,24 +97,22 @@ def _graphs_that_fit(results: Sequence[Value], room: float) -> list[list[Value]]
 def _reverse(builder: Builder, graphs: list[list[Value]], seed: int) -> Iterator[tuple[int, int]]:
     """A pass for each result. Yields each derivative's place in the flat Jacobian, and its position."""
     columns = {parameter: column for column, parameter in enumerate(builder.trace.parameters)}
-    derivatives_of: Callable[[Value], Sequence[float]] = (
-        builder.derivatives_of if builder.guards_all else cache(builder.derivatives_of)
-    )
+    if not builder.guards_all:
+        builder.remember_derivatives()
     for row, nodes in enumerate(graphs):
         builder.prepare(nodes)
         sources = [node for node in nodes if node in columns]
-        for source, derivative in zip(
-            sources, pull_back(nodes, sources, [(nodes[-1], seed)], derivatives_of, builder.add_up)
-        ):
+        for source, derivative in zip(sources, builder.pull_back(nodes, sources, [(nodes[-1], seed)])):
             yield row * len(columns) + columns[source], derivative
 
 
 def _forward(builder: Builder, nodes: list[Value]) -> Iterator[tuple[int, int]]:
     """A pass for each parameter. It yields what `_reverse` does."""
-    trace, derivatives_of, parameters = builder.trace, cache(builder.derivatives_of), set(builder.trace.parameters)
+    trace, parameters = builder.trace, set(builder.trace.parameters)
+    builder.remember_derivatives()
     inner = [node for node in nodes if node not in parameters]
     for column, parameter in enumerate(trace.parameters):
-        tangents = push_forward(inner, {parameter: builder.one}, derivatives_of, builder.add_up)
+        tangents = builder.push_forward(inner, {parameter: builder.one})
         for row, result in enumerate(trace.results):
             yield row * len(parameters) + column, tangents.get(result, builder.zero)
 
@@ -126,9 +128,9 @@ def _direction_in_each_row(builder: Builder, nodes: list[Value], outputs: Output
     row = recording.leaf(Leaf.COLUMN, ROW)  # its number is the row's index
     seeds = [(start, builder.emit(Primitive.EQ, (row, recording.constant(at)))) for at, start in enumerate(starts)]
     if is_reverse:
-        derivatives = pull_back(nodes, trace.parameters, seeds, builder.derivatives_of, builder.add_up)
+        derivatives = builder.pull_back(nodes, trace.parameters, seeds)
     else:
-        tangents = push_forward(nodes, dict(seeds), builder.derivatives_of, builder.add_up)
+        tangents = builder.push_forward(nodes, dict(seeds))
         derivatives = [tangents.get(result, builder.zero) for result in trace.results]
     program = builder.program(
         outputs._replace(vector=(_mean_of_all(builder, derivatives),), per_row=tuple(derivatives))

@@ -4,9 +4,11 @@ An operation that was recorded before is reused. So `x * y + x * y` is two opera
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
+
+import numpy as np
 
 from ..ir.program import AFTER, BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
 from .refusals import TooLarge, left_over
@@ -34,6 +36,9 @@ class Recording:
         self.constants: dict[int, float] = {}
         self.columns: dict[int, Column] = {}
         self.blocks: dict[int, int] = {}  # the width of the block that starts at a position
+        self.tables: dict[int, np.ndarray] = {}  # the numbers of each stack of constants
+        self.has_loops = False
+        self.leaf_at: dict[Hashable, int] = {}  # the loops' variables and tables
         self.requirements: list[int] = []  # the conditions that every row's input must meet
         self.switches: dict[int, bool] = {}  # the `where`s that have OFF as one branch, and when it is not taken
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
@@ -65,6 +70,20 @@ class Recording:
         """Add the parameters, which must come before anything else."""
         self.operations += [_LEAVES[Leaf.PARAMETER, BEFORE]] * count
         return range(count)
+
+    def variable(self, key: Hashable, stage: Stage) -> int:
+        """The position of a loop's variable, after adding it if this key is new."""
+        if (key, stage) not in self.leaf_at:
+            self.leaf_at[key, stage] = self.leaf(Leaf.VARIABLE, stage)
+        return self.leaf_at[key, stage]
+
+    def table(self, numbers: Sequence[float]) -> int:
+        """The position of this stack of constants, after adding it if it is new."""
+        key = np.asarray(numbers, float).tobytes()
+        if key not in self.leaf_at:
+            self.leaf_at[key] = self.leaf(Leaf.TABLE)
+            self.tables[self.leaf_at[key]] = np.frombuffer(key)
+        return self.leaf_at[key]
 
     def block(self, kind: Kind, arguments: Arguments, width: int) -> range:
         """One operation after the rows, which has `width` results."""

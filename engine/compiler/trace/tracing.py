@@ -23,8 +23,10 @@ from typing import Any, NoReturn
 from ...core.graph import nodes_since, serial_of
 from ...core.numbers import Number
 from ...core.op import Op
+from ...core.passes import in_steps
 from ...data.rows import Argument, RowFunction, results_of
 from ...ops.array import Array
+from ...ops.loops import scanner
 from ...ops.nested import flatten
 from ...ops.random import drawing_from
 from ...value import Value, as_value
@@ -32,6 +34,7 @@ from ..ir.program import BEFORE, ROW, Column, Leaf, Operation
 from . import recording as recordings
 from .recording import Abandoned, Recording, constant_key
 from .refusals import NotCompilable, left_over, raising_swallowed_refusals
+from .rolling import Roller
 from .row_value import as_row_value, marking_row_values
 from .substitution import Substitution, own_number
 from .symbols import Symbol, position_of, positions_of
@@ -113,6 +116,11 @@ class Trace:
         nodes, _ = nodes_since(self.substitution.start, self.results)
         return sorted({*self.substitution.inputs, *nodes}, key=serial_of) if self.substitution.inputs else nodes
 
+    @property
+    def all_nodes(self) -> list[Value]:
+        """The `inner_nodes`, and those in the steps of their loops."""
+        return [*self.inner_nodes, *in_steps(self.inner_nodes)] if self.recording.has_loops else self.inner_nodes
+
     def lift(self, position: int) -> None:
         """Make a constant an input, so that the programs that are built from here on serve for any number there."""
         recording = self.recording
@@ -152,6 +160,7 @@ class Trace:
         recording = self.recording
         self.draw_count = 0  # the draws are one more array, after those of the data
         recording.is_abandoned = False
+        scanner.set(Roller(recording, ROW if self.has_rows else BEFORE))
         try:
             recording.undecidable, recording.allows_text = self._undecidable, allows_text
             with recording.open(is_limited=True):
@@ -174,7 +183,7 @@ class Trace:
     def _record_custom_rules(self) -> None:
         """A rule from `cg.op` is the user's code too, and may read anything. It runs now, and never again."""
         self.custom_derivatives: dict[Value, object] = {}  # their positions, or the error that the rule gave
-        for node in self.inner_nodes if self.parameters else ():
+        for node in dict.fromkeys(self.all_nodes) if self.parameters else ():
             if node.op and node.op.is_custom and node.serial > self.substitution.start:
                 try:
                     self.custom_derivatives[node] = positions = positions_of(node.op.rule(*node.inputs), self.recording)
