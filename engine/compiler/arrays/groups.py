@@ -78,7 +78,8 @@ def find_groups(program: Program) -> list[Group]:
             continue
         # The picks of a group have the same index, so that together they read one row of a table.
         index = operation.arguments[0] if operation.kind is Primitive.PICK else None
-        key = group_of.get(position) or (operation.kind, index, *map(source.__getitem__, operation.arguments))
+        sources = map(source.__getitem__, operation.arguments)
+        key: Hashable = group_of.get(position) or (operation.kind, index, *sources)
         if program.has_loops and position not in group_of:
             key = _key_among_loops(program, position, key)
         if key not in groups:

@@ -36,6 +36,7 @@ class LoopTranslator:
         self._program, self._operations = gather.program, gather.program.operations
         self._open: list[int] = []  # the loops that have not ended
         self._outermost_at = 0  # where among the statements the first of them starts
+        self.section = "parameters"
         self._counters: dict[int, str] = {}
         self._parts: dict[tuple[object, int], list[int]] = {  # the states, and the stacks, of each loop
             (group.kind, self._operations[group.members[0]].arguments[1]): group.members
@@ -47,7 +48,6 @@ class LoopTranslator:
             if type(kind := self._operations[position].kind) is Entry:
                 self._entries[self._operations[position].arguments[0]].append((position, kind.step))
         for table in self._program.by_kind[Leaf.TABLE]:
-            self.section = "parameters"
             self._write(
                 f"{self._store_stacks('xs', [table])} = {{}}", floats(self._program.tables[table].tolist())[:, None]
             )

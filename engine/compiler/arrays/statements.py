@@ -21,9 +21,7 @@ class Statement:
     section: str
     keeps_its_line: bool = False  # its name tells the reader something, so it is never inlined
     depth: int = 0  # how many loops it is inside
-    form: str = (
-        ""  # if it is part of a loop, its whole line, with {} for the expression. Then it always stays as it is.
-    )
+    form: str = ""  # for a part of a loop, which always stays: its whole line, with {} for the expression
 
 
 class _Inliner(ast.NodeTransformer):

@@ -2,7 +2,7 @@
 
 As recorded, a loop is one operation, whose arguments name its variables and what the step computes from them. Loops
 may share those: a loop's derivative goes on using the forward step's operations. So each loop gets its own copy of all
-that depends on its variables, and whatever does not is left outside it. For `scan(lambda s, x: (w * s + x, None), ...)`:
+that depends on its variables, and whatever does not is left outside it. For the step `w * s + x`:
 
     as recorded                          laid out
     %3 = variable      s                 %9 = loop             it starts here
@@ -98,9 +98,9 @@ class Layout:
             return tuple(map(copies.get, positions, positions))
 
         start = self._add(loop, inside, stage)
-        for kind, leaves, sources in (Looping.ITEM, items, copied(stacks)), (Looping.STATE, variables, copied(firsts)):
-            copies.update({leaf: self._add(kind, (source, start), stage) for leaf, source in zip(leaves, sources)})
-        means = []
+        for role, leaves, sources in (Looping.ITEM, items, copied(stacks)), (Looping.STATE, variables, copied(firsts)):
+            copies.update({leaf: self._add(role, (source, start), stage) for leaf, source in zip(leaves, sources)})
+        means = list[int]()
         for member in self._members(arguments, own, visible | own):
             kind = self._recorded[member].kind
             if type(kind) is Loop:

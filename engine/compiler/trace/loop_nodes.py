@@ -67,13 +67,18 @@ class Item(NamedTuple):
     stack: Value
 
 
+def _variables_of(states: Iterable[Carried], items: Iterable[Item]) -> list[Value]:
+    return [state.variable for state in states] + [item.variable for item in items]
+
+
 class _Part(Value):
     """A node that has no local derivatives. The passes call its `pull_back` and `push_forward` instead."""
 
     def __init__(self, recording: Recording, position: int, operands: Sequence[Value]) -> None:
         self.recording = recording
         self._data, self.grad, self.label = Symbol(recording, position), 0.0, ""
-        self.op, self.operands, self.inputs = LOOP, tuple(operands), ()
+        self.op, self.inputs = LOOP, ()
+        self.operands: tuple[Value, ...] = tuple(operands)  # type: ignore[assignment]
         self.serial, self.is_constant = next(serials), False
 
     @property
@@ -110,7 +115,7 @@ class LoopNode(_Part):
         end = new_node(0.0, SUM, tuple(ends), tuple(each._data for each in ends))  # a graph has one last node
         inner, leaves = walk_back([end], lambda node: node.serial < start)
         self.outsiders = [leaf for leaf in leaves if leaf.serial < start and not leaf.is_constant]
-        variables = {part.variable for part in (*states, *items)}
+        variables = _variables_of(states, items)
         self.nodes = sorted(
             {*inner, *(leaf for leaf in leaves if leaf.serial > start), *variables} - {end}, key=serial_of
         )
@@ -125,9 +130,9 @@ class LoopNode(_Part):
 
     @property
     def outline(self) -> list[Value]:
-        return [*(state.variable for state in self.states), *(item.variable for item in self.items), self.nodes[-1]]
+        return [*_variables_of(self.states, self.items), self.nodes[-1]]
 
-    def _variables(self, steps: StepPass, given: Iterable[Value]) -> tuple[Stage, Iterator[Value]]:
+    def _new_variables(self, steps: StepPass, given: Iterable[Value]) -> tuple[Stage, Iterator[Value]]:
         """The stage of a derivative's loop into which `given` goes, and new variables for it."""
         recording, operations = self.recording, self.recording.operations
         symbols = [node._data for node in given if type(node._data) is Symbol]
@@ -141,7 +146,7 @@ class LoopNode(_Part):
         """Each term is the gradient of a `FinalNode` or of a `StackNode`, with that node."""
         recording = self.recording
         arrived = [(steps.lift(gradient), node) for gradient, node in arrived]
-        stage, variables = self._variables(steps, (gradient for gradient, _ in arrived))
+        stage, variables = self._new_variables(steps, (gradient for gradient, _ in arrived))
         gradient_of = {state: next(variables) for state in self.states if not state.variable.is_constant}
         seeds = [(state.following, gradient) for state, gradient in gradient_of.items()]
         items = self.items + [Item(state.variable, StackNode(self, state.variable)) for state in self.states]
@@ -155,7 +160,7 @@ class LoopNode(_Part):
 
         moving_items = [item for item in self.items if item.stack in wanted and not item.variable.is_constant]
         outsiders = [outsider for outsider in self.outsiders if outsider in wanted]
-        sources = [*(part.variable for part in (*gradient_of, *moving_items)), *outsiders]
+        sources = _variables_of(gradient_of, moving_items) + outsiders
         first_new = len(recording.operations)
         found = steps.run(self.nodes, sources, [(node, steps.lower(gradient)) for node, gradient in seeds])
         found_for = dict(zip(sources, found))
@@ -185,11 +190,13 @@ class LoopNode(_Part):
     def push_forward(self, tangents: dict[Value, Any], steps: StepPass) -> tuple["LoopNode", dict[Value, Value]]:
         """A loop that carries the tangents too, and the tangent in it of each variable and result that moves."""
         recording = self.recording
-        given = {operand: steps.lift(tangents[operand]) for operand in self.operands if operand in tangents}
-        stage, variables = self._variables(steps, given.values())
+        given: dict[Value, Any] = {
+            operand: steps.lift(tangents[operand]) for operand in self.operands if operand in tangents
+        }
+        stage, variables = self._new_variables(steps, given.values())
         moving_states = [state for state in self.states if not state.variable.is_constant]
         moving_items = [item for item in self.items if item.stack in given and not item.variable.is_constant]
-        tangent_of = {part.variable: next(variables) for part in (*moving_states, *moving_items)}
+        tangent_of = {variable: next(variables) for variable in _variables_of(moving_states, moving_items)}
         seeds = {variable: steps.lower(tangent) for variable, tangent in tangent_of.items()}
         seeds |= {outsider: tangents[outsider] for outsider in self.outsiders if outsider in tangents}
         found = steps.run(self.nodes[:-1], seeds)

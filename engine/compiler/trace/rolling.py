@@ -4,7 +4,7 @@ Eagerly, each number of the state is a Value, a plain number or a condition, and
 state that starts as 0.0 usually becomes a Value. So the step is run again until what it gives is like what it got.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import reduce
 from itertools import count, repeat
@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core.arithmetic import both, holds
 from ...core.node import serials
 from ...core.numbers import is_number
-from ...core.primitives import Primitive
 from ...ops.array import Array
 from ...ops.loops import Step, are_several, checked_pair, item_of
 from ...ops.nested import object_array
@@ -80,14 +80,13 @@ class Roller:
         states = [Carried.of(recording, *parts) for parts in zip(run.states, firsts, nexts)]
         if checks:  # one more state remembers whether every step has passed its checks on the input
             passed = run.variable(_Sort.PLAIN)
-            symbols = [Symbol(recording, position) for position in checks]
-            all_passed = reduce(lambda a, b: a._emit(Primitive.AND, a, b), symbols, passed.data)
+            all_passed = reduce(both, [Symbol(recording, position) for position in checks], passed.data)
             states.append(Carried.of(recording, passed, 1.0, all_passed))
         items = [Item(variable, stack) for variable, stack in zip(run.items + run.draws, stacks)]
         results = [with_a_symbol(recording, number) for number in numbers_in(output)]
         loop = LoopNode(recording, self._stage, length, False, run.start, states, items, results)
         if checks:
-            FinalNode(loop, passed).data._require()
+            holds(FinalNode(loop, passed).data)
 
         finals = [_as_sort(FinalNode(loop, variable), sort) for variable, sort in zip(run.states, sorts)]
         columns = [_entries(StackNode(loop, result)) for result in results]
@@ -99,7 +98,7 @@ class Roller:
         for sequence in xs if are_several(xs) else [] if xs is None else [xs]:
             if isinstance(sequence, range) or (type(sequence) is np.ndarray and sequence.dtype.kind in "fiu"):
                 table = np.arange(sequence.start, sequence.stop, sequence.step) if type(sequence) is range else sequence
-                columns: Sequence[Any] = np.reshape(table, (len(sequence), -1)).T
+                columns = np.reshape(table, (len(sequence), -1)).T
                 stacks += [as_value(Symbol(self._recording, self._recording.table(column))) for column in columns]
                 sorts += [_Sort.PLAIN] * len(columns)
                 continue
