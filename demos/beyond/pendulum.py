@@ -64,3 +64,4 @@ figure.savefig("pendulum.png", dpi=200)
 # ---------
 # 1. Make gravity a second parameter, and start it at 9. Are both found?
 # 2. Now start gravity at 4. Plot the loss against gravity, to see why the descent gets stuck.
+# 3. Write the loop with `cg.scan`, and take 50,000 steps that are a hundred times shorter. Does the answer change?

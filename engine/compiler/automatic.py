@@ -218,7 +218,8 @@ class Automatic:
         state = specialization.current_state()
         refuse_iterators(state)
         self._overwrites, self._draws_ahead = False, []
-        is_likely_pure = specialization.is_pure or not state.has_users_code
+        # An eager row would run every step of a scan, so there the symbols go first too.
+        is_likely_pure = specialization.is_pure or not state.has_users_code or "scan" in state.names
         executable = specialization.record_if_pure(state, arrays) if is_likely_pure else None
         if executable:
             return executable

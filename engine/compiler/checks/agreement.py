@@ -47,10 +47,11 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
         divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind is Primitive.DIV]
     elif catches_errors(state):
         divisors = [node.inputs[1] for node in trace.row_values if node.op is rules.DIVIDE]
-    if recording.has_loops and "ZeroDivisionError" in state.names:
+    if recording.has_loops and divisors:
         free = free_variables(recording.operations)
-        if any(free[divisor.position] for divisor in divisors):  # type: ignore[attr-defined]
-            raise NotCompilable("cannot compile catching ZeroDivisionError around a scan's step").at(first_line(state))
+        if any(type(divisor) is Symbol and free[divisor.position] for divisor in divisors):
+            message = "cannot compile a division in a scan's step, if a `try` or a `with` may catch its error"
+            raise NotCompilable(f"{message}. Test the divisor instead.").at(first_line(state))
     with recording.open():
         for divisor in divisors:
             if type(divisor) is Symbol:

@@ -100,28 +100,28 @@ class Layout:
         start = self._add(loop, inside, stage)
         for role, leaves, sources in (Looping.ITEM, items, copied(stacks)), (Looping.STATE, variables, copied(firsts)):
             copies.update({leaf: self._add(role, (source, start), stage) for leaf, source in zip(leaves, sources)})
-        means = list[int]()
-        for member in self._members(arguments, own, visible | own):
+        means, kept = list[int](), set(items)  # an item may stand for an operation that an earlier loop has stacked
+        stacked = [self._recorded[result].arguments[1] for result in self._results[position]]
+        for member in self._members((*arguments, *stacked), own, visible | own):
             kind = self._recorded[member].kind
             if type(kind) is Loop:
                 self._lay_out(member, copies, visible | own, (start,), stage)
             elif type(kind) is Matrix:
                 means.append(member)
-            elif kind not in _RESULTS_OF_A_LOOP:
+            elif kind not in _RESULTS_OF_A_LOOP and member not in kept:
                 copies[member] = self._add(kind, copied(self._recorded[member].arguments), stage)
         for mean in means:  # one loop alone has each of them, so it can keep its position
             self._add(self._recorded[mean].kind, copied(self._recorded[mean].arguments), AFTER, mean)
 
+        # A result of a loop that is in no other keeps its position, where the rest of the program looks for it.
         asked = {(self._recorded[at].kind, self._recorded[at].arguments[1]): at for at in self._results[position]}
-        wanted = [
-            (Looping.FINAL, variable, copied([following, variable])) for variable, following in zip(variables, nexts)
-        ]
-        wanted += [(kind, part, (*copied([part]), start)) for kind, part in asked if kind is Looping.STACKED]
-        for kind, part, operands in wanted:
-            result = asked.get((kind, part))
-            placed = self._add(kind, operands, stage, None if inside else result)
-            if result is not None:
-                outer_copies[result] = placed
+        for variable, following in zip(variables, nexts):
+            final = asked.pop((Looping.FINAL, variable), None)
+            placed = self._add(Looping.FINAL, copied([following, variable]), stage, None if inside else final)
+            if final is not None:
+                outer_copies[final] = placed
+        for (_, part), stack in asked.items():
+            outer_copies[stack] = self._add(Looping.STACKED, (*copied([part]), start), stage, None if inside else stack)
         self._add(Looping.END, (start,), stage)
 
     def _members(self, roots: Arguments, own: int, visible: int) -> list[int]:

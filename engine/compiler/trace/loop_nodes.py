@@ -15,15 +15,19 @@ the gradient. That loop takes the forward states from a stack, and works the res
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import count, repeat
+from operator import or_
 from typing import Any, NamedTuple
 
 from ...core.graph import serial_of, walk_back
 from ...core.node import Node, number_of, serials
 from ...core.passes import LOOP, StepPass
+from ...core.primitives import COSTLY, Primitive
 from ...ops.sums import SAME, SUM
 from ...value import Value, as_value, new_node
-from ..ir.program import AFTER, ROW, Entry, Kind, Loop, Looping, Matrix, Stage
+from ..ir.loops import free_variables
+from ..ir.program import AFTER, BEFORE, ROW, Entry, Kind, Loop, Looping, Matrix, Stage
 from .recording import Recording
 from .symbols import Symbol, position_of
 
@@ -115,11 +119,8 @@ class LoopNode(_Part):
         end = new_node(0.0, SUM, tuple(ends), tuple(each._data for each in ends))  # a graph has one last node
         inner, leaves = walk_back([end], lambda node: node.serial < start)
         self.outsiders = [leaf for leaf in leaves if leaf.serial < start and not leaf.is_constant]
-        variables = _variables_of(states, items)
-        self.nodes = sorted(
-            {*inner, *(leaf for leaf in leaves if leaf.serial > start), *variables} - {end}, key=serial_of
-        )
-        self.nodes.append(end)
+        own_leaves = {*_variables_of(states, items), *(leaf for leaf in leaves if leaf.serial > start)}
+        self.nodes = sorted([*own_leaves, *inner], key=serial_of)
 
         parts = [node for column in (*zip(*states), *zip(*items), results) for node in column]
         recording.has_loops = True
@@ -178,6 +179,8 @@ class LoopNode(_Part):
                 total = totals[outsider] = next(variables)
                 states.append(Carried.of(recording, total, 0.0, total + share))
         results = [with_a_symbol(recording, steps.lift(found_for[item.variable])) for item in moving_items]
+        if steps.name is None and stage is BEFORE:
+            items += self._costly_numbers()
         effects = _effects_since(recording, first_new) if steps.name is None else []
         back = LoopNode(recording, stage, self.length, not self.is_reverse, self.start, states, items, results, effects)
 
@@ -186,6 +189,22 @@ class LoopNode(_Part):
             yield operand, (steps.lower(FinalNode(back, variable)), 1.0)
         for item, result in zip(moving_items, results):
             yield item.stack, (steps.lower(StackNode(back, result)), 1.0)
+
+    def _costly_numbers(self) -> list[Item]:
+        """The step's sines, exponentials and the like, and those of its rules, each from a stack of its own.
+
+        With no rows, a stack takes little room, and working these out again would be most of a backward step.
+        """
+        operations, loop = self.recording.operations, _position(self)
+        free = free_variables(operations)
+        own = reduce(or_, (free[_position(variable)] for variable in _variables_of(self.states, self.items)), 0)
+        items = []
+        for position, operation in enumerate(operations):
+            is_costly = type(operation.kind) is Primitive and operation.kind.cost >= COSTLY
+            if is_costly and max(operation.arguments) < loop and free[position] and not free[position] & ~own:
+                number = as_value(Symbol(self.recording, position))
+                items.append(Item(number, StackNode(self, number)))
+        return items
 
     def push_forward(self, tangents: dict[Value, Any], steps: StepPass) -> tuple["LoopNode", dict[Value, Value]]:
         """A loop that carries the tangents too, and the tangent in it of each variable and result that moves."""
