@@ -53,7 +53,7 @@ print(f"for the first penguin, Wx + b = {y:.1f}, and the truth is {cg.array(Y[0]
 y[0].backward()
 print(f"x = {x}, and the gradient for W is\n{cg.grads(W)}")
 
-viz.draw(model, "13-layer.svg", title="Two features and two targets make a layer")
+viz.draw(model, "13-layer.svg", title="A layer: from depth and flipper, to mass and bill length")
 
 # %%
 # Exercises

@@ -40,9 +40,9 @@ print(f"if the truth is yes, the loss is {surprise:.3f}, and the logit's gradien
 
 w = Value(0.0)
 b = Value(0.0)
-learning_rate = 8.0
+learning_rate = 12.0
 
-for step in range(151):
+for step in range(61):
     surprises = []
     for x, is_gentoo in zip(xs, ys):
         p = (w * x + b).sigmoid()
@@ -53,7 +53,7 @@ for step in range(151):
     w.grad = 0.0
     b.grad = 0.0
     loss.backward()
-    if step in (0, 1, 5, 20, 50, 150):
+    if step in (0, 1, 5, 20, 60):
         print(f"step {step:3}: w = {w:.2f}, b = {b:5.2f}, loss = {loss:.3f}")
 
     w.data -= learning_rate * w.grad

@@ -47,7 +47,8 @@ for first, second in X:
     hidden_points.append((count.data, both.data))
     outputs.append(output.data)
 
-viz.draw(output, "17-graph.svg", title="The network at the input (1, 1)")
+output.backward()
+viz.draw(output, "17-graph.svg", level="names", title="The network at the input (1, 1)")
 
 # %%
 # What the hidden layer did

@@ -47,7 +47,7 @@ print(f"{len(parameters)} parameters; before training:", [round(network(x).data,
 
 learning_rate = 1.0
 losses = []
-for step in range(301):
+for step in range(201):
     surprises = []
     for x, target in zip(X, y):
         p = network(x)
@@ -81,10 +81,13 @@ axes.legend(loc="center right")
 figure.savefig("18-loss.png", dpi=200)
 
 # %%
-# Here is the trained network at work on the input (1, 0).
+# Here is the trained network at work on the input (1, 0). The gradients say how each weight would move its answer.
 
+for parameter in parameters:
+    parameter.grad = 0.0
 answer = network((1, 0))
-viz.draw(answer, "18-network.svg", level="neurons", title="The trained network at the input (1, 0)")
+answer.backward()
+viz.draw(answer, "18-network.svg", level="neurons", precision=2, title="The trained network at the input (1, 0)")
 
 # %%
 # Exercises

@@ -83,7 +83,7 @@ inputs = [Value(scaled.data, label=name.rpartition("_")[0]) for scaled, name in 
 h = neuron(inputs)
 h.backward()
 print(f"the pictures go into {out}/")
-viz.draw(h, out / "penguins-neuron.png", open_dots=True, inputs=inputs)
+viz.draw(h, out / "penguins-neuron.png", open_dots=True, inputs=inputs, title="One hidden neuron, and one penguin")
 
 # %%
 # Exercises

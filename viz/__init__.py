@@ -4,6 +4,7 @@ diagram/      `draw` and `frames`: still diagrams, drawn by Graphviz
 page/         `explore`: one HTML file that steps through the forward and the backward pass
 plots/        the `plot_...` functions, drawn by matplotlib
 playground/   `playground`: a network that trains while you watch
+sheet/        `cleargrad sheet`: exercises to print, and their worked key
 site/         the playground and two more pages as a static site, with Python running in the browser
 colors.py     the colours that all of them share
 

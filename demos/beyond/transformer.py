@@ -159,12 +159,13 @@ def main(names: list[str]) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train a small GPT on first names.")
     parser.add_argument("file", nargs="?", type=Path, help="UTF-8 text, one name on each line")
-    file = parser.parse_args().file
+    file = parser.parse_args([] if "ipykernel" in sys.modules else None).file  # a notebook's arguments are not ours
     try:
         all_names = read_names(file)
     except (OSError, ValueError) as error:
         parser.exit(1, f"cannot read {file} as UTF-8 text with one name on each line: {error}\n")
-    sys.stdout.reconfigure(errors="replace")  # the console may lack some of the names' letters
+    if hasattr(sys.stdout, "reconfigure"):  # a console may lack some of the names' letters
+        sys.stdout.reconfigure(errors="replace")
     main(all_names)
 
 # %%

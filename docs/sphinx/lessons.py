@@ -8,7 +8,6 @@ from typing import Any
 
 from sphinx.application import Sphinx
 from sphinx.config import Config
-from sphinx_gallery.gen_rst import _LoggingTee
 
 _PICTURES = ".png", ".svg"
 _LINKS = {".pdf": "Open the slides", ".html": "Open the step-through page"}
@@ -63,7 +62,5 @@ def publish_saved_files(app: Sphinx, config: Config) -> None:
 
 
 def setup(app: Sphinx) -> None:
-    # transformer.py sets up its console, and what Sphinx-Gallery puts in the place of sys.stdout lacks that method.
-    _LoggingTee.reconfigure = lambda _self, **_options: None
     app.connect("config-inited", publish_saved_files)
     app.connect("source-read", add_links)

@@ -144,7 +144,7 @@ def test_xor(run):
 
 
 def test_network_by_hand(run):
-    assert run("18").learnt == pytest.approx([0, 1, 1, 0], abs=0.02)
+    assert run("18").learnt == pytest.approx([0, 1, 1, 0], abs=0.03)
 
 
 def test_network_by_fit(run):

@@ -65,7 +65,9 @@ def test_a_lessons_page_has_its_output_and_each_file_that_it_saves(name):
     assert (f"scratchpad.html#lesson={SCRIPTS[name].stem}&amp;step" in page) == name.startswith("course/")
 
 
-@pytest.mark.parametrize("name", ["course/01_vectors", "course/07_backpropagation", "course/penguins"])
+@pytest.mark.parametrize(
+    "name", ["course/01_vectors", "course/07_backpropagation", "course/penguins", "beyond/transformer"]
+)
 def test_a_downloaded_notebook_runs_and_shows_pictures(name, tmp_path):
     link = re.search(r'href="([^"]+\.ipynb)"', read(MANUAL / f"{name}.html"))[1]
     notebook = nbformat.read((MANUAL / name).parent / link, as_version=4)
@@ -73,7 +75,8 @@ def test_a_downloaded_notebook_runs_and_shows_pictures(name, tmp_path):
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute(env=environment)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any(output.get("name") == "stdout" for output in outputs)
-    assert any(kind.startswith("image/") for output in outputs for kind in output.get("data", ()))
+    has_pictures = any(kind.startswith("image/") for output in outputs for kind in output.get("data", ()))
+    assert has_pictures == name.startswith("course/")
 
 
 @pytest.mark.parametrize("package", [cg, cg.nn, cg.viz, cg.datasets, cg.engine], ids=lambda package: package.__name__)
