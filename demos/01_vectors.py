@@ -17,10 +17,12 @@ from cleargrad import viz
 # Length
 # ------
 # The vector (8, 6) goes 8 across and 6 up. Pythagoras gives its length, which is also called its norm.
+# `cg.array` makes a vector of Values, which lesson 4 explains. Until then they are just numbers, and `.data`
+# or `cg.data` gives the plain ones.
 
 a = cg.array([8, 6])
 length_of_a = cg.sqrt(a[0] ** 2 + a[1] ** 2)
-print(f"|a| = √(8² + 6²) = {length_of_a:g}, and cg.norm(a) = {cg.norm(a):g}")
+print(f"|a| = √({a[0]:g}² + {a[1]:g}²) = {length_of_a:g}, and cg.norm(a) = {cg.norm(a):g}")
 
 # %%
 # The dot product
@@ -29,7 +31,7 @@ print(f"|a| = √(8² + 6²) = {length_of_a:g}, and cg.norm(a) = {cg.norm(a):g}"
 
 b = cg.array([1, 7])
 dot_product = a[0] * b[0] + a[1] * b[1]
-print(f"a · b = 8 × 1 + 6 × 7 = {dot_product:g}, and cg.dot(a, b) = {cg.dot(a, b):g}")
+print(f"a · b = {a[0]:g} × {b[0]:g} + {a[1]:g} × {b[1]:g} = {dot_product:g}, and cg.dot(a, b) = {cg.dot(a, b):g}")
 
 # %%
 # The angle
@@ -45,7 +47,7 @@ print(f"the shadow of b on a has length {shadow:g}")
 
 figure, axes = plt.subplots(figsize=(7.5, 4), layout="constrained")
 viz.plot_vectors(a, b, ax=axes)
-axes.set_title("a · b = 10 × 5: the length of a, times the shadow of b")
+axes.set_title(f"a · b = {length_of_a:g} × {shadow:.3g}: the length of a, times the shadow of b")
 figure.savefig("01-dot-product.png", dpi=200)
 
 # %%
@@ -60,7 +62,7 @@ for turned, axes in zip([(4, 3), (-3, 4), (-4, -3)], panels):
 
     axes.quiver(0, 0, *cg.data(a), color="tab:blue", angles="xy", scale_units="xy", scale=1, width=0.02)
     axes.quiver(0, 0, *turned, color="tab:orange", angles="xy", scale_units="xy", scale=1, width=0.012)
-    axes.set(xlim=(-5, 9), ylim=(-4, 7), aspect="equal", title=f"(8, 6) · {turned} = {agreement:g}")
+    axes.set(xlim=(-5, 9), ylim=(-4, 7), aspect="equal", title=f"a · {turned} = {agreement:g}")
     axes.set(xticks=[-4, 0, 4, 8], yticks=[-3, 0, 3, 6])
     axes.grid(alpha=0.3)
 figure.savefig("01-sign.png", dpi=200)

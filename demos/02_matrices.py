@@ -28,8 +28,8 @@ print(cg.explain(y))
 # lands on the same mix of the columns.
 
 print("A takes (1, 0) to", A @ [1, 0], "and (0, 1) to", A @ [0, 1])
-mix_of_columns = 4 * A[:, 0] + 5 * A[:, 1]
-print("so it takes (4, 5) to 4 × the first + 5 × the second =", mix_of_columns)
+mix_of_columns = x[0] * A[:, 0] + x[1] * A[:, 1]
+print(f"so it takes x to {x[0]:g} × the first + {x[1]:g} × the second =", mix_of_columns)
 
 figure, axes = plt.subplots(figsize=(4.5, 4.5), layout="constrained")
 viz.plot_transformation(A, ax=axes)
@@ -61,4 +61,5 @@ figure.savefig("02-products.png", dpi=200)
 # ---------
 # 1. Write the matrix that mirrors the plane from left to right. Begin with where (1, 0) and (0, 1) must land.
 # 2. What is `turn @ turn @ turn @ turn`? Answer from the picture, and then check.
-# 3. Draw the map `[[1, 2], [2, 4]]`. What happens to the grid, and why can no matrix undo it?
+# 3. Set `A` to `[[1, 2], [2, 4]]`, and see where a few vectors land. What has happened to the plane, and why can no
+#    matrix undo it?

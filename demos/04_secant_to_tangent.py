@@ -41,14 +41,14 @@ print(f"f(3) = {y.data:g}, and the derivative there is {x.grad:g}")
 
 xs = np.linspace(0, 7.5, 100)
 figure, axes = plt.subplots(figsize=(6, 4), layout="constrained")
-axes.plot(xs, f(xs), color="black", linewidth=2, label="f(x) = x²")
+axes.plot(xs, f(xs), color="black", linewidth=2, label="f")
 for h, color in [(4, "tab:blue"), (2, "tab:green")]:
     slope = (f(3 + h) - f(3)) / h
     axes.plot(xs, f(3) + slope * (xs - 3), "--", color=color, label=f"secant for h = {h}: slope {slope:g}")
     axes.plot(3 + h, f(3 + h), "o", color=color)
 axes.plot(xs, y.data + x.grad * (xs - 3), color="tab:red", label=f"tangent: slope {x.grad:g}")
 axes.plot(3, f(3), "o", color="black")
-axes.set(xlabel="x", xlim=(0, 7.5), ylim=(-8, 56), title="As h shrinks, the secant becomes the tangent")
+axes.set(xlabel="x", xlim=(0, 7.5), ylim=(-0.15 * f(7.5), f(7.5)), title="As h shrinks, the secant becomes the tangent")
 axes.legend()
 figure.savefig("04-secants.png", dpi=200)
 

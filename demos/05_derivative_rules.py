@@ -2,7 +2,7 @@
 The five rules
 ==============
 
-Nobody takes a limit for each new function. Five rules build the derivative of a formula from those of its parts.
+Nobody shrinks h afresh for each new function. Five rules build the derivative of a formula from those of its parts.
 Each is worked here on paper, and then at x = 2 by the engine, which knows the very same rules.
 """
 
@@ -37,7 +37,7 @@ print(f"at x = 2, that is 12 + 5 = {x.grad:g}")
 # The product rule
 # ----------------
 # A product is the area of a rectangle. When both sides grow, the area gains two strips: each side's change, times the
-# other side. The corner is a small change times a small change, and vanishes in the limit.
+# other side. The corner is a small change times a small change, and so vanishes as h shrinks.
 
 print(cg.derive("x^2 (3x + 1)"))
 x = Value(2.0)
@@ -74,6 +74,9 @@ print(f"at x = 2, that is (4 × 4 − 4 × 1) / 4² = {x.grad:g}")
 # --------------
 # If `v` grows 3 times as fast as `x`, and `y` grows 10 times as fast as `v`, then `y` grows 30 times as fast as `x`.
 # Along a chain, derivatives multiply. All of backpropagation is this rule.
+#
+# In the picture, read ∂y/∂x as the derivative of y with respect to x. Each arrow has the derivative of one link, which
+# is called local. Each box has that of the final result, which is called the box's gradient.
 
 derivation = cg.derive("(3x - 1)^2")
 print(derivation)
@@ -85,6 +88,15 @@ y.backward()
 print(f"at x = 2, that is 10 × 1 × 3 = {x.grad:g}")
 
 viz.draw(y, "05-chain-rule.svg", title="The chain rule multiplies along the way")
+
+# %%
+# A few functions to know
+# -----------------------
+# The rules need some derivatives to start from. The exponential eˣ is its own derivative, which makes e special.
+# Its inverse is the natural logarithm, written ln or log.
+
+for formula in ["e^x", "ln(x)", "sin(x)", "cos(x)"]:
+    print(f"the derivative of {formula} is {cg.derive(formula).result}")
 
 # %%
 # Checking your own answer

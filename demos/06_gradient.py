@@ -49,8 +49,9 @@ figure.savefig("06-slices.png", dpi=200)
 # %%
 # The steepest way
 # ----------------
-# The gradient is the vector of both partial derivatives, (3, 4). The slope in any direction is the dot product of that
-# direction with the gradient. So it is largest along the gradient, 0 at right angles to it, and lowest against it.
+# The gradient is the vector of both partial derivatives, (3, 4). Write a direction as a vector of length 1. The
+# slope that way is its dot product with the gradient. So it is largest along the gradient, 0 at right angles to it,
+# and lowest against it.
 
 directions = {
     "along x": (1, 0),

@@ -30,7 +30,7 @@ L._backward()
 h._backward()
 g._backward()
 wrong = x.grad
-print(f"L, h, g: ∂L/∂h = {h.grad:g}, but ∂L/∂x = {wrong:g}")
+print(f"in a wrong order: ∂L/∂h = {h.grad:g}, but ∂L/∂x = {wrong:g}")
 
 # %%
 # A right order
@@ -42,7 +42,7 @@ L._backward()
 g._backward()
 h._backward()
 right = x.grad
-print(f"L, g, h: ∂L/∂h = {h.grad:g}, and ∂L/∂x = {right:g}")
+print(f"in a right order: ∂L/∂h = {h.grad:g}, and ∂L/∂x = {right:g}")
 
 # %%
 # The engine's order
@@ -61,4 +61,4 @@ viz.draw(L, "08-order.svg", title="h has to wait for g")
 # ---------
 # 1. Predict ∂L/∂x for the order g, L, h. Then try it.
 # 2. Write a graph for which two different orders are both right.
-# 3. Call `L.backward()` twice without clearing `x.grad`. What do you get, and what must a training loop therefore do?
+# 3. Set `x.grad` to 0, and then call `L.backward()` twice. What do you get, and what must a loop therefore do?

@@ -29,7 +29,7 @@ for (name, (w, b)), axes in zip(lines.items(), panels):
     predictions = [w * x + b for x in xs]
     errors = [prediction - y for prediction, y in zip(predictions, ys)]
     sse = sum(error**2 for error in errors)
-    print(f"{name:10}  errors {errors}, SSE {sse}, MSE {sse / 4:g}, and nn.mse gives {nn.mse(predictions, ys):g}")
+    print(f"{name:10}  errors {errors}, SSE {sse}, MSE {sse / len(xs):g}, and nn.mse gives {nn.mse(predictions, ys):g}")
 
     sides = np.abs(errors)
     axes.bar(xs, sides, sides, np.minimum(predictions, ys), align="edge", color="tab:orange", alpha=0.4)
@@ -42,7 +42,8 @@ figure.savefig("09-squares.png", dpi=200)
 # Real errors form a bell
 # -----------------------
 # A penguin's mass is roughly a line in the length of its flipper. What the line misses comes from many small causes,
-# and such noise tends to follow the Gaussian bell curve, whose width is the standard deviation σ.
+# and such noise tends to follow the Gaussian bell curve, whose width is the standard deviation σ. The bell's
+# height is called the density, and says how likely an error of that size is.
 
 
 def bell(error, sigma):
@@ -68,18 +69,19 @@ figure.savefig("09-noise.png", dpi=200)
 # %%
 # From the bell to the square
 # ---------------------------
-# A line's likelihood is the product of the densities of its errors. Its −log is then a sum, and each term is
-# error² / 2σ² plus a constant. So with Gaussian noise, the likeliest line is the one with the least squared error.
+# A line's likelihood is the product of the densities of its errors. The natural logarithm turns that product into a
+# sum, and −log of each density is error² / (2σ²) plus a constant. So with Gaussian noise, the likeliest line is the
+# one with the least squared error.
 
-constant = 4 * math.log(math.sqrt(2 * math.pi))  # for four points, and σ = 1
+constant = len(xs) * math.log(math.sqrt(2 * math.pi))  # for σ = 1
 for name, (w, b) in lines.items():
     errors = [w * x + b - y for x, y in zip(xs, ys)]
     likelihood = math.prod(bell(error, sigma=1) for error in errors)
-    print(f"{name:10}  likelihood {likelihood:.5f}, and −log of it = {-math.log(likelihood) - constant:g} + constant")
+    print(f"{name:10}  likelihood {likelihood:.2g}, and −log of it = {-math.log(likelihood) - constant:g} + constant")
 
 # %%
 # Exercises
 # ---------
 # 1. Try to beat the SSE of 4 with a line of your own. The next lessons show why you cannot.
-# 2. Mistype the last y as 60. What share of the second line's SSE does that one point make?
+# 2. Mistype the last y as 16. What share of the second line's SSE does that one point make?
 # 3. Among flat lines, with w = 0, which b has the least SSE? What is that number called?

@@ -15,8 +15,10 @@ from cleargrad import datasets, nn, viz
 # %%
 # Setting the gradient to zero
 # ----------------------------
-# Put the xs beside a column of ones. Then `X @ [w, b]` gives all four predictions. The gradient of the summed squared
-# error is `2 * X.T @ errors`, and it is zero when `X.T @ X @ [w, b]` equals `X.T @ y`. Those are the normal equations.
+# Put the xs beside a column of ones. Then `X @ [w, b]` gives all four predictions. By the chain rule, the SSE's
+# derivative for `w` is twice the sum of x × error, and for `b` it is twice the sum of the errors. The transpose `X.T`
+# has the columns of `X` as its rows, so `X.T @ errors` holds just those two sums. They are zero when
+# `X.T @ X @ [w, b]` equals `X.T @ y`, and those are the normal equations.
 
 X = np.array([[-1, 1], [0, 1], [1, 1], [2, 1]])
 y = np.array([0, 0, 2, 6])
@@ -52,8 +54,8 @@ mass = penguins["body_mass_g"]
 line = nn.LinearRegression().fit(flipper, mass)
 slope = line.coef_[0]
 print(f"a penguin whose flipper is 1 mm longer is, on average, {slope:.1f} g heavier")
-print(f"a flipper of 200 mm predicts {line.predict([200])[0]:.0f} g")
-print(f"a flipper of 0 mm predicts {line.intercept_:.0f} g, which is the intercept\n")
+print(f"at the average flipper it predicts {line.predict([flipper.mean()])[0]:.0f} g, which is the average mass")
+print(f"at x = 0 it predicts {line.intercept_:.0f} g, which is the intercept\n")
 print(line.summary())
 
 figure, axes = plt.subplots(figsize=(6, 4), layout="constrained")
@@ -65,5 +67,6 @@ figure.savefig("12-penguins.png", dpi=200)
 # Exercises
 # ---------
 # 1. Solve the two printed equations on paper.
-# 2. Fit `flipper / 10`, which is in centimetres, and then `flipper - 200`. Predict both coefficients each time.
+# 2. How would the slope and the intercept change if the flippers were in centimetres? And if 200 were subtracted from
+#    each? Check by fitting.
 # 3. Make all four xs equal to 2. Why do the normal equations no longer have a single solution?

@@ -2,8 +2,8 @@
 Many features and many targets
 ==============================
 
-With several features, a prediction is a dot product, w · x + b. With several targets, each gets a row of weights, and
-the predictions are Wx + b. That is already one layer of a network.
+A feature is an input, and a target is what we predict. With several features, a prediction is a dot product, w · x + b.
+With several targets, each gets a row of weights, and the predictions are Wx + b. That is one layer of a network.
 """
 
 import numpy as np
@@ -22,6 +22,7 @@ length = penguins["bill_length_mm"]
 # ---------------------------------------
 # Taken alone, a deeper bill goes with a lighter penguin, because the largest species has the shallowest bill. But
 # between two penguins with the same flipper, it does not. A weight has its meaning only beside the other features.
+# A model's score is the share of the squared error that it removes, compared with always guessing the mean.
 
 by_depth = nn.LinearRegression().fit(depth, mass)
 print(f"mass from bill depth alone: {by_depth.coef_[0]:+.0f} g for each mm of depth")
@@ -29,7 +30,7 @@ print(f"mass from bill depth alone: {by_depth.coef_[0]:+.0f} g for each mm of de
 X = np.column_stack([depth, flipper])
 by_both = nn.LinearRegression().fit(X, mass)
 print(f"with the flipper too:       {by_both.coef_[0]:+.0f} g for each mm of depth")
-print(f"the share of the variance explained: {by_depth.score(depth, mass):.0%}, and then {by_both.score(X, mass):.0%}")
+print(f"the score is {by_depth.score(depth, mass):.2%}, and then {by_both.score(X, mass):.2%}")
 
 # %%
 # A row of weights for each target
@@ -59,5 +60,5 @@ viz.draw(model, "13-layer.svg", title="A layer: from depth and flipper, to mass 
 # Exercises
 # ---------
 # 1. Give `x` a third entry of 1, and `W` a third column that holds `b`. Show that one product now does the whole job.
-# 2. Add the bill's length as a third feature for the mass. How much more of the variance is explained?
+# 2. Add the bill's length as a third feature for the mass. Why does the score gain so little?
 # 3. Add the flipper's length in centimetres as a feature, beside the one in millimetres. Why is the fit refused?

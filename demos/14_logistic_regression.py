@@ -22,7 +22,7 @@ ys = (penguins["species"][::11] == "Gentoo").tolist()
 # %%
 # The sigmoid, and the loss
 # -------------------------
-# `w * x + b` can be any number, and is called the logit. The sigmoid, 1 / (1 + e⁻ᶻ), squeezes it between 0 and 1.
+# `w * x + b` can be any number, and is called the logit, z. The sigmoid, 1 / (1 + e⁻ᶻ), squeezes it between 0 and 1.
 # The loss is −log of the probability that was given to the truth: near 0 if the model was sure and right, and huge if
 # it was sure and wrong. This is the binary cross-entropy. Its gradient for the logit is just probability − truth.
 
@@ -30,13 +30,14 @@ logit = Value(-2.0)
 probability = logit.sigmoid()
 surprise = -probability.log()
 surprise.backward()
-print(f"a logit of −2 gives a probability of {probability:.3f}")
-print(f"if the truth is yes, the loss is {surprise:.3f}, and the logit's gradient is {logit.grad:.3f}")
+print(f"a logit of {logit:g} gives a probability of {probability:.3g}")
+print(f"if the truth is yes, the loss is {surprise:.3g}, and the logit's gradient is {logit.grad:.3g}")
 
 # %%
 # The loop
 # --------
-# At the start every probability is one half, so the loss is log 2 = 0.693.
+# At the start every probability is one half, so the loss is log 2 = 0.693. This loss curves far more gently than a
+# squared error, so it can take a much higher learning rate.
 
 w = Value(0.0)
 b = Value(0.0)
@@ -62,7 +63,8 @@ for step in range(61):
 # %%
 # Reading the result
 # ------------------
-# The model says yes where the logit is above 0. Each extra 100 g multiplies the odds of yes by the same factor.
+# The model says yes where the logit is above 0. The odds of yes are p / (1 − p), and each extra 100 g multiplies them
+# by the same factor.
 # There is no formula like the normal equations, so `nn.LogisticRegression` also finds its answer by steps.
 
 boundary = 4.5 - b.data / w.data

@@ -29,7 +29,7 @@ stages = {"logits": logits, "their exponentials": exps, "divided by the total": 
 figure, panels = plt.subplots(1, 3, figsize=(8.5, 3.2), layout="constrained")
 for (title, numbers), axes in zip(stages.items(), panels):
     bars = axes.bar(SPECIES, cg.data(numbers), color=["tab:blue", "tab:orange", "tab:green"])
-    axes.bar_label(bars, fmt="%.2f")
+    axes.bar_label(bars, fmt="%.4g")
     axes.axhline(0, color="black", linewidth=0.8)
     axes.margins(y=0.15)
     axes.set(title=title, yticks=[])
@@ -40,7 +40,7 @@ figure.savefig("15-softmax.png", dpi=200)
 # -------------
 # Say that the penguin is a Chinstrap, which is class 1. As before, the loss is −log of the probability that the truth
 # was given. And as before, the gradient is probability − truth, where the truth is (0, 1, 0). So a step downhill raises
-# the right logit, and lowers each wrong one by as much as it was believed.
+# the right logit, and lowers each wrong one in proportion to the probability that it was given.
 
 loss = -probabilities[1].log()
 loss.backward()

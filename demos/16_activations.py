@@ -3,7 +3,8 @@ Activations
 ===========
 
 A line of a line is still a line, so stacking layers gains nothing by itself. An activation puts a bend between them,
-and enough bends can follow any curve.
+and enough bends can follow any curve. A neuron is w · x + b followed by an activation, and any layer of neurons before
+the last is called hidden.
 """
 
 import matplotlib.pyplot as plt
@@ -33,13 +34,15 @@ for position in [-2.0, 0.0, 2.0]:
 # %%
 # The usual activations
 # ---------------------
+# tanh is a sigmoid that is stretched to run from −1 to 1.
 # Look at the dashed derivatives, since the chain rule multiplies by one of them in every layer. The sigmoid's is at
 # most 1/4, so a gradient fades through many layers of it. That of relu is exactly 1 or exactly 0.
 
 figure, panels = plt.subplots(1, 3, figsize=(9, 3.2), sharey=True, layout="constrained")
 for name, axes in zip(["sigmoid", "tanh", "relu"], panels):
     viz.plot_activations(name, ax=axes)
-    axes.set(title=name, ylim=(-1.2, 2.2))
+    axes.set(title=name, ylim=(-1.9, 2))
+    axes.legend(loc="lower right")
 figure.savefig("16-activations.png", dpi=200)
 
 # %%
@@ -72,5 +75,5 @@ figure.savefig("16-bends.png", dpi=200)
 # ---------
 # 1. Build the absolute value of x from two relus.
 # 2. Apply the sigmoid ten times in a row to `Value(1.0)`, and find the derivative. Do the same with relu.
-# 3. A relu whose input is negative for every row of the data is called dead. Why can it never recover? Plot
-#    "leaky_relu" to see one remedy.
+# 3. A relu whose input is negative for every row of the data is called dead. Why can it never recover? Find
+#    the derivative of `cg.leaky_relu` at −1, to see one remedy.

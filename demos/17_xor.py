@@ -66,7 +66,8 @@ for before, after, target in zip(X, hidden_points, y):
 right.axline((0.5, 0), slope=0.5, color="black", label="output = ½")
 right.legend(loc="upper left")
 left.set(xlabel="x1", ylabel="x2", xticks=[0, 1], yticks=[0, 1], xlim=(-0.4, 1.4), ylim=(-0.45, 1.35))
-right.set(xlabel="count", ylabel="both", xticks=[0, 1, 2], yticks=[0, 1], xlim=(-0.4, 2.4), ylim=(-0.45, 1.35))
+right.set(xlabel="count", ylabel="both", xticks=[0, 1, 2], yticks=[0, 1], xlim=(-0.4, 2.4))
+right.margins(y=0.4)
 left.set_title("The inputs: no line will do")
 right.set_title("After the hidden layer: one line does")
 figure.savefig("17-untangled.png", dpi=200)
@@ -74,6 +75,6 @@ figure.savefig("17-untangled.png", dpi=200)
 # %%
 # Exercises
 # ---------
-# 1. Take the relus out of `hidden_layer`. Where do the four points land, and why does no line separate them?
+# 1. On paper, take the relus out of `hidden_layer`. Where do the four points land, and why does no line separate them?
 # 2. Choose the weights and the bias of a single neuron that computes AND, and of one that computes OR.
 # 3. With three inputs, the output should be 1 when an odd number of them are on. Add one hidden neuron to do it.

@@ -105,8 +105,8 @@ def test_gradient_descent(run):
 
 def test_learning_rate(run):
     lesson = run("11")
-    for verdict, rate in lesson.rates.items():
-        assert lesson.paths[verdict] == pytest.approx(2 * (1 - 2 * rate) ** np.arange(6))
+    for rate in 0.05, 0.3, 1.1:
+        assert lesson.paths[rate] == pytest.approx(2 * (1 - 2 * rate) ** np.arange(6))
 
 
 def test_normal_equations(run):
