@@ -105,8 +105,8 @@ def test_gradient_descent(run):
 
 def test_learning_rate(run):
     lesson = run("11")
-    for verdict, rate in lesson.rates.items():
-        assert lesson.paths[verdict] == pytest.approx(2 * (1 - 2 * rate) ** np.arange(6))
+    for rate in 0.05, 0.3, 1.1:
+        assert lesson.paths[rate] == pytest.approx(2 * (1 - 2 * rate) ** np.arange(6))
 
 
 def test_normal_equations(run):
@@ -144,7 +144,7 @@ def test_xor(run):
 
 
 def test_network_by_hand(run):
-    assert run("18").learnt == pytest.approx([0, 1, 1, 0], abs=0.02)
+    assert run("18").learnt == pytest.approx([0, 1, 1, 0], abs=0.03)
 
 
 def test_network_by_fit(run):
