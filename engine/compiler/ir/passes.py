@@ -177,11 +177,12 @@ def split_affine(program: Program) -> Program:
     return replace(program, operations=operations, order=order)
 
 
-PASSES = lay_out_loops, drop_dead_code, form_dots, split_affine
+PASSES = drop_dead_code, form_dots, split_affine
 
 
 def optimize(program: Program) -> Program:
-    """The program after all the passes."""
+    """The program after all the passes, which need its loops to be laid out."""
+    program = lay_out_loops(program)
     for improve in PASSES:
         program = improve(program)
     return program

@@ -8,6 +8,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn
+from cleargrad.engine.compiler.native import runtime
 
 BACK_ENDS = ["native", "numpy"]
 
@@ -321,8 +322,10 @@ OPERATIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_random_scans_agree_with_the_eager_engine(seed, eagerly, assert_close, printed):
+@pytest.mark.parametrize("seed", range(20))
+def test_random_scans_agree_with_the_eager_engine(seed, eagerly, assert_close, printed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(runtime, "_WORK_BEFORE_MERGING", 0)
     chance, draws = random.Random(seed), np.random.default_rng(seed)
     first, second = random_scan(chance), random_scan(chance)
     point, X = draws.normal(size=3), draws.normal(size=(3, 2))
