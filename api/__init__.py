@@ -22,7 +22,7 @@ from .engine.ops.activations import elu, gelu, leaky_relu, relu, sigmoid, silu, 
 from .engine.ops.array import Array
 from .engine.ops.choices import clip, max, min, pick, where
 from .engine.ops.custom import op
-from .engine.ops.exponentials import atanh, cosh, exp, expm1, log, log1p, log2, log10, sinh, sqrt
+from .engine.ops.exponentials import acosh, asinh, atanh, cbrt, cosh, exp, expm1, log, log1p, log2, log10, sinh, sqrt
 from .engine.ops.logits import log_softmax, logsumexp, softmax
 from .engine.ops.random import normal, seed, uniform
 from .engine.ops.rounding import floor, sign
@@ -38,7 +38,7 @@ __version__ = "0.3.0.dev0"
 
 __all__ = [
     "Value", "op", "engine", "nn", "viz", "datasets",
-    "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "sinh", "cosh", "atanh",
+    "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "cbrt", "sinh", "cosh", "asinh", "acosh", "atanh",
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "hypot", "erf", "lgamma", "floor", "sign",
     "relu", "tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu",
     "sum", "mean", "max", "min", "logsumexp", "softmax", "log_softmax", "dot", "clip", "where", "pick",

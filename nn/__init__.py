@@ -37,11 +37,11 @@ from .saving.files import load
 from .sequential import Sequential, Standardize
 from .training import History, fit
 from .training.losses import binary_cross_entropy, cross_entropy, hinge, mse, sse
-from .training.optimizers import SGD, Adam
+from .training.optimizers import SGD, Adam, AdamW
 
 __all__ = [
     "Module", "Neuron", "Layer", "MLP", "Sequential", "Standardize", "Dropout", "ACTIVATIONS", "load",
     "sse", "mse", "binary_cross_entropy", "hinge", "cross_entropy",
-    "SGD", "Adam", "fit", "History", "NotCompiledWarning",
+    "SGD", "Adam", "AdamW", "fit", "History", "NotCompiledWarning",
     "LinearRegression", "LogisticRegression", "ConvergenceWarning",
 ]  # fmt: skip

@@ -43,7 +43,7 @@ class Memory(Opaque):
 
 
 class Running:
-    """A function of a model's row `x`, and perhaps of its target `y`, with its compiled code for each shape of row.
+    """A function of a model's row `x`, and perhaps of its target `y` and weight, compiled for each shape of row.
 
     `theta`, here and in training/, is a flat array of numbers for the `parameters`. `names` are the row's columns.
     """
@@ -60,7 +60,7 @@ class Running:
         shapes = tuple([array.shape[1:] for array in arrays])
         if shapes not in self._specializations:
             self._memory.row_shapes[shapes[0]] = None
-            arguments = [row_argument(shapes[0], self.names), *(Argument("y", shape) for shape in shapes[1:])]
+            arguments = [row_argument(shapes[0], self.names), *map(Argument, ("y", "sample_weight"), shapes[1:])]
             self._specializations[shapes] = Specialization(
                 self._function, self.snapshot.values, arguments, choose_backend()
             )

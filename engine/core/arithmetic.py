@@ -97,6 +97,7 @@ def of_many(primitive: Primitive) -> Callable[..., Number]:
 
 
 total, maximum, minimum = map(of_many, [Primitive.SUM, Primitive.MAX, Primitive.MIN])
+remainder, floor_divide = map(of_many, [Primitive.REMAINDER, Primitive.FLOOR_DIVIDE])
 _dot_of_floats = Primitive.DOT.on_floats
 
 

@@ -25,7 +25,7 @@ _EXPONENTIALS = {"exp", "expm1", "sinh", "cosh"}
 _WITHOUT_POLES = _EXPONENTIALS | {
     "+", "-", "neg", "*", "sum", "same", "dot", "norm", "abs", "max", "min", "where", "pick",
     "logsumexp", "softmax", "cross_entropy", "binary_cross_entropy",
-    "sin", "cos", "tan", "atan", "hypot", "floor", "sign", "round", "erf",
+    "sin", "cos", "tan", "atan", "asinh", "hypot", "floor", "//", "sign", "round", "erf",
     "relu", "tanh", "sigmoid", "softplus", "leaky_relu", "elu", "gelu", "silu", "sech²",
 }  # fmt: skip
 # In these, a 0 on one side makes the result flat toward its partner on the other.

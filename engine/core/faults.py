@@ -59,6 +59,7 @@ def _describe(node: Node) -> str:
     if len(shown) < len(operands):
         shown.append(f"and {len(operands) - len(shown)} smaller ones")
     words = {"+": "addition", "-": "subtraction", "*": "multiplication", "/": "division", "**": "power"}
+    words |= {"%": "remainder", "//": "floor division"}
     if node.op.is_one_of(words):
         text = f"the {words[node.op.name]} ({shown[0]}) {node.op.name} ({shown[1]})"
     else:

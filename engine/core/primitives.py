@@ -37,6 +37,10 @@ def _dot(*factors: float) -> float:
     return sum(map(operator.mul, factors, factors[len(factors) // 2 :]), 0.0)
 
 
+def _allowing_zero(division: Callable[[float, float], float]) -> Callable[[float, float], float]:
+    return lambda a, b: division(a, b) if b else float(by_ieee(division, a, b))
+
+
 def _keeping_nan(extreme: Callable[..., float]) -> Callable[..., float]:
     # Python's max and min keep or drop a NaN depending on where in the sequence it stands.
     return lambda *numbers: math.nan if any(map(math.isnan, numbers)) else extreme(numbers)
@@ -51,6 +55,8 @@ class Primitive(Enum):
     MUL = operator.mul, 2
     DIV = operator.truediv, 2, COSTLY, CAN_FAIL
     POW = math.pow, 2, 3 * COSTLY, CAN_FAIL
+    REMAINDER = _allowing_zero(operator.mod), 2, COSTLY, CAN_FAIL
+    FLOOR_DIVIDE = _allowing_zero(operator.floordiv), 2, 2 * COSTLY, CAN_FAIL
     NEG = operator.neg, 1
     ABS = abs, 1
     FLOOR = (lambda x: float(math.floor(x))), 1
@@ -65,6 +71,8 @@ class Primitive(Enum):
     LOG10 = math.log10, 1, 2 * COSTLY, CAN_FAIL
     SINH = math.sinh, 1, COSTLY, CAN_FAIL
     COSH = math.cosh, 1, COSTLY, CAN_FAIL
+    ASINH = math.asinh, 1, 2 * COSTLY
+    ACOSH = math.acosh, 1, 2 * COSTLY, CAN_FAIL
     ATANH = math.atanh, 1, COSTLY, CAN_FAIL
     TANH = math.tanh, 1, COSTLY
     SECH_SQUARED = _sech_squared, 1, COSTLY

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from ..value import Value, as_value
 RowFunction = Callable[..., Numbers]
 
 _FAULTS = np.linalg.LinAlgError, FloatingPointError, IndexError, ValueError
+_row_numbers: ContextVar[np.ndarray | None] = ContextVar("row_numbers", default=None)
 
 
 class Argument(NamedTuple):
@@ -109,5 +111,19 @@ def at_row(row: int | None) -> Iterator[None]:
         yield
     except _FAULTS as error:
         kind = next(kind for kind in _FAULTS if isinstance(error, kind))
+        numbers = _row_numbers.get()
+        if row is not None and numbers is not None and row < len(numbers):
+            row = numbers[row]
         place = "" if row is None else f"row {row}: "
         raise kind(f"{place}{error}").with_traceback(error.__traceback__) from None
+
+
+@contextmanager
+def numbering_rows(numbers: np.ndarray) -> Iterator[None]:
+    """For data from which some rows were left out: within this, `at_row` gives each row its number in the whole."""
+    before = _row_numbers.get()
+    try:
+        _row_numbers.set(numbers)
+        yield
+    finally:
+        _row_numbers.set(before)

@@ -281,4 +281,4 @@ def _grouped(text: str) -> str:
     outside, count = re.sub(r"^−?[\d.]+(e[-+]\d+)?$|^−inf$", "", text), 1
     while count:
         outside, count = re.subn(r"\([^()]*\)|\[[^][]*]|\{[^{}]*}", "", outside)
-    return f"({text})" if re.search(r"[-+−*/×÷·^@]", outside) else text
+    return f"({text})" if re.search(r"[-+−*/×÷·^@%]", outside) else text

@@ -3,10 +3,12 @@
 import math
 
 from .. import rules
-from ..core.arithmetic import divisor
+from ..core.arithmetic import both, divisor, power, where
+from ..core.numbers import Number
 from ..core.op import LocalDerivatives, Op
 from ..core.primitives import Primitive
 from .broadcasting import unary_function
+from .trigonometry import hypot
 
 exp = unary_function(rules.EXP, "eˣ.")
 log = unary_function(rules.LOG, "The natural logarithm.")
@@ -31,6 +33,23 @@ def sqrt_rule(x: float) -> LocalDerivatives:
 
 SQRT = Op("sqrt", Primitive.SQRT.of, sqrt_rule, ["1 / (2 × {out})"])
 sqrt = unary_function(SQRT, "The square root.")
+
+
+def _cube_root(x: Number) -> Number:
+    """The float nearest to ⅓ is a little too small, so one step of Newton's method mends the power's last digits."""
+    size = abs(x)
+    guess = power(size, 1 / 3)
+    root = guess - (guess - size / divisor(guess * guess)) / 3
+    return where(both(size > 0, size < math.inf), where(x < 0, -root, root), x)
+
+
+def cbrt_rule(x: float) -> LocalDerivatives:
+    """The power rule with n = ⅓."""
+    return (1 / divisor(3 * cbrt(x) ** 2),)
+
+
+CBRT = Op("cbrt", _cube_root, cbrt_rule, ["1 / (3 × {out}²)"])
+cbrt = unary_function(CBRT, "The cube root. Unlike x ** (1 / 3), it takes negative numbers too.")
 
 
 def log2_rule(x: float) -> LocalDerivatives:
@@ -67,6 +86,24 @@ def cosh_rule(x: float) -> LocalDerivatives:
 
 COSH = Op("cosh", Primitive.COSH.of, cosh_rule, ["sinh({0})"])
 cosh = unary_function(COSH, "The hyperbolic cosine, (eˣ + e⁻ˣ) / 2.")
+
+
+def asinh_rule(x: float) -> LocalDerivatives:
+    """1 / √(x² + 1). The root is taken by hypot, so that x² cannot overflow."""
+    return (1 / hypot(x, 1.0),)
+
+
+ASINH = Op("asinh", Primitive.ASINH.of, asinh_rule, ["1 / sqrt({0}² + 1)"])
+asinh = unary_function(ASINH, "The number whose sinh this is.")
+
+
+def acosh_rule(x: float) -> LocalDerivatives:
+    """1 / √(x² − 1), with a root for each factor, so that no digits are lost near 1 and x² cannot overflow."""
+    return (1 / divisor(sqrt(x - 1) * sqrt(x + 1)),)
+
+
+ACOSH = Op("acosh", Primitive.ACOSH.of, acosh_rule, ["1 / sqrt({0}² − 1)"])
+acosh = unary_function(ACOSH, "The number, from 0 up, whose cosh this is.")
 
 
 def atanh_rule(x: float) -> LocalDerivatives:

@@ -24,7 +24,7 @@ from .array import apply_function, apply_ufunc
 from .choices import ABS
 from .numpy_names import ON_NUMBERS
 from .registry import OPS, SPELLINGS
-from .rounding import round_to
+from .rounding import DIVISION_METHODS, round_to
 
 
 def _apply(_self: Value, op: Op, operands: tuple[Value, ...]) -> Value:
@@ -75,6 +75,7 @@ def array_function(_self: object, function: Any, _types: object, arguments: Any,
 
 _METHODS = {
     **SPELLINGS,
+    **DIVISION_METHODS,
     **by_hand.ATTRIBUTES,
     "_define_by_hand": by_hand.define,
     # On a plain array of Values, np.exp2 looks for a method called exp2, and so on.

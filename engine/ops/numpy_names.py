@@ -52,6 +52,11 @@ def _ignoring_nan(extreme: Callable[..., Numbers]) -> Callable[..., object]:
     return choose
 
 
+def _fmod(a: Any, b: Any) -> object:
+    """C's remainder, which has the sign of `a`."""
+    return evaluate(rounding.REMAINDER, a, choices.where(number_of(a) < 0, -abs(b), abs(b)))
+
+
 # On an object array, NumPy's own loops call these operators, and are quicker at it.
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -72,6 +77,9 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "imag": lambda _: 0.0,
     "fabs": operator.abs,
     "float_power": operator.pow,
+    "remainder": partial(evaluate, rounding.REMAINDER),
+    "floor_divide": partial(evaluate, rounding.FLOOR_DIVIDE),
+    "fmod": _fmod,
     "square": lambda x: x**2,
     "reciprocal": lambda x: 1 / x,
     "exp2": lambda x: 2**x,
@@ -177,6 +185,7 @@ def _vectorised(name: str) -> Callable[..., Any]:
 
 array.UFUNCS.update(
     {name: _vectorised(name) for name in ON_NUMBERS},
+    divmod=lambda a, b: (array.UFUNCS["floor_divide"](a, b), array.UFUNCS["remainder"](a, b)),
     matmul=_matmul,
     vecdot=_vecdot,
     matvec=lambda matrix, vector: _matmul(matrix, object_array(vector)[..., None])[..., 0],

@@ -3,18 +3,21 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ..core import arithmetic
 from ..core.arithmetic import divisor, holds, polynomial
 from ..core.node import number_of
 from . import choices, rounding, sums
 from .array import as_ours, lacking
 from .broadcasting import Axis, reduce_over
 from .choices import where
-from .nested import Numbers, object_array
+from .nested import Numbers, elementwise, is_collection, object_array
 
 _LARGEST = sys.float_info.max
 
@@ -94,6 +97,65 @@ def _std(
     return np.divide(length, np.sqrt(np.maximum(freedom, 0)), out=out)
 
 
+def _cov(m: Numbers, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> object:
+    tables = [object_array(table) for table in ([m] if y is None else [m, y])]
+    if any(table.ndim > 2 for table in tables):
+        raise ValueError("np.cov takes arrays of one or two dimensions")
+    if ddof is None:
+        ddof = 0 if bias else 1
+    if ddof != int(ddof):
+        raise ValueError(f"ddof must be a whole number, not {ddof}")
+    tables = [np.atleast_2d(table if rowvar else table.T) for table in tables]
+    if len(tables) == 2 and not rowvar and object_array(y).shape[:-1] == (1,):
+        tables[1] = tables[1].T  # NumPy takes a y of one row for one variable, whatever `rowvar` says
+    variables = _array(np.concatenate(tables))
+    deviations = variables - reduce_over(sums.mean, variables, 1, keepdims=True)
+    freedom = float(max(variables.shape[1] - ddof, 0))
+    covariance = (deviations @ deviations.T) / divisor(freedom)
+    return covariance if covariance.size > 1 else covariance.item()
+
+
+def _interp(x: Numbers, xp: Numbers, fp: Numbers, left: Any = None, right: Any = None, period: Any = None) -> object:
+    knots, heights = object_array(xp), object_array(fp)
+    if knots.ndim != 1 or knots.shape != heights.shape or not knots.size:
+        raise ValueError(f"np.interp needs xp and fp of one length, not of shapes {knots.shape} and {heights.shape}")
+    if not all([holds(abs(number_of(entry)) < math.inf) for entry in (*knots, *heights)]):
+        raise ValueError("on Values, np.interp needs finite numbers in xp and fp")
+    if period is not None:
+        if not holds(number_of(period) != 0):
+            raise ValueError("the period of np.interp cannot be 0")
+        x, left, right = _array(x) % abs(period), None, None
+        knots, heights = _one_period(knots, heights, abs(period))
+    if not all([holds(number_of(a) <= number_of(b)) for a, b in pairwise(knots)]):
+        raise ValueError("np.interp needs xp in increasing order")
+    ends = heights[0] if left is None else left, heights[-1] if right is None else right
+    interpolate = partial(_on_a_polyline, list(knots), list(heights), *ends)
+    return elementwise(interpolate, x) if is_collection(x) else interpolate(x)
+
+
+def _one_period(knots: np.ndarray, heights: np.ndarray, period: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The points in order from 0 to the period, with one more at each end from the neighbouring period."""
+    points = sorted(zip(knots % period, heights), key=lambda point: number_of(point[0]))
+    (first, first_height), (last, last_height) = points[0], points[-1]
+    table = object_array([(last - period, last_height), *points, (first + period, first_height)])
+    return table[:, 0], table[:, 1]
+
+
+def _on_a_polyline(knots: list[Any], heights: list[Any], left: Any, right: Any, x: Any) -> object:
+    """The height at one x. A knot has the slope of the segment after it, and the last knot that of the one before."""
+    position, line = number_of(x), heights[0]
+    if len(knots) > 1:
+        # Counting the knots that x has passed finds its segment with no `if`.
+        segment = arithmetic.total(0.0, *[position >= number_of(knot) for knot in knots[1:-1]])
+        start, end = choices.pick(knots[:-1], segment), choices.pick(knots[1:], segment)
+        start_height, end_height = choices.pick(heights[:-1], segment), choices.pick(heights[1:], segment)
+        width = end - start
+        slope = (end_height - start_height) / where(number_of(width) == 0, 1.0, width)  # a knot may be repeated
+        is_at_the_end = position == number_of(end)  # measuring from there gives the last height exactly
+        line = where(is_at_the_end, end_height, start_height) + slope * (x - where(is_at_the_end, end, start))
+    return where(position < number_of(knots[0]), left, where(position > number_of(knots[-1]), right, line))
+
+
 def _select(condlist: Sequence[Numbers], choicelist: Sequence[Numbers], default: Numbers = 0.0) -> object:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = where(condition, choice, default)
@@ -129,6 +191,8 @@ RECIPES: dict[str, Callable[..., Any]] = {
     "around": _round,
     "average": _average,
     "count_nonzero": _count_nonzero,
+    "cov": _cov,
+    "interp": _interp,
     "linalg.norm": _norm,
     "nan_to_num": _nan_to_num,
     "nanmax": _nan_extreme(np.fmax),

@@ -1,14 +1,19 @@
-"""Functions that are flat but for their jumps. Like a switch that is off, they send no gradient back."""
+"""Functions with jumps: rounding, `//` and `%`.
+
+All but `%` are flat between their jumps. Like a switch that is off, they send no gradient back.
+"""
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
-from ..core.arithmetic import both, where
-from ..core.numbers import OFF, Number
+from ..core.arithmetic import both, floor_divide, remainder, where
+from ..core.node import Node
+from ..core.numbers import OFF, Number, is_number
 from ..core.op import LocalDerivatives, Op
 from ..core.primitives import Primitive
-from .broadcasting import broadcast, unary_function
+from .broadcasting import broadcast, evaluate, unary_function
 from .nested import Numbers
 
 
@@ -58,3 +63,32 @@ def round_to(x: Numbers, digits: int | None = None) -> Any:
     if abs(digits) > 22:
         raise ValueError(f"round takes from -22 to 22 digits, not {digits}")
     return broadcast(ROUND, x, digits)
+
+
+def remainder_rule(a: float, b: float) -> LocalDerivatives:
+    """a % b is a − (a // b) × b, and a // b is constant between its jumps."""
+    return 1.0, -floor_divide(a, b)
+
+
+REMAINDER = Op("%", remainder, remainder_rule, ["1", "−({0} // {1})"], "{0} % {1}")
+FLOOR_DIVIDE = Op("//", floor_divide, step_rule, ["0", "0"], "{0} // {1}")
+
+
+def _operators(name: str, *ops: Op) -> dict[str, Callable[..., Any]]:
+    """The special method that gives the result of these ops, and the reflected one that Python calls for `7 % x`."""
+
+    def method(a: object, b: object) -> Any:
+        if not all(isinstance(operand, Node) or is_number(operand) for operand in (a, b)):
+            return NotImplemented
+        results = tuple(evaluate(op, a, b) for op in ops)
+        return results if len(results) > 1 else results[0]
+
+    return {f"__{name}__": method, f"__r{name}__": lambda b, a: method(a, b)}
+
+
+# These serve both Values and the compiler's symbols.
+DIVISION_METHODS = {
+    **_operators("mod", REMAINDER),
+    **_operators("floordiv", FLOOR_DIVIDE),
+    **_operators("divmod", FLOOR_DIVIDE, REMAINDER),
+}

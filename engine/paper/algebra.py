@@ -64,13 +64,16 @@ _TO_SYMPY: _Table = {
     special.POLYGAMMA: lambda x, order: sympy.polygamma(order, x),
 }
 # SymPy has these too, but would rewrite them. They stay OpCalls, so that sec x is still sec x at the end.
-_TEXTBOOK: _Table = {op: getattr(sympy, name) for name, op in TEXTBOOK_OPS.items()}
+_TEXTBOOK: _Table = {
+    op: getattr(sympy, op.name) for op in (*TEXTBOOK_OPS.values(), exponentials.ASINH, exponentials.ACOSH)
+}
 _HEAD_OF = {function: head for head, function in (_CLASSES | _TEXTBOOK).items()}
 # An OpCall is defined by its op's `forward`, except for these, whose `forward` is written for floating point.
 _DEFINITIONS: _Table = {
     **_TEXTBOOK,
     exponentials.LOG2: lambda x: log(x, 2),
     exponentials.LOG10: lambda x: log(x, 10),
+    exponentials.CBRT: lambda x: sympy.sign(x) * sympy.cbrt(abs(x)),
     LOG_TO_A_BASE: log,
     rules.SIGMOID: lambda x: 1 / (1 + exp(-x)),
     activations.SOFTPLUS: lambda x: log(1 + exp(x)),

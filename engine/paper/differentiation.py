@@ -21,7 +21,7 @@ import sympy
 from ..core.op import Op
 from ..core.primitives import Primitive
 from ..ops.choices import MAX, MIN, WHERE
-from ..ops.exponentials import SQRT
+from ..ops.exponentials import ACOSH, SQRT
 from ..ops.trigonometry import TAN
 from ..rules import ADD, DIVIDE, EXP, GENERAL_POWER, MULTIPLY, NEGATE, POWER, SUBTRACT
 from .algebra import from_sympy, to_sympy
@@ -109,6 +109,8 @@ def _local_derivatives(op: Op, *operands: Term) -> list[Term]:
             derivative = derivative.replace(sympy.Piecewise((1, u > 0), (-1, True)), sympy.sign(u))
         return from_sympy(derivative, has_decimals(*operands))
 
+    if op is ACOSH:  # the engine's rule takes two roots, for the sake of floating point
+        return [tidied(ONE / Term(SQRT, operands[0] ** TWO - ONE))]
     try:
         try:
             derivatives = terms_from(op.rule, operands)

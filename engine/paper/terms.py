@@ -21,7 +21,7 @@ from ..core.node import number_of
 from ..core.op import Op
 from ..core.pickling import stored
 from ..core.primitives import LOGICAL, Primitive
-from ..ops import activations, exponentials, logits, sums
+from ..ops import activations, exponentials, logits, rounding, sums
 from ..ops.broadcasting import evaluate
 from ..ops.choices import KINK, MAX, MIN, PICK, WHERE
 from ..rules import ADD, DIVIDE, EXP, GENERAL_POWER, LOG, MULTIPLY, NEGATE, POWER, SUBTRACT, TANH
@@ -193,6 +193,10 @@ def applied(op: Op, operands: Sequence[Term]) -> Term:
         return applied(sums.SUM, [a * b for a, b in zip(operands, operands[len(operands) // 2 :])])
     if op in (MAX, MIN):
         return joined(op, operands)
+    if op is rounding.FLOOR_DIVIDE:
+        return Term(rounding.FLOOR, first / operands[1])
+    if op is rounding.REMAINDER:
+        return first - operands[1] * applied(rounding.FLOOR_DIVIDE, operands)
     if op is PICK:
         options = operands[1:]
         if first.is_number:

@@ -174,6 +174,10 @@ class State:
         """Whether the walk came to `thing`."""
         return id(thing) in self._seen
 
+    def reaches_a_value(self) -> bool:
+        """Whether the user's code can get at any Value."""
+        return bool(self._values)
+
     def holds(self, thing: object) -> bool:
         """Whether `thing` is now in one of the places."""
         return any(id(thing) in map(id, place.read()[1]) for place in self._places)

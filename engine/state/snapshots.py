@@ -33,7 +33,7 @@ class Snapshot(Opaque):
 
     def is_of(self, values: Iterable[Value]) -> bool:
         """Whether these are its Values, in their order."""
-        return address_reader(list(values))() == self._addresses
+        return address_reader(values if type(values) is list else list(values))() == self._addresses
 
     def numbers(self) -> np.ndarray:
         """Their numbers now. Do not change the array."""

@@ -4,7 +4,6 @@
     base               what they share: each keeps its fitted numbers in one linear `Layer`
     estimator          the methods that scikit-learn's pipelines and searches call
     problem            the checked rows of one fit, and their loss as a function of the weights
-    weighting          `sample_weight`: how much each row counts
     least_squares      the exact solver
     descent            gradient descent, plain and by L-BFGS
     newton             Newton's method, for a logistic regression with no penalty

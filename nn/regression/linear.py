@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from ...engine.core.pickling import stored
 from ...engine.data.tables import Table, are_constant, as_finite, column_names, feature_matrix, require_same_order
+from ...engine.data.weighting import Weighting
 from ..training.losses import mse
 from . import least_squares
 from .base import Regression, as_columns
 from .descent import gradient_descent
 from .problem import Problem
 from .summary import Summary, linear_summary
-from .weighting import Weighting
 
 
 @stored

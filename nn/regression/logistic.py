@@ -8,12 +8,12 @@ import numpy as np
 from ...engine.core.numbers import unmasked
 from ...engine.core.pickling import stored
 from ...engine.data.tables import Table, feature_matrix, require_same_order, require_same_rows
+from ...engine.data.weighting import Weighting
 from ..training.losses import binary_cross_entropy, cross_entropy
 from .base import Regression, as_columns
 from .newton import newtons_method, probabilities, standard_errors
 from .problem import Problem
 from .summary import Summary, logistic_summary
-from .weighting import Weighting
 
 _MOST_CLASSES = 1000
 

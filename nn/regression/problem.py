@@ -4,11 +4,11 @@ import numpy as np
 
 from ...engine.compiler import Compiled, compile
 from ...engine.data.tables import Table, column_names, require_same_order, require_same_rows
+from ...engine.data.weighting import Weighting
 from ..layers import Layer
 from ..training.losses import Loss
 from .descent import Minimum, lbfgs
 from .least_squares import Factors, factorize
-from .weighting import Weighting
 
 
 class Problem(Weighting):

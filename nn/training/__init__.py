@@ -5,6 +5,7 @@
     loop         `fit` and its progress bar
     trainer      the epochs that `fit` runs: batches, validation, callbacks and divergence
     steps        how the trainer takes an optimiser's steps, in compiled code if it can
+    isolation    whether the user's own optimiser can get at the Values, or can step on arrays alone
     checkpoint   lets the playground go back to an earlier point of a fit
     diagnosis    `cg.diagnose`: why a network does not learn
 

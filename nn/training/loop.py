@@ -9,7 +9,7 @@ from ..initialization import checked_count
 from ..module import Module
 from .losses import Loss, mse
 from .steps import Stepping
-from .trainer import Callback, History, Trainer
+from .trainer import Callback, History, Trainer, Validation
 
 _SECONDS_BEFORE_THE_BAR = 1.0
 
@@ -23,8 +23,9 @@ def fit(
     batch_size: int | None = None,
     optimizer: Stepping | None = None,
     seed: int | None = None,
-    validation: tuple[Table, Table] | None = None,
+    validation: Validation | None = None,
     *,
+    sample_weight: Table | None = None,
     callback: Callback | None = None,
     progress: bool = True,
 ) -> History:
@@ -32,8 +33,11 @@ def fit(
 
     `loss` is any function of one row's output and target. With a `batch_size`, each epoch shuffles the rows,
     repeatably if there is a `seed`, and takes a step for each batch; without, a step uses all the rows.
-    `optimizer` defaults to Adam with lr=0.01, and only its parameters are trained. `validation` is a pair
-    `(X, y)` to measure after each epoch. A long fit shows a progress bar, unless `progress` is false.
+    `optimizer` defaults to Adam with lr=0.01, and only its parameters are trained. `validation` is `(X, y)` or
+    `(X, y, weights)`, to measure after each epoch. A long fit shows a progress bar, unless `progress` is false.
+
+    `sample_weight` says how much each row counts, so that an epoch's loss is a weighted mean. Rows of weight 0 are
+    left out before the batches are made. The other weights are scaled to a mean of 1, and multiply their rows' losses.
 
     `callback(history)` runs after each epoch. It may read or set the weights, change `optimizer.lr`, or return True
     to stop. Another fit with the same optimiser and seed goes on exactly where this one ends.
@@ -48,7 +52,7 @@ def fit(
         checked_count("batch_size", batch_size)
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function of the history, not {callback!r}")
-    trainer, history = Trainer(model, X, y, loss, batch_size, optimizer, seed, validation), History()
+    trainer, history = Trainer(model, X, y, loss, batch_size, optimizer, seed, validation, sample_weight), History()
     trainer.train(_with_progress_bar(range(epochs), history) if progress else range(epochs), history, callback)
     return history
 

@@ -40,6 +40,8 @@ class Optimizer:
     """
 
     _snapshot: Snapshot | None = None
+    # `fit` may put the parameters' numbers and their gradient here for one step, which then leaves the Values alone.
+    _arrays: tuple[np.ndarray, np.ndarray] | None = None
     streams: tuple[Any, ...] = ()  # the random generators of its last `fit`, so that the next one can resume
 
     def __init__(self, parameters: Iterable[Value], lr: float, weight_decay: float, memories: int) -> None:
@@ -55,13 +57,21 @@ class Optimizer:
 
     def step(self) -> None:
         """Move each parameter's `.data`, using its `.grad`."""
+        if self._arrays:
+            theta, gradient = self._arrays
+            theta[:] = self._moved(theta.copy(), gradient)  # an `update` may keep the array that it is given
+            return
         self._snapshot = Snapshot.of(self.parameters, self._snapshot)
         theta = self._snapshot.numbers()
         # struct turns a list of floats into an array faster than NumPy does.
         gradient = np.frombuffer(struct.pack(f"{len(theta)}d", *[parameter.grad for parameter in self.parameters]))
+        self._snapshot.write(self._moved(theta, gradient))
+
+    @np.errstate(all="ignore")
+    def _moved(self, theta: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """`theta` after one step, which is counted and goes into `memory`."""
         self.steps += 1
-        with np.errstate(all="ignore"):
-            moved = np.array(self.update(theta, *self.memory, gradient, *self.settings()))
+        moved = np.array(self.update(theta, *self.memory, gradient, *self.settings()))
         if not np.isfinite(moved).all():
             self.steps -= 1
             raise FloatingPointError(
@@ -69,7 +79,7 @@ class Optimizer:
                 f"A gradient is huge or infinite, or lr={self.lr:g} is too high."
             )
         self.memory[:] = moved[1:]
-        self._snapshot.write(moved[0])
+        return moved[0]
 
     def zero_grad(self) -> None:
         """Set every gradient to 0. Without this, each backward pass adds to the last one's."""
@@ -150,6 +160,44 @@ class Adam(Optimizer):
         mean = beta1 * mean + (1 - beta1) * gradient
         mean_square = beta2 * mean_square + (1 - beta2) * (gradient * gradient)
         return theta - lr * mean / (mean_square**0.5 + eps), mean, mean_square
+
+
+@stored
+class AdamW(Adam):
+    """Adam with decoupled weight decay: each step first shrinks every parameter by the share `lr * weight_decay`.
+
+    `Adam` adds the decay to the gradient, where it is divided by the gradient's size. Here it is not.
+    """
+
+    def __init__(
+        self,
+        parameters: Iterable[Value],
+        lr: float = 0.01,
+        *,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.01,
+    ) -> None:
+        super().__init__(parameters, lr, betas=betas, eps=eps, weight_decay=weight_decay)
+
+    def settings(self) -> tuple[float, ...]:
+        lr, eps, beta1, beta2, weight_decay = super().settings()
+        return lr, eps, beta1, beta2, self.lr * weight_decay
+
+    @staticmethod
+    def update(
+        theta: float,
+        mean: float,
+        mean_square: float,
+        gradient: float,
+        lr: float,
+        eps: float,
+        beta1: float,
+        beta2: float,
+        decay: float,
+    ) -> tuple[float, ...]:
+        """One parameter and its two running means after a step."""
+        return Adam.update(theta * (1 - decay), mean, mean_square, gradient, lr, eps, beta1, beta2, decay=0.0)
 
 
 def _checked(name: str, number: float, limit: float = math.inf) -> float:

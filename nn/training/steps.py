@@ -1,8 +1,12 @@
 """How the trainer takes an optimiser's steps. It works on `theta`, a flat array of the parameters' numbers.
 
-There are two ways, with the same result. `Steps` does what a loop by hand does: it sets each `.grad` and calls
-`optimizer.step()`. `_CompiledSteps` applies the optimiser's `update` formula to `theta` directly, and touches the
-Values only at the end. `steps_of` chooses.
+There are three ways, with the same result, and `steps_of` chooses the quickest that is safe.
+
+    Steps            does what a loop by hand does: it sets each `.grad` and calls `optimizer.step()`
+    _ArraySteps      calls the `step` of the user's subclass too, but has it work on `theta` in place of the Values
+    _CompiledSteps   applies a built-in optimiser's `update` formula to `theta` in compiled code
+
+The last two touch the Values only at the end.
 """
 
 from typing import Protocol
@@ -12,6 +16,7 @@ import numpy as np
 from ...engine.compiler import Descent, choose_backend
 from ...engine.state.authors import package_of
 from ...engine.state.snapshots import Snapshot
+from .isolation import Isolation
 from .optimizers import Optimizer
 
 _PLAIN_STEP = Optimizer.step  # taken now, in case the user replaces it later
@@ -35,10 +40,13 @@ class Steps:
 
     def step(self, gradient: np.ndarray) -> None:
         """Move `theta` by one step."""
-        for parameter, partial_derivative in zip(self._snapshot.values, gradient.tolist()):
-            parameter.grad = partial_derivative
+        self._set_gradients(gradient)
         self.optimizer.step()
         self.theta[:] = self._snapshot.numbers()
+
+    def _set_gradients(self, gradient: np.ndarray) -> None:
+        for parameter, partial_derivative in zip(self._snapshot.values, gradient.tolist()):
+            parameter.grad = partial_derivative
 
     def is_finite(self) -> bool:
         """Whether the steps have left no inf or NaN."""
@@ -57,6 +65,37 @@ class Steps:
         """What to go on with after `finish`, when a callback may have changed the Values or the optimiser."""
         self.theta[:] = self._snapshot.numbers()
         return self
+
+
+class _ArraySteps(Steps):
+    """Steps by the user's subclass of an optimiser, whose code cannot tell that the Values are out of date."""
+
+    optimizer: Optimizer
+
+    def __init__(self, optimizer: Optimizer, parameters: Snapshot, isolation: Isolation) -> None:
+        super().__init__(optimizer, parameters)
+        self._isolation = isolation
+        self._last_gradient: np.ndarray | None = None
+
+    def step(self, gradient: np.ndarray) -> None:
+        gradient.setflags(write=False)  # as it is in a step by hand
+        self._last_gradient = gradient
+        try:
+            self.optimizer._arrays = self.theta, gradient
+            self.optimizer.step()
+        finally:
+            self.optimizer._arrays = None
+
+    def finish(self) -> None:
+        super().finish()
+        if self._last_gradient is not None:
+            self._set_gradients(self._last_gradient)
+            self._last_gradient = None
+
+    def resumed(self) -> Steps:
+        if self._isolation.is_current() and self._snapshot.is_of(self.optimizer.parameters):
+            return super().resumed()
+        return steps_of(self.optimizer, self._snapshot)
 
 
 class _CompiledSteps(Steps):
@@ -109,8 +148,12 @@ class _CompiledSteps(Steps):
 
 def steps_of(optimizer: Stepping, parameters: Snapshot) -> Steps:
     """The quickest way to do what `optimizer.step` does."""
-    if isinstance(optimizer, Optimizer) and _is_built_in(optimizer):
-        return _CompiledSteps(optimizer, parameters)
+    if isinstance(optimizer, Optimizer):
+        if _is_built_in(optimizer):
+            return _CompiledSteps(optimizer, parameters)
+        isolation = Isolation(optimizer)
+        if isolation.holds and parameters.is_of(optimizer.parameters):
+            return _ArraySteps(optimizer, parameters, isolation)
     return Steps(optimizer, parameters)
 
 

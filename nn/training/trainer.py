@@ -7,6 +7,8 @@
             optimizer.step()
         callback(history)
 
+With `sample_weight`, a row's weight is one more array of data, which multiplies the row's loss.
+
 Two helpers do the work. `_training` gives each batch's loss and gradient, and `_steps` moves the parameters. Both may
 leave the model's Values out of date, so the trainer calls `_pause` before any other code gets to see the model.
 """
@@ -14,14 +16,18 @@ leave the model's Values out of date, so the trainer calls `_pause` before any o
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from ...engine.compiler import Automatic
 from ...engine.core.pickling import stored
+from ...engine.data.rows import numbering_rows
 from ...engine.data.tables import Table, as_finite, column_names, feature_matrix, require_same_order, require_same_rows
-from ...engine.ops.nested import Numbers
+from ...engine.data.weighting import Weighting
+from ...engine.ops.nested import Numbers, flatten
 from ...engine.ops.random import drawing_from
 from ...engine.value import Value
 from ..modes import predicting
@@ -32,7 +38,7 @@ from .losses import Loss
 from .optimizers import Adam, Optimizer
 from .steps import Stepping, Steps, steps_of
 
-Data = tuple[np.ndarray, np.ndarray]  # the rows and their targets
+Validation = tuple[Table, Table] | tuple[Table, Table, Table | None]  # X, y and perhaps the rows' weights
 
 _RUNAWAY = 1e10  # a loss that has grown by this factor is not coming back
 
@@ -53,6 +59,29 @@ class History:
 Callback = Callable[[History], object]
 
 
+class Data:
+    """The rows that count, as float `arrays`: the inputs, the targets and, if there are any, the weights."""
+
+    def __init__(self, X: Table, y: Table, sample_weight: Table | None, names: list[str] | None, prefix: str) -> None:
+        """Errors put the `prefix` before the tables' names."""
+        features, targets = feature_matrix(X, names, f"{prefix}X"), as_finite(y, f"{prefix}y")
+        require_same_order(X=X, y=y)
+        require_same_rows(**{f"{prefix}X": features, f"{prefix}y": targets})
+        self.arrays = [features, targets]
+        self._kept: np.ndarray | None = None
+        if sample_weight is not None:
+            weighting = Weighting(sample_weight, X, y, features, prefix)
+            if len(weighting.relative) < len(features):
+                self._kept = np.arange(len(features))[weighting.kept]
+                self.arrays = [features[self._kept], targets[self._kept]]
+            self.arrays.append(weighting.relative)
+        self.count, self.row_shapes = len(self.arrays[0]), [array.shape[1:] for array in self.arrays]
+
+    def numbered_as_given(self) -> AbstractContextManager[None]:
+        """Within this, an error names a row by its place in the user's table."""
+        return nullcontext() if self._kept is None else numbering_rows(self._kept)
+
+
 class Objective:
     """What is minimised: the loss of one row. It is kept with the model, so that a second fit compiles nothing."""
 
@@ -61,12 +90,14 @@ class Objective:
         # side effect of the model, so it is kept in this closure.
         mistake: str | None = None
 
-        def row_loss(x: Numbers, y: Numbers) -> Numbers:
+        def row_loss(x: Numbers, y: Numbers, weight: Any = None) -> Numbers:
             nonlocal mistake
             result = loss(model(x), y)
             if mistake is None:
                 mistake = double_activation_near(result)
-            return result
+            if weight is None or result is None:  # a loss that lacks its `return` gets its error later
+                return result
+            return [weight * entry for entry in flatten(result)]
 
         self.loss = loss
         self.mistake = lambda: mistake
@@ -90,19 +121,21 @@ class Trainer:
         batch_size: int | None,
         optimizer: Stepping | None,
         seed: int | None,
-        validation: tuple[Table, Table] | None = None,
+        validation: Validation | None = None,
+        sample_weight: Table | None = None,
     ) -> None:
         names, given_names = expected_columns(model, X), column_names(X)
         if not names or (given_names and set(names).isdisjoint(given_names)):
             names = given_names  # the model has not been fitted on any of these columns
-        self._data = _checked_data(X, y, names, "")
+        self._data = Data(X, y, sample_weight, names, "")
         self._held_out = None
         if validation is not None:
-            if not isinstance(validation, tuple | list) or len(validation) != 2:
-                raise TypeError("validation must be a pair: (X, y)")
-            require_same_order(X=validation[0], y=validation[1])
+            if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+                raise TypeError("validation must be a pair, (X, y), or with weights (X, y, sample_weight)")
+            weights = validation[2] if len(validation) == 3 else None
+            require_same_order(X=validation[0], y=validation[1], sample_weight=weights)
             targets = feature_matrix(validation[1], column_names(y), "validation y")
-            self._held_out = _checked_data(validation[0], targets, names, "validation ")
+            self._held_out = Data(validation[0], targets, weights, names, "validation ")
 
         if not callable(loss):
             raise TypeError(f"loss must be a function such as nn.mse, not {loss!r}")
@@ -115,7 +148,7 @@ class Trainer:
             raise ValueError("the optimizer holds none of this model's parameters; was it made for another model?")
 
         self.model, self.optimizer, self._seed, self._names = model, optimizer, seed, names
-        self._batch_size = batch_size or len(self._data[0])
+        self._batch_size = batch_size or self._data.count
         memory, row_names = memory_of(model), given_names and names
         if not (memory.objective and memory.objective.is_for(loss, parameters, row_names)):
             memory.objective = Objective(model, loss, parameters, row_names)
@@ -140,9 +173,11 @@ class Trainer:
         try:
             for epoch in epochs:
                 with drawing_from(None if self._seed is None else noise.random):
-                    self._run_epoch(shuffler, history)
+                    with self._data.numbered_as_given():
+                        self._run_epoch(shuffler, history)
                     if self._held_out:
-                        history.validation_loss.append(self._validation_loss(self._held_out))
+                        with self._held_out.numbered_as_given():
+                            history.validation_loss.append(self._validation_loss(self._held_out))
                 if epoch == 0 and (mistake := self._objective.mistake()):
                     warn_the_caller(mistake)
                 if (callback is not None and self._says_to_stop(callback, history)) or time.perf_counter() > deadline:
@@ -166,7 +201,7 @@ class Trainer:
 
     def _start(self) -> None:
         """Take a fresh look at the model, since the user's code may have changed anything."""
-        self._training = self._objective.training.start(self._data)
+        self._training = self._objective.training.start(self._data.arrays)
         self._validating: Automatic | None = None
 
     def _pause(self) -> None:
@@ -186,10 +221,10 @@ class Trainer:
         return answer is True or answer is np.True_
 
     def _run_epoch(self, shuffler: "np.random.Generator", history: History) -> None:
-        steps, count = self._steps, len(self._data[0])
+        steps, count = self._steps, self._data.count
         order = shuffler.permutation(count).astype(np.int64, copy=False) if self._batch_size < count else None
         start_theta, epoch_loss = steps.theta.copy(), 0.0
-        batches = self._training.batches(steps.theta, self._data, order, self._batch_size, steps.descent)
+        batches = self._training.batches(steps.theta, self._data.arrays, order, self._batch_size, steps.descent)
         try:
             for loss, gradient, rows in batches:
                 epoch_loss += loss * (rows / count)
@@ -210,17 +245,17 @@ class Trainer:
 
     def _validation_loss(self, data: Data) -> float:
         theta, training = self._steps.theta, self._training
-        has_the_same_shapes = all(held.shape[1:] == own.shape[1:] for held, own in zip(data, self._data))
+        has_the_same_shapes = data.row_shapes == self._data.row_shapes
         if has_the_same_shapes and training.is_the_same_in_any_mode:  # then the training code serves
-            return float(training.evaluate(theta, data).mean())
+            return float(training.evaluate(theta, data.arrays).mean())
         training.finish()
         # Whenever the user's code has run on one side, the other side has to take a fresh look at the model.
         if self._validating is None or training.runs_users_code or self._steps.descent is None:
-            self._validating = self._objective.validation.start(data)
-        loss = float(self._validating.evaluate(theta, data).mean())
+            self._validating = self._objective.validation.start(data.arrays)
+        loss = float(self._validating.evaluate(theta, data.arrays).mean())
         self._validating.finish()
         if self._validating.runs_users_code and not training.is_refused:
-            self._training = self._objective.training.start(self._data)
+            self._training = self._objective.training.start(self._data.arrays)
         return loss
 
     def _diverged(self, symptom: str, history: History) -> FloatingPointError:
@@ -238,11 +273,3 @@ def _overlap(some: Sequence[Value], others: Sequence[Value]) -> bool:
     if some and others and some[0] is others[0]:  # the usual case, which needs no large set
         return True
     return not set(some).isdisjoint(others)
-
-
-def _checked_data(X: Table, y: Table, names: list[str] | None, prefix: str) -> Data:
-    """`X` and `y` as float arrays. Errors put the `prefix` before their names."""
-    features, targets = feature_matrix(X, names, f"{prefix}X"), as_finite(y, f"{prefix}y")
-    require_same_order(X=X, y=y)
-    require_same_rows(**{f"{prefix}X": features, f"{prefix}y": targets})
-    return features, targets

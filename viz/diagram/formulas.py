@@ -26,7 +26,12 @@ _LONGEST_FORMULA = 160
 _MOST_LISTED = 4
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly a text holds together, which decides where brackets go
 _NOWHERE = "", np.empty(()), ()  # the name, the array and the index of a node that has no name
-_OPERATORS = {"+": ("+", _SUM), "-": ("−", _SUM), "*": ("×", _PRODUCT), "/": ("/", _PRODUCT)}
+_OPERATORS = {
+    "+": ("+", _SUM),
+    "-": ("−", _SUM),
+    "*": ("×", _PRODUCT),
+    **{sign: (sign, _PRODUCT) for sign in ("/", "//", "%")},
+}
 
 
 class _NoFormulaError(Exception):

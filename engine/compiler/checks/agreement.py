@@ -14,6 +14,7 @@ from ... import rules
 from ...core.node import number_of
 from ...core.primitives import Primitive
 from ...core.tracers import numbers_of
+from ...ops import rounding
 from ...state import State
 from ..ir.interpreter import interpret
 from ..trace.refusals import NotCompilable
@@ -25,6 +26,10 @@ _MOST_ROWS = 6  # that are compared
 _FIRST_ROWS = 64  # among which a sample row is chosen
 _TOLERANCE = 1e-9
 _ASK_FOR_TYPES = {"type", "hasattr", "id", "str", "repr", "dtype"}
+_DIVISIONS = {
+    *(Primitive.DIV, Primitive.FLOOR_DIVIDE, Primitive.REMAINDER),
+    *(rules.DIVIDE, rounding.FLOOR_DIVIDE, rounding.REMAINDER),
+}
 _ASK_IF_MISSING = {"isna", "notna", "isnull", "notnull"}
 
 
@@ -36,9 +41,9 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
     recording = trace.recording
     divisors: list[float] = []
     if "ZeroDivisionError" in state.names:
-        divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind is Primitive.DIV]
+        divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind in _DIVISIONS]
     elif catches_errors(state):
-        divisors = [node.inputs[1] for node in trace.row_values if node.op is rules.DIVIDE]
+        divisors = [node.inputs[1] for node in trace.row_values if node.op in _DIVISIONS]
     with recording.open():
         for divisor in divisors:
             if type(divisor) is Symbol:

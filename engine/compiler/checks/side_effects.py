@@ -27,7 +27,7 @@ _MAKE_GENERATORS = {"default_rng", "Random", "RandomState", "SystemRandom", "See
 # The special methods by which code could read a `Leftover`.
 _USES = (
     "bool len iter getitem setitem contains call float int index neg abs round eq ne lt le gt ge hash getattr "
-    "array array_ufunc "
+    "array array_ufunc divmod rdivmod "
     "sub rsub mul rmul truediv rtruediv floordiv rfloordiv mod rmod pow rpow matmul rmatmul and rand or ror xor rxor"
 )
 

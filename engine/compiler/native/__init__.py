@@ -14,7 +14,7 @@ From a program to a tape:
 
 From a kernel to machine code:
     kernels, matrix_kernels     the kernels, written with `kernel_writer`, which builds on `emit`
-    formulas        each primitive on vectors, with `vector_math`, `vector_angles` and `vector_powers`
+    formulas        each primitive on vectors, with `vector_math` and the other `vector_` files
     jit             compiles and caches kernels
 
 Running:

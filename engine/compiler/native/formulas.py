@@ -15,7 +15,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...core.primitives import Primitive
-from . import vector_angles, vector_math, vector_powers
+from . import vector_angles, vector_division, vector_math, vector_powers
 from .emit import Var
 
 
@@ -96,7 +96,7 @@ def compute(kind: Primitive | SmallPower, *arguments: Var) -> Var:
         return vector_powers.small_power(x, kind.exponent)
     if kind in _ON_NUMBERS:
         return _ON_NUMBERS[kind](x, *others)
-    for module in vector_math, vector_angles, vector_powers:
+    for module in vector_math, vector_angles, vector_powers, vector_division:
         if function := getattr(module, str(kind), None):
             return function(x, *others)
     return x.library_call(str(kind), *others)

@@ -25,6 +25,7 @@ _EXP_TAIL = (
 _TANH_ABOVE = 0.11109937315030641, 0.001057419091401552
 _TANH_BELOW = 0.444432706483634, 0.015868321254482187
 _SMALL = 2.0**-128  # a unit in which the tail of tanh does not underflow
+_TOO_LARGE_TO_SQUARE = 1e150
 
 
 def polynomial(x: Var, coefficients: Sequence[float]) -> Var:
@@ -109,6 +110,19 @@ def cosh(x: Var) -> Var:
     """The hyperbolic cosine."""
     t = exp(abs(x))
     return t.multiply_add(0.5, 0.5 / t).with_fallback(abs(x) > 709.0, "cosh", x)
+
+
+def asinh(x: Var) -> Var:
+    """ln(x + √(x² + 1)), rearranged so that no digits are lost near 0."""
+    size, square = abs(x), x * x
+    result = log1p(size + square / (1 + (1 + square) ** 0.5))
+    return result.intrinsic("copysign", x).with_fallback(size > _TOO_LARGE_TO_SQUARE, "asinh", x)
+
+
+def acosh(x: Var) -> Var:
+    """ln(x + √(x² − 1)), rearranged so that no digits are lost near 1."""
+    result = log1p((x - 1) + ((x - 1) * (x + 1)) ** 0.5)
+    return (x < 1.0).select(math.nan, result).with_fallback(x > _TOO_LARGE_TO_SQUARE, "acosh", x)
 
 
 def atanh(x: Var) -> Var:

@@ -18,7 +18,7 @@ from ...core.primitives import LOGICAL, Primitive
 from ...ops.methods import array_function, array_ufunc
 from ...ops.numpy_names import ON_NUMBERS
 from ...ops.registry import SPELLINGS
-from ...ops.rounding import round_to
+from ...ops.rounding import DIVISION_METHODS, round_to
 from ..ir.program import Arguments
 from .recording import Recording
 from .refusals import NotCompilable, is_users, left_over
@@ -160,6 +160,7 @@ class Symbol(_Number):
     __and__ = __rand__ = _connective(Primitive.AND, "&")
     __or__ = __ror__ = _connective(Primitive.OR, "|")
     __xor__ = __rxor__ = _connective(Primitive.NE, "^")
+    vars().update(DIVISION_METHODS)
     __hash__ = None  # type: ignore[assignment]
 
     def __add__(self, other: object) -> Symbol:
@@ -208,8 +209,8 @@ class Symbol(_Number):
         "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |.",
     )
     __round__ = round_to
-    __float__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
-        "`float`, `%` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
+    __float__ = __floor__ = __ceil__ = _refusal(
+        "`float` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
     )
     __int__ = __index__ = _refusal("`int` of, or indexing by,", "Use cg.pick(sequence, index).")
 

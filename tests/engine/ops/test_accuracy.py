@@ -178,6 +178,8 @@ WHERE_TO_LOOK = {
         ["sinh", "cosh", "erf"], lambda g: np.r_[g.uniform(-6, 6, 3000), spread(g, -200, 2.85), 709.9, -710.4]
     ),
     **dict.fromkeys(["log2", "log10"], lambda g: np.r_[g.uniform(0.5, 2, 1500), spread(g, -320, 308, [1])]),
+    **dict.fromkeys(["asinh", "cbrt"], lambda g: np.r_[g.uniform(-6, 6, 1500), spread(g, -320, 308)]),
+    "acosh": lambda g: 1 + np.r_[g.uniform(0, 6, 1500), spread(g, -16, 1, [1]), spread(g, 0, 308, [1])],
     "lgamma": lambda g: np.r_[g.uniform(0, 15, 3000), spread(g, -200, 300, [1]), 1 + spread(g, -15, -1)],
 }
 
@@ -188,6 +190,40 @@ def test_vector_kernels_are_within_4_ulp(name, exact, native_back_ends, draws):
     expected = [getattr(exact, name)(mp.mpf(x)) for x in inputs.tolist()]
     for options in native_back_ends:
         assert ulps(cg.compile(getattr(cg, name), **options)(inputs), expected) <= (8 if name == "lgamma" else 4)
+
+
+@pytest.mark.parametrize(
+    "name, slope",
+    [
+        ("asinh", lambda x: 1 / mp.sqrt(x**2 + 1)),
+        ("acosh", lambda x: 1 / mp.sqrt(x**2 - 1)),
+        ("cbrt", lambda x: 1 / (3 * mp.cbrt(x**2))),
+    ],
+)
+def test_inverse_functions_and_their_slopes_are_within_4_ulp(name, slope, exact, back_ends, draws):
+    function, inputs = getattr(cg, name), WHERE_TO_LOOK[name](draws)[::5]
+    points = list(map(mp.mpf, inputs.tolist()))
+    for ours, reference in (function, getattr(exact, name)), (cg.grad(function), slope):
+        expected = list(map(reference, points))
+        assert ulps(np.array([ours(x) for x in inputs.tolist()]), expected) <= 4
+        for options in back_ends:
+            assert ulps(cg.compile(ours, **options)(inputs), expected) <= 4
+
+
+@pytest.mark.parametrize("function", [np.cbrt, np.arcsinh, np.arccosh])
+def test_inverse_functions_of_special_numbers_are_numpys(function, back_ends):
+    with np.errstate(all="ignore"):
+        expected = function(np.array(SPECIAL))
+    for actual in cg.data(function(cg.array(SPECIAL))), *(cg.compile(function, **each)(SPECIAL) for each in back_ends):
+        np.testing.assert_allclose(actual, expected, rtol=1e-15)
+        assert list(np.signbit(actual[expected == 0])) == list(np.signbit(expected[expected == 0]))
+
+
+def test_cube_roots_of_cubes_are_exact(back_ends):
+    whole = np.arange(-3000.0, 3000)
+    assert (cg.cbrt(whole**3) == whole).all()
+    for options in back_ends:
+        assert (cg.compile(cg.cbrt, **options)(whole**3) == whole).all()
 
 
 def test_functions_of_two_numbers_are_within_4_ulp(native_back_ends, draws):

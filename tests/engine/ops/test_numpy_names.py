@@ -74,9 +74,7 @@ def test_axes_on_our_own_functions():
     np.testing.assert_allclose(cg.logsumexp(A, axis=1), np.log(np.exp(A).sum(axis=1)))
 
 
-@pytest.mark.parametrize(
-    "function", [np.linalg.eigh, np.fft.fft, np.spacing, lambda A: np.interp(A[0], [0, 1], [0, 1])]
-)
+@pytest.mark.parametrize("function", [np.linalg.eigh, np.fft.fft, np.spacing, lambda A: np.cov(A, fweights=[1, 2])])
 def test_a_function_that_we_lack_says_so(function):
     with pytest.raises(TypeError, match=r"cleargrad has no np\.[a-z.]+ for Values"):
         function(cg.array(np.eye(2)))
