@@ -97,7 +97,11 @@ def _std(
     return np.divide(length, np.sqrt(np.maximum(freedom, 0)), out=out)
 
 
-def _cov(m: Numbers, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> object:
+def _cov(
+    m: Numbers, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None, *, dtype: Any = None
+) -> object:
+    if np.dtype(dtype).kind not in "fO":
+        raise lacking(f"np.cov with dtype={np.dtype(dtype)}")
     tables = [object_array(table) for table in ([m] if y is None else [m, y])]
     if any(table.ndim > 2 for table in tables):
         raise ValueError("np.cov takes arrays of one or two dimensions")

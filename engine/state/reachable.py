@@ -175,8 +175,8 @@ class State:
         return id(thing) in self._seen
 
     def reaches_a_value(self) -> bool:
-        """Whether the user's code can get at any Value."""
-        return bool(self._values)
+        """Whether the user's code may get at a Value. With no such code, Values are not kept track of."""
+        return bool(self._values) or not self.has_users_code
 
     def holds(self, thing: object) -> bool:
         """Whether `thing` is now in one of the places."""
@@ -358,7 +358,7 @@ class State:
         parts = (part for part in gc.get_referents(thing) if part is not kind and not _is_of_globals(part))
         self._visit_attributes(attributes)
         self._follow(list(parts))
-        if slots := _slots_of(kind):
+        if slots := slots_of(kind):
             self._places.append(Attributes(thing, slots))
         if issubclass(kind, _CONTAINERS):
             self._visit_container(thing, self._fingerprint)
@@ -367,7 +367,7 @@ class State:
 
     def _visit_subclassed_value(self, value: Value) -> None:
         self._values.append(value)
-        if slots := _slots_of(type(value)):
+        if slots := slots_of(type(value)):
             place = Attributes(value, slots)
             self._add(place)
             self._fingerprint.readers.append(lambda: bool(place.changes()))
@@ -495,7 +495,7 @@ def attributes_of(thing: Any) -> dict[str, Any] | None:
     return None
 
 
-def _slots_of(kind: type) -> list[str]:
+def slots_of(kind: type) -> list[str]:
     """The slots that the user's classes declare."""
     bases = [base for base in kind.__mro__ if "__slots__" in vars(base) and package_of(base) not in TRUSTED]
     return [name for base in bases for name, member in vars(base).items() if type(member) is MemberDescriptorType]

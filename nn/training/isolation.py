@@ -8,6 +8,7 @@ blunt on purpose, since a false alarm costs only time.
 from ...engine.state import State
 from ...engine.state.authors import is_a_librarys_module
 from ...engine.state.code import REFLECTION, mentions_in
+from ...engine.state.reachable import slots_of
 from .optimizers import Optimizer
 
 _CALLED_BY_A_STEP = frozenset({"step", "update", "settings"})
@@ -44,6 +45,7 @@ class Isolation:
 
     def _named_attributes(self) -> dict[str, object]:
         """The optimiser's attributes that its code names. A number leads nowhere, so those are left out."""
-        attributes = vars(self._optimizer)
+        optimizer = self._optimizer
+        attributes = vars(optimizer) | {name: getattr(optimizer, name, None) for name in slots_of(type(optimizer))}
         named = {name: attributes[name] for name in self._names & attributes.keys()}
         return {name: held for name, held in named.items() if type(held) not in (int, float)}

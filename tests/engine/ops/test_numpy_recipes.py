@@ -25,6 +25,7 @@ TABLES = np.array([[[1, 2, 3], [4, 5, 6]], [[0.15, 0, -0.35], [30, 0.45, 12]], [
         lambda m: np.cov(m, m[:, :1] ** 2, rowvar=False) + np.cov(m[0], m[1:], False).sum(),
         lambda m: np.cov(m[:1], rowvar=False, ddof=0) + np.cov(m[0], rowvar=False),
         lambda m: np.cov(m, ddof=3),
+        lambda m: np.corrcoef(m) + np.corrcoef(m[0], m[1] ** 2),
         lambda m: np.interp(m, [0, 2, 2, 5, 12], [1, -1, 3, 0.1, 7]) + np.interp(m[0, 1], [2], [4], -1, 9),
         lambda m: np.interp(m, [0, 3, 6, 6], [1, 2, 3, 4], left=-5, right=m[1, 2]),
         lambda m: np.interp(m, [7, -1, 0.5], [1, 2, 4], period=-5),

@@ -90,6 +90,10 @@ class KeepsAWeight(nn.SGD):
         return self.lr * float(f"{abs(self.watched['first']):.9f}"), 0, 0
 
 
+class KeepsAWeightInASlot(KeepsAWeight):
+    __slots__ = ("watched",)
+
+
 class PicklesItself(nn.SGD):
     def step(self):
         self.lr = 0.1 if struct.pack(">d", 0.5) in pickle.dumps(self) else 0.01  # is any weight 0.5?
@@ -108,7 +112,7 @@ def a_tenth_of(weight):
 ON_ARRAYS = [nn.AdamW, ClipsInUpdate, Scheduled, StepsEveryOtherTime, KeepsItsArrays, CallsAHook]
 
 
-@pytest.mark.parametrize("kind", [*ON_ARRAYS, ClipsInStep, KeepsAWeight, PicklesItself, Reflects])
+@pytest.mark.parametrize("kind", [*ON_ARRAYS, ClipsInStep, KeepsAWeight, KeepsAWeightInASlot, PicklesItself, Reflects])
 def test_fit_is_the_loop_by_hand(kind, X, y):
     def by_hand(model, optimizer, callback):
         shuffler = np.random.default_rng(0)
