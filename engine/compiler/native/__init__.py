@@ -15,7 +15,7 @@ From a program to a tape:
 
 From a kernel to machine code:
     kernels         the kernels, with `matrix_kernels` and `loop_kernels`, written with `kernel_writer` and `emit`
-    formulas        each primitive on vectors, with `vector_math`, `vector_angles` and `vector_powers`
+    formulas        each primitive on vectors, with `vector_math` and the other `vector_` files
     jit             compiles and caches kernels
 
 Running:
