@@ -16,7 +16,7 @@ from .activations import sigmoid, softplus
 from .broadcasting import Axes, Axis, Result, Scalar, at_least_one, evaluate, reduce_over
 from .choices import Row
 from .exponentials import exp
-from .nested import Floats, Numbers, as_result_array, is_collection
+from .nested import Floats, Numbers, as_result_array, is_collection, object_array
 
 _MOST_LOGITS_IN_A_NODE = 10
 
@@ -88,15 +88,15 @@ SOFTMAX = Op("softmax", lambda *numbers: _probabilities(numbers[:-1])[int(number
 
 
 @overload
-def softmax(logits: np.ndarray) -> np.ndarray: ...
+def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray: ...
 @overload
-def softmax(logits: Iterable[float]) -> list[float]: ...
+def softmax(logits: Iterable[float], axis: int = -1) -> list[float]: ...
 @overload
-def softmax(logits: Iterable[Scalar]) -> list[Value]: ...
+def softmax(logits: Iterable[Scalar], axis: int = -1) -> list[Value]: ...
 @overload
-def softmax(logits: Iterable[Row]) -> list[Row]: ...
-def softmax(logits: Iterable[Numbers]) -> Iterable[Numbers]:
-    """Probabilities in proportion to exp(logit). A table is done row by row."""
+def softmax(logits: Iterable[Row], axis: int = -1) -> list[Row]: ...
+def softmax(logits: Iterable[Numbers], axis: int = -1) -> Iterable[Numbers]:
+    """Probabilities in proportion to exp(logit). A table is done row by row, or with `axis=0` column by column."""
 
     def of_row(row: list[Numbers]) -> list[Numbers]:
         # A node for each probability reads best, but n of them have n² derivatives. So in a long or a compiled row,
@@ -108,18 +108,18 @@ def softmax(logits: Iterable[Numbers]) -> Iterable[Numbers]:
             return _probabilities(row)
         return [evaluate(SOFTMAX, *row, index) for index in range(len(row))]
 
-    return _along_rows(of_row, "softmax", logits)
+    return _along_rows(of_row, "softmax", logits, axis)
 
 
 @overload
-def log_softmax(logits: np.ndarray) -> np.ndarray: ...
+def log_softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray: ...
 @overload
-def log_softmax(logits: Iterable[float]) -> list[float]: ...
+def log_softmax(logits: Iterable[float], axis: int = -1) -> list[float]: ...
 @overload
-def log_softmax(logits: Iterable[Scalar]) -> list[Value]: ...
+def log_softmax(logits: Iterable[Scalar], axis: int = -1) -> list[Value]: ...
 @overload
-def log_softmax(logits: Iterable[Row]) -> list[Row]: ...
-def log_softmax(logits: Iterable[Numbers]) -> Iterable[Numbers]:
+def log_softmax(logits: Iterable[Row], axis: int = -1) -> list[Row]: ...
+def log_softmax(logits: Iterable[Numbers], axis: int = -1) -> Iterable[Numbers]:
     """The logarithms of `softmax`, accurate even where the probabilities round to 0 or 1."""
 
     def of_row(row: list[Numbers]) -> list[Numbers]:
@@ -127,11 +127,18 @@ def log_softmax(logits: Iterable[Numbers]) -> Iterable[Numbers]:
         log_total = logsumexp(shifted)
         return [logit - log_total for logit in shifted]
 
-    return _along_rows(of_row, "log_softmax", logits)
+    return _along_rows(of_row, "log_softmax", logits, axis)
 
 
-def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, logits: Any) -> Any:
-    if isinstance(logits, np.ndarray) or hasattr(logits, "to_numpy"):
+def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, logits: Any, axis: int = -1) -> Any:
+    if not isinstance(axis, int | np.integer):
+        raise TypeError(f"the axis of {name} must be one whole number, not {axis!r}")
+    is_an_array = isinstance(logits, np.ndarray) or hasattr(logits, "to_numpy")
+    if axis != -1:
+        table = np.asarray(unmasked(logits)) if is_an_array else object_array(logits)
+        result = _along_rows(of_row, name, table.swapaxes(axis, -1)).swapaxes(axis, -1)
+        return result if is_an_array else result.tolist()
+    if is_an_array:
         table = np.asarray(unmasked(logits))
         rows = [of_row(at_least_one(name, row)) for row in table.reshape(-1, table.shape[-1] if table.ndim else 1)]
         return as_result_array(np.array(rows, dtype=object).reshape(table.shape))

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.special
 
 import cleargrad as cg
 
@@ -76,3 +77,23 @@ def test_a_masked_number_is_never_used(use):
 
 def test_a_mask_that_hides_nothing_is_fine():
     assert cg.sum(cg.array(np.ma.masked_array([1, 2], False))).data == 3
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax"])
+@pytest.mark.parametrize("axis", [0, 1, 2, -1, -2])
+def test_softmax_along_an_axis(name, axis, draws):
+    numbers, function = draws.normal(size=(2, 3, 4)), getattr(cg, name)
+    expected = getattr(scipy.special, name)(numbers, axis=axis)
+    for logits in numbers, numbers.tolist(), cg.array(numbers), cg.array(numbers).tolist():
+        result = function(logits, axis=axis)
+        assert type(result) is type(logits) and np.array(cg.data(result)) == pytest.approx(expected)
+
+
+def test_softmax_down_the_columns_has_its_gradient_and_refuses_a_wrong_axis():
+    Z = cg.array([[0, 5], [0, 7]])
+    cg.softmax(Z, axis=0)[0, 0].backward()
+    assert cg.grads(Z).tolist() == [[0.25, 0], [-0.25, 0]]
+    with pytest.raises(ValueError, match="axis 2 is out of bounds"):
+        cg.softmax(Z, axis=2)
+    with pytest.raises(TypeError, match="one whole number, not None"):
+        cg.softmax(Z, axis=None)
