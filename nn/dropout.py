@@ -23,6 +23,7 @@ class Dropout(Module):
         self.training = True
 
     def __call__(self, x: Numbers) -> Numbers:
+        """In training, x with some entries set to 0 at random and the rest scaled up. Otherwise x as it is."""
         if not self.training or _checked(self.p) == 0:
             return x
         gain = 1 / (1 - self.p) if self.p < 1 else 0.0

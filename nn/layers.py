@@ -44,6 +44,7 @@ class Neuron(Module):
         self.w, self.b = new_weights_and_bias(nin, self.activation, seed, init)
 
     def __call__(self, x: Numbers) -> Value:
+        """The activation of w · x + b, for one row x."""
         x = as_row(x, self)
         if len(x) != len(self.w):
             raise ValueError(f"this neuron has {len(self.w)} weights, but was given {x}")
@@ -72,8 +73,8 @@ class _OfEachNeuron:
     subclass of Layer is free to use the name for an attribute of its own.
     """
 
-    def __init__(self, name: str, neuron_attribute: str) -> None:
-        self._name, self._neuron_attribute = name, neuron_attribute
+    def __init__(self, name: str, neuron_attribute: str, doc: str) -> None:
+        self._name, self._neuron_attribute, self.__doc__ = name, neuron_attribute, doc
 
     def __get__(self, layer: "Layer | None", _kind: type) -> Array:
         if layer is None:
@@ -99,8 +100,12 @@ class Layer(Module):
     """
 
     _numbered = _reads = ("neurons",)
-    weights = _OfEachNeuron("weights", "w")
-    biases = _OfEachNeuron("biases", "b")
+    weights = _OfEachNeuron(
+        "weights", "w", "The neurons' own weights, as a read-only array with a row for each neuron."
+    )
+    biases = _OfEachNeuron(
+        "biases", "b", "The neurons' own biases, as a read-only array with an entry for each neuron."
+    )
 
     def __init__(
         self,
@@ -119,6 +124,7 @@ class Layer(Module):
         )
 
     def __call__(self, x: Numbers) -> Value | list[Value]:
+        """Each neuron's output for one row: a list, or a Value if there is only one neuron."""
         x = as_row(x, self)
         outputs = [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
@@ -159,6 +165,7 @@ class MLP(Module):
         )
 
     def __call__(self, x: Numbers) -> Value | list[Value]:
+        """Pass one row through each layer in turn, and return what the last one gives."""
         outputs = in_fitted_order(x, self.feature_names)
         for layer in self.layers:
             outputs = layer(outputs)

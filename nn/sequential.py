@@ -65,6 +65,7 @@ class Standardize(Module):
         self.scale = np.where(are_constant(columns), 1.0, scaled.std(axis=0) * unit)
 
     def __call__(self, x: Numbers) -> Value | list[Value]:
+        """One row, with each column's mean taken off and the rest divided by its scale."""
         inputs = as_row(x, self)
         if len(inputs) != len(self.mean):
             raise ValueError(f"this Standardize has {len(self.mean)} columns, but was given {inputs}")
