@@ -33,10 +33,16 @@ def to_dot(picture: Picture, direction: str, options: Options, series: Sequence[
             cluster.attr(label=label(text(title, colors.MUTED)), labelloc="t", style="rounded", color=colors.FAINT)
             for box in boxes:
                 cluster.node(names[box])
-    largest_weight = picture.largest_weight
+    largest_weight, is_a_mesh = picture.largest_weight, picture.is_a_mesh
     for index, arrow in enumerate(picture.arrows):
         versions = [other.arrows[index] for other in series]
-        graph.edge(names[arrow.source], names[arrow.target], **_arrow_attributes(arrow, largest_weight, versions))
+        source, attributes = names[arrow.source], _arrow_attributes(arrow, largest_weight, versions)
+        if is_a_mesh and arrow.label and arrow.weight is None and len(arrow.target.incoming) > 1:
+            # Graphviz draws a straight arrow without regard to where it put the label, so the label becomes a stop.
+            graph.node(f"label{index}", attributes.pop("label"), shape="plain", style="", fontsize="12")
+            graph.edge(source, f"label{index}", **attributes, arrowhead="none")
+            source, attributes = f"label{index}", attributes | {"arrowtail": "none"}
+        graph.edge(source, names[arrow.target], **attributes)
     width = max((text_width(line) for other in series for line in other.caption), default=0)
     return with_caption(graph, options.title, picture.caption, width, picture.verdict)
 

@@ -8,6 +8,7 @@ Each step is checked on every entry, so a formula is true of the graph, even if 
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from ...engine.ops.sums import DOT, NORM, SUM
 
 Named = tuple[str, np.ndarray]  # a name and an array of Values, which has no axes if it is a single Value
 
-_MOST_PARTS = 100  # that are looked at for one formula
+_MOST_PARTS = 200  # that are looked at for one formula
 _LONGEST_FORMULA = 160
 _MOST_LISTED = 4
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly a text holds together, which decides where brackets go
@@ -72,11 +73,13 @@ class Formulas:
             return _Text(self._part_of_a_named_array(values) or self._listed(values))
         if first.op and _are_alike(values):
             return self._computed(values)
-        if values.size == 1:
+        if not values.ndim:
             name = self._words.name(first)
             return _Text(name, _SUM if name.startswith("−") else _ATOM)
         is_one_kind_of_leaf = all(not value.op and value.is_constant == first.is_constant for value in values.flat)
-        return _Text(self._name_leaves(values) if self._name_leaves and is_one_kind_of_leaf else self._listed(values))
+        if self._name_leaves and is_one_kind_of_leaf and values.size > 1:
+            return _Text(self._name_leaves(values))
+        return _Text(self._listed(values))
 
     def _count_a_part(self) -> None:
         self._parts_left -= 1
@@ -89,11 +92,14 @@ class Formulas:
         name, whole, _ = places[0]
         if len(places) < values.size or any(array is not whole for _, array, _ in places):
             return ""
-        if not whole.ndim:
+        if not whole.ndim and not values.ndim:
             return self._words.piece(whole.item()) if name == self._words.name(whole.item()) else name
+        if not whole.ndim:
+            return ""
         spans = [(min(axis), max(axis) + 1) for axis in zip(*(index for _, _, index in places))]
+        drops_axes = values.ndim < whole.ndim
         subscripts = [
-            ":" if stop - start == length else str(start) if stop - start == 1 else f"{start}:{stop}"
+            ":" if stop - start == length else str(start) if stop - start == 1 and drops_axes else f"{start}:{stop}"
             for (start, stop), length in zip(spans, whole.shape)
         ]
         while subscripts and subscripts[-1] == ":":
@@ -132,12 +138,19 @@ class Formulas:
             texts[2:-1] = ["…"]
         return f"[{', '.join(texts)}]"
 
-    def _broadcast(self, values: np.ndarray) -> _Text:
-        """One operand of an op that goes entry by entry, without the repeats that broadcasting made."""
-        distinct = _without_repeats(values, range(values.ndim))
-        while distinct.ndim and len(distinct) == 1:
-            distinct = distinct[0, ...]
-        return self._written(distinct)
+    def _broadcast(self, *operands: np.ndarray) -> list[_Text]:
+        """The operands of an op that goes entry by entry, without the repeats that broadcasting made."""
+        distinct = [_without_repeats(values, range(values.ndim)) for values in operands]
+        if np.broadcast_shapes(*(values.shape for values in distinct)) != operands[0].shape:
+            raise _NoFormulaError  # some entries are computed twice, which no formula would show
+        # If the result is one row, such as 1 × 3, then one operand has to keep that shape.
+        largest = max(distinct, key=lambda values: (values.size, not values.flat[0].is_constant))
+        keeps_its_axes = largest if operands[0].shape[:1] == (1,) else None
+        return [self._written(values if values is keeps_its_axes else _trimmed(values)) for values in distinct]
+
+    def _distinct(self, values: np.ndarray) -> _Text:
+        """An operand without its repeats, where something else gives the result its shape."""
+        return self._written(_trimmed(_without_repeats(values, range(values.ndim))))
 
     def _computed(self, values: np.ndarray) -> _Text:
         """The op that all these nodes have, applied to the arrays of their operands."""
@@ -157,7 +170,7 @@ class Formulas:
             return self._reduction(op.name, operands)
         if op is rules.DIVIDE and self._is_a_mean(operands[..., 0], operands[..., 1]):
             return self._reduction("mean", _operands_of(operands[..., 0]))
-        return _applied(op, [self._broadcast(operands[..., at]) for at in range(operands.shape[-1])])
+        return _applied(op, self._broadcast(*(operands[..., at] for at in range(operands.shape[-1]))))
 
     def _is_a_mean(self, totals: np.ndarray, divisors: np.ndarray) -> bool:
         return _are_alike(totals) and all(
@@ -181,6 +194,8 @@ class Formulas:
         left, right = (side.reshape(-1, side.shape[-1]) for side in (left, right))
         if len(shape) < 2:
             left, right = (side[0] if len(side) == 1 else side for side in (left, right))
+        if shape == (1,):
+            left = left[None]
         return _Text(f"{self._written(left).within(_POWER)} @ {self._written(right.T).within(_POWER)}", _PRODUCT)
 
     def _chain_of_additions(self, values: np.ndarray) -> _Text:
@@ -192,14 +207,15 @@ class Formulas:
             terms.append(operands[..., 1])
         terms.reverse()
         starts_from_zero = bool(np.all(identities(values) == 0))
-        texts = [] if starts_from_zero else [self._broadcast(values).text]
+        start = [] if starts_from_zero else [values]
         alike = list(takewhile(lambda term: term.flat[0].op is terms[0].flat[0].op, terms))
         if len(alike) >= (2 if starts_from_zero else 4):
-            texts.append(self._reduction("sum", np.stack(alike, axis=-1)).text)
-            terms = terms[len(alike) :]
-            if len(texts) == 1 and not terms:
-                return _Text(texts[0])
-        return _Text(" + ".join(texts + [self._broadcast(term).within(_PRODUCT) for term in terms]), _SUM)
+            total = self._reduction("sum", np.stack(alike, axis=-1))
+            texts = [*map(self._distinct, start), total, *map(self._distinct, terms[len(alike) :])]
+        else:
+            texts = self._broadcast(*start, *terms)
+        first, *others = texts
+        return _Text(" + ".join([first.text, *(term.within(_PRODUCT) for term in others)]), _SUM) if others else first
 
     def _of_logits(self, op: Op, logits: np.ndarray, classes: np.ndarray) -> _Text:
         """A softmax or a cross-entropy. Each node has all the logits of its row, and then the number of a class."""
@@ -207,25 +223,32 @@ class Formulas:
             probability = f"softmax({self._written(logits).text})[{classes.item().data:.0f}]"
             return _Text(probability) if op is SOFTMAX else _Text(f"−log({probability})", _SUM)
         if op is CROSS_ENTROPY:
-            return _Text(f"cross_entropy({self._written(logits).text}, {self._broadcast(classes).text})")
+            return _Text(f"cross_entropy({self._written(logits).text}, {self._distinct(classes).text})")
         if classes.ndim == 1 and len(_without_repeats(logits, [0])) > 1:  # one probability from each row
             rows_and_classes = ":" if len(_without_repeats(classes, [0])) == 1 else f"range({len(classes)})"
-            rows_and_classes += f", {self._broadcast(classes).text}"
+            rows_and_classes += f", {self._distinct(classes).text}"
             return _Text(f"softmax({self._written(logits).text})[{rows_and_classes}]")
-        rows, count = _without_repeats(logits, [logits.ndim - 2]), logits.shape[-1]
-        if rows.shape[-2] > 1 or classes.shape[-1] != count or np.any(identities(classes) != np.arange(count)):
-            raise _NoFormulaError
-        return _Text(f"softmax({self._written(rows[..., 0, :]).text})")
+        for axis in reversed(range(classes.ndim)):  # along which the probabilities add up to 1
+            rows, in_turn = _without_repeats(logits, [axis]), np.moveaxis(identities(classes), axis, -1)
+            is_every_class = in_turn.shape[-1] == logits.shape[-1] and np.all(in_turn == np.arange(logits.shape[-1]))
+            if rows.shape[axis] == 1 and is_every_class:
+                text = self._written(rows.swapaxes(axis, -1)[..., 0]).text
+                return _Text(f"softmax({text})" if axis == classes.ndim - 1 else f"softmax({text}, axis={axis})")
+        raise _NoFormulaError
 
     def _reduction(self, name: str, terms: np.ndarray) -> _Text:
         """An op such as sum, along the last axis of `terms`."""
-        if terms.size == terms.shape[-1]:
-            return _Text(f"{name}({self._written(terms.reshape(self._shape_before_flattening(terms.ravel()))).text})")
         shape = terms.shape[:-1]
+        if terms.size == terms.shape[-1]:
+            whole = terms.reshape(self._shape_before_flattening(terms.ravel()))
+            return _Text(f"{name}({self._written(whole).text}){reshaping((), shape)}")
         terms = terms.reshape(*(length for length in shape if length > 1), -1)
         text, axis = self._written(terms).text, terms.ndim - 1
-        if terms.ndim == 2 and text.endswith(".T") and text.removesuffix(".T").isidentifier():
-            text, axis = text.removesuffix(".T"), 0
+        if terms.ndim == 2 and ".T" in text:  # its author may have gone down the columns
+            with suppress(_NoFormulaError):
+                turned = self._written(terms.T).text
+                if turned.count(".T") < text.count(".T"):
+                    text, axis = turned, 0
         return _Text(f"{name}({text}, axis={axis}){reshaping(terms.shape[:-1], shape)}")
 
     def _shape_before_flattening(self, values: np.ndarray) -> tuple[int, ...]:
@@ -257,10 +280,17 @@ def reshaping(old: tuple[int, ...], new: tuple[int, ...]) -> str:
     if old == new:
         return ""
     if old == tuple(length for length in new if length > 1):
-        return f"[{', '.join(':' if length > 1 else 'None' for length in new)}]" if old else ""
+        return f"[{', '.join(':' if length > 1 else 'None' for length in new)}]"
     if new == tuple(length for length in old if length > 1):
         return f"[{', '.join(':' if length > 1 else '0' for length in old)}]"
     return f".reshape({', '.join(map(str, new))})"
+
+
+def _trimmed(values: np.ndarray) -> np.ndarray:
+    """Without the leading axes of length 1, which broadcasting puts back."""
+    while values.shape[:1] == (1,):
+        values = values[0, ...]
+    return values
 
 
 def _leading_constants(values: np.ndarray) -> int:

@@ -18,6 +18,7 @@ import numpy as np
 from ...engine.core.numbers import OFF
 from ...engine.core.passes import apply_rule
 from ...engine.explain.steps import Step
+from ...engine.explain.structure import NeuronUse
 from ...engine.explain.wording import Wording
 from ...engine.ops.logits import BINARY_CROSS_ENTROPY, CROSS_ENTROPY
 from ...engine.value import Value
@@ -235,6 +236,10 @@ class Labeller:
                 box.maps.append(self._heat_map(self._gradient_name(group), gradients, group.shape, no_gradients))
             return
         box.number = no_numbers or self._summary(numbers)
+        if group.neuron and group.parameters:
+            box.number = f"{_after_activation(group.neuron)} = {box.number}"
+            if group.neuron.activation != "linear":
+                box.aside = f"sum = {no_numbers or words.number(group.neuron.output.inputs[0])}"
         if has_gradient:
             sign = " = " if no_gradients or len(shown) <= _MOST_NUMBERS else " "
             box.gradient = printable(self._gradient_name(group) + sign + (no_gradients or self._summary(gradients)))
@@ -273,6 +278,8 @@ class Labeller:
             name = group.title
         elif not group.shape and (group.kind in ("value", "named") or self._needs_a_name(group)):
             name = self.words.piece(group.shown[0])
+        elif group.neuron and group.parameters:
+            name = _after_activation(group.neuron)
         return self._derivative_by(name, "gradients" if len(group.shown) > 1 else "gradient")
 
     def _derivative_by(self, name: str, otherwise: str = "gradient") -> str:
@@ -378,6 +385,8 @@ class Labeller:
             yield "A derivative on an arrow is a local derivative, and one in a box is a gradient."
             if self.step and self.options.hidden <= {"values"}:
                 yield "A step sends back the gradient of its box times the local derivative."
+        if any("] − y[" in arrow.label for arrow in picture.arrows):
+            yield "p holds the probabilities. y is 1 for the true class, and 0 for each other."
         if any(box.maps for box in picture.boxes):
             yield "In each map, blue is positive, orange negative, and darker is larger."
         if any(arrow.weight is not None for arrow in picture.arrows):
@@ -411,6 +420,11 @@ def _join(boxes: list[Box], box_of: dict[Value, Box]) -> list[Arrow]:
         arrow.source.outgoing.append(arrow)
         arrow.target.incoming.append(arrow)
     return list(arrows.values())
+
+
+def _after_activation(neuron: NeuronUse) -> str:
+    """What a neuron's box calls its output, such as `relu(sum)`."""
+    return "sum" if neuron.activation == "linear" else f"{neuron.activation}(sum)"
 
 
 def _size(group: Group) -> str:

@@ -8,8 +8,9 @@ That is the level at which its author thinks. After
 there are boxes for X, Wq, Wk, Q, K and A. The entries of `Q @ K.T` have no name, so they get no box. Instead the box of
 A has the formula `softmax(Q @ K.T)`, from formulas.py, and gets arrows from Q and K.
 
-A variable that a loop has set again and again stands for all its values, which loops.py finds. They are the rows of one
-array, unless each is computed from the one before. Then they get a box each: h₁, h₂ and so on.
+A box with a variable's bare name holds just what that variable holds. If a loop seems to have set it again and again,
+the values that loops.py guesses get a subscript. They are the rows of one array hᵢ, unless each is computed from the
+one before. Then they get a box each: h₁, h₂ and so on.
 """
 
 import re
@@ -30,6 +31,7 @@ from .loops import Loops
 
 _MOST_OPS = 4
 _OP_WORDS = {"*": "×", "-": "−", "neg": "−", "**": "power"}
+_GUESS = "A subscript is a guess: the ops repeat, as if a loop had set that name in each turn."
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -52,7 +54,7 @@ def fold_names(words: Wording, most_states: int = 8) -> Folding | None:
         chosen.append(("out" if end.ndim else words.name(outputs[0]), end))
         taken.update(outputs)
 
-    loops, notes = Loops(words.nodes), ["Each box is a value or an array that has a name."]
+    loops, notes = Loops(words.nodes, chosen), ["Each box is a value or an array that has a name."]
     boxes: list[_Contents] = []
     state = loops.last_state()  # a function that has returned leaves no variable to name its state
     if state is not None and taken.isdisjoint(state.flat) and "state" not in dict(chosen):
@@ -67,15 +69,18 @@ def fold_names(words: Wording, most_states: int = 8) -> Folding | None:
         if turns is not None and not taken.isdisjoint(turns[:-1].flat):
             turns = None
         if turns is not None:
-            name, values = f"{name}[picked]" if is_picked_from else name, turns
+            values = turns
             taken.update(turns.flat)
+            notes.append(_GUESS)
+        picked = "[picked]" if is_picked_from and turns is not None else ""
         if not _is_a_recurrence(values, words.nodes):
-            boxes.append(_Contents([(name, values)], is_a_step=False))
             if turns is not None:
-                notes.append("Where the same ops are repeated, as in a loop, their results are stacked under one name.")
+                name += f"ᵢ{picked}"
+                notes.append("The subscript i stands for all the turns, which are stacked.")
+            boxes.append(_Contents([(name, values)], is_a_step=False))
             continue
         states = [
-            (f"{name}[{at}]" if turns is None else name + str(at + 1).translate(_SUBSCRIPTS), values[at, ...])
+            (f"{name}[{at}]" if turns is None else name + str(at + 1).translate(_SUBSCRIPTS) + picked, values[at, ...])
             for at in range(len(values))
         ]
         start = None if turns is None else loops.start_of(turns)

@@ -26,7 +26,7 @@ def spelled_out(folding: Folding, words: Wording, neurons: list[NeuronUse]) -> F
         note = "Each layer is folded into one box. Each of its neurons has one row of the weights."
     elif any(group.kind == "neuron" for group in groups):
         groups = _with_parameters(groups, words)
-        note = "Each neuron adds up its weights times their inputs, and its bias, and then applies its activation."
+        note = "Each neuron's sum adds up its weights times their inputs, and its bias. Its activation comes after."
     else:
         return folding
     notes = [note]

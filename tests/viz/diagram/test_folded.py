@@ -1,6 +1,7 @@
 """What a folded diagram says is enough, and true: these tests compute from its text alone."""
 
 import re
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,13 +11,14 @@ import scipy.special
 
 import cleargrad as cg
 from cleargrad import Value, nn, viz
+from cleargrad.viz.diagram import drawing
 
 SVG = "{http://www.w3.org/2000/svg}"
 ACTIVATIONS = {"relu": lambda z: max(z, 0), "tanh": np.tanh, "sigmoid": scipy.special.expit, "linear": lambda z: z}
 FUNCTIONS = {name: getattr(np, name) for name in ["tanh", "exp", "log", "sqrt", "abs", "sum", "mean", "maximum"]} | {
     "sigmoid": scipy.special.expit,
     "relu": lambda z: np.maximum(z, 0),
-    "softmax": lambda z: scipy.special.softmax(z, axis=-1),
+    "softmax": lambda z, axis=-1: scipy.special.softmax(z, axis=axis),
     "logsumexp": scipy.special.logsumexp,
     "norm": np.linalg.norm,
     "cross_entropy": lambda z, classes: -scipy.special.log_softmax(z, axis=-1)[range(len(z)), classes],
@@ -42,7 +44,9 @@ def titles_of(diagram):
 
 def evaluated(formula, variables):
     lists_as_arrays = re.sub(r"(?<![\w)\]])\[", "array[", formula.translate(AS_PYTHON))
-    array = type("Array", (), {"__getitem__": lambda _, entries: np.array(entries)})()
+    array = type(
+        "Array", (), {"__getitem__": lambda _, entries: np.array(entries if type(entries) is tuple else [entries])}
+    )()
     return eval(lists_as_arrays, FUNCTIONS | variables | {"array": array})
 
 
@@ -55,7 +59,8 @@ def loss_from_the_sheet(boxes, nudged=None, by=0.0):
         found = {}
         for box in (box for box in neurons if layer in box[0]):
             total = 0
-            for given, use in zip(box[3::3], box[4::3]):
+            table = box[3:] if "linear" in box[0] else box[4:]
+            for given, use in zip(table[::3], table[1::3]):
                 name, number = given.split(" = ")
                 number = evaluated(number, {}) + by * (nudged == (box[0], name))
                 total += number * (1 if use == "bias" else known[use.removeprefix("× ")])
@@ -177,7 +182,11 @@ def test_a_weight_gets_its_gradient_in_its_own_step():
         ("[cg.softmax(row)[1] for row in X]", "softmax(X)[:, 1]"),
         ("[cg.softmax(row)[right] for row, right in zip(X, classes)]", "softmax(X)[range(5), classes]"),
         ("X.sum(axis=1, keepdims=True)", "sum(X, axis=1)[:, None]"),
-        ("X @ W[:, :1] - y[:, None]", "X @ W[:, 0][:, None] − y[:, None]"),
+        ("X @ W[:, :1] - y[:, None]", "X @ W[:, 0:1] − y[:, None]"),
+        ("(cg.sigmoid(X @ W) * np.tanh(X)).sum(axis=0)", "sum(sigmoid(X @ W) × tanh(X), axis=0)"),
+        ("((X - X.mean(axis=0)) ** 2).mean(axis=0)", "mean((X − mean(X, axis=0))², axis=0)"),
+        ("(X @ W.T).sum(axis=1)", "sum(X @ W.T, axis=1)"),
+        ("cg.softmax(X @ W, axis=0)", "softmax(X @ W, axis=0)"),
         ("sum(W / u[:, None])", None),
         ("X[::-1] * 2", None),
         ("X @ W @ W", None),
@@ -222,13 +231,15 @@ def test_arrays_that_are_summed_over_rows_keep_their_names(is_a_loop, draws):
         score = (gate * state) @ readout
         L = L + cg.sum(score**2) if not is_a_loop else L + score**2
     diagram = viz.draw(L)
+    i = "ᵢ" if is_a_loop else ""
+    assert ("is a guess" in diagram.source) == is_a_loop
     assert set(titles_of(diagram)) == {
-        "state: 5 × 3",
+        f"state{i}: 5 × 3",
         "mix: 3 × 3",
         "readout: 3 numbers",
-        "gate = sigmoid(state @ mix)",
-        "score = (gate × state) @ readout",
-        "L = sum(score²)",
+        f"gate{i} = sigmoid(state{i} @ mix)",
+        f"score{i} = (gate{i} × state{i}) @ readout",
+        f"L = sum(score{i}²)",
     }
     (box,) = (box for box in boxes_of(diagram) if box[0].startswith("gate"))
     assert box[3:] == [shown(number, 2) for number in scipy.special.expit(rows @ cg.data(mix)).flat]
@@ -257,7 +268,7 @@ def test_a_softmax_in_a_loop_is_one_box(picks_one, draws):
     for x, right in zip(X, classes):
         p = cg.softmax(x @ W)
         L = L + (p[right].log() if picks_one else cg.sum(p * p))
-    formula = "p[picked] = softmax(X @ W)[range(4), classes]" if picks_one else "p = softmax(X @ W)"
+    formula = "pᵢ[picked] = softmax(X @ W)[range(4), classes]" if picks_one else "pᵢ = softmax(X @ W)"
     assert formula in titles_of(viz.draw(L, level="names"))
 
 
@@ -266,6 +277,126 @@ def test_two_values_that_are_alike_are_not_taken_for_a_loop():
     earlier = w * a + 1
     p = w * b
     assert "p = w × b" in titles_of(viz.draw(earlier * p, level="names"))
+
+
+def drawn_by_names(lines, variables):
+    """Run the lines, of which the last sets L, and draw L where only their variables are in sight."""
+    scope = variables | {"cg": cg, "np": np, "viz": viz}
+    exec("\n".join([*lines, "diagram = viz.draw(L, level='names')"]), scope)
+    return scope["diagram"], scope
+
+
+@pytest.mark.parametrize(
+    "code, title",
+    [
+        ("u = np.tanh(A @ z); y = A @ x; L = cg.sum(y * u)", "y = A @ x"),
+        ("s = (x - w) ** 2; d = x - z; L = cg.dot(d, s)", "d = x − z"),
+        ("h = np.tanh(A @ x); y = A @ h; L = cg.sum(y**2)", "y = A @ h"),
+        ("fit = cg.sum((z - x) ** 2); k = x[1:] - x[:-1]; L = fit + cg.sum(k**2)", "k = x[1:3] − x[0:2]"),
+        ("q = np.tanh(A @ w); k = np.tanh(A @ z); v = A @ x; L = cg.sum(q * k * v)", "v = A @ x"),
+        ("s = np.tanh(A @ A[0]) * np.exp(A @ A[1]); y = A @ A[2]; L = cg.sum(s * y)", "y = A @ A[2]"),
+    ],
+)
+def test_an_earlier_result_of_the_same_op_is_not_taken_for_a_turn_of_a_loop(code, title, draws):
+    shapes = {"A": (3, 3), "x": 3, "z": 3, "w": 3}
+    diagram, _ = drawn_by_names([code], {name: cg.array(draws.normal(size=shape)) for name, shape in shapes.items()})
+    assert title in titles_of(diagram) and "guess" not in diagram.source
+
+
+def test_a_recurrence_may_start_from_an_array_with_a_name_of_its_own(draws):
+    W, start = cg.array(draws.normal(size=(2, 2))), cg.array([1, 2])
+    h = start
+    for _ in range(3):
+        gate = cg.sigmoid(W @ h)
+        h = gate * h + 1
+    assert {"h₁ = gate₁ × start + 1", "h₃ = gate₃ × h₂ + 1"} <= set(titles_of(viz.draw(cg.sum(h), level="names")))
+
+
+FORMS = [
+    *[
+        "{} + {}",
+        "{} - {}",
+        "{} * {}",
+        "{} / (2 + {} ** 2)",
+        "{} @ {}",
+        "{} @ {}",
+        "{} @ {}",
+        "{}.T",
+        "{}[1:]",
+        "{}[0]",
+    ],
+    *["np.tanh({})", "cg.sigmoid({})", "{} ** 2", "-{}", "cg.softmax({})", "cg.softmax({}, axis=0)"],
+    *["{}.sum(axis=0)", "{}.mean(axis=-1)", "{}.sum(axis=-1, keepdims=True)"],
+]
+
+
+def random_program(draws):
+    """Some arrays, and lines with no loop. There are few names and ops, so that many results are alike by chance."""
+    rows, columns = draws.integers(1, 4, size=2)
+    shapes = {"A": (rows, columns), "B": (columns, columns), "x": columns, "z": columns}
+    inputs = {name: cg.array(draws.normal(size=shape)) for name, shape in shapes.items()}
+    known, lines, forms = dict(inputs), [], draws.choice(FORMS, size=5)
+
+    def expression(depth):
+        if not depth:
+            return draws.choice(list(known))
+        return "(" + draws.choice(forms).format(*(expression(draws.integers(depth)) for _ in range(2))) + ")"
+
+    for _ in range(12):
+        code, name = expression(3), f"r{len(lines)}"
+        with suppress(ValueError, IndexError, TypeError, AttributeError, RuntimeWarning):  # the shapes do not fit
+            result = eval(code, known | {"cg": cg, "np": np})
+            if np.size(result) and len(lines) < 5:
+                known[name] = result
+                lines.append(f"{name} = {code}")
+    return [*lines, f"L = {' + '.join(f'cg.sum({name})' for name in known)}"], inputs
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_without_a_loop_each_box_has_its_variables_numbers_and_a_true_formula(seed, monkeypatch):
+    lines, inputs = random_program(np.random.default_rng(seed))
+    pictures = []
+    monkeypatch.setattr(drawing, "to_dot", lambda picture, *_: pictures.append(picture))
+    _, scope = drawn_by_names(lines, inputs)
+    numbers = {name: np.array(cg.data(held)) for name, held in scope.items() if isinstance(held, Value | np.ndarray)}
+    for box in pictures[0].boxes:
+        group = box.group
+        if group.kind == "named":
+            shown_numbers = np.reshape(cg.data(group.shown), group.shape)
+            assert group.title in numbers or re.fullmatch(r"r\d\[\d]", group.title), lines
+            np.testing.assert_array_equal(shown_numbers, evaluated(group.title, numbers), str(lines), strict=True)
+            if group.formula and "…" not in group.formula:
+                computed = evaluated(group.formula.partition(" = ")[2], numbers)
+                assert np.shape(computed) == group.shape, (group.formula, lines)
+                assert computed == pytest.approx(shown_numbers), (group.formula, lines)
+
+
+def test_a_neuron_tells_its_sum_from_its_output():
+    neuron = nn.Neuron(1, activation="tanh")
+    neuron.w[0].data, neuron.b.data = 0.5, -2
+    L = nn.Sequential(neuron, nn.Neuron(1, nonlin=False, seed=0))([3])
+    L.backward()
+    key, sheet = (boxes_of(viz.draw(L, level="neurons", hide=hide))[1] for hide in ([], ["values", "gradients"]))
+    after = neuron.b.grad / (1 - np.tanh(-0.5) ** 2)
+    assert key[1:4] == ["sum = −0.5", f"tanh(sum) = {shown(np.tanh(-0.5))}", f"∂L/∂tanh(sum) = {shown(after)}"]
+    assert sheet[1:4] == ["sum = _______", "tanh(sum) = _______", "∂L/∂tanh(sum) = _______"]
+
+
+def test_the_arrows_into_a_cross_entropy_have_their_labels_beside_their_own_outputs():
+    diagram = viz.draw(nn.cross_entropy(nn.MLP(2, [2, 3], seed=0)([1, 2]), 1))
+    heights = {
+        text.text: float(text.get("y")) for text in ElementTree.fromstring(diagram._repr_svg_()).iter(f"{SVG}text")
+    }
+    middles = [next(y for text, y in heights.items() if text.startswith(f"output[{at}]")) + 40 for at in range(3)]
+    labels = [next(y for text, y in heights.items() if f"p[{at}] − y[{at}]" in text) for at in range(3)]
+    assert [np.abs(np.subtract(middles, y)).argmin() for y in labels] == [0, 1, 2]
+    assert "y is 1 for the true class" in diagram.source
+
+
+def test_a_model_is_drawn_with_the_names_that_its_inputs_are_given():
+    model = nn.LinearRegression().fit([[0, 1], [1, 0], [2, 2], [3, 1]], [1, 2, 4, 3])
+    model.feature_names = ["depth", "flipper"]
+    assert ["depth"] in boxes_of(viz.draw(model)) and ["flipper"] in boxes_of(viz.draw(model))
 
 
 def test_the_states_of_a_function_that_has_returned_are_drawn_in_order(draws):
