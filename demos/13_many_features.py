@@ -54,7 +54,8 @@ print(f"for the first penguin, Wx + b = {y:.1f}, and the truth is {cg.array(Y[0]
 y[0].backward()
 print(f"x = {x}, and the gradient for W is\n{cg.grads(W)}")
 
-viz.draw(model, "13-layer.svg", title="A layer: from depth and flipper, to mass and bill length")
+model.feature_names = ["depth", "flipper"]
+viz.draw(model, "13-layer.svg", title="A layer, whose two outputs are mass and bill length")
 
 # %%
 # Exercises
