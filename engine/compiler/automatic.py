@@ -132,13 +132,16 @@ class Automatic:
         assert executable is not None
         if executable.trace.draw_count:
             taken, self._draws_ahead = self._draws_ahead, []
-            arrays, rows = executable.with_draws(arrays, rows, taken), None
-        found = executable.run(job, theta, arrays, rows, strict)
+            mean, answer, latest = executable.run_with_draws(job, theta, arrays, rows, strict, taken)
+        else:
+            mean, answer = executable.run(job, theta, arrays, rows, strict)
+            latest = None
         if self._overwrites:
             last, count = (-1, len(arrays[0])) if rows is None else (rows[-1], len(rows))
             share = 1 / count if job is GRADIENT else 0
-            self._last_row = partial(self._run_again, theta.copy(), [array[[last]] for array in arrays], share)
-        return found
+            row = [array[[-1]] for array in latest] if latest else [array[[last]] for array in arrays]
+            self._last_row = partial(self._run_again, theta.copy(), row, share)
+        return mean, answer
 
     def _run_again(self, theta: np.ndarray, row: list[np.ndarray], share: float) -> None:
         """`share` is the row's weight in the batch's mean, or 0 if no gradient was taken."""

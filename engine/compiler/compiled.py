@@ -5,6 +5,7 @@ of a small function takes a few microseconds, so every step from a public method
 """
 
 import inspect
+import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import repeat
@@ -25,7 +26,7 @@ from ..state.snapshots import Snapshot
 from ..value import Value
 from .arrays.printer import print_module
 from .backends import BackendName, choose_backend
-from .eager import computed_beforehand, single_result
+from .eager import computed_beforehand, is_strict, single_result
 from .executable import GRADIENT, JACOBIAN, MEAN_JACOBIAN, RESULTS, Executable, Job
 from .ir.program import Program
 from .process import without_collecting
@@ -229,6 +230,8 @@ def with_its_gradient(function: RowFunction, parameters: Sequence[Value]) -> Row
 
     def result_and_gradient(*row: object) -> list[Value]:
         result = single_result(results_of(function, row))
+        if is_strict.get() and not math.isfinite(result.data):
+            return [result]
         return [result, *graph_jacobian.gradient(forward_order(result), parameters, strict=False)]
 
     return result_and_gradient

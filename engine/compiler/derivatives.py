@@ -81,11 +81,14 @@ class CompiledDerivative(Opaque):
             if not inputs:
                 raise
         # The function needs the numbers of an argument, so more kinds of argument have to be built in.
+        level = self._built_in_level
         self._built_in_level += 1
+        if all(self._is_input(arguments[name]) for name in inputs):  # that would give the very same recording
+            self._built_in_level += 1
         try:
             return self(at, *args, **kwargs)
         except Exception:
-            self._built_in_level -= 1
+            self._built_in_level = level
             raise
 
     def _run(self, specialization: Specialization, at: np.ndarray, rows: list[np.ndarray]) -> object:

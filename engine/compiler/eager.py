@@ -1,6 +1,7 @@
 """Runs many rows on the eager engine, for a function that could not be compiled."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from ..value import Value, as_value
 from .trace.gradient import not_one_number
 
 _ROWS_IN_A_PASS = 16
+
+# Whether a result of inf or NaN is going to be an error. If so, a Hessian need not build that result's gradient.
+is_strict: ContextVar[bool] = ContextVar("is_strict", default=False)
 
 
 def computed_beforehand(value: Value, consequence: str = "would not follow it as it is trained") -> ValueError:

@@ -3,12 +3,17 @@
 It runs the plain program, which is nearly always enough. If a derivative comes out as NaN, that may be only a 0 × inf
 on a path that is cut, so it runs a program that guards against those. If something is still wrong, it finds the rows
 at fault by halving. The eager engine then gives the answer for those rows, or the error that names the op.
+
+Building a long program takes as long as many eager rows do. So where a fault is likely, one eager row goes first.
 """
 
 import math
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from contextvars import copy_context
 from enum import Enum
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -25,11 +30,13 @@ from ..state import State
 from ..state.snapshots import Snapshot
 from ..value import Value, as_value
 from .cache import CacheEntry, results_of
+from .eager import is_strict
 from .interface import Backend, Captured, Descent, Outcome, Runner
 from .ir.passes import optimize
 from .ir.program import Program
 from .process import without_collecting
 from .trace.builder import Guard
+from .trace.failing_scans import Shortcut, has_a_long_scan, watching_program
 from .trace.gradient import forward_program, gradient_program
 from .trace.jacobian import Layout, jacobian_program
 from .trace.substitution import Substitution, own_number
@@ -37,6 +44,9 @@ from .trace.tracing import Trace
 
 # A function that can reach one of these packages may do some of its work in another thread.
 _THREADING = {"threading", "concurrent", "multiprocessing", "queue", "_queue", "asyncio", "joblib"}
+_MOST_DRAWS_AT_ONCE = 2**20
+_LEAST_ROWS_AT_ONCE = 256  # however many draws they take, since fewer would leave lanes and threads idle
+_LEAST_OPERATIONS_OF_A_LONG_PROGRAM = 5000  # which takes long enough to build that an eager row is worth trying first
 
 
 class Job(Enum):
@@ -46,11 +56,12 @@ class Job(Enum):
     GRADIENT = "the gradient of that mean"
     JACOBIAN = "for each row, the derivative of each result by each parameter"
     MEAN_JACOBIAN = "the mean of those derivatives over the rows"
+    SOUND_STEPS = "for one row, how far each long scan gets before it meets inf or NaN"
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and every call hashes a job
 
 
-RESULTS, GRADIENT, JACOBIAN, MEAN_JACOBIAN = Job
+RESULTS, GRADIENT, JACOBIAN, MEAN_JACOBIAN, SOUND_STEPS = Job
 
 
 class Executable:
@@ -68,6 +79,7 @@ class Executable:
         self._is_intact = True  # false while the recording is added to, and for good if that is cut short
         self._captured, self._lifted = Snapshot(trace.captured), list(trace.lifted.values())
         self._has_captured = bool(trace.captured or trace.lifted)
+        self.is_likely_to_fail = False  # whether the eager call that checked the recording gave inf or NaN
 
         # Where a Value's number is built into the program, the program holds only while that number stays.
         substitution, self._reads_only_inputs = trace.substitution, trace.reads_only_inputs()
@@ -134,6 +146,8 @@ class Executable:
                 found: tuple[Program, Layout] | None = forward_program(self.trace), Layout()
             elif job is GRADIENT:
                 found = gradient_program(self.trace, guard, padded=padded), Layout()
+            elif job is SOUND_STEPS:
+                found = watching_program(self.trace), Layout()
             else:
                 found = jacobian_program(self.trace, guard, averaged=job is MEAN_JACOBIAN, padded=padded)
             self._is_intact = was_intact
@@ -157,30 +171,44 @@ class Executable:
     # ---- Running them ----
 
     def run(
-        self, job: Job, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray | None, strict: bool
+        self,
+        job: Job,
+        theta: np.ndarray,
+        arrays: Sequence[np.ndarray],
+        rows: np.ndarray | None,
+        strict: bool,
+        row_numbers: np.ndarray | None = None,
     ) -> tuple[float, np.ndarray]:
-        """The function's mean over these rows, or over all of them, and what the job is for."""
+        """The function's mean over these rows, or over all of them, and what the job is for.
+
+        If the arrays are only a part of the user's data, an error calls their rows by these `row_numbers`.
+        """
         if self.trace.draw_count and len(arrays) == len(self.trace.arguments):
-            arrays, rows = self.with_draws(arrays, rows), None
+            return self.run_with_draws(job, theta, arrays, rows, strict)[:2]
+        if self.is_likely_to_fail and strict and job is not RESULTS:
+            self._try_the_first_row(job, theta, arrays, 0 if rows is None else rows[0], row_numbers)
         outcome, answer = self._attempt(job, theta, arrays, rows)
         if not outcome.saw_nan and math.isfinite(outcome.mean):
             return outcome.mean, answer
 
         fault = _fault(job, outcome, answer)
         may_be_a_cut = fault.has_nan_derivative and self._in_use[job] is self._load(job)
+        all_rows = np.arange(len(arrays[0]) if arrays else 1) if rows is None else rows
+        if may_be_a_cut and strict and self._is_long and (job, Guard.ALL) not in self._entry.programs:
+            # If the eager engine refuses the first row that has a NaN, no guard can help.
+            row = self._first_faulty_row(job, theta, arrays, all_rows)
+            self._eagerly(job, theta, arrays, row, row_numbers, strict)
         guarded = self._load(job, Guard.ALL) if may_be_a_cut else None
         if guarded:
             self._in_use[job] = guarded
-            return self.run(job, theta, arrays, rows, strict)
+            return self.run(job, theta, arrays, rows, strict, row_numbers)
         may_be_a_cut |= fault.has_nan_derivative and self.trace.recording.has_loops  # no guard sees across steps
         if not (fault.has_bad_input or may_be_a_cut or (strict and any(fault))):
             return outcome.mean, answer
-        if rows is None:
-            rows = np.arange(len(arrays[0]) if arrays else 1)
         with np.errstate(all="ignore"):
-            mean, answer = self._by_halving(job, theta, arrays, rows, strict, (outcome, answer))
-        if strict and job is not RESULTS and (np.isnan(answer).any() or not math.isfinite(mean)):
-            raise FloatingPointError("no single row is at fault, but adding the rows up overflows or gives inf − inf")
+            mean, answer = self._by_halving(job, theta, arrays, all_rows, row_numbers, strict, (outcome, answer))
+        if strict:
+            _require_a_sound_total(job, mean, answer)
         return mean, answer
 
     def descend(
@@ -192,19 +220,47 @@ class Executable:
         runner, _ = self.ready(GRADIENT)
         return runner.descend(descent, self.captured_numbers(), arrays, order, size)
 
-    def with_draws(
-        self, arrays: Sequence[np.ndarray], rows: np.ndarray | None, taken: Sequence[float] = ()
-    ) -> list[np.ndarray]:
-        """These rows of the data, and one more array: the random numbers that the eager engine would draw for them.
+    def run_with_draws(
+        self,
+        job: Job,
+        theta: np.ndarray,
+        arrays: Sequence[np.ndarray],
+        rows: np.ndarray | None,
+        strict: bool,
+        taken: Sequence[float] = (),
+    ) -> tuple[float, np.ndarray, list[np.ndarray]]:
+        """`run`, with one more array: the random numbers that the eager engine would draw for these rows.
 
-        The first of those may have been `taken` from the stream already.
+        The first of those may have been `taken` from the stream already. They are drawn for one chunk of rows at a
+        time, so that they never fill the memory. The last chunk's arrays are returned too.
         """
-        chosen = list(arrays) if rows is None else [array[rows] for array in arrays]
-        shape = len(chosen[0]) if chosen else 1, self.trace.draw_count
-        draws = stream()((math.prod(shape) - len(taken),))
-        if taken:
-            draws = np.concatenate([taken, draws])
-        return [*chosen, draws.reshape(shape)]
+        count, width = len(rows) if rows is not None else len(arrays[0]) if arrays else 1, self.trace.draw_count
+        size = max(_MOST_DRAWS_AT_ONCE // width // _LEAST_ROWS_AT_ONCE, 1) * _LEAST_ROWS_AT_ONCE
+        mean, answer = 0.0, np.zeros(())
+        for start in range(0, count, size):
+            span = slice(start, min(start + size, count))
+            row_numbers = np.arange(span.start, span.stop) if rows is None else rows[span]
+            chunk = [array[span if rows is None else row_numbers] for array in arrays]
+            draws = stream()((len(row_numbers) * width - len(taken),))
+            if taken:
+                draws, taken = np.concatenate([taken, draws]), ()
+            chunk.append(draws.reshape(-1, width))
+            chunk_mean, chunk_answer = self.run(job, theta, chunk, None, strict, row_numbers)
+            if count <= size:
+                return chunk_mean, chunk_answer, chunk
+
+            share = len(row_numbers) / count
+            mean += chunk_mean * share
+            if job in (RESULTS, JACOBIAN):
+                if not start:
+                    answer = np.empty((count, *chunk_answer.shape[1:]))
+                answer[span] = chunk_answer
+            else:
+                with np.errstate(all="ignore"):
+                    answer = answer + chunk_answer * share
+        if strict:
+            _require_a_sound_total(job, mean, answer)
+        return mean, answer, chunk
 
     def captured_numbers(self) -> Captured:
         """The numbers of the Values from outside, and then the constants that have been made inputs."""
@@ -227,6 +283,8 @@ class Executable:
             return outcome, outcome.vector
 
         outcome = runner.run(theta, captured, arrays if layout.directions is None else [layout.directions], rows)
+        if job is SOUND_STEPS:
+            return outcome, outcome.vector if outcome.per_row is None else outcome.per_row[0]
         shape = trace.result_shape if job is RESULTS else self._jacobian_shape
         if trace.has_rows and job is not MEAN_JACOBIAN:
             shape = (len(arrays[0]),) + shape
@@ -241,12 +299,38 @@ class Executable:
 
     # ---- When a run gives inf or NaN ----
 
+    @property
+    def _is_long(self) -> bool:
+        """Whether building a program takes far longer than an eager row, as it does not with a loop."""
+        return len(self.trace.computed) >= _LEAST_OPERATIONS_OF_A_LONG_PROGRAM and not self.trace.recording.has_loops
+
+    def _try_the_first_row(
+        self, job: Job, theta: np.ndarray, arrays: Sequence[np.ndarray], row: int, row_numbers: np.ndarray | None
+    ) -> None:
+        """Raise the first row's error, if it has one, before time is spent on building a long program.
+
+        Bad input in a later row would be the worse fault, and only the program can look for that.
+        """
+        may_have_bad_input = self.trace.has_rows and self.trace.recording.requirements
+        if self._is_long and (job, Guard.NONE) not in self._entry.programs and not may_have_bad_input:
+            self._eagerly(job, theta, arrays, row, row_numbers, strict=True)
+        self.is_likely_to_fail = False
+
+    def _first_faulty_row(self, job: Job, theta: np.ndarray, arrays: Sequence[np.ndarray], rows: np.ndarray) -> int:
+        """The first of these rows that has a fault, or the last if none has."""
+        while len(rows) > 1:
+            first, second = np.array_split(rows, 2)
+            attempt = self._attempt(job, theta, [array[first] for array in arrays], None)
+            rows = first if any(_fault(job, *attempt)) else second
+        return rows.item()
+
     def _by_halving(
         self,
         job: Job,
         theta: np.ndarray,
         arrays: Sequence[np.ndarray],
         rows: np.ndarray,
+        row_numbers: np.ndarray | None,
         strict: bool,
         attempt: tuple[Outcome, np.ndarray],
     ) -> tuple[float, np.ndarray]:
@@ -255,14 +339,18 @@ class Executable:
         if not any(_fault(job, outcome, answer)):
             return outcome.mean, answer
         if len(rows) == 1:
-            with at_row(rows[0] if self.trace.has_rows else None):
-                mean, eager = self._eagerly(job, theta, arrays, rows[0], strict, as_values=not outcome.is_alarmed)
+            if strict and _fault(job, outcome, answer).has_bad_result and has_a_long_scan(self.trace):
+                self._try_a_shortcut(theta, arrays, rows[0], row_numbers)
+            mean, eager = self._eagerly(job, theta, arrays, rows[0], row_numbers, strict, not outcome.is_alarmed)
             return mean, eager.reshape(answer.shape)
 
         halves = np.array_split(rows, 2)
         attempts = [self._attempt(job, theta, [array[half] for array in arrays], None) for half in halves]
         worst_first = (0, 1) if _fault(job, *attempts[0]) >= _fault(job, *attempts[1]) else (1, 0)
-        found = {at: self._by_halving(job, theta, arrays, halves[at], strict, attempts[at]) for at in worst_first}
+        found = {
+            at: self._by_halving(job, theta, arrays, halves[at], row_numbers, strict, attempts[at])
+            for at in worst_first
+        }
         (first_mean, first), (second_mean, second) = found[0], found[1]
         share = len(halves[0]) / len(rows)
         mean = first_mean * share + second_mean * (1 - share)
@@ -270,15 +358,44 @@ class Executable:
             return mean, np.concatenate([first, second])
         return mean, first * share + second * (1 - share)
 
+    @without_collecting
+    def _try_a_shortcut(
+        self, theta: np.ndarray, arrays: Sequence[np.ndarray], row: int, row_numbers: np.ndarray | None
+    ) -> None:
+        """Raise the error for this row's result, if a few steps of its scans are enough to name the op."""
+        _, numbers = self._attempt(SOUND_STEPS, theta, [array[[row]] for array in arrays], None)
+        substitution = Substitution(dict(zip(self.trace.parameters, theta.tolist())), own_number)
+        play = partial(self._play, arrays, row, strict=True, as_values=True)
+        if error := substitution.run(partial(Shortcut(self.trace, numbers.tolist()).error_of, play)):
+            with self._at_row(row, row_numbers):
+                raise error
+
+    def _play(self, arrays: Sequence[np.ndarray], row: int, strict: bool, as_values: bool) -> list[Value]:
+        context = copy_context()
+        context.run(is_strict.set, strict)
+        return list(map(as_value, context.run(self._row_runner.play, arrays, row, as_values=as_values).flat))
+
+    def _at_row(self, row: int, row_numbers: np.ndarray | None) -> AbstractContextManager[None]:
+        number = row if row_numbers is None else row_numbers[row]
+        return at_row(number if self.trace.has_rows else None)
+
+    @without_collecting
     def _eagerly(
-        self, job: Job, theta: np.ndarray, arrays: Sequence[np.ndarray], row: int, strict: bool, as_values: bool
+        self,
+        job: Job,
+        theta: np.ndarray,
+        arrays: Sequence[np.ndarray],
+        row: int,
+        row_numbers: np.ndarray | None,
+        strict: bool,
+        as_values: bool = True,
     ) -> tuple[float, np.ndarray]:
         """Do the job for one row. A row that is given `as_values` has labels, which make for a better message."""
         parameters = self.trace.parameters
         substitution = Substitution(dict(zip(parameters, theta.tolist())), own_number)
 
         def answer() -> tuple[float, np.ndarray]:
-            results = list(map(as_value, self._row_runner.play(arrays, row, as_values=as_values).flat))
+            results = self._play(arrays, row, strict, as_values)
             if job is RESULTS:
                 return 0.0, np.array(numbers_of(tuple(results)))
             # In a Hessian the later results are the first one's gradient, whose own pass says best what is wrong.
@@ -295,7 +412,13 @@ class Executable:
                     node.inputs = inputs
             return results[0].data if job is GRADIENT else 0.0, jacobian
 
-        return substitution.run(answer)
+        with self._at_row(row, row_numbers), np.errstate(all="ignore"):
+            return substitution.run(answer)
+
+
+def _require_a_sound_total(job: Job, mean: float, answer: np.ndarray) -> None:
+    if job is not RESULTS and (np.isnan(answer).any() or not math.isfinite(mean)):
+        raise FloatingPointError("no single row is at fault, but adding the rows up overflows or gives inf − inf")
 
 
 class _Fault(NamedTuple):

@@ -15,12 +15,14 @@ takes two steps:
 Either way, the recording of any code of the user's is then compared with an eager call on a real row.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ..core.node import number_of
 from ..data.rows import Argument, RowFunction, RowRunner
 from ..ops.random import replaying
 from ..state import Changes, NamedState, State, has_other_threads
@@ -59,7 +61,7 @@ class Specialization:
         backend: Backend,
         has_rows: bool = True,
     ) -> None:
-        require_a_narrow_row(arguments)
+        require_a_narrow_row(arguments, has_rows)
         self.function, self.parameters, self.arguments = function, parameters, arguments
         self._backend, self._has_rows = backend, has_rows
         self.row_runner = RowRunner(function, arguments)
@@ -251,6 +253,7 @@ class Specialization:
             for row, results, draws in trials + [self._replay_and_undo(arrays, row, state) for row in rows]:
                 if results is not None:
                     agreement.require_agreement(trace, arrays, row, draws, results, state)
+                    executable.is_likely_to_fail = not all(math.isfinite(number_of(each)) for each in results.flat)
         if state.whole.may_use_any_attribute and state.whole.misses_attributes():
             state = self.current_state()  # which watches the Values that were asked for a missing attribute
         self.executable, executable.state = executable, state.whole

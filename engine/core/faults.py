@@ -9,11 +9,17 @@ from .passes import apply_rule
 _MOST_OPERANDS_SHOWN = 8
 
 
-def result_is_not_finite(result: Node) -> FloatingPointError:
-    """The error for a result that is inf or NaN. It follows that number back to where it first appeared."""
+def culprit_of(result: NodeT) -> NodeT:
+    """Follow a result that is inf or NaN back to the node where that first appeared."""
     culprit = result
     while sources := [source for source in _sources_not_finite(culprit) if source.op]:
         culprit = min(sources, key=serial_of)
+    return culprit
+
+
+def result_is_not_finite(result: Node) -> FloatingPointError:
+    """The error for a result that is inf or NaN. It names the culprit."""
+    culprit = culprit_of(result)
     cause = f"{_describe(culprit)} gave {culprit.data}" if culprit.op else "it is a leaf"
     return FloatingPointError(f"cannot go backward from {_named(result, result.data)}: {cause}")
 

@@ -6,6 +6,7 @@
     symbols        stand where floats would. To allow or refuse a Python operator, go here.
     rolling        records a `cg.scan` as a loop
     recording      the list of operations that the symbols write to
+    size           the limit on that list, and what a function that is past it is told
     refusals       the errors for what cannot be compiled
 
 Then the engine's own rules run on the same symbols, and add the derivatives to the recording:
@@ -15,4 +16,5 @@ Then the engine's own rules run on the same symbols, and add the derivatives to 
     loop_nodes     take either pass through a loop
     bundles        saves work for each weight of a wide dot
     jacobian       makes the program for a Jacobian
+    failing_scans  makes the program that finds the step at which a long scan fails, and replays that step
 """

@@ -6,12 +6,12 @@ An operation that was recorded before is reused. So `x * y + x * y` is two opera
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import NoReturn, Protocol
 
 import numpy as np
 
 from ..ir.program import AFTER, BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
-from .refusals import TooLarge, left_over
+from .refusals import left_over
 
 MOST_OPERANDS = 2_000_000
 _LEAVES = {(kind, stage): Operation(kind, (), stage) for kind in Leaf for stage in Stage}
@@ -26,6 +26,18 @@ def constant_key(number: float) -> object:
 
 class Abandoned(BaseException):
     """Ends a run on symbols that is of no more use. It is no Exception, so the function is unlikely to catch it."""
+
+
+class Limit(Protocol):
+    """Hands out room for the operations' arguments, a little at a time, and raises TooLarge if they take too much."""
+
+    room: int  # to begin with
+
+    def renew(self, left: float) -> float:
+        """The next room, now that what is `left` of the last has fallen below 0."""
+
+    def finish(self, left: float) -> None:
+        """Note that the function has returned."""
 
 
 class Recording:
@@ -46,18 +58,21 @@ class Recording:
         self.is_abandoned = False
         self.allows_text = True  # whether a symbol may be printed
         self.from_arrays: set[int] = set()  # the numbers that eagerly would be NumPy's, and not Python's
-        self._room, self._is_open = 0.0, False
+        self._room = 0.0  # for arguments, before the limit has to be asked for more
+        self._limit: Limit | None = None
         self.constant_at: dict[object, int] = {}  # by `constant_key`
         self.computed_at: dict[tuple[Kind, Arguments], int] = {}
 
     @contextmanager
-    def open(self, is_limited: bool = False) -> Iterator[None]:
-        """Only within this may operations be added, and if it `is_limited`, only so many."""
-        self._room, self._is_open = MOST_OPERANDS if is_limited else math.inf, True
+    def open(self, limit: Limit | None = None) -> Iterator[None]:
+        """Only within this may operations be added, and only as many as the `limit` allows."""
+        self._room, self._limit = limit.room if limit else math.inf, limit
         try:
             yield
+            if limit:
+                limit.finish(self._room)
         finally:
-            self._room, self._is_open = 0.0, False
+            self._room, self._limit = 0.0, None
 
     def leaf(self, kind: Leaf, stage: Stage = BEFORE) -> int:
         """A new number that comes from outside the program."""
@@ -127,12 +142,9 @@ class Recording:
             operations.append(Operation(kind, arguments, stage))
         self._room -= len(arguments)
         if self._room < 0:
-            if not self._is_open:
+            if self._limit is None:
                 raise left_over()
-            raise TooLarge(
-                f"the function is too large to compile: one row takes more than {MOST_OPERANDS // 2:,} operations, "
-                "counting each term of a dot. If it loops over the data, write it for one row and pass arrays."
-            )
+            self._room = self._limit.renew(self._room)
         return position
 
     def abandon(self) -> NoReturn:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import reduce
 from itertools import count, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from .loop_nodes import Carried, FinalNode, Item, LazyEntry, LoopNode, PackNode,
 from .recording import Recording
 from .refusals import NotCompilable, SourceLine, TooLarge
 from .row_value import RowValue, as_row_value
-from .symbols import Symbol
+from .symbols import Symbol, position_of
 
 _MOST_STEPS = 2**31
 
@@ -40,12 +40,23 @@ class _Sort(IntEnum):
     VALUE = 2
 
 
+class Scan(NamedTuple):
+    """A call of `cg.scan` that is inside no other. Only the forms of its `state` and of its step's `output` matter."""
+
+    loop: LoopNode
+    state: Any
+    output: Any
+    stacks: list[int]  # the position of the stack for each number of the output
+    draws_in_a_step: int
+
+
 class Roller:
     """The `scanner` of one run on symbols. Its loops belong to `stage`."""
 
     def __init__(self, recording: Recording, stage: Stage) -> None:
         self._recording, self._stage = recording, stage
         self._depth = 0  # how many steps are running, one inside another
+        self.scans: list[Scan] = []
 
     def __call__(self, step: Step, state: Any, xs: Any, length: int) -> tuple[Any, Any]:
         if length > _MOST_STEPS:
@@ -89,8 +100,12 @@ class Roller:
             holds(FinalNode(loop, passed).data)
 
         finals = [_as_sort(FinalNode(loop, variable), sort) for variable, sort in zip(run.states, sorts)]
-        columns = [_entries(StackNode(loop, result)) for result in results]
-        return with_numbers(following, iter(finals)), _as_arrays(output, iter(columns), length)
+        stacked = [StackNode(loop, result) for result in results]
+        if not self._depth:
+            positions = [position_of(stack._data, recording) for stack in stacked]
+            self.scans.append(Scan(loop, following, output, positions, len(run.draws)))
+        columns = list(map(_entries, stacked))
+        return with_numbers(following, iter(finals)), as_arrays(output, iter(columns), length)
 
     def _stacks_of(self, xs: Any) -> tuple[list[Value], list[_Sort]]:
         """A stack for each number of an x, which holds that number for all the steps, and the numbers' sorts."""
@@ -159,12 +174,12 @@ def _entries(stack: StackNode) -> Iterator[Value]:
     return map(LazyEntry, repeat(stack), range(stack.loop.length), repeat(next(serials)))
 
 
-def _as_arrays(output: Any, columns: Iterator[Iterator[Value]], length: int) -> Any:
+def as_arrays(output: Any, columns: Iterator[Iterator[Value]], length: int) -> Any:
     """What `stacked` would give for outputs of this form. `columns` gives each of its numbers for all the steps."""
     if isinstance(output, tuple):
-        return like(output, [_as_arrays(part, columns, length) for part in output])
+        return like(output, [as_arrays(part, columns, length) for part in output])
     if isinstance(output, dict):
-        return {key: _as_arrays(part, columns, length) for key, part in output.items()}
+        return {key: as_arrays(part, columns, length) for key, part in output.items()}
     if output is None:
         return None
     one = object_array(output)

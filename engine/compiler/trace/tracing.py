@@ -36,6 +36,7 @@ from .recording import Abandoned, Recording, constant_key
 from .refusals import NotCompilable, left_over, raising_swallowed_refusals
 from .rolling import Roller
 from .row_value import as_row_value, marking_row_values
+from .size import USE_ROWS, Meter
 from .substitution import Substitution, own_number
 from .symbols import Symbol, position_of, positions_of
 
@@ -54,13 +55,20 @@ def _raise(error: Exception, *_inputs: Number) -> NoReturn:
     raise error
 
 
-def require_a_narrow_row(arguments: Sequence[Argument]) -> None:
+def require_a_narrow_row(arguments: Sequence[Argument], has_rows: bool) -> None:
     """Refuse at once a row that has too many numbers ever to be recorded."""
-    if (width := sum(math.prod(argument.shape) for argument in arguments)) > recordings.MOST_OPERANDS // 2:
+    width, limit = sum(math.prod(argument.shape) for argument in arguments), recordings.MOST_OPERANDS // 2
+    if width <= limit:
+        return
+    name, shape, *_ = max(arguments, key=lambda argument: math.prod(argument.shape))
+    if has_rows:
         raise ValueError(
-            f"a row has {width:,} numbers, and the limit is {recordings.MOST_OPERANDS // 2:,}. "
-            "Are the rows on the first axis?"
+            f"a row has {width:,} numbers, and the limit is {limit:,}. Each row of {name} has shape {shape}. "
+            "Are the rows on the first axis? If they are, cut each into shorter rows, or give it fewer features."
         )
+    raise ValueError(
+        f"the arguments have {width:,} numbers, and the limit is {limit:,}: {name} has shape {shape}. {USE_ROWS}"
+    )
 
 
 class Trace:
@@ -160,10 +168,12 @@ class Trace:
         recording = self.recording
         self.draw_count = 0  # the draws are one more array, after those of the data
         recording.is_abandoned = False
-        scanner.set(Roller(recording, ROW if self.has_rows else BEFORE))
+        roller = Roller(recording, ROW if self.has_rows else BEFORE)
+        self.scans = roller.scans
+        scanner.set(roller)
         try:
             recording.undecidable, recording.allows_text = self._undecidable, allows_text
-            with recording.open(is_limited=True):
+            with recording.open(Meter(recording, len(self.parameters), self.has_rows)):
                 with raising_swallowed_refusals(), marking_row_values() as self.row_values, drawing_from(self._draw):
                     self.substitution.run(partial(self._call, function))
                 self.substitution.run(self._record_custom_rules)

@@ -1,11 +1,14 @@
 """Draws are fresh for each row and call, and the same eagerly and compiled."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import cleargrad as cg
-from cleargrad import Value
+from cleargrad import Value, nn
+from cleargrad.engine.compiler import executable
 
 w = Value(2.0)
 
@@ -75,3 +78,68 @@ def test_a_function_that_seeds_itself():
 
     fast = cg.compile(seeded)
     assert [*fast([0, 0]), *fast([0])] == [seeded(0)] * 3
+
+
+# ---- Many rows are drawn for a chunk at a time ----
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(executable, "_MOST_DRAWS_AT_ONCE", 1)
+    monkeypatch.setattr(executable, "_LEAST_ROWS_AT_ONCE", 16)
+
+
+class Noisy(nn.Module):
+    """It overwrites an attribute, so its first rows and its last are run eagerly."""
+
+    def __init__(self):
+        self.w = Value(2.0)
+
+    def __call__(self, x):
+        self.last = self.w * cg.sqrt(x) + cg.normal()
+        return self.last
+
+
+def test_memory_does_not_grow_with_rows_times_draws():
+    fast, peaks = cg.compile(lambda x: w * x * cg.sum([cg.uniform() for _ in range(200)]), [w]), []
+    fast.backward([1.0])
+    for rows in 20_000, 100_000:
+        tracemalloc.start()
+        fast.backward(np.ones(rows))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 80_000 * 200 * 8 / 20
+
+
+@pytest.mark.parametrize("options", [{"threads": 2}, {"backend": "numpy"}])
+def test_chunks_draw_what_eager_code_does(options, small_chunks):
+    test_compiled_code_draws_what_eager_code_does(options)
+    x = np.linspace(0, 1, 50)
+    cg.seed(5)
+    expected = np.mean([2 * entry**2 * (cg.normal() * 0 + (cg.uniform() < 0.7)) for entry in x])
+    cg.seed(5)
+    assert cg.compile(noisy, [w], **options).hessian([2], x).item() == pytest.approx(expected)
+
+
+def test_fit_and_predict_in_chunks(small_chunks):
+    x, model, by_hand = np.linspace(1, 2, 50), Noisy(), Noisy()
+    cg.seed(1)
+    nn.fit(model, x, x, epochs=1, optimizer=nn.SGD(model.parameters(), lr=0.1))
+    found = [*model.predict(x), model.last.data, cg.uniform()]
+    cg.seed(1)
+    cg.mean([(by_hand(entry) - entry) ** 2 for entry in x]).backward()
+    by_hand.w.data -= 0.1 * by_hand.w.grad
+    assert found == pytest.approx([*(by_hand(entry).data for entry in x), by_hand.last.data, cg.uniform()])
+
+
+@pytest.mark.parametrize("batch_size", [None, 40])
+def test_a_fault_names_the_row_of_the_data(batch_size, small_chunks):
+    x = np.where(np.arange(100) == 77, -1.0, 1.0)
+    with pytest.raises(FloatingPointError, match="row 77:.*sqrt"):
+        nn.fit(Noisy(), x, x, batch_size=batch_size, seed=0)
+
+
+def test_infinite_gradients_of_different_chunks_do_not_cancel_in_silence(small_chunks):
+    fast = cg.compile(lambda x: x * cg.sqrt(w) * (1 + cg.uniform()), [w])
+    with pytest.raises(FloatingPointError, match="no single row"):
+        fast.value_and_grad([0], [1] * 16 + [-1] * 16)
