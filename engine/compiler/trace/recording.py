@@ -92,7 +92,7 @@ class Recording:
             self.leaf_at[key, stage] = self.leaf(Leaf.VARIABLE, stage)
         return self.leaf_at[key, stage]
 
-    def table(self, numbers: Sequence[float]) -> int:
+    def table(self, numbers: Sequence[float] | np.ndarray) -> int:
         """The position of this stack of constants, after adding it if it is new."""
         key = np.asarray(numbers, float).tobytes()
         if key not in self.leaf_at:

@@ -86,6 +86,6 @@ def test_recording_again_on_the_same_symbols(calls_of, recordings):
 @pytest.mark.parametrize("inputs, outputs, unused", [(2, 40, "pull_back"), (40, 2, "push_forward")])
 def test_a_jacobian_takes_the_cheaper_direction(inputs, outputs, unused, monkeypatch, draws):
     A, B, x = draws.normal(size=(outputs, 30)), draws.normal(size=(30, inputs)), draws.normal(size=inputs)
-    monkeypatch.setattr(jacobian, unused, None)
+    monkeypatch.setattr(jacobian.Builder, unused, None)
     found = cg.jacobian(lambda x: A @ cg.tanh(B @ x), compiled=True)(x)
     np.testing.assert_allclose(found, A @ (B / np.cosh(B @ x)[:, None] ** 2), atol=1e-12)

@@ -29,7 +29,7 @@ def test_each_rows_derivatives(compile, count):
 
 
 def test_many_results_of_one_row_go_by_forward_mode(compile, monkeypatch):
-    monkeypatch.setattr(jacobian, "pull_back", None)
+    monkeypatch.setattr(jacobian.Builder, "pull_back", None)
     a, b = Value(0), Value(0)
 
     def path(x):
