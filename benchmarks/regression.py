@@ -18,4 +18,4 @@ def results() -> Iterator[Result]:
         "cleargrad", lambda: nn.LinearRegression().fit(X, y), lambda model: (model.coef_, model.intercept_)
     )
     theirs = Contender("numpy.linalg.lstsq", lambda: np.linalg.lstsq(A, y), lambda result: [result[0]])
-    yield Result("least squares, 1,000,000 by 20", race([ours, theirs]), 1 / 5, None)
+    yield Result("least squares, 1,000,000 by 20", race([ours, theirs]), 1, 2)

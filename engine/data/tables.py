@@ -153,8 +153,13 @@ def require_same_rows(**arrays: Sized) -> None:
 
 def scaled_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Columns brought near 1 by powers of two, which changes no digit."""
-    scale = np.ldexp(1.0, np.frexp(np.maximum(table.max(axis=0), -table.min(axis=0)))[1] - 1)
+    scale = column_scales(table)
     return table / scale, scale
+
+
+def column_scales(table: np.ndarray) -> np.ndarray:
+    """For each column, the power of two that divides its largest magnitude to between 1 and 2."""
+    return np.ldexp(1.0, np.frexp(np.maximum(table.max(axis=0), -table.min(axis=0)))[1] - 1)
 
 
 def _place(table: Any, name: str, index: tuple[int | np.intp, ...]) -> str:

@@ -6,6 +6,7 @@
     problem            the checked rows of one fit, and their loss as a function of the weights
     weighting          `sample_weight`: how much each row counts
     least_squares      the exact solver
+    exact_products     the matrix products in extra precision that it needs
     descent            gradient descent, plain and by L-BFGS
     newton             Newton's method, for a logistic regression with no penalty
     summary            the coefficients, explained

@@ -1,25 +1,32 @@
 """Least squares, to as many digits as the float64 inputs determine.
 
-QR on scaled columns gives a first answer. Björck's refinement then corrects the coefficients and the
-residuals together, from the error of the equations  r + Aw = y  and  Aᵀr = 0  worked out in twice the precision.
-Refining the coefficients alone would stall wherever the residuals are large.
+The design matrix A is Q R, where Q has orthonormal columns and R is triangular. Only R and Qᵀy are kept, and they give
+a first answer w. Refinement then corrects it by the solution of  RᵀR step = Aᵀ(y − Aw),  whose right side is worked out
+in as much extra precision as the problem needs. The problem's conditioning decides how R is found, how great that
+precision is, and how many steps are taken.
 
->>> factors = factorize(np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]]), ["the intercept", "x"])
->>> coefficients, residuals = solve(factors, np.array([[1.0], [2.0], [6.0]]))
->>> coefficients.ravel().tolist()
-[0.5, 2.5]
+Tables are held transposed here, so that `A[j]` is a column, and its numbers lie together in memory.
+
+>>> factors = factorize(np.array([[1.0, 1, 1], [0, 1, 2]]), np.array([[1.0, 2, 6]]), ["the intercept", "x"])
+>>> coefficients, squared_errors = solve(factors)
+>>> coefficients.tolist(), squared_errors.tolist()
+([[0.5, 2.5]], [1.5])
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.linalg import norm
 
-from ...engine.data.tables import scaled_columns
+from ...engine.data.tables import column_scales
+from .exact_products import Doubled, bits_in_a_slice, cut, sliced
+from .weighting import blocks_of_rows
 
 _EPSILON = np.finfo(float).eps
-_NUMBERS_IN_A_BLOCK = 2**15  # so that the temporaries stay in the cache
-_MOST_REFINEMENTS = 12
+_MOST_REFINEMENTS = 30
+_MOST_EXTRA_BITS = 80
+_WORST_FOR_ONE_CHOLESKY, _WORST_FOR_TWO = 3, 1e5  # condition numbers
 
 # A column counts as dependent if all but this share of it is explained by the columns before it. Rounding
 # leaves about 1e-16 of a dependent column; the hardest certified problem, NIST's Filip, leaves 5e-8.
@@ -27,27 +34,36 @@ _DEPENDENT = 1e-13
 
 
 class Factors(NamedTuple):
-    """A design matrix, whose columns have been divided by `column_scale` to give `A`, which is Q R."""
+    """A design matrix and its targets, whose columns have been divided by their scales to give `A` and `Y`."""
 
     A: np.ndarray
     column_scale: np.ndarray
-    Q: np.ndarray
+    Y: np.ndarray
+    target_scale: np.ndarray
     R: np.ndarray
+    inverse: np.ndarray  # of R
+    projections: np.ndarray  # Qᵀy, in a row for each target
 
     def variances(self) -> np.ndarray:
         """The diagonal of (XᵀX)⁻¹ for the design matrix X. Times the noise's variance, it gives the coefficients'."""
-        return (np.linalg.inv(self.R) ** 2).sum(axis=1) / self.column_scale / self.column_scale
+        return (self.inverse**2).sum(axis=1) / self.column_scale / self.column_scale
+
+    def explainable(self) -> np.ndarray:
+        """For each target, the length of the part of it that the columns can explain."""
+        return norm(self.projections, axis=1) * self.target_scale
 
 
-def factorize(design: np.ndarray, names: Sequence[str]) -> Factors:
-    """Raises a ValueError, with a name from `names`, if a column adds nothing to those before it."""
-    count, width = design.shape
+def factorize(A: np.ndarray, Y: np.ndarray, names: Sequence[str]) -> Factors:
+    """Scales `A` and `Y` in place. Raises a ValueError, with one of `names`, if a column adds nothing to the rest."""
+    width, count = A.shape
     if count < width:
         rows = "one sample" if count == 1 else f"{count} rows"
         raise ValueError(f"{rows} cannot determine {width} coefficients; use more rows or fewer columns")
-    A, column_scale = scaled_columns(design)
-    Q, R = _tall_qr(A)
-    lengths = np.linalg.norm(R, axis=0)
+    column_scale, target_scale = column_scales(A.T), column_scales(Y.T)
+    A /= column_scale[:, None]
+    Y /= target_scale[:, None]
+    R, projections = _by_cholesky(A, Y) or _by_householder(A, Y)
+    lengths = norm(R, axis=0)
     for column in range(width):
         if abs(R[column, column]) > 1e-6 * lengths[column]:
             continue
@@ -56,31 +72,50 @@ def factorize(design: np.ndarray, names: Sequence[str]) -> Factors:
         if abs(R[column, column]) <= _DEPENDENT * max(lengths[column], shares.sum() / 100):
             sources = [name for name, share in zip(names, shares) if share > 1e-7 * lengths[column]]
             raise _dependent(names[column], sources)
-    return Factors(A, column_scale, Q, R)
+    return Factors(A, column_scale, Y, target_scale, R, np.linalg.inv(R), projections)
 
 
-def solve(factors: Factors, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least-squares coefficients and the residuals, each with a column for each column of `Y`."""
-    A, column_scale, Q, R = factors
-    Y, target_scale = scaled_columns(Y)
-    coefficients, residuals = [], []
-    for y in Y.T:
-        w = np.linalg.solve(R, Q.T @ y)
-        r = y - A @ w
-        last_change = np.inf
-        for _ in range(_MOST_REFINEMENTS):
-            row_error, column_error = _errors(A, y, w, r)
-            correction = Q.T @ row_error - np.linalg.solve(R.T, column_error)
-            step = np.linalg.solve(R, correction)
-            w, r = w + step, r + (row_error - Q @ correction)
-            # Each round gains as many digits as the first answer had, so after a step this small there are none left.
-            change = np.max(abs(step) / np.maximum(abs(w), _EPSILON * abs(w).max() + np.finfo(float).tiny))
-            if change < 1e-10 or change > last_change / 2:
-                break
-            last_change = change
-        coefficients.append(w)
-        residuals.append(r)
-    return np.transpose(coefficients) * target_scale / column_scale[:, None], np.transpose(residuals) * target_scale
+def solve(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
+    """A row of coefficients for each target, and each target's sum of squared errors.
+
+    An error in the coefficients is measured by the length of the change that it makes to the predictions.
+    """
+    A, column_scale, Y, target_scale, R, inverse, projections = factors
+    sensitivities = norm(inverse, axis=1)  # how far an error of 1 can move each coefficient
+    share_left = min(1e4 * _EPSILON * _condition(R, inverse), 1)  # of an error after a step, with a wide margin
+    w = Doubled.of(np.linalg.solve(R, projections.T).T)
+    residual_lengths = norm(Y, axis=1)  # until they are known
+    negligible = _EPSILON**2 * residual_lengths + np.finfo(float).tiny
+    extra_bits, step_sizes = 0.0, np.full(len(Y), np.inf)
+    is_stalled = np.zeros(len(Y), bool)
+
+    for _ in range(_MOST_REFINEMENTS):
+        # The error has to be too small to show in any coefficient, or in the residuals.
+        smallest = np.minimum((abs(w.high) / sensitivities).min(axis=1), residual_lengths)
+        tolerances = np.maximum(_EPSILON / 4 * smallest, negligible)
+        rounding = _EPSILON * np.sqrt(A.shape[1]) * (abs(w.high).sum(axis=1) + norm(inverse) * residual_lengths)
+        needed_bits = min(np.log2(np.max(rounding / tolerances) + 2), _MOST_EXTRA_BITS)
+        is_settled = share_left * step_sizes <= tolerances
+        # The squared errors are from before the latest step, and so are too large by its square.
+        is_settled &= step_sizes <= np.maximum(np.sqrt(_EPSILON) * residual_lengths, negligible)
+        if needed_bits > extra_bits:  # then the steps so far say nothing about what is left
+            step_sizes[:], is_stalled[:] = np.inf, False
+        elif np.all(is_settled | is_stalled):
+            break
+
+        downhill, squared_errors, extra_bits = _residual_products(A, Y, w, max(needed_bits, extra_bits))
+        correction = downhill @ inverse
+        last_sizes, step_sizes = step_sizes, norm(correction, axis=1)
+        is_stalled |= step_sizes > 0.7 * last_sizes
+        step = correction @ inverse.T
+        w = w.plus([np.where(is_stalled[:, None], 0.0, step)])
+        residual_lengths = np.sqrt(squared_errors)
+
+    # The steps only approach an exact 0. It shows as a negligible number that was still moving by about its own size.
+    largest = abs(w.high).max(axis=1, keepdims=True)
+    coefficients = np.where(abs(w.high) <= np.minimum(_EPSILON**2 * largest, 8 * abs(step)), 0.0, w.high)
+    squared_errors[residual_lengths <= 8 * np.minimum(negligible, step_sizes)] = 0.0
+    return coefficients * target_scale[:, None] / column_scale, squared_errors * target_scale * target_scale
 
 
 def _dependent(name: str, sources: list[str]) -> ValueError:
@@ -101,53 +136,79 @@ def _dependent(name: str, sources: list[str]) -> ValueError:
     return ValueError(f"{name} {cause}, so its coefficient cannot be determined. Drop it. {advice}")
 
 
-def _tall_qr(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Q and R. For speed it factorises blocks of rows that fit in the cache, and then their stacked Rs."""
-    width = A.shape[1]
-    blocks = np.array_split(A, max(len(A) // max(_NUMBERS_IN_A_BLOCK // width, 8 * width), 1))
-    if len(blocks) == 1:
-        return np.linalg.qr(A)
-    Qs, Rs = zip(*map(np.linalg.qr, blocks))
-    joining, R = _tall_qr(np.concatenate(Rs))
-    return np.concatenate([Q @ part for Q, part in zip(Qs, np.split(joining, len(Qs)))]), R
+def _condition(R: np.ndarray, inverse: np.ndarray) -> float:
+    """About the condition number that the matrix would have if its columns had one length. It is 1 at best."""
+    scaled = inverse * norm(R, axis=0)[:, None]
+    return float(np.sqrt(norm(scaled @ scaled.T, 1)))
 
 
-def _errors(A: np.ndarray, y: np.ndarray, w: np.ndarray, r: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """y − r − Aw and −Aᵀr. Both are tiny differences of large terms, so each product and sum keeps its error."""
-    row_errors, column_parts = [], list[np.ndarray]()
-    w_halves = _halves(-w[:, None])
-    block_size = max(_NUMBERS_IN_A_BLOCK // A.shape[1], 64)
-    for start in range(0, len(A), block_size):
-        rows = slice(start, start + block_size)
-        a_halves = _halves(np.ascontiguousarray(A[rows].T))
-        products, lost = _exact_product(a_halves, w_halves)
-        row_errors.append(np.add(*_exact_sum(np.vstack([products, y[rows], -r[rows]]), lost.sum(axis=0))))
-        products, lost = _exact_product(a_halves, _halves(-r[rows]))
-        column_parts += _exact_sum(products.T, lost.sum(axis=1))
-    return np.concatenate(row_errors), np.add(*_exact_sum(np.array(column_parts), 0.0))
+def _tall_blocks(A: np.ndarray) -> list[slice]:
+    """Blocks of rows that are far larger than the square that each one is reduced to."""
+    width, count = A.shape
+    return blocks_of_rows(count, width, least=8 * width)
 
 
-Halves = tuple[np.ndarray, np.ndarray, np.ndarray]
+def _by_cholesky(A: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """R and the projections from RᵀR = AᵀA, which is quick. None if the columns are too nearly dependent for that.
 
-
-def _halves(x: np.ndarray) -> Halves:
-    """x, and two parts of 26 bits each that add up to it, so that products of parts are exact (Veltkamp)."""
-    spread = x * (2.0**27 + 1)
-    high = spread - (spread - x)
-    return x, high, x - high
-
-
-def _exact_product(a: Halves, b: Halves) -> tuple[np.ndarray, np.ndarray]:
-    """The rounded product, and exactly what rounding lost (Dekker)."""
-    product = a[0] * b[0]
-    return product, ((a[1] * b[1] - product) + a[1] * b[2] + a[2] * b[1]) + a[2] * b[2]
-
-
-def _exact_sum(terms: np.ndarray, small: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-    """The sum down the first axis, plus `small`, as a large part and a small one.
-
-    Adding and removing a big number rounds every term to one grid, on which their sum has no rounding.
+    AᵀA has the square of A's condition number. So unless that is near 1, the nearly orthonormal Q that this gives is
+    factorised in its turn, which wins the lost digits back (CholeskyQR2).
     """
-    big = np.ldexp(1.0, np.frexp(abs(terms).max(axis=0))[1] + len(terms).bit_length() + 1)
-    on_grid = (terms + big) - big
-    return on_grid.sum(axis=0), (terms - on_grid).sum(axis=0) + small
+    blocks = [A[:, rows] for rows in _tall_blocks(A)]
+    try:
+        R = _cholesky_factor(blocks)
+    except np.linalg.LinAlgError:
+        return None
+    inverse = np.linalg.inv(R)
+    condition = _condition(R, inverse)
+    if not condition <= _WORST_FOR_TWO:
+        return None
+    if condition > _WORST_FOR_ONE_CHOLESKY:
+        R = _cholesky_factor(inverse.T @ block for block in blocks) @ R
+    return R, np.linalg.solve(R.T, A @ Y.T).T
+
+
+def _cholesky_factor(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """The triangular R for which RᵀR = AᵀA, where A is made up of these blocks of rows."""
+    return np.linalg.cholesky(_pairwise_sum([block @ block.T for block in blocks]), upper=True)
+
+
+def _pairwise_sum(terms: list[np.ndarray]) -> np.ndarray:
+    """Their sum, with a rounding error that hardly grows with their count."""
+    half = len(terms) // 2
+    return _pairwise_sum(terms[:half]) + _pairwise_sum(terms[half:]) if half else terms[0]
+
+
+def _by_householder(A: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """R and the projections, for any matrix. It factorises blocks that fit in the cache, and then their stacked Rs."""
+    width = len(A)
+    blocks = (np.vstack([A[:, rows], Y[:, rows]]) for rows in _tall_blocks(A))
+    stacked = np.vstack([np.linalg.qr(block.T, mode="r")[:width] for block in blocks])
+    R, projections = stacked[:, :width], stacked[:, width:].T
+    return (R, projections) if len(R) == width else _by_householder(R.T, projections)
+
+
+def _residual_products(
+    A: np.ndarray, Y: np.ndarray, w: Doubled, extra_bits: float
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Aᵀr and rᵀr for each target's residuals r = y − Aw, and how many extra bits of precision they really had.
+
+    r and Aᵀr are tiny differences of large terms, which is why they need at least `extra_bits`.
+    """
+    width, targets = len(A), len(Y)
+    blocks = blocks_of_rows(A.shape[1], width + targets)
+    bits = bits_in_a_slice(max(blocks[0].stop, width))
+    count = 1 + int(np.ceil(extra_bits / bits))
+    minus_w = -sliced(w, bits, count).reshape(-1, width)
+    room = np.empty((count, width, blocks[0].stop))
+    sums = Doubled.of(np.zeros((count, count * targets, width)))  # one for each pair of slices
+    squares = []
+    for rows in blocks:
+        y = Y[:, rows]
+        slices = room[:, :, : y.shape[1]]
+        cut(A[:, rows], 1.0, bits, slices)
+        r = Doubled.of(y).plus((minus_w @ slices).reshape(-1, *y.shape))
+        sums = sums.plus([sliced(r, bits, count).reshape(count * targets, -1) @ slices.mT])
+        squares.append((r.high**2).sum(axis=1))
+    highs, lows = np.reshape(sums, (2, -1, targets, width))
+    return Doubled.of(lows.sum(axis=0)).plus(highs).high, _pairwise_sum(squares), (count - 1) * bits

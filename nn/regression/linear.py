@@ -47,30 +47,31 @@ class LinearRegression(Regression):
         rows, targets = as_columns(feature_matrix(X, None)), as_finite(y, "y")
         problem = Problem(X, y, sample_weight, rows, targets, self.fit_intercept)
         Y = as_columns(targets, "y")[problem.kept]
-        factors = problem.factorized()
+        factors = problem.factorized(Y)
 
         path = None
         losses: list[float] = []
         if self.solver == "exact":
-            solution, residuals = least_squares.solve(factors, problem.scaled(Y))
-            weights = solution[-problem.width :].T
-            biases = solution[0] if self.fit_intercept else np.zeros(Y.shape[1])
+            solution, squared_errors = least_squares.solve(factors)
+            weights = solution[:, -problem.width :]
+            biases = solution[:, 0] if self.fit_intercept else np.zeros(Y.shape[1])
             converged = True
         else:
             if self.lr is None:
                 weights, biases, losses = self._by_lbfgs(problem, Y)
             else:
                 weights, biases, losses, path = self._by_gradient_descent(problem, Y, self.lr)
-            residuals = problem.scaled(Y - problem.rows @ weights.T - biases)
+            residuals = Y - problem.rows @ weights.T - biases
+            squared_errors = (problem.scaled(residuals) ** 2).sum(axis=0)
             # In a flat valley the gradient is tiny long before the bottom. So ask how much of the residuals the
             # columns could still explain.
-            explainable = np.linalg.norm(factors.Q.T @ residuals, axis=0)
+            explainable = problem.factorized(residuals).explainable()
             spread, size = (np.linalg.norm(problem.scaled(part), axis=0) for part in (problem.centred(Y)[0], Y))
             converged = bool(np.all(explainable <= 1e-7 * spread + 1e-14 * size))
 
         is_constant = are_constant(Y)
         if self.fit_intercept and is_constant.any():  # all that a solver can find in such a target is rounding
-            weights[is_constant], residuals[:, is_constant] = 0.0, 0.0
+            weights[is_constant], squared_errors[is_constant] = 0.0, 0.0
             biases = np.where(is_constant, np.median(Y, axis=0), biases)
         self._store_fit(problem, weights, biases, losses, converged)
         self.path_ = path
@@ -79,7 +80,7 @@ class LinearRegression(Regression):
             "targets": column_names(y) or (None if series_name is None else [str(series_name)]),
             "is_one_target": targets.ndim == 1,
             "target_deviations": np.where(is_constant, 0.0, np.sqrt(problem.variance(Y))).tolist(),
-            "sse": (residuals**2).sum(axis=0).tolist(),
+            "sse": squared_errors.tolist(),
             "variances": factors.variances().tolist(),
         }
         return self

@@ -39,12 +39,13 @@ class Problem(Weighting):
         centre = self.mean(table) if self.has_intercept else np.zeros(table.shape[1])
         return table - centre, centre
 
-    def factorized(self) -> Factors:
-        """The QR factors of the design matrix. Raises ValueError if one of its columns depends on the others."""
-        design, described = self.rows, [f"column {name!r}" for name in self.names or range(self.width)]
+    def factorized(self, Y: np.ndarray | None = None) -> Factors:
+        """The design matrix's factors, with any targets. Raises ValueError if a column depends on the others."""
+        described = [f"column {name!r}" for name in self.names or range(self.width)]
         if self.has_intercept:  # a column of ones makes the intercept one more weight
-            design, described = np.column_stack([np.ones(len(design)), design]), ["the intercept", *described]
-        return factorize(self.scaled(design), described)
+            described.insert(0, "the intercept")
+        targets = np.empty((0, len(self.rows))) if Y is None else self.scaled_transpose(Y)
+        return factorize(self.scaled_transpose(self.rows, with_ones=self.has_intercept), targets, described)
 
     def mean_loss(self, outputs: int, loss: Loss) -> Compiled:
         """The weighted loss of a linear layer. Its parameters are each output's weights, then its bias if any."""

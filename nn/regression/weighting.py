@@ -4,6 +4,14 @@ import numpy as np
 
 from ...engine.data.tables import Table, as_finite, require_same_order, require_same_rows
 
+_NUMBERS_IN_A_BLOCK = 2**17
+
+
+def blocks_of_rows(count: int, width: int, least: int = 256) -> list[slice]:
+    """Cut a table's rows into blocks. Work that goes block by block keeps its temporary arrays in the cache."""
+    size = max(_NUMBERS_IN_A_BLOCK // width, least)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
 
 class Weighting:
     """The weights of `rows`, which is the array of the user's `X`. With no `sample_weight`, each has the weight 1.
@@ -40,8 +48,19 @@ class Weighting:
 
     def variance(self, table: np.ndarray) -> np.ndarray:
         """The weighted variance of each column of the kept rows."""
-        return self.mean((table - self.mean(table)) ** 2)
+        mean, blocks = self.mean(table), blocks_of_rows(*table.shape)
+        return np.sum([self.relative[rows] @ (table[rows] - mean) ** 2 for rows in blocks], axis=0) / len(table)
 
     def scaled(self, table: np.ndarray) -> np.ndarray:
         """Each kept row times the root of its weight, which makes a plain sum of squares a weighted one."""
         return table * np.sqrt(self.relative)[:, None]
+
+    def scaled_transpose(self, table: np.ndarray, with_ones: bool = False) -> np.ndarray:
+        """The transpose of `scaled`, as a new row-major array. `with_ones` first puts a column of ones in front."""
+        columns = np.empty((with_ones + table.shape[1], len(table)))
+        columns[: int(with_ones)] = 1.0
+        for rows in blocks_of_rows(*table.shape):
+            columns[int(with_ones) :, rows] = table[rows].T
+        if self.is_weighted:
+            columns *= np.sqrt(self.relative)
+        return columns
