@@ -125,7 +125,7 @@ def results() -> Iterator[Result]:
     ]
     yield Result("build 784-128-10", race(racers), 1 / 3, 1 / 1.5)
     yield one_row([2, 16, 16, 1], 1, 2)
-    yield one_row([784, 128, 10], None, None)
+    yield one_row([784, 128, 10], 1, 2)
     yield from own_module([2, 16, 16, 1])
     yield from own_module([64, 32, 10])
     yield loop_by_hand()

@@ -36,14 +36,14 @@ class Snapshot(Opaque):
         return address_reader(list(values))() == self._addresses
 
     def numbers(self) -> np.ndarray:
-        """Their numbers now. Do not change the array."""
+        """Their numbers now, in an array that cannot be changed."""
         if tracers and tracers.has_one_here():
             return np.array(numbers_of(self.values), object)
         period, numbers = self._taken
         if period is not snapshots.get("now"):
             now = _now()
             written = snapshots.get(self._serials) if len(snapshots) > 1 else None
-            numbers = np.array(numbers_of(self.values), float) if written is None else written
+            numbers = _frozen(np.array(numbers_of(self.values), float)) if written is None else written
             self._taken = now, numbers
         return numbers
 
@@ -58,7 +58,7 @@ class Snapshot(Opaque):
         finally:
             snapshots.clear()
         # An optimiser's step leaves the array here, where the compiled function of the same Values will find it.
-        snapshots[self._serials] = numbers = numbers.copy()
+        snapshots[self._serials] = numbers = _frozen(numbers)
         self._taken = _now(), numbers
 
     @cached_property
@@ -71,6 +71,19 @@ class Snapshot(Opaque):
 
     def __reduce__(self) -> tuple[object, ...]:
         return Snapshot, (self.values,)
+
+
+class _FrozenBytes(bytes):
+    """The memory of a snapshot's array. Any other array, even a read-only one, may have a view that can be written."""
+
+
+def _frozen(numbers: np.ndarray) -> np.ndarray:
+    return np.frombuffer(_FrozenBytes(numbers.tobytes()), numbers.dtype)
+
+
+def is_frozen(numbers: np.ndarray) -> bool:
+    """Whether the array is a snapshot's, so that a copy of it never goes out of date."""
+    return type(numbers.base) is _FrozenBytes
 
 
 def _now() -> object:

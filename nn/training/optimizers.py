@@ -56,7 +56,7 @@ class Optimizer:
     def step(self) -> None:
         """Move each parameter's `.data`, using its `.grad`."""
         self._snapshot = Snapshot.of(self.parameters, self._snapshot)
-        theta = self._snapshot.numbers()
+        theta = self._snapshot.numbers().copy()  # a subclass's `update` may work in place
         # struct turns a list of floats into an array faster than NumPy does.
         gradient = np.frombuffer(struct.pack(f"{len(theta)}d", *[parameter.grad for parameter in self.parameters]))
         self.steps += 1

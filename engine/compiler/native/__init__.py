@@ -9,6 +9,7 @@ From a program to a tape:
     fusion          joins elementwise operations into expressions
     schedule        chooses a kernel for each piece of work, and tiles the matrix products; the result is `steps`
     merging         fuses neighbouring steps further, once a program has run for a while
+    few_rows        other steps and a kernel for the products of a run that has only a few rows
     sums            lays out the sums over the rows, and turns them into means
     tape            allocates the slots, and encodes the steps
 

@@ -2,7 +2,7 @@
 
 A job that is too small for threads is one call of the whole tape. A larger one goes chunk by chunk, with each chunk's
 parts shared among the threads; `layout` defines those words. Once a small program has run for a while, it is compiled
-again with its steps merged, and that version takes over.
+again with its steps merged, and that version takes over. In the same way, runs of a few rows get tapes of their own.
 """
 
 import ctypes
@@ -14,6 +14,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from ...state.snapshots import is_frozen
 from ..interface import Captured, Descent, Outcome, Update
 from ..ir.program import Program
 from . import cores, layout, threads
@@ -31,6 +32,7 @@ _MOST_NUMBERS_IN_A_CHUNK = 2**19  # a chunk of data that is not row-major float6
 _WORK_BEFORE_MERGING = 50_000_000  # takes about as long as merging does
 _MOST_OPERATIONS_TO_MERGE = 5000
 _MOST_PARTS = 16
+_WORK_BEFORE_A_TAPE_FOR_FEW_ROWS = 20_000_000
 _MOST_STEPS_IN_A_CALL, _MOST_PARAMETERS_TO_DESCEND = 2000, 20_000
 _CORES = os.cpu_count() or 1
 _MOST_LOCAL_BYTES = 2**28
@@ -65,6 +67,7 @@ class _Memory:
         self.shared = memory[job_size:].view(float)
         self.captured: Captured = ()
         self.theta = self.shared[: program.parameter_count]
+        self.frozen_theta: np.ndarray | None = None  # what `theta` is a copy of, if that cannot change
         self.local = aligned_zeros(parts * tape.local_size).view(np.int64).reshape(parts, -1)
         self.local[:, layout.PART] = range(parts)
         self.parts = parts
@@ -88,6 +91,8 @@ class NativeProgram:
         self._per_row_count, self._total_count = len(program.outputs.per_row), len(program.outputs.totals)
         self._idle_memory: list[_Memory] = []  # each run takes one, so that several threads can run at once
         self._descend: MachineCode | None = None
+        self._tapes_for_few_rows: dict[int, Tape] = {}
+        self._work_on_few_rows = 0  # since the latest of those was made
 
         work, block = max(tape.work_per_row, 1), tape.target.block
         # A part has to pay for handing it to a thread, and for adding up its own sums.
@@ -118,14 +123,18 @@ class NativeProgram:
         is_small = count <= self._most_rows_in_one_call
         parts = 1 if is_small else self._part_count(count)
         memory = self._memory_for(parts, captured)
-        memory.theta[...] = theta
+        if theta is not memory.frozen_theta:
+            memory.theta[...], memory.frozen_theta = theta, theta if is_frozen(theta) else None
 
         job = memory.job
         job[layout.ROW_COUNT], job[PART_COUNT] = count, parts
         job[SAW_NAN], job[TOTALS] = 0, id(totals)
         if is_small:
             keep_alive = _point_to(job, count, arrays, rows, per_row) if arrays else None
-            self._enter(*memory.whole_run)
+            if (few_rows := self._tape.few_rows) and count <= few_rows.most:
+                self._enter(self._tape_for(count, few_rows.work).everything, *memory.whole_run[1:])
+            else:
+                self._enter(*memory.whole_run)
             del keep_alive
         else:
             self._run_in_chunks(memory, parts, count, arrays, rows, per_row)
@@ -152,6 +161,7 @@ class NativeProgram:
 
         self._descend = self._descend or compile_kernel(tape.target, Spec(descend))
         memory = self._memory_for(1, captured)
+        memory.frozen_theta = None  # the steps overwrite the copy
         memory.job[PART_COUNT], memory.job[SAW_NAN], memory.job[TOTALS] = 1, 0, id(update.totals)
         keep_alive = _point_to(memory.job, size, arrays, None, None)
         self._descend.call(table.ctypes.data, memory.shared_address, memory.local_address)
@@ -161,6 +171,17 @@ class NativeProgram:
         self._idle_memory.append(memory)
         self._rows_before_merging -= done
         return done, total / max(done, 1)
+
+    def _tape_for(self, count: int, work: int) -> Tape:
+        """The best tape so far for a few rows. One is made for them once the usual one has done enough such `work`."""
+        rows = 1 << (count - 1).bit_length()  # rounded up to a power of two, so that few tapes are needed
+        if rows not in self._tapes_for_few_rows:
+            self._work_on_few_rows += work
+            if self._work_on_few_rows < _WORK_BEFORE_A_TAPE_FOR_FEW_ROWS:
+                return self._tape
+            self._work_on_few_rows = 0
+            self._tapes_for_few_rows.setdefault(rows, self._tape.for_few_rows(rows))  # another thread may run its own
+        return self._tapes_for_few_rows[rows]
 
     def _memory_for(self, parts: int, captured: Captured) -> _Memory:
         """Memory that no other thread is using, with the captured numbers in place."""

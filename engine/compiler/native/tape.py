@@ -7,12 +7,14 @@ Each call on the tape is a kernel's address, in two words, and then its table. T
 A small job runs all of it in one call. A large one runs *segments* of it, those in the middle once for each part.
 """
 
+import copy
 import itertools
 
 import numpy as np
 
-from ..ir.program import AFTER, BEFORE, ROW, Program
+from ..ir.program import AFTER, BEFORE, ROW, Leaf, Program
 from . import kernels
+from .few_rows import FewRows
 from .jit import machine_code
 from .kernel_writer import Spec
 from .layout import ALIGNMENT, Allocator, Target
@@ -49,7 +51,22 @@ class Tape:
 
         loop = [Step(Spec(kernels.each_block), (schedule.row_numbers, schedule.present, literal(0)))] if body else []
         ending = sums.averaging + schedule.steps[AFTER] + sums.storing
-        self._encode([schedule.steps[BEFORE], sums.clearing, loop, body, sums.storing_directly, ending], addresses)
+        sections = [schedule.steps[BEFORE], sums.clearing, loop, body, sums.storing_directly, ending]
+        self._encode(sections, addresses)
+
+        few_rows = FewRows([] if program.by_kind[Leaf.PRESENT] else body, target)
+        self.few_rows = few_rows if few_rows.most else None
+        if self.few_rows:
+            self._sections, self._addresses = sections, addresses
+            self.shared_size += few_rows.room
+
+    def for_few_rows(self, rows: int) -> "Tape":
+        """A tape that is quicker for up to so many rows. It runs in the same memory."""
+        assert self.few_rows is not None
+        before, clearing, loop, _, *later = self._sections
+        body, tape = self.few_rows.steps(rows, self.shared_size - self.few_rows.room), copy.copy(self)
+        tape._encode([before, clearing, loop, body, *later], self._addresses)
+        return tape
 
     def _allocate_slots(self, body: list[Step], has_slot: list[bool], addresses: memoryview, start: int) -> int:
         """Linear-scan allocation, run backward: a slot is taken at a number's last use and freed where it is written.

@@ -1,0 +1,137 @@
+"""Other steps for a run of only a few rows, such as a prediction for one.
+
+In a matrix product, lanes that run across the rows would nearly all hold padding. So here they run across the outputs,
+and the weights are transposed in registers on the way. Each sum still takes its terms in the same order, so no result
+changes by a bit, and a program can wait to compile these kernels until it has had many such runs.
+"""
+
+import functools
+from collections.abc import Iterator
+from itertools import chain, groupby, pairwise
+from typing import NamedTuple
+
+from .emit import Var, vector
+from .kernel_writer import Kernel, Spec
+from .layout import VECTORS_PER_BLOCK, Target, ceil_div
+from .matrix_kernels import load_columns, matrix_product, transposed
+from .steps import Step, literal, with_length
+
+_LEAST_WEIGHTS = 512  # a smaller product takes no time as it is
+
+
+def product_for_few_rows(k: Kernel, rows: int, is_contiguous: bool) -> None:
+    """`matrix_product` for a block's first `rows` rows. The rest of the block gets the results of the last of them.
+
+    Table: where in shared memory there is room to pack the inputs, and then as for `matrix_product`.
+    If each output's weights are contiguous, they are loaded a square at a time, and otherwise one by one.
+    """
+    packed, inputs, input_count = k.next_shared(), k.table.at(4), k.table.word() >> 1
+    with k.entries(packed) as entry:
+        (place,) = entry.carried
+        place.store(k.local.load(vector(rows), k.take(2).word()))
+        entry.carried = [place.at(8 * rows)]
+    output_words = k.next_word()
+    outputs = k.take(output_words)
+
+    def add_terms(sums: list[Var], weight_rows: list[Var], first: Var | int, end: Var, width: int) -> None:
+        """Take the inputs from `first` to `end`, `width` at a time. There may be none, so `sums` are pointers."""
+        with k.when(end > first):
+            with k.loop(end - first, *(total.load(k.vector) for total in sums), step=width) as term:
+                index = term.index + first
+                column, numbers = inputs.word(2 * index + 1), packed.at(index * (8 * rows))
+                sources = [row.at(column) for row in weight_rows]
+                if width > 1:
+                    square = transposed(k, sources)
+                else:
+                    square = [k.vector_of([source.load("double") for source in sources])]
+                for at, weights in enumerate(square):
+                    factors = (numbers.load("double", 8 * (at * rows + row)).broadcast(k.lanes) for row in range(rows))
+                    term.carried = list(map(weights.multiply_add, factors, term.carried))
+            for total, result in zip(sums, term.carried):
+                total.store(result)
+
+    with k.loop(output_words, step=3 * k.lanes) as tile:
+        # Lanes that are past the end of the list repeat the last output.
+        entries = [outputs.at((tile.index + 3 * lane).at_most(output_words - 3) * 4) for lane in range(k.lanes)]
+        weight_rows = [k.shared.at(entry.word(1)) for entry in entries]
+        biases = k.vector_of([k.shared.load("double", entry.word(2)) for entry in entries])
+        sums = [k.on_stack(biases) for _ in range(rows)]
+        in_squares: Var | int = 0
+        if is_contiguous:
+            in_squares = input_count & -k.lanes
+            add_terms(sums, weight_rows, 0, in_squares, k.lanes)
+        add_terms(sums, weight_rows, in_squares, input_count, 1)
+        _store_in_slots(k, sums, [k.local.at(entry.word(0)) for entry in entries])
+
+
+def _store_in_slots(k: Kernel, sums: list[Var], slots: list[Var]) -> None:
+    """`sums` point to a vector for each row, which has a lane for each slot."""
+    padded = sums + sums[-1:] * (k.target.block - len(sums))
+    for_each_slot = functools.cache(lambda *sources: transposed(k, list(sources)))
+    for start in range(0, k.target.block, k.lanes):
+        for slot, numbers in zip(slots, for_each_slot(*padded[start : start + k.lanes])):
+            slot.store(numbers, 8 * start)
+
+
+class _Product(NamedTuple):
+    """A whole matrix product. `schedule` cut it into `steps`, whose two lists are joined again here."""
+
+    inputs: list[int]
+    outputs: list[int]
+    steps: list[Step]
+
+    @property
+    def weight_count(self) -> int:
+        return len(self.inputs) // 2 * (len(self.outputs) // 3)
+
+
+def _products(steps: list[Step]) -> Iterator[_Product]:
+    """The products that a run of `matrix_product` steps make up."""
+    tiles: list[_Product] = []
+    for step in steps:
+        end = 1 + literal(step.table[0])
+        if step.writes:  # or else it resumes the step before, with more inputs
+            tiles.append(_Product([], list(step.table[end + 1 :]), []))
+        tiles[-1].inputs.extend(step.table[1:end])
+        tiles[-1].steps.append(step)
+    for inputs, group in groupby(tiles, key=lambda tile: tile.inputs):
+        _, outputs, pieces = zip(*group)
+        yield _Product(inputs, [*chain(*outputs)], [*chain(*pieces)])
+
+
+class FewRows:
+    """The steps for each row of a program, with the products picked out that are worth doing across their outputs.
+
+    The program must not tell padding from rows, because these products fill the padding from the last row.
+    """
+
+    def __init__(self, steps: list[Step], target: Target) -> None:
+        self._target = target
+        self._parts: list[Step | _Product] = []
+        for is_product, run in groupby(steps, key=lambda step: step.kernel.write is matrix_product):
+            if not is_product:
+                self._parts += run
+                continue
+            for product in _products(list(run)):
+                is_worth_it = len(product.outputs) > 3 * target.lanes // 2 and product.weight_count >= _LEAST_WEIGHTS
+                self._parts += [product] if is_worth_it else product.steps
+        products = [part for part in self._parts if isinstance(part, _Product)]
+        self.most = target.block // 2 if products else 0  # the most rows that count as few
+        self.work = VECTORS_PER_BLOCK * sum(product.weight_count for product in products)  # with the usual steps
+        self.room = 8 * self.most * max((len(product.inputs) // 2 for product in products), default=0)
+
+    def steps(self, rows: int, room_start: int) -> list[Step]:
+        """The steps for so many rows. They need `room` bytes of shared memory, from `room_start` on."""
+        read_whole = {position for part in self._parts if isinstance(part, Step) for position in part.reads}
+        steps = []
+        for part in self._parts:
+            if isinstance(part, _Product):
+                is_contiguous = all(literal(b) == literal(a) + 8 for a, b in pairwise(part.inputs[1::2]))
+                table = literal(room_start), *with_length(part.inputs), *with_length(part.outputs)
+                steps.append(Step(Spec(product_for_few_rows, (rows, is_contiguous)), table))
+            elif part.kernel.write is load_columns and read_whole.isdisjoint(part.writes):
+                settings = *part.kernel.settings, ceil_div(rows, self._target.lanes)
+                steps.append(part._replace(kernel=Spec(load_columns, settings)))
+            else:
+                steps.append(part)
+        return steps
