@@ -29,6 +29,8 @@ def as_numbers(table: Any, name: str) -> np.ndarray:
 
     An array that is numeric already is not copied.
     """
+    if type(table) is np.ndarray and table.ndim and table.dtype.kind in "fiub":
+        return table
     table = list(table) if isinstance(table, Iterator) else table
     if hasattr(table, "toarray"):  # a sparse matrix, such as OneHotEncoder gives
         table = table.toarray()
@@ -79,7 +81,7 @@ def as_finite(table: Table, name: str) -> np.ndarray:
     if len(numbers) == 0:
         raise ValueError(f"{name} has 0 rows, and at least 1 is needed")
     finite = np.isfinite(numbers)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:  # `all` takes several times as long on a single row
         index = np.unravel_index(finite.argmin(), finite.shape)
         cause = "is missing (NaN). Drop such rows or fill them in" if np.isnan(numbers[index]) else "is infinite"
         raise ValueError(f"{_place(table, name, index)}: the number {cause}")

@@ -12,19 +12,23 @@ from typing import NamedTuple
 
 from .emit import Var, vector
 from .kernel_writer import Kernel, Spec
+from .kernels import expression
 from .layout import VECTORS_PER_BLOCK, Target, ceil_div
 from .matrix_kernels import load_columns, matrix_product, transposed
 from .steps import Step, literal, with_length
 
 _LEAST_WEIGHTS = 512  # a smaller product takes no time as it is
+_MAY_BE_NARROW = expression, load_columns  # their last setting is how many vectors of a slot to write
 
 
 def product_for_few_rows(k: Kernel, rows: int, is_contiguous: bool) -> None:
     """`matrix_product` for a block's first `rows` rows. The rest of the block gets the results of the last of them.
 
-    Table: where in shared memory there is room to pack the inputs, and then as for `matrix_product`.
+    Table: whether the vectors that hold only padding may be left unwritten, where in shared memory there is room to
+    pack the inputs, and then as for `matrix_product`.
     If each output's weights are contiguous, they are loaded a square at a time, and otherwise one by one.
     """
+    is_narrow = k.next_word().differs(0)
     packed, inputs, input_count = k.next_shared(), k.table.at(4), k.table.word() >> 1
     with k.entries(packed) as entry:
         (place,) = entry.carried
@@ -61,16 +65,23 @@ def product_for_few_rows(k: Kernel, rows: int, is_contiguous: bool) -> None:
             in_squares = input_count & -k.lanes
             add_terms(sums, weight_rows, 0, in_squares, k.lanes)
         add_terms(sums, weight_rows, in_squares, input_count, 1)
-        _store_in_slots(k, sums, [k.local.at(entry.word(0)) for entry in entries])
+        _store_in_slots(k, sums, [k.local.at(entry.word(0)) for entry in entries], is_narrow)
 
 
-def _store_in_slots(k: Kernel, sums: list[Var], slots: list[Var]) -> None:
+def _store_in_slots(k: Kernel, sums: list[Var], slots: list[Var], is_narrow: Var) -> None:
     """`sums` point to a vector for each row, which has a lane for each slot."""
     padded = sums + sums[-1:] * (k.target.block - len(sums))
     for_each_slot = functools.cache(lambda *sources: transposed(k, list(sources)))
-    for start in range(0, k.target.block, k.lanes):
-        for slot, numbers in zip(slots, for_each_slot(*padded[start : start + k.lanes])):
-            slot.store(numbers, 8 * start)
+
+    def store(starts: range) -> None:
+        for start in starts:
+            for slot, numbers in zip(slots, for_each_slot(*padded[start : start + k.lanes])):
+                slot.store(numbers, 8 * start)
+
+    with_rows = range(0, len(sums), k.lanes)
+    store(with_rows)
+    with k.when(~is_narrow):
+        store(range(len(with_rows) * k.lanes, k.target.block, k.lanes))
 
 
 class _Product(NamedTuple):
@@ -79,6 +90,10 @@ class _Product(NamedTuple):
     inputs: list[int]
     outputs: list[int]
     steps: list[Step]
+
+    @property
+    def writes(self) -> list[int]:
+        return self.outputs[::3]
 
     @property
     def weight_count(self) -> int:
@@ -122,16 +137,32 @@ class FewRows:
 
     def steps(self, rows: int, room_start: int) -> list[Step]:
         """The steps for so many rows. They need `room` bytes of shared memory, from `room_start` on."""
-        read_whole = {position for part in self._parts if isinstance(part, Step) for position in part.reads}
+        narrow, vectors = self._narrow_positions(), ceil_div(rows, self._target.lanes)
         steps = []
         for part in self._parts:
+            is_narrow = narrow.issuperset(part.writes)
             if isinstance(part, _Product):
                 is_contiguous = all(literal(b) == literal(a) + 8 for a, b in pairwise(part.inputs[1::2]))
-                table = literal(room_start), *with_length(part.inputs), *with_length(part.outputs)
+                lists = *with_length(part.inputs), *with_length(part.outputs)
+                table = literal(int(is_narrow)), literal(room_start), *lists
                 steps.append(Step(Spec(product_for_few_rows, (rows, is_contiguous)), table))
-            elif part.kernel.write is load_columns and read_whole.isdisjoint(part.writes):
-                settings = *part.kernel.settings, ceil_div(rows, self._target.lanes)
-                steps.append(part._replace(kernel=Spec(load_columns, settings)))
+            elif is_narrow and part.kernel.write in _MAY_BE_NARROW:
+                steps.append(part._replace(kernel=Spec(part.kernel.write, (*part.kernel.settings, vectors))))
             else:
                 steps.append(part)
         return steps
+
+    def _narrow_positions(self) -> set[int]:
+        """The numbers whose padding nothing reads. Only the vectors that hold rows need be written to their slots."""
+        narrow: set[int] = set()
+        whole: set[int] = set()
+        for part in reversed(self._parts):
+            if isinstance(part, _Product):
+                narrow.update(part.inputs[::2])
+            elif (
+                part.kernel.write in _MAY_BE_NARROW and narrow.issuperset(part.writes) and whole.isdisjoint(part.writes)
+            ):
+                narrow.update(part.reads)
+            else:
+                whole.update(part.reads)
+        return narrow - whole

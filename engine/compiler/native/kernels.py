@@ -57,19 +57,21 @@ def each_block(k: Kernel) -> None:
 # ---- Arithmetic. With `per_row` a kernel works on slots, and otherwise on cells. ----
 
 
-def expression(k: Kernel, per_row: bool, formula: Formula, results: tuple[int, ...], unroll: bool) -> None:
+def expression(
+    k: Kernel, per_row: bool, formula: Formula, results: tuple[int, ...], unroll: bool, vectors: int = VECTORS_PER_BLOCK
+) -> None:
     """Evaluate a formula, and store its lines `results`. Entries: where each leaf is, and where each result goes.
 
     To `unroll` is to take a slot as one wide vector, and not to loop over its four. That hides the latency of a long
-    formula such as exp's, but is four times the code for LLVM to compile.
+    formula such as exp's, but is four times the code for LLVM to compile. Only the first `vectors` are computed.
     """
     with k.entries():
-        if unroll or not per_row:
+        if (unroll and vectors == VECTORS_PER_BLOCK) or not per_row:
             straight_line(k, per_row, formula, results)
         else:
             leaves = iter([_next_leaf(k, kind, k.lanes) for kind, _ in formula if isinstance(kind, Source)])
             places = [k.next_local() for _ in results]
-            with k.loop(k.target.slot_bytes, step=k.vector_bytes) as loop:
+            with k.loop(vectors * k.vector_bytes, step=k.vector_bytes) as loop:
                 lines = evaluate(formula, lambda _: _loaded(next(leaves), k.lanes, loop.index))
                 for place, line in zip(places, results):
                     place.store(as_number(lines[line]), loop.index)

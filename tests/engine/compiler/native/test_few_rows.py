@@ -38,7 +38,15 @@ def inputs_that_are_used_again(draws):
     return lambda x: [*(x + layer(layer(x))), *small(x)], []
 
 
-@pytest.mark.parametrize("build", [network, weights_by_column, fewer_inputs_than_lanes, inputs_that_are_used_again])
+def hidden_units_that_are_results_too(draws):
+    first, second = nn.Layer(141, 30, activation="sigmoid", seed=0), nn.Layer(30, 30, seed=1)
+    return lambda x: [*second(first(x)), first(x)[3], cg.sum(first(x)[:9])], []
+
+
+BUILDS = network, weights_by_column, fewer_inputs_than_lanes, inputs_that_are_used_again
+
+
+@pytest.mark.parametrize("build", [*BUILDS, hidden_units_that_are_results_too])
 @pytest.mark.parametrize("vector_bits", [None, 128])
 def test_a_row_has_the_same_results_among_few_rows_as_among_many(build, vector_bits, draws, tapes_made):
     function, parameters = build(draws)
