@@ -6,8 +6,8 @@ changes by a bit, and a program can wait to compile these kernels until it has h
 """
 
 import functools
+import itertools
 from collections.abc import Iterator
-from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from .emit import Var, vector
@@ -37,35 +37,53 @@ def product_for_few_rows(k: Kernel, rows: int, is_contiguous: bool) -> None:
     output_words = k.next_word()
     outputs = k.take(output_words)
 
-    def add_terms(sums: list[Var], weight_rows: list[Var], first: Var | int, end: Var, width: int) -> None:
-        """Take the inputs from `first` to `end`, `width` at a time. There may be none, so `sums` are pointers."""
-        with k.when(end > first):
-            with k.loop(end - first, *(total.load(k.vector) for total in sums), step=width) as term:
-                index = term.index + first
-                column, numbers = inputs.word(2 * index + 1), packed.at(index * (8 * rows))
-                sources = [row.at(column) for row in weight_rows]
-                if width > 1:
-                    square = transposed(k, sources)
-                else:
-                    square = [k.vector_of([source.load("double") for source in sources])]
-                for at, weights in enumerate(square):
-                    factors = (numbers.load("double", 8 * (at * rows + row)).broadcast(k.lanes) for row in range(rows))
-                    term.carried = list(map(weights.multiply_add, factors, term.carried))
-            for total, result in zip(sums, term.carried):
-                total.store(result)
-
-    with k.loop(output_words, step=3 * k.lanes) as tile:
-        # Lanes that are past the end of the list repeat the last output.
-        entries = [outputs.at((tile.index + 3 * lane).at_most(output_words - 3) * 4) for lane in range(k.lanes)]
-        weight_rows = [k.shared.at(entry.word(1)) for entry in entries]
-        biases = k.vector_of([k.shared.load("double", entry.word(2)) for entry in entries])
-        sums = [k.on_stack(biases) for _ in range(rows)]
+    # Each multiply-add waits for the one before it, so a single row takes two tiles of outputs side by side.
+    tile_count = 2 if rows == 1 else 1
+    with k.loop(output_words, step=3 * k.lanes * tile_count) as loop:
+        tiles = []
+        for start in range(0, tile_count * k.lanes, k.lanes):
+            # Lanes that are past the end of the list repeat the last output.
+            words = [(loop.index + 3 * (start + lane)).at_most(output_words - 3) for lane in range(k.lanes)]
+            entries = [outputs.at(word * 4) for word in words]
+            biases = k.vector_of([k.shared.load("double", entry.word(2)) for entry in entries])
+            weight_rows = [k.shared.at(entry.word(1)) for entry in entries]
+            tiles.append(_Tile(entries, weight_rows, [k.on_stack(biases) for _ in range(rows)]))
         in_squares: Var | int = 0
         if is_contiguous:
             in_squares = input_count & -k.lanes
-            add_terms(sums, weight_rows, 0, in_squares, k.lanes)
-        add_terms(sums, weight_rows, in_squares, input_count, 1)
-        _store_in_slots(k, sums, [k.local.at(entry.word(0)) for entry in entries], is_narrow)
+            _add_terms(k, tiles, inputs, packed, 0, in_squares, k.lanes)
+        _add_terms(k, tiles, inputs, packed, in_squares, input_count, 1)
+        for tile in tiles:
+            _store_in_slots(k, tile.sums, [k.local.at(entry.word(0)) for entry in tile.entries], is_narrow)
+
+
+class _Tile(NamedTuple):
+    """As many outputs as there are lanes. All three lists hold pointers."""
+
+    entries: list[Var]
+    weight_rows: list[Var]
+    sums: list[Var]  # a vector for each row
+
+
+def _add_terms(k: Kernel, tiles: list[_Tile], inputs: Var, packed: Var, first: Var | int, end: Var, width: int) -> None:
+    """Add to the tiles' sums the terms of the inputs from `first` to `end`, if there are any, `width` at a time."""
+    rows, sums = len(tiles[0].sums), [total for tile in tiles for total in tile.sums]
+    with k.when(end > first):
+        with k.loop(end - first, *(total.load(k.vector) for total in sums), step=width) as term:
+            index = term.index + first
+            column, numbers = inputs.word(2 * index + 1), packed.at(index * (8 * rows))
+            squares = [_weights(k, [row.at(column) for row in tile.weight_rows], width) for tile in tiles]
+            for at, weights in enumerate(zip(*squares)):
+                factors = [numbers.load("double", 8 * (at * rows + row)).broadcast(k.lanes) for row in range(rows)]
+                pairs = itertools.product(weights, factors)
+                term.carried = [a.multiply_add(b, total) for (a, b), total in zip(pairs, term.carried)]
+        for total, result in zip(sums, term.carried):
+            total.store(result)
+
+
+def _weights(k: Kernel, sources: list[Var], width: int) -> list[Var]:
+    """A vector for each of `width` inputs, with a lane for the weight from each source."""
+    return transposed(k, sources) if width > 1 else [k.vector_of([source.load("double") for source in sources])]
 
 
 def _store_in_slots(k: Kernel, sums: list[Var], slots: list[Var], is_narrow: Var) -> None:
@@ -109,9 +127,9 @@ def _products(steps: list[Step]) -> Iterator[_Product]:
             tiles.append(_Product([], list(step.table[end + 1 :]), []))
         tiles[-1].inputs.extend(step.table[1:end])
         tiles[-1].steps.append(step)
-    for inputs, group in groupby(tiles, key=lambda tile: tile.inputs):
+    for inputs, group in itertools.groupby(tiles, key=lambda tile: tile.inputs):
         _, outputs, pieces = zip(*group)
-        yield _Product(inputs, [*chain(*outputs)], [*chain(*pieces)])
+        yield _Product(inputs, [*itertools.chain(*outputs)], [*itertools.chain(*pieces)])
 
 
 class FewRows:
@@ -123,7 +141,7 @@ class FewRows:
     def __init__(self, steps: list[Step], target: Target) -> None:
         self._target = target
         self._parts: list[Step | _Product] = []
-        for is_product, run in groupby(steps, key=lambda step: step.kernel.write is matrix_product):
+        for is_product, run in itertools.groupby(steps, key=lambda step: step.kernel.write is matrix_product):
             if not is_product:
                 self._parts += run
                 continue
@@ -142,7 +160,7 @@ class FewRows:
         for part in self._parts:
             is_narrow = narrow.issuperset(part.writes)
             if isinstance(part, _Product):
-                is_contiguous = all(literal(b) == literal(a) + 8 for a, b in pairwise(part.inputs[1::2]))
+                is_contiguous = all(literal(b) == literal(a) + 8 for a, b in itertools.pairwise(part.inputs[1::2]))
                 lists = *with_length(part.inputs), *with_length(part.outputs)
                 table = literal(int(is_narrow)), literal(room_start), *lists
                 steps.append(Step(Spec(product_for_few_rows, (rows, is_contiguous)), table))
