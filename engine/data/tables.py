@@ -29,6 +29,8 @@ def as_numbers(table: Any, name: str) -> np.ndarray:
 
     An array that is numeric already is not copied.
     """
+    if type(table) is np.ndarray and table.ndim and table.dtype.kind in "fiub":
+        return table
     table = list(table) if isinstance(table, Iterator) else table
     if hasattr(table, "toarray"):  # a sparse matrix, such as OneHotEncoder gives
         table = table.toarray()
@@ -79,7 +81,7 @@ def as_finite(table: Table, name: str) -> np.ndarray:
     if len(numbers) == 0:
         raise ValueError(f"{name} has 0 rows, and at least 1 is needed")
     finite = np.isfinite(numbers)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:  # `all` takes several times as long on a single row
         index = np.unravel_index(finite.argmin(), finite.shape)
         cause = "is missing (NaN). Drop such rows or fill them in" if np.isnan(numbers[index]) else "is infinite"
         raise ValueError(f"{_place(table, name, index)}: the number {cause}")
@@ -153,8 +155,13 @@ def require_same_rows(**arrays: Sized) -> None:
 
 def scaled_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Columns brought near 1 by powers of two, which changes no digit."""
-    scale = np.ldexp(1.0, np.frexp(np.maximum(table.max(axis=0), -table.min(axis=0)))[1] - 1)
+    scale = column_scales(table)
     return table / scale, scale
+
+
+def column_scales(table: np.ndarray) -> np.ndarray:
+    """For each column, the power of two that divides its largest magnitude to between 1 and 2."""
+    return np.ldexp(1.0, np.frexp(np.maximum(table.max(axis=0), -table.min(axis=0)))[1] - 1)
 
 
 def _place(table: Any, name: str, index: tuple[int | np.intp, ...]) -> str:

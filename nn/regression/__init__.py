@@ -5,6 +5,7 @@
     estimator          the methods that scikit-learn's pipelines and searches call
     problem            the checked rows of one fit, and their loss as a function of the weights
     least_squares      the exact solver
+    exact_products     the matrix products in extra precision that it needs
     descent            gradient descent, plain and by L-BFGS
     newton             Newton's method, for a logistic regression with no penalty
     summary            the coefficients, explained

@@ -62,7 +62,7 @@ class Optimizer:
             theta[:] = self._moved(theta.copy(), gradient)  # an `update` may keep the array that it is given
             return
         self._snapshot = Snapshot.of(self.parameters, self._snapshot)
-        theta = self._snapshot.numbers()
+        theta = self._snapshot.numbers().copy()  # a subclass's `update` may work in place
         # struct turns a list of floats into an array faster than NumPy does.
         gradient = np.frombuffer(struct.pack(f"{len(theta)}d", *[parameter.grad for parameter in self.parameters]))
         self._snapshot.write(self._moved(theta, gradient))

@@ -205,6 +205,13 @@ def test_a_recurrent_network_has_matrix_products(check_everywhere, draws):
     )
 
 
+def test_a_few_rows_of_a_wide_recurrent_network(draws, assert_close, monkeypatch):
+    monkeypatch.setattr(runtime, "_WORK_BEFORE_A_TAPE_FOR_FEW_ROWS", 0)
+    model, X = LSTM(3, 30), draws.normal(size=(3, 6, 3))
+    fast, expected = cg.compile(model), [model(x).data for x in X]
+    assert_close([fast(X[:1]), fast(X)], [expected[:1], expected])
+
+
 def test_fit_and_predict(draws, assert_close, loads):
     X, y = draws.normal(size=(70, 6, 2)), draws.normal(size=70)
     rolled, unrolled = LSTM(2, 4), LSTM(2, 4, by_hand)
