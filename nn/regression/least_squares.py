@@ -20,8 +20,8 @@ import numpy as np
 from numpy.linalg import norm
 
 from ...engine.data.tables import column_scales
+from ...engine.data.weighting import blocks_of_rows
 from .exact_products import Doubled, bits_in_a_slice, cut, sliced
-from .weighting import blocks_of_rows
 
 _EPSILON = np.finfo(float).eps
 _MOST_REFINEMENTS = 30
