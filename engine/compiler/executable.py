@@ -173,6 +173,7 @@ class Executable:
             self._in_use[job] = guarded
             return self.run(job, theta, arrays, rows, strict)
         may_be_a_cut |= fault.has_nan_derivative and self.trace.recording.has_loops  # no guard sees across steps
+        may_be_a_cut |= fault.has_nan_derivative and self.trace.recording.has_lookups  # nor which rows were picked
         if not (fault.has_bad_input or may_be_a_cut or (strict and any(fault))):
             return outcome.mean, answer
         if rows is None:

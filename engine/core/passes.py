@@ -18,10 +18,11 @@ Local = TypeVar("Local")  # a local derivative
 
 
 def _has_no_rule(*_: float) -> NoReturn:
-    raise TypeError("in a compiled function, differentiate a scan with cg.grad and its kin")
+    raise TypeError("in a compiled function, differentiate a scan or a pick from a tall table with cg.grad and its kin")
 
 
 # The op of the nodes that stand for a `cg.scan` while it is being compiled. See compiler/trace/loop_nodes.py.
+# Those of compiler/trace/lookups.py have it too, since they also take each pass through by themselves.
 LOOP = Op("scan", _has_no_rule, _has_no_rule)
 
 
@@ -32,6 +33,7 @@ class StepPass(NamedTuple):
     run: Callable[..., Any]  # as `pull_back` or `push_forward`, with only the arguments up to `seeds`
     lift: Callable[[Any], Any]
     lower: Callable[[Any], Any]
+    scatter: Callable[..., Any] | None = None  # as `Builder.scatter`, if the pass can do that
 
 
 def in_steps(nodes: Iterable[NodeT]) -> Iterator[NodeT]:

@@ -1,7 +1,8 @@
 """Ops that choose between numbers: abs, max, min, clip, where and pick. Unlike Python's `if`, they can be compiled."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -149,6 +150,9 @@ def pick_rule(index: float, *options: float) -> LocalDerivatives:
 
 PICK = Op("pick", arithmetic.pick, pick_rule, ["0", "[{this} is chosen]"])
 
+# While a function is being compiled, this is offered each pick first. It gives None for one that it leaves to PICK.
+table_reader: ContextVar[Callable[[Any, Scalar], Any]] = ContextVar("table_reader", default=lambda options, index: None)
+
 
 @overload
 def pick(options: Iterable[float], index: float) -> float: ...
@@ -165,13 +169,21 @@ def pick(options: Iterable[Numbers], index: Scalar) -> Numbers:
         raise kind(f"cannot pick index {position:g} of {len(options)} options, numbered from 0")
     if isinstance(position, float) and not isinstance(index, Node):
         return options[int(position)]
-    return _pick_node(options, index)
+    picked = table_reader.get()(options, index)
+    return _pick_node(options, index) if picked is None else picked
+
+
+def common_length(rows: Iterable[Any]) -> int:
+    """The length of the rows that a pick chooses among, which must all have the same."""
+    lengths = set(map(len, rows))
+    if len(lengths) > 1:
+        raise ValueError(f"cannot pick among rows of different lengths: {sorted(lengths)}")
+    return lengths.pop()
 
 
 def _pick_node(options: Sequence[Any] | np.ndarray, index: Scalar) -> Numbers:
     if not is_collection(options[0]):
         return evaluate(PICK, index, *options)
-    if len(lengths := {len(row) for row in options}) > 1:
-        raise ValueError(f"cannot pick among rows of different lengths: {sorted(lengths)}")
+    common_length(options)
     row = [_pick_node(column, index) for column in zip(*options)]
     return np.array(row, dtype=object).view(Array) if isinstance(options[0], np.ndarray) else row

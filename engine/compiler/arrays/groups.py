@@ -11,7 +11,25 @@ from dataclasses import dataclass, field, replace
 
 from ...core.primitives import Primitive
 from ..ir.matrices import OuterProduct, matrix_products, outer_products
-from ..ir.program import AFTER, ROW, Entry, Factors, Kind, Leaf, Loop, Looping, Matrix, Operation, Program, Stage, pairs
+from ..ir.program import (
+    AFTER,
+    ROW,
+    Entry,
+    Factors,
+    Gather,
+    Kind,
+    Leaf,
+    Loop,
+    Looping,
+    Matrix,
+    Operation,
+    Program,
+    Stage,
+    Table,
+    pairs,
+)
+
+AVERAGES = Matrix.MEAN, Matrix.SCATTER  # the kinds that turn the rows' numbers into means
 
 
 @dataclass(eq=False)
@@ -40,7 +58,7 @@ def split_means(program: Program) -> Program:
         order.append(position)
 
     for position in program.order:
-        if position in program.blocks:
+        if operations[position].kind is Matrix.MEANS:
             lefts, rights = zip(*program.rows_of(position))
             for place, column in enumerate(zip(*rights), position):
                 add(place, list(zip(lefts, column)))
@@ -48,7 +66,8 @@ def split_means(program: Program) -> Program:
             add(position, list(pairs(operations[position].arguments)))
         else:
             order.append(position)
-    return replace(program, operations=operations, order=order, blocks={})
+    scatters = {position: program.blocks[position] for position in program.by_kind[Matrix.SCATTER]}
+    return replace(program, operations=operations, order=order, blocks=scatters)
 
 
 def find_groups(program: Program) -> list[Group]:
@@ -80,13 +99,19 @@ def find_groups(program: Program) -> list[Group]:
         index = operation.arguments[0] if operation.kind is Primitive.PICK else None
         sources = map(source.__getitem__, operation.arguments)
         key: Hashable = group_of.get(position) or (operation.kind, index, *sources)
+        if type(operation.kind) is Gather:
+            key = "gather", operation.arguments
+        elif type(operation.kind) is Table or operation.kind is Matrix.SCATTER:
+            key = position
         if program.has_loops and position not in group_of:
             key = _key_among_loops(program, position, key)
         if key not in groups:
             groups[key] = group_of.get(position) or Group(operation.kind, operation.stage)
         group = group_of[position] = groups[key]
         group.members.append(position)
-        if operation.kind is not Matrix.MEAN:  # what follows the means is done to the whole gradient at once
+        if operation.kind is Matrix.SCATTER:
+            source[position] = Matrix.SCATTERED
+        elif operation.kind is not Matrix.MEAN:  # what follows the means is done to the whole gradient at once
             source[position] = group
 
     forward = [*program.outputs.per_row, program.outputs.alarm, program.outputs.mean]
@@ -96,7 +121,7 @@ def find_groups(program: Program) -> list[Group]:
             group.is_backward = False
             forward += {argument for member in group.members for argument in operations[member].arguments}
 
-    ordered = sorted(groups.values(), key=lambda group: (group.is_backward, group.stage, group.kind is not Matrix.MEAN))
+    ordered = sorted(groups.values(), key=lambda group: (group.is_backward, group.stage, group.kind not in AVERAGES))
     if program.has_loops:
         ordered = _in_order_of_loops(program, list(groups.values()))
     _sort_members(program, ordered)
@@ -108,17 +133,17 @@ def _key_among_loops(program: Program, position: int, key: Hashable) -> Hashable
     operation = program.operations[position]
     if operation.kind in (Looping.STATE, Looping.STACKED, Looping.FINAL):
         return operation.kind, program.segments[position]
-    if operation.stage is AFTER and operation.kind is not Matrix.MEAN:
+    if operation.stage is AFTER and operation.kind not in AVERAGES:
         return key
     return key, program.segments[position]
 
 
 def _in_order_of_loops(program: Program, groups: list[Group]) -> list[Group]:
     """Each group stays between the same two starts or ends. What follows the means comes last."""
-    closing: list[Kind] = [Matrix.MEAN, Looping.STACKED, Looping.FINAL]
+    closing: list[Kind] = [*AVERAGES, Looping.STACKED, Looping.FINAL]
 
     def place(group: Group) -> tuple[float, int]:
-        if group.stage is AFTER and group.kind is not Matrix.MEAN:
+        if group.stage is AFTER and group.kind not in AVERAGES:
             return math.inf, 0
         segment = program.segments[group.members[0]]
         if type(group.kind) is Loop or group.kind is Looping.END:

@@ -19,7 +19,27 @@ _HELPERS = {
     "smallest": "getattr(xp, 'amin', xp.min)",
     "join": "lambda w, b: xp.reshape(xp.concat([w, b[:, None]], axis=1), (-1,))  # as theta holds a layer",
 }
-_RESERVED = *_HELPERS, "floats", "captured", "average", "device"
+# The Array API has no scatter-add, so each library does it in its own way, and any other with a one-hot matrix.
+_LOOKUP_HELPERS = """\
+def row_numbers(table, i):  # a bad index makes the value NaN, and must only not lead outside the table
+    i = xp.where((i >= 0) & (i < table.shape[0]), i, 0.0)
+    return i.long() if xp.__name__ == 'torch' else xp.astype(i, xp.int32)
+def look_up(table, i):
+    i = row_numbers(table, i)
+    return table[i] if xp.__name__ == 'torch' else xp.take(table, i, axis=0)
+def scatter_add(table, i, terms):  # for each entry of the table, the sum of the terms that belong to it
+    (height, width), i = table.shape, row_numbers(table, xp.reshape(i, (-1,)))
+    terms = xp.reshape(terms, (-1, width))
+    if xp.__name__ == 'numpy':
+        sums = floats(xp.bincount((i[:, None] * width + xp.arange(width)).ravel(), terms.ravel(), table.size))
+    elif xp.__name__ == 'torch':
+        sums = xp.zeros_like(table).index_add(0, i, terms)
+    elif hasattr(table, 'at'):
+        sums = xp.zeros_like(table).at[i].add(terms)
+    else:
+        sums = floats(xp.arange(height, device=device)[:, None] == i) @ terms
+    return xp.reshape(sums, (-1,))"""
+_RESERVED = *_HELPERS, "row_numbers", "look_up", "scatter_add", "floats", "captured", "average", "device"
 
 
 def print_module(program: Program, data_names: Sequence[str], captured: Sequence[float]) -> str:
@@ -73,6 +93,8 @@ def _body(statements: list[Statement], *results: Code | None) -> tuple[list[str]
     statements, result = simplified(statements, code(results))
     used = set(variables_in(result)).union(*(variables_in(statement.expression) for statement in statements))
     helpers = [f"{name} = {helper}" for name, helper in _HELPERS.items() if name in used]
+    if not used.isdisjoint(["look_up", "scatter_add"]):
+        helpers += _LOOKUP_HELPERS.splitlines()
     without_brackets = str(result)[1:-1]
     return helpers, [*lines(statements), f"return {without_brackets}"], "average" in used
 

@@ -17,7 +17,7 @@ from functools import reduce
 from itertools import islice
 
 from ...core.primitives import LOGICAL, Primitive
-from ..ir.program import ROW, Arguments, Kind, Leaf, Loop, Looping, Matrix, Operation, Program, halves
+from ..ir.program import ROW, Arguments, Gather, Kind, Leaf, Loop, Looping, Matrix, Operation, Program, Table, halves
 from .code import Code, floats, rows, theta, variable, xp
 from .gather import Array, Gatherer, Location
 from .groups import Group, find_groups, split_means
@@ -87,6 +87,12 @@ class Translator:
                 self.section = "backward" if group.is_backward else "forward"
             if type(group.kind) in (Loop, Looping):
                 self._loops.translate(group, self.section)
+            elif type(group.kind) is Table:
+                self._table(group.members[0])
+            elif type(group.kind) is Gather:
+                self._look_up(group.members)
+            elif group.kind is Matrix.SCATTER:
+                self._scatter(group.members[0])
             else:
                 self._translate(group)
 
@@ -141,6 +147,41 @@ class Translator:
                 if self.operations[argument].kind is Matrix.AFFINE and len(members) > 1 and group.kind not in LOGICAL:
                     return "h" + location[argument].array.name.removeprefix("z"), False
         return ("mask" if group.kind in LOGICAL else "t"), False
+
+    # ---- Lookups in a tall table ----
+
+    def _table(self, position: int) -> None:
+        entries, shape = self.operations[position].arguments, self.program.shape_of(position)
+        name = self.names.new(shared_name([self.program.labels.get(entry) for entry in entries]) or "table")
+        is_given = all(isinstance(self.operations[entry].kind, Leaf) for entry in entries)
+        section, expression = "parameters" if is_given else self.section, xp.reshape(self.gather.vector(entries), shape)
+        self.statements.append(Statement(name, expression, section, keeps_its_line=True, depth=self._loops.depth))
+        self.gather.store(Array(name, shape, False), [position])
+
+    def _look_up(self, members: list[int]) -> None:
+        """Fetch the whole row, whichever of its columns the members are."""
+        table, index = self.operations[members[0]].arguments
+        source = self.gather.location[table].array
+        row = Array(self.names.new("picked"), source.shape[1:], True)
+        expression = variable("look_up")(variable(source.name), self._operand([index]))
+        self.statements.append(Statement(row.name, expression, self.section, depth=self._loops.depth))
+        for member in members:
+            self.gather.location[member] = Location(row, self.operations[member].kind.column)  # type: ignore[union-attr]
+
+    def _scatter(self, position: int) -> None:
+        table = self.gather.location[self.operations[position].arguments[0]].array
+        indices, gradients = zip(*self.program.rows_of(position))
+        flat = [gradient for row in gradients for gradient in row]
+        terms = self.gather.vector(flat)
+        if all(self.program.stages[gradient] is not ROW for gradient in flat):
+            terms = xp.broadcast_to(terms, (rows, len(flat)))
+        expression = variable("scatter_add")(variable(table.name), self.gather.vector(indices), terms / rows)
+        name = self.names.new(f"d_{table.name}")
+        if self._loops.depth:
+            self._loops.add_to_total(name, expression, self.section)
+        else:
+            self.statements.append(Statement(name, expression, self.section, keeps_its_line=True))
+        self.gather.store(Array(name, (table.size,), False), range(position, position + table.size))
 
     # ---- Arguments ----
 

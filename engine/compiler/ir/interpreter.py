@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.primitives import Primitive, by_ieee
-from .program import Entry, Loop, Looping, Operation
+from .program import Entry, Gather, Loop, Looping, Operation, Table
 
 STEPS_TO_CHECK = 4  # of each loop. A stack has zeros for the others.
 
@@ -28,6 +28,9 @@ def interpret(
     number_at, remaining = numbers.__getitem__, iter(positions)
     for position in remaining:
         operation = operations[position]
+        if type(operation.kind) in (Table, Gather):
+            numbers[position] = _interpret_lookup(operation.kind, list(map(number_at, operation.arguments)))
+            continue
         if type(operation.kind) is not Primitive:
             _interpret_looping(operations, position, remaining, numbers, rounding)
             continue
@@ -41,6 +44,15 @@ def interpret(
         if rounding and type(result) is float and not result.is_integer():
             result *= 1 + rounding.uniform(-1e-15, 1e-15)
         numbers[position] = result
+
+
+def _interpret_lookup(kind: object, arguments: list[Any]) -> object:
+    """A table's number is the list of its columns."""
+    if type(kind) is Table:
+        return [arguments[column :: kind.width] for column in range(kind.width)]
+    assert type(kind) is Gather
+    column, index = arguments[0][kind.column], arguments[1]
+    return column[int(index)] if 0 <= index < len(column) else math.nan
 
 
 def _interpret_looping(

@@ -66,6 +66,10 @@ class Matrix(Enum):
     AFFINE = "affine"  # weights · inputs + bias, where only the inputs depend on the row; the bias is the last argument
     MEAN = "mean"  # a dot product averaged over the rows, which turns ROW numbers into an AFTER number
     MEANS = "means"  # a block of means at consecutive positions, whose terms share their left factors
+    # A block of means, one for each entry of a table: a scatter-add. Its arguments are the table, and then for each
+    # lookup an index, and the numbers to add to that row. It is the product with a one-hot matrix, without the zeros.
+    SCATTER = "scatter"
+    SCATTERED = "scattered"  # each position of that block but the first, which is its argument
 
     __hash__ = object.__hash__
 
@@ -115,7 +119,21 @@ class Entry(NamedTuple):
     name: str = "entry"
 
 
-Kind = Leaf | Primitive | Matrix | Looping | Loop | Entry
+class Table(NamedTuple):
+    """The kind of a table to look rows up in. It has one position, and its arguments are its entries, row by row."""
+
+    width: int
+    name: str = "table"
+
+
+class Gather(NamedTuple):
+    """The kind of the operation that takes a number from a table's row. Its arguments are the table and the index."""
+
+    column: int
+    name: str = "gather"
+
+
+Kind = Leaf | Primitive | Matrix | Looping | Loop | Entry | Table | Gather
 Factors = tuple[int, int]  # the positions of the two numbers in one term of a dot product
 
 
@@ -214,9 +232,20 @@ class Program:
             return self.operations[arguments[1]].kind.length  # type: ignore[union-attr]
         return len(self.tables.get(stack, arguments))
 
+    def shape_of(self, table: int) -> tuple[int, int]:
+        """The height and the width of a `Table`."""
+        kind, entries = self.operations[table].kind, self.operations[table].arguments
+        assert type(kind) is Table
+        return len(entries) // kind.width, kind.width
+
     def rows_of(self, block: int) -> list[tuple[int, Arguments]]:
-        """The terms of a block of means: each common factor, with the other factor for each of the means."""
+        """The terms of a block of means: each common factor, with the other factor for each of the means.
+
+        Those of a scatter are each index, with the numbers to add to that row.
+        """
         arguments, size = self.operations[block].arguments, 1 + self.blocks[block]
+        if self.operations[block].kind is Matrix.SCATTER:
+            arguments, size = arguments[1:], 1 + self.shape_of(arguments[0])[1]
         return [(arguments[start], arguments[start + 1 : start + size]) for start in range(0, len(arguments), size)]
 
     def __str__(self) -> str:
@@ -244,6 +273,8 @@ class Program:
             detail = f"of {operation.kind.length} steps{', backward' if operation.kind.is_reverse else ''}"
         elif type(operation.kind) is Entry:
             detail = f"{operation.kind.step} of {detail}"
+        elif type(operation.kind) is Gather:
+            detail = f"column {operation.kind.column} of {detail}"
         return f"{_span(position, self.blocks.get(position, 1))} = {operation.kind.name.lower()} {detail}".rstrip()
 
 

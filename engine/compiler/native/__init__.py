@@ -9,6 +9,7 @@ From a program to a tape:
     fusion          joins elementwise operations into expressions
     schedule        chooses a kernel for each piece of work, and tiles the matrix products; the result is `steps`
     loops           does the same for the parts of a loop
+    lookups         does the same for looking rows up in a table, with `lookup_kernels`
     merging         fuses neighbouring steps further, once a program has run for a while
     sums            lays out the sums over the rows, and turns them into means
     tape            allocates the slots, and encodes the steps

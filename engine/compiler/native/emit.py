@@ -237,7 +237,7 @@ class Function:
         return self.let(returns, f"call {returns} @{name}({', '.join(map(str, arguments))}) {attributes}")
 
     @contextmanager
-    def loop(self, count: Var | int, *carried: Var, step: int = 1) -> Iterator[Loop]:
+    def loop(self, count: Var | int, *carried: Var, step: Var | int = 1) -> Iterator[Loop]:
         """Repeat the body for index = 0, step, ... below `count`. It always runs at least once."""
         with self.do_while(self.constant("i64", 0), *carried) as loop:
             loop.index = loop.carried.pop(0)

@@ -22,7 +22,7 @@ def run(k: Kernel) -> None:
     k.run_segment(k.table, k.shared, k.local)
 
 
-def _share_of(k: Kernel, count: Var) -> list[Var]:
+def share_of(k: Kernel, count: Var) -> list[Var]:
     """Where this part's share of `count` items starts and ends."""
     part = k.header(layout.PART)
     return [count * edge / k.job(layout.PART_COUNT) for edge in (part, part + 1)]
@@ -36,7 +36,7 @@ def each_block(k: Kernel) -> None:
     row_numbers, present = k.next_local(), k.next_local()
     body = k.take(k.next_word())
     rows, size = k.job(layout.CHUNK_ROWS), k.target.block
-    first_block, end_block = _share_of(k, (rows + (size - 1)) / size)
+    first_block, end_block = share_of(k, (rows + (size - 1)) / size)
     first, end = first_block * size, (end_block * size).at_most(rows)
     has_order = k.job(layout.ORDER).differs(0)
     with k.when(first < end), k.loop(end - first, step=size) as block:
@@ -208,7 +208,7 @@ def store_totals(k: Kernel, lanes: int, from_sums: bool) -> None:
     entries = k.take(count * 2)
     first, end = k.constant("i64", 0), count
     if from_sums:
-        first, end = _share_of(k, count)
+        first, end = share_of(k, count)
         add_up = _adder_of_parts(k, lanes)
         first_part = k.local.at(0 - k.header(layout.PART) * k.job(layout.PART_STRIDE))
         reciprocal = (1 / k.job(layout.ROW_COUNT).cast("sitofp", "double")).broadcast(lanes)

@@ -88,7 +88,7 @@ def outer_product(k: Kernel, height: int, width: int) -> None:
         tile.carried = [sums.at(tile_bytes)]
 
 
-def _transposed(k: Kernel, sources: list[Var]) -> list[Var]:
+def transposed(k: Kernel, sources: list[Var]) -> list[Var]:
     """Load a square of numbers, one vector from each pointer, and swap its rows with its columns."""
     vectors = [source.load(k.vector) for source in sources]
     size = 1
@@ -109,11 +109,11 @@ def transpose(k: Kernel) -> None:
     with k.loop(k.header(BLOCK_ROWS) * 8, step=k.vector_bytes) as rows, k.loop(count, step=k.lanes) as columns:
         entry, start = slots.at(columns.index * 4), k.local.at(rows.index)
         corner = destination.at(rows.index * count + columns.index * 8)
-        for row, numbers in enumerate(_transposed(k, [start.at(entry.word(lane)) for lane in range(k.lanes)])):
+        for row, numbers in enumerate(transposed(k, [start.at(entry.word(lane)) for lane in range(k.lanes)])):
             corner.store(numbers, count * (row * 8))
 
 
-def _copy_columns(k: Kernel, array: Var, slot_bytes: Var | int, width: int, is_load: bool) -> None:
+def copy_columns(k: Kernel, array: Var, slot_bytes: Var | int, width: int, is_load: bool) -> None:
     """Copy between an array's rows and the first `slot_bytes` of slots, `width` columns at a time: one, or a vector.
 
     Table: the size of a row, the slot of the block's row numbers, and a list. Each entry has its first column's offset
@@ -128,7 +128,7 @@ def _copy_columns(k: Kernel, array: Var, slot_bytes: Var | int, width: int, is_l
             in_rows = [row.at(column) for row in rows]
             in_slots = (start.at(k.next_word()) for _ in range(width))  # read late, since registers are few
             if width > 1:
-                pieces = _transposed(k, in_rows if is_load else list(in_slots))
+                pieces = transposed(k, in_rows if is_load else list(in_slots))
             elif is_load:
                 pieces = [k.vector_of([place.load("double") for place in in_rows])]
             else:
@@ -139,13 +139,13 @@ def _copy_columns(k: Kernel, array: Var, slot_bytes: Var | int, width: int, is_l
 
 
 def load_columns(k: Kernel, width: int) -> None:
-    """Fill slots from a data array. Table: which array, and then as for `_copy_columns`."""
-    _copy_columns(k, k.array(FIRST_DATA - k.next_word()), k.target.slot_bytes, width, is_load=True)
+    """Fill slots from a data array. Table: which array, and then as for `copy_columns`."""
+    copy_columns(k, k.array(FIRST_DATA - k.next_word()), k.target.slot_bytes, width, is_load=True)
 
 
 def store_columns(k: Kernel, width: int) -> None:
     """Copy slots to the results for each row. Padding only writes the last row's numbers once more."""
-    _copy_columns(k, k.array(PER_ROW), k.header(BLOCK_ROWS) * 8, width, is_load=False)
+    copy_columns(k, k.array(PER_ROW), k.header(BLOCK_ROWS) * 8, width, is_load=False)
 
 
 def load_flat(k: Kernel) -> None:

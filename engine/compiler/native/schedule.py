@@ -18,14 +18,29 @@ import numpy as np
 
 from ...core.primitives import Primitive
 from ..ir.matrices import MatrixProduct, OuterProduct, matrix_products, outer_products
-from ..ir.program import ROW, Arguments, Leaf, Loop, Looping, Operation, Program, Stage, as_array, pairs
+from ..ir.program import (
+    ROW,
+    Arguments,
+    Gather,
+    Leaf,
+    Loop,
+    Looping,
+    Matrix,
+    Operation,
+    Program,
+    Stage,
+    Table,
+    as_array,
+    pairs,
+)
 from . import kernels, matrix_kernels
 from .formulas import Source, cost
 from .fusion import expressions, find_reductions
 from .kernel_writer import Spec
 from .layout import VECTORS_PER_BLOCK, Target, ceil_div
+from .lookups import LookupSteps
 from .loops import LoopSteps
-from .steps import Step, literal, with_length
+from .steps import Step, column_groups, literal, with_length
 
 _MOST_WEIGHTS_IN_CACHE = 2**14
 _MOST_COMMON_FACTORS = 3  # their twelve vectors leave just enough of AVX2's registers
@@ -56,6 +71,7 @@ class Schedule:
         self._broadcasts: dict[int, int] = {}
 
         self.loops = LoopSteps(program, target, self.steps, self._slot_for)
+        self.lookups = LookupSteps(program, target, self.steps, self._slot_for, self._new_place)
         self._load_columns()
         self._compute()
         self._store_columns()
@@ -81,6 +97,8 @@ class Schedule:
                 self._multiply(product_at[position])
             elif position in reductions:
                 self._reduce(position, program.operations[position])
+            elif type(kind := program.operations[position].kind) in (Table, Gather) or kind is Matrix.SCATTER:
+                self._count(self.lookups.add(position))
             elif program.has_loops:
                 self._add_looping(position)
             for term in terms_after.get(position, ()):
@@ -164,13 +182,8 @@ class Schedule:
 
     def _column_table(self, slots: dict[int, int], size: int) -> tuple[int, list[int]]:
         """How many columns to copy at a time, and the table that pairs those of a row of `size` with their `slots`."""
-        width = self.target.lanes if size >= self.target.lanes and len(slots) > 1 else 1
-        # The last group of columns overlaps the one before it, so as not to go past the row's end.
-        starts = sorted({min(column - column % width, size - width) for column in slots})
-        entries = []
-        for start in starts:
-            entries += [literal(8 * start), *(slots.get(start + lane, self.unused_column) for lane in range(width))]
-        return width, [literal(8 * size), self.row_numbers, *with_length(entries)]
+        width, groups = column_groups(slots, size, self.target.lanes, self.unused_column)
+        return width, [literal(8 * size), self.row_numbers, *groups]
 
     # ---- Matrix products ----
 

@@ -10,9 +10,10 @@ that nothing else reads is stored *directly* in the totals, and the threads shar
 import numpy as np
 
 from ...core.primitives import Primitive
-from . import kernels
+from . import kernels, lookup_kernels
 from .kernel_writer import Spec
-from .layout import Allocator
+from .layout import Allocator, aligned
+from .lookups import RowSums
 from .schedule import Schedule
 from .steps import Step, literal, with_length
 
@@ -48,7 +49,27 @@ class Sums:
 
         is_left = np.ones(len(schedule.totals), bool)
         is_left[indices] = False
+        self.sparse_size = 0  # the bytes of the tables' sums, of which a run touches only a few
+        for row_sums in schedule.lookups.row_sums:
+            is_left[self._collect(row_sums, schedule)] = False
         self.storing = self._store(addresses[schedule.totals[is_left]], np.flatnonzero(is_left), from_sums=False)
+
+    def _collect(self, table: RowSums, schedule: Schedule) -> slice:
+        """Lay out the sums of a table's gradient, and average them. Gives the totals that this stores directly."""
+        means, size = table.means, table.height * table.row_bytes
+        self._addresses[table.marks] = self._local.take(table.height)
+        self._addresses[table.sums] = self._local.take(size)
+        self.sparse_size += size
+        self.clearing.append(Step(Spec(kernels.clear), (table.marks, literal(aligned(table.height)))))
+
+        indices, uses = schedule.total_at[means.start : means.stop], schedule.program.uses[means.start : means.stop]
+        first = indices.item(0)
+        is_direct = bool(first >= 0 and (np.diff(indices) == 1).all() and (uses == 1).all())
+        destination = literal(8 * first) if is_direct else means.start
+        words = table.marks, table.sums, literal(table.row_bytes), literal(table.height), destination
+        step = Step(Spec(lookup_kernels.collect, (table.lanes, is_direct)), words)
+        (self.storing_directly if is_direct else self.averaging).append(step)
+        return slice(first, first + len(means)) if is_direct else slice(0)
 
     def _allocate(self, sums: _Sums, sum_bytes: int) -> tuple[np.ndarray, int]:
         """Lay the sums end to end in local memory. Gives all their means, and where the first one's sum is."""

@@ -49,8 +49,8 @@ class Tape:
         addresses[schedule.transposed] = local.take(4 * target.lanes * target.slot_bytes)
         sums_start = local.size
         sums = Sums(schedule, addresses, local, shared)
-        self.sums_size = local.size - sums_start
-        for position, per_row, size in schedule.loops.rooms:
+        self.sums_size = local.size - sums_start - sums.sparse_size
+        for position, per_row, size in schedule.loops.rooms + schedule.lookups.rooms:
             addresses[position] = (local if per_row else shared).take(size)
         if (size := max(local.size, shared.size)) > _MOST_BYTES_FOR_LOOPS:
             raise TooLarge(

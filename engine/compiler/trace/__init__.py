@@ -5,6 +5,7 @@
     row_value      keeps a number from the row from being told from a float
     symbols        stand where floats would. To allow or refuse a Python operator, go here.
     rolling        records a `cg.scan` as a loop
+    lookups        records a pick from a tall table as a gather
     recording      the list of operations that the symbols write to
     refusals       the errors for what cannot be compiled
 

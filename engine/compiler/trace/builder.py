@@ -8,6 +8,7 @@ as possible, so that such means can later join into matrix products.
 
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
@@ -23,6 +24,7 @@ from ...ops import choices, sums
 from ...value import Value, as_value
 from ..ir.loops import free_variables
 from ..ir.program import AFTER, ROW, Leaf, Matrix, Operation, Outputs, Program, unpair
+from .lookups import LookupNode, TableNode
 from .symbols import Symbol, position_of
 from .tracing import Trace
 
@@ -147,7 +149,21 @@ class Builder:
             run=run,
             lift=lambda position: as_value(Symbol(recording, position)),
             lower=lambda node: position_of(node._data, recording),
+            scatter=self.scatter,
         )
+
+    def scatter(self, table: TableNode, terms: list[tuple[int, LookupNode]]) -> range | None:
+        """The gradients of a table's entries, from those of its lookups. None unless they are means over the rows."""
+        if not self._averages or table in self._per_row:
+            return None
+        rows: defaultdict[int, list[int]] = defaultdict(lambda: [self.zero] * table.width)  # for each index
+        for gradient, lookup in terms:
+            row = rows[lookup.index.position]
+            row[lookup.column] = self.sum([(row[lookup.column], self.one), (gradient, self.one)])
+        arguments = [position_of(table._data, self.recording)]
+        for index, row in rows.items():
+            arguments += index, *row
+        return self.recording.scatter(tuple(arguments))
 
     def remember_derivatives(self) -> None:
         """Apply each node's rule only once from now on, since several passes are to come."""
@@ -171,6 +187,10 @@ class Builder:
 
     def add_up(self, node: Value, terms: list[tuple[int, Number]]) -> int:
         """The gradient of `node`, from the (gradient, local derivative) pairs that reached it."""
+        if len(terms) == 1 and not self._is_guarded and self.operations[terms[0][0]].kind is Matrix.SCATTERED:
+            gradient, derivative = terms[0]
+            if type(derivative) is float and derivative == 1:  # a shortcut for each of a table's many entries
+                return gradient
         is_shared = self._averages and node not in self._per_row
         first_new, zero = len(self.operations), self.zero
         products = []

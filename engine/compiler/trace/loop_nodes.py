@@ -237,7 +237,7 @@ def _effects_since(recording: Recording, start: int) -> list[int]:
         if type(operation.kind) is Loop:
             for argument in operation.arguments:
                 found.pop(argument, None)
-        if type(operation.kind) is Loop or operation.kind is Matrix.MEAN:
+        if type(operation.kind) is Loop or operation.kind in (Matrix.MEAN, Matrix.SCATTER):
             found[position] = None
     return list(found)
 

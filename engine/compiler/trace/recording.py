@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from ..ir.program import AFTER, BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
+from ..ir.program import AFTER, BEFORE, Arguments, Column, Kind, Leaf, Matrix, Operation, Stage, Table
 from .refusals import TooLarge, left_over
 
 MOST_OPERANDS = 2_000_000
@@ -38,6 +38,7 @@ class Recording:
         self.blocks: dict[int, int] = {}  # the width of the block that starts at a position
         self.tables: dict[int, np.ndarray] = {}  # the numbers of each stack of constants
         self.has_loops = False
+        self.has_lookups = False
         self.leaf_at: dict[Hashable, int] = {}  # the loops' variables and tables
         self.requirements: list[int] = []  # the conditions that every row's input must meet
         self.switches: dict[int, bool] = {}  # the `where`s that have OFF as one branch, and when it is not taken
@@ -91,6 +92,18 @@ class Recording:
         self.blocks[start] = width
         self.operations += [Operation(kind, arguments, AFTER)] * width
         return range(start, start + width)
+
+    def lookup_table(self, kind: Table, entries: Arguments) -> int:
+        """The position of a table. Like the parameters, its entries do not count as the work of a row."""
+        self.has_lookups = True
+        self._room += len(entries) * self._is_open
+        return self.emit(kind, entries)
+
+    def scatter(self, arguments: Arguments) -> range:
+        """A `Matrix.SCATTER`, which has a result for each entry of the table that is its first argument."""
+        means = self.block(Matrix.SCATTERED, (len(self.operations),), len(self.operations[arguments[0]].arguments))
+        self.operations[means.start] = Operation(Matrix.SCATTER, arguments, AFTER)
+        return means
 
     def sources(self, position: int) -> set[int]:
         """The leaves, other than constants, that the number there is computed from."""

@@ -16,6 +16,7 @@ from ...core.arithmetic import both, holds
 from ...core.node import serials
 from ...core.numbers import is_number
 from ...ops.array import Array
+from ...ops.choices import table_reader
 from ...ops.loops import Step, are_several, checked_pair, item_of
 from ...ops.nested import object_array
 from ...ops.random import drawing_from, stream
@@ -23,6 +24,7 @@ from ...ops.structures import form_of, like, numbers_in, with_numbers
 from ...state import State
 from ...value import Value, as_value
 from ..ir.program import Stage
+from .lookups import TableReader
 from .loop_nodes import Carried, FinalNode, Item, LazyEntry, LoopNode, PackNode, StackNode, with_a_symbol
 from .recording import Recording
 from .refusals import NotCompilable, SourceLine, TooLarge
@@ -131,8 +133,12 @@ class _Run:
         self.states, self.items = list(map(self.variable, sorts)), list(map(self.variable, item_sorts))
         any_state = with_numbers(state, map(_as_sort, self.states, sorts))
         any_x = with_numbers(x, map(_as_sort, self.items, item_sorts))
-        with drawing_from(self._draw):
-            return checked_pair(step(any_state, any_x))
+        outer_reader = table_reader.set(TableReader(self._recording))  # a table's node belongs to one graph
+        try:
+            with drawing_from(self._draw):
+                return checked_pair(step(any_state, any_x))
+        finally:
+            table_reader.reset(outer_reader)
 
     def _draw(self) -> Value:
         self.draws.append(self.variable(_Sort.PLAIN))

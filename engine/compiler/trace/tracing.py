@@ -26,12 +26,14 @@ from ...core.op import Op
 from ...core.passes import in_steps
 from ...data.rows import Argument, RowFunction, results_of
 from ...ops.array import Array
+from ...ops.choices import table_reader
 from ...ops.loops import scanner
 from ...ops.nested import flatten
 from ...ops.random import drawing_from
 from ...value import Value, as_value
 from ..ir.program import BEFORE, ROW, Column, Leaf, Operation
 from . import recording as recordings
+from .lookups import TableReader
 from .recording import Abandoned, Recording, constant_key
 from .refusals import NotCompilable, left_over, raising_swallowed_refusals
 from .rolling import Roller
@@ -161,6 +163,7 @@ class Trace:
         self.draw_count = 0  # the draws are one more array, after those of the data
         recording.is_abandoned = False
         scanner.set(Roller(recording, ROW if self.has_rows else BEFORE))
+        table_reader.set(TableReader(recording))
         try:
             recording.undecidable, recording.allows_text = self._undecidable, allows_text
             with recording.open(is_limited=True):
