@@ -41,7 +41,7 @@ class Snapshot(Opaque):
             return np.array(numbers_of(self.values), object)
         period, numbers = self._taken
         if period is not snapshots.get("now"):
-            now = _now()
+            now = current_period()
             written = snapshots.get(self._serials) if len(snapshots) > 1 else None
             numbers = np.array(numbers_of(self.values), float) if written is None else written
             self._taken = now, numbers
@@ -59,7 +59,7 @@ class Snapshot(Opaque):
             snapshots.clear()
         # An optimiser's step leaves the array here, where the compiled function of the same Values will find it.
         snapshots[self._serials] = numbers = numbers.copy()
-        self._taken = _now(), numbers
+        self._taken = current_period(), numbers
 
     @cached_property
     def _addresses(self) -> object:
@@ -73,6 +73,6 @@ class Snapshot(Opaque):
         return Snapshot, (self.values,)
 
 
-def _now() -> object:
+def current_period() -> object:
     """An object that stays the same until some Value's `.data` is set."""
     return snapshots.setdefault("now", object())

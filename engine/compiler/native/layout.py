@@ -23,8 +23,9 @@ import numpy as np
     ORDER,  # the rest are NumPy array objects. This one, if not null, lists the rows to take.
     PER_ROW,  # receives `Outputs.per_row`
     TOTALS,  # receives `Outputs.totals`
+    THETA,  # the caller's parameters, if a large table is read from there
     FIRST_DATA,  # the other data arrays follow it downward
-) = range(-1, -10, -1)
+) = range(-1, -11, -1)
 
 # The 64-bit fields of local memory's header.
 (

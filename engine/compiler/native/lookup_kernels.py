@@ -30,9 +30,10 @@ def row_numbers(k: Kernel) -> None:
     k.next_local().store(is_inside.select(indices, 0.0).cast("fptosi", "i32").cast("zext", "i64"))
 
 
-def gather(k: Kernel, width: int) -> None:
+def gather(k: Kernel, width: int, is_in_theta: bool) -> None:
     """Fill slots from a table's rows. Table: where it starts, and then as for `copy_columns`."""
-    copy_columns(k, k.next_shared(), k.target.slot_bytes, width, is_load=True)
+    memory = k.array(layout.THETA) if is_in_theta else k.shared
+    copy_columns(k, memory.at(k.next_word()), k.target.slot_bytes, width, is_load=True)
 
 
 @contextmanager

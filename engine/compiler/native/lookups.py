@@ -11,6 +11,8 @@ from .layout import Target
 from .loops import Room
 from .steps import Step, column_groups, literal, with_length
 
+_LEAST_TO_LEAVE_IN_THETA = 2**15  # copying fewer parameters to shared memory takes no time to speak of
+
 
 class RowSums(NamedTuple):
     """Where each part adds up the gradient of a table. `marks` and `sums` are places."""
@@ -38,6 +40,7 @@ class LookupSteps:
         self._slot_for, self._new_place = slot_for, new_place
         self.rooms: list[Room] = []
         self.row_sums: list[RowSums] = []
+        self.left_in_theta: dict[int, slice] = {}  # the large tables of parameters that only lookups read
         self._start_of: dict[int, int] = {}  # for each table, the position or the place where its numbers lie
         self._waiting: defaultdict[object, dict[int, int]] = defaultdict(dict)  # the gathers of one row, by column
         for kind, positions in program.by_kind.items():
@@ -51,7 +54,7 @@ class LookupSteps:
         """Add the steps for the operation there, which is a table, a gather or a scatter. Gives their work."""
         kind, arguments = self._program.operations[position].kind, self._program.operations[position].arguments
         if type(kind) is Table:
-            self._start_of[position] = self._side_by_side(arguments)
+            self._start_of[position] = self._side_by_side(position, arguments)
             return 0
         if kind is Matrix.SCATTER:
             return self._scatter(position)
@@ -65,10 +68,14 @@ class LookupSteps:
         self.rooms.append(Room(self._new_place(), per_row, size))
         return self.rooms[-1].position
 
-    def _side_by_side(self, entries: Arguments) -> int:
+    def _side_by_side(self, table: int, entries: Arguments) -> int:
         """Parameters and captured Values most often lie in order already. Anything else is copied at each run."""
-        if entries == tuple(range(entries[0], entries[0] + len(entries))):
-            return entries[0]
+        start, end = entries[0], entries[0] + len(entries)
+        if entries == tuple(range(start, end)):
+            is_large = len(entries) >= _LEAST_TO_LEAVE_IN_THETA
+            if is_large and end <= self._program.parameter_count and (self._program.uses[start:end] == 1).all():
+                self.left_in_theta[table] = slice(start, end)
+            return start
         place = self._reserve(False, 8 * len(entries))
         self._steps[BEFORE].append(Step(Spec(lookup_kernels.pack), [place, *with_length(entries)], (), entries))
         return place
@@ -83,7 +90,8 @@ class LookupSteps:
         self._find_rows(index, height)
         lanes, groups = column_groups(slots, width, self._target.lanes, self._unused)
         words = self._start_of[table], literal(8 * width), self._numbers, *groups
-        self._steps[ROW].append(Step(Spec(lookup_kernels.gather, (lanes,)), words, list(slots.values())))
+        kernel = Spec(lookup_kernels.gather, (lanes, table in self.left_in_theta))
+        self._steps[ROW].append(Step(kernel, words, list(slots.values())))
         return 6 * len(slots)
 
     def _scatter(self, position: int) -> int:

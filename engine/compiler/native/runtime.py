@@ -123,7 +123,13 @@ class NativeProgram:
         is_small = count <= self._most_rows_in_one_call
         parts = 1 if is_small else self._part_count(count)
         memory = self._memory_for(parts, captured)
-        memory.theta[...] = theta
+        if self._tape.theta_pieces:
+            theta = np.ascontiguousarray(theta, _FLOAT)
+            memory.job[layout.THETA] = id(theta)
+            for piece in self._tape.theta_pieces:
+                memory.theta[piece] = theta[piece]
+        else:
+            memory.theta[...] = theta
 
         job = memory.job
         job[layout.ROW_COUNT], job[PART_COUNT] = count, parts
@@ -144,7 +150,7 @@ class NativeProgram:
         """See `Runner`. It is quicker for a model and a batch that are too small for threads."""
         tape, update = self._tape, descent.update
         is_small = size <= self._most_rows_in_one_call and self._program.parameter_count <= _MOST_PARAMETERS_TO_DESCEND
-        if not (is_small and tape.everything and isinstance(update, NativeInPlace) and update.parts == 1):
+        if tape.theta_pieces or not (is_small and tape.everything and isinstance(update, NativeInPlace) and update.parts == 1):
             return 0, 0.0
         if self._rows_before_merging < 0:
             return self._merged().descend(descent, captured, arrays, order, size)

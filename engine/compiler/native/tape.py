@@ -39,6 +39,9 @@ class Tape:
         if merges:
             before, body = merged(before, per_row=False), merged(body)
         self.work_in_shared_loops = schedule.work_in_shared_loops
+        # The stretches of theta that each run copies to shared memory. It is empty if that is the whole of it.
+        left = sorted(edge for table in schedule.lookups.left_in_theta.values() for edge in (table.start, table.stop))
+        self.theta_pieces = list(map(slice, [0, *left[1::2]], [*left[::2], None])) if left else []
         self.work_per_row = schedule.work / target.lanes
 
         # A number's cell is simply at its position, so the parameters lie together at the start of shared memory.

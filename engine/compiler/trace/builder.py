@@ -161,7 +161,7 @@ class Builder:
             row = rows[lookup.index.position]
             row[lookup.column] = self.sum([(row[lookup.column], self.one), (gradient, self.one)])
         arguments = [position_of(table._data, self.recording)]
-        for index, row in rows.items():
+        for index, row in sorted(rows.items()):
             arguments += index, *row
         return self.recording.scatter(tuple(arguments))
 

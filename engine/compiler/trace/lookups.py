@@ -18,12 +18,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.node import number_of
+from ...core.numbers import unmasked
 from ...core.passes import StepPass
 from ...core.tracers import numbers_of
 from ...ops import sums
 from ...ops.array import Array
 from ...ops.choices import common_length, where
 from ...ops.nested import is_collection
+from ...state.snapshots import current_period
 from ...value import Value, as_value
 from ..ir.program import ROW, Gather, Table
 from .loop_nodes import AddUp, Sent, Terms, _Part
@@ -116,7 +118,8 @@ class TableReader:
 
     def _recorded(self, matrix: np.ndarray) -> _Recorded | None:
         """The function may have changed the table since its last pick, so it is known by its entries' addresses."""
-        identity = matrix.shape, matrix.dtype, matrix.tobytes()
+        period = current_period()  # the function may set the `.data` of a Value of its own
+        identity = period, matrix.shape, matrix.dtype, matrix.tobytes()
         for known, _, table in reversed(self._seen):
             if known == identity:
                 return table
@@ -138,8 +141,11 @@ class TableReader:
 
 def _as_matrix(options: Sequence[Any] | np.ndarray) -> np.ndarray:
     """The options, each flattened into one row."""
+    if not isinstance(options, np.ndarray) and set(map(type, options)) == {np.ndarray}:
+        common_length(options)
+        options = np.array(options)  # going through them would make new floats, which have new addresses
     if isinstance(options, np.ndarray) and not is_collection(options.flat[0] if options.size else 0):
-        return np.asarray(options).reshape(len(options), options.size // len(options))
+        return np.asarray(unmasked(options)).reshape(len(options), options.size // len(options))
     entries: Any = options
     while len(entries) and is_collection(entries[0]):
         common_length(entries)

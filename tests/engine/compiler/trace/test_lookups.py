@@ -19,6 +19,9 @@ def numbers(*shape):
     return np.random.default_rng(1).normal(size=shape)
 
 
+PLAIN = numbers(HEIGHT, 5)
+
+
 def pooled(table, tokens):
     rows = [cg.array(cg.pick(table, token)) * (1 + place) for place, token in enumerate(tokens)]
     return cg.sum(cg.tanh(sum(rows)))
@@ -46,6 +49,16 @@ def changed_between_picks(table, w):
         first = list(cg.pick(rows, t[0]))
         rows[0][1] = w
         return cg.dot(first, cg.pick(rows, t[1]))
+
+    return row_loss
+
+
+def set_between_picks(table, w):
+    def row_loss(t):
+        own = [Value(number) for number in PLAIN[:, 0]]
+        first = cg.pick(own, t[0]) * w
+        own[TOKENS[9, 1]].data = 5.0
+        return first + cg.pick(own, t[1]) * w
 
     return row_loss
 
@@ -97,7 +110,9 @@ USES = {
     "a row that is in it twice": lambda table, w: lambda t: pooled([*table[:-1], table[0]], t),
     "two tables": lambda table, w: lambda t: pooled(table[:, :4], t) * pooled(table[:, 4:8], t[::-1]),
     "a padding row, and a column of constants": with_constants,
-    "plain numbers": lambda table, w: lambda t, plain=cg.data(table): cg.sum(cg.tanh(w * cg.pick(plain, t[0]))),
+    "plain numbers": lambda table, w: lambda t: cg.sum(cg.tanh(w * cg.pick(PLAIN, t[0]))),
+    "a list of plain arrays": lambda table, w: lambda t: cg.sum(cg.tanh(w * cg.pick(list(PLAIN), t[0]))),
+    "a number set between picks": set_between_picks,
     "masked padding": lambda table, w: lambda t: cg.where(t[0] > 0, pooled(table, t), 0.0),
     "a computed index": lambda table, w: lambda t: pooled(table, [cg.where(w * t[0] > 5, t[1], 3), t[2] > 9]),
     "an index from a table": lambda table, w: lambda t: pooled(table, [cg.pick(range(HEIGHT)[::-1], t[0])]),
@@ -178,6 +193,18 @@ def test_an_infinite_gradient_reaches_only_its_own_row():
     table = cg.array(np.arange(float(HEIGHT)))
     fast = cg.compile(lambda token: cg.sqrt(cg.pick(table, token)), list(table), strict=False)
     assert fast.value_and_grad(cg.data(table), [0, 4])[1].tolist() == [np.inf, 0, 0, 0, 0.125] + [0] * (HEIGHT - 5)
+
+
+def test_large_tables_among_other_parameters(eagerly, assert_close):
+    first, second, (a, b, c) = cg.array(numbers(4100, 8)), cg.array(-numbers(4100, 8)), cg.array([0.5, 2, 3])
+    parameters, tokens = [a, *second.flat, b, *first.flat, c], TOKENS * 113
+
+    def row_loss(t):
+        return cg.tanh(a * cg.dot(cg.pick(first, t[0]), cg.pick(second, t[1])) + b) * c
+
+    strided = cg.data(parameters).repeat(2)[::2]
+    found = cg.compile(row_loss, parameters).value_and_grad(strided, tokens)
+    assert_close(found, eagerly(row_loss, parameters, tokens))
 
 
 @pytest.mark.parametrize("penalty", [0, 1])
