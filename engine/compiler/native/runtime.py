@@ -150,7 +150,8 @@ class NativeProgram:
         """See `Runner`. It is quicker for a model and a batch that are too small for threads."""
         tape, update = self._tape, descent.update
         is_small = size <= self._most_rows_in_one_call and self._program.parameter_count <= _MOST_PARAMETERS_TO_DESCEND
-        if tape.theta_pieces or not (is_small and tape.everything and isinstance(update, NativeInPlace) and update.parts == 1):
+        is_small &= not tape.theta_pieces  # the kernel knows only a theta that is copied whole
+        if not (is_small and tape.everything and isinstance(update, NativeInPlace) and update.parts == 1):
             return 0, 0.0
         if self._rows_before_merging < 0:
             return self._merged().descend(descent, captured, arrays, order, size)
