@@ -14,7 +14,19 @@ from pathlib import Path
 
 from timing import Result
 
-SUITES = ["eager", "networks", "pendulum", "loops", "calculus", "overheads", "cold", "gpt", "regression", "optimizers"]
+SUITES = [
+    "eager",
+    "networks",
+    "pendulum",
+    "loops",
+    "calculus",
+    "overheads",
+    "cold",
+    "gpt",
+    "embedding",
+    "regression",
+    "optimizers",
+]
 PROCESSES = {
     "networks": 3,
     "calculus": 2,

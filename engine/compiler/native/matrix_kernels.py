@@ -113,7 +113,7 @@ def transpose(k: Kernel) -> None:
             corner.store(numbers, count * (row * 8))
 
 
-def _copy_columns(k: Kernel, array: Var, slot_bytes: Var | int, width: int, is_load: bool) -> None:
+def copy_columns(k: Kernel, array: Var, slot_bytes: Var | int, width: int, is_load: bool) -> None:
     """Copy between an array's rows and the first `slot_bytes` of slots, `width` columns at a time: one, or a vector.
 
     Table: the size of a row, the slot of the block's row numbers, and a list. Each entry has its first column's offset
@@ -139,13 +139,13 @@ def _copy_columns(k: Kernel, array: Var, slot_bytes: Var | int, width: int, is_l
 
 
 def load_columns(k: Kernel, width: int, vectors: int = VECTORS_PER_BLOCK) -> None:
-    """Fill the first `vectors` of slots from a data array. Table: which array, and then as for `_copy_columns`."""
-    _copy_columns(k, k.array(FIRST_DATA - k.next_word()), vectors * k.vector_bytes, width, is_load=True)
+    """Fill the first `vectors` of slots from a data array. Table: which array, and then as for `copy_columns`."""
+    copy_columns(k, k.array(FIRST_DATA - k.next_word()), vectors * k.vector_bytes, width, is_load=True)
 
 
 def store_columns(k: Kernel, width: int) -> None:
     """Copy slots to the results for each row. Padding only writes the last row's numbers once more."""
-    _copy_columns(k, k.array(PER_ROW), k.header(BLOCK_ROWS) * 8, width, is_load=False)
+    copy_columns(k, k.array(PER_ROW), k.header(BLOCK_ROWS) * 8, width, is_load=False)
 
 
 def load_flat(k: Kernel) -> None:

@@ -128,7 +128,12 @@ class NativeProgram:
         is_small = count <= self._most_rows_in_one_call
         parts = 1 if is_small else self._part_count(count)
         memory = self._memory_for(parts, captured)
-        if theta is not memory.frozen_theta:
+        if self._tape.theta_pieces:
+            theta = np.ascontiguousarray(theta, _FLOAT)
+            memory.job[layout.THETA] = id(theta)
+            for piece in self._tape.theta_pieces:
+                memory.theta[piece] = theta[piece]
+        elif theta is not memory.frozen_theta:
             memory.theta[...], memory.frozen_theta = theta, theta if is_frozen(theta) else None
 
         job = memory.job
@@ -153,6 +158,7 @@ class NativeProgram:
         """See `Runner`. It is quicker for a model and a batch that are too small for threads."""
         tape, update = self._tape, descent.update
         is_small = size <= self._most_rows_in_one_call and self._program.parameter_count <= _MOST_PARAMETERS_TO_DESCEND
+        is_small &= not tape.theta_pieces  # the kernel knows only a theta that is copied whole
         if not (is_small and tape.everything and isinstance(update, NativeInPlace) and update.parts == 1):
             return 0, 0.0
         if self._rows_before_merging < 0:

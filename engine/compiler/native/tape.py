@@ -41,6 +41,9 @@ class Tape:
         if merges:
             before, body = merged(before, per_row=False), merged(body)
         self.work_in_shared_loops = schedule.work_in_shared_loops
+        # The stretches of theta that each run copies to shared memory. It is empty if that is the whole of it.
+        left = sorted(edge for table in schedule.lookups.left_in_theta.values() for edge in (table.start, table.stop))
+        self.theta_pieces = list(map(slice, [0, *left[1::2]], [*left[::2], None])) if left else []
         self.work_per_row = schedule.work / target.lanes
 
         # A number's cell is simply at its position, so the parameters lie together at the start of shared memory.
@@ -51,8 +54,8 @@ class Tape:
         addresses[schedule.transposed] = local.take(4 * target.lanes * target.slot_bytes)
         sums_start = local.size
         sums = Sums(schedule, addresses, local, shared)
-        self.sums_size = local.size - sums_start
-        for position, per_row, size in schedule.loops.rooms:
+        self.sums_size = local.size - sums_start - sums.sparse_size
+        for position, per_row, size in schedule.loops.rooms + schedule.lookups.rooms:
             addresses[position] = (local if per_row else shared).take(size)
         if (size := max(local.size, shared.size)) > _MOST_BYTES_FOR_LOOPS:
             raise TooLarge(

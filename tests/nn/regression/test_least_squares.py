@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from cleargrad import nn
-from cleargrad.nn.regression import least_squares, weighting
+from cleargrad.engine.data import weighting
+from cleargrad.nn.regression import least_squares
 
 ROWS, EPSILON = 1500, np.finfo(float).eps
 
