@@ -111,7 +111,8 @@ class Recording:
     def lookup_table(self, kind: Table, entries: Arguments) -> int:
         """The position of a table. Like the parameters, its entries do not count as the work of a row."""
         self.has_lookups = True
-        self._room += len(entries) * self._is_open
+        if self._room or self._limit:  # or else the recording is over, and `emit` refuses
+            self._room += len(entries)
         return self.emit(kind, entries)
 
     def scatter(self, arguments: Arguments) -> range:
