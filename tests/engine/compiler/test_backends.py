@@ -14,6 +14,8 @@ def test_every_primitive_runs_as_the_table_says(primitive, name, write_program, 
     X = np.array([[1, 0.5, 0.25, 3], [0, 0.75, 0.5, 2], [2, 2, 0, 1]])
     if primitive.operand_count == 1:
         X = np.array([[0.3] * 4, [0.9] * 4, [0.5 if primitive.can_fail else 0] * 4])
+    if primitive is Primitive.ACOSH:
+        X += 1  # where it is defined
 
     def body(emit, theta, row, _):  # once for each row, and once before the rows
         return [emit(primitive.name, *numbers[: primitive.operand_count or 4]) for numbers in (row, theta)]

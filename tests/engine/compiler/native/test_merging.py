@@ -24,7 +24,7 @@ w = model.parameters()
 @pytest.mark.parametrize("vector_bits", [None, 128])
 def test_merging_changes_no_bit_of_any_result(function, vector_bits, draws, monkeypatch):
     arguments, merged = (cg.data(w), draws.normal(size=(37, 3)), draws.integers(1, 3, size=37)), []
-    monkeypatch.setattr(tape, "merged", lambda steps: merged.append(steps) or merging.merged(steps))
+    monkeypatch.setattr(tape, "merged", lambda steps, **how: merged.append(steps) or merging.merged(steps, **how))
 
     def results():
         cache.recent.clear()
