@@ -20,6 +20,7 @@ from .engine.core.pickling import unpickle  # noqa: F401  (pickles call it by th
 from .engine.explain.steps import explain
 from .engine.ops.activations import elu, gelu, leaky_relu, relu, sigmoid, silu, softplus, tanh
 from .engine.ops.array import Array
+from .engine.ops.branching import branching
 from .engine.ops.choices import clip, max, min, pick, where
 from .engine.ops.custom import op
 from .engine.ops.exponentials import atanh, cosh, exp, expm1, log, log1p, log2, log10, sinh, sqrt
@@ -45,7 +46,7 @@ __all__ = [
     "Array", "array", "data", "grads", "norm", "unit", "cosine_similarity", "angle", "project",
     "grad", "value_and_grad", "jacobian", "hessian", "gradcheck", "derive",
     "uniform", "normal", "seed",
-    "compile", "Compiled", "explain", "diagnose", "check_engine",
+    "compile", "Compiled", "branching", "explain", "diagnose", "check_engine",
 ]  # fmt: skip
 
 # A pickle of a function names its `__module__`, which should be a public one.

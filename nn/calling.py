@@ -22,6 +22,7 @@ import numpy as np
 
 from ..engine.core.numbers import unmasked
 from ..engine.data.tables import in_fitted_order
+from ..engine.ops.branching import intercepted
 from ..engine.value import Value, as_value
 from .model import Model
 
@@ -60,7 +61,7 @@ def matching_columns(call: Method) -> Method:
             arguments = in_fitted_order(arguments[0], self.feature_names), *arguments[1:]
         elif self.feature_names:
             options = {name: in_fitted_order(option, self.feature_names) for name, option in options.items()}
-        return call(self, *arguments, **options)
+        return intercepted(call, self, *arguments, **options)
 
     return __call__
 

@@ -15,6 +15,7 @@ import numpy as np
 from ..engine.core.pickling import stored
 from ..engine.data.tables import in_fitted_order
 from ..engine.ops.array import Array
+from ..engine.ops.branching import forked, indexable
 from ..engine.ops.nested import Numbers, is_collection
 from ..engine.ops.sums import dot
 from ..engine.value import Value
@@ -48,7 +49,9 @@ class Neuron(Module):
         if len(x) != len(self.w):
             raise ValueError(f"this neuron has {len(self.w)} weights, but was given {x}")
         total = dot(self.w, x) + self.b
-        activate = ACTIVATIONS[self.activation] if isinstance(self.activation, str) else self.activation
+        if callable(self.activation):
+            return forked(self.activation, total)  # a plain call, which also lets an `if` in there compile
+        activate = ACTIVATIONS[self.activation or "linear"]
         return activate(total) if activate else total
 
     @property
@@ -121,7 +124,7 @@ class Layer(Module):
     def __call__(self, x: Numbers) -> Value | list[Value]:
         x = as_row(x, self)
         outputs = [neuron(x) for neuron in self.neurons]
-        return outputs[0] if len(outputs) == 1 else outputs
+        return outputs[0] if len(outputs) == 1 else indexable(outputs)
 
     def __repr__(self) -> str:
         first = self.neurons[0]

@@ -29,6 +29,7 @@ from .interface import Backend, Captured, Descent, Outcome, Runner
 from .ir.passes import optimize
 from .ir.program import Program
 from .process import without_collecting
+from .trace.branch_effects import Surroundings
 from .trace.builder import Guard
 from .trace.gradient import forward_program, gradient_program
 from .trace.jacobian import Layout, jacobian_program
@@ -113,12 +114,12 @@ class Executable:
         """Whether `is_recorded_again` can tell."""
         return self._is_intact and self._reads_only_inputs and not self._lifted
 
-    def is_recorded_again(self, function: RowFunction, allows_text: bool) -> bool:
+    def is_recorded_again(self, function: RowFunction, allows_text: bool, surroundings: Surroundings) -> bool:
         """Run the function, to see if it gives this very recording. That is quicker than making a new one."""
         with self._lock:
             try:
                 self._is_intact = False  # for the child of a fork, in which the lock would stay held
-                again = self.trace.again(function, allows_text)
+                again = self.trace.again(function, allows_text, surroundings)
                 return again is not None and again.reads_only_inputs() and results_of(again) == self._entry.results
             finally:
                 self._is_intact = True

@@ -15,7 +15,7 @@ takes two steps:
 Either way, the recording of any code of the user's is then compared with an eager call on a real row.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -30,13 +30,14 @@ from .checks import agreement, side_effects
 from .executable import Executable
 from .interface import Backend
 from .process import without_collecting
-from .trace.refusals import NotCompilable, TooLarge, read_in_another_thread
+from .trace.branch_effects import Surroundings
+from .trace.refusals import CannotFork, NotCompilable, TooLarge, read_in_another_thread
 from .trace.substitution import watching_gradients, watching_missing_attributes
 from .trace.tracing import Trace, require_a_narrow_row
 
 _ADVICE = (
-    "In a compiled function the row's numbers are Values too: use cg. functions such as cg.exp in place of "
-    "math's, cg.pick(sequence, index) to look up and cg.where to choose."
+    "In a compiled function the row's numbers are Values too: use cg. functions such as cg.exp on them, "
+    "and cg.pick(sequence, index) to look up."
 )
 
 
@@ -104,7 +105,7 @@ class Specialization:
         try:
             trace, _, changes = self._trace(state, set())
         except Exception as error:  # an eager call will show whether the function or the recording is at fault
-            if isinstance(error, TooLarge) or not state.has_users_code:
+            if isinstance(error, TooLarge | CannotFork) or not state.has_users_code:
                 raise
             return None
         if state.has_users_code and (changes or state.may_have_grown()):
@@ -198,12 +199,20 @@ class Specialization:
         """
         leftover = side_effects.Leftover(may_count=self._is_asked_for)
 
-        def start_again() -> None:
-            self._swallowed.clear()
+        def undo() -> None:
             state.restore()
             state.replace(written, leftover)
 
-        run: Callable[[], Trace] = partial(self._same_or_new_trace, state, start_again)
+        def effects() -> Hashable:
+            changes = state.changes()
+            untouched = state.entries_holding(leftover) if written else ()
+            return frozenset(changes.entries), frozenset(changes.contents), frozenset(untouched)
+
+        def start_again() -> None:
+            self._swallowed.clear()
+            undo()
+
+        run: Callable[[], Trace] = partial(self._same_or_new_trace, Surroundings(state, undo, start_again, effects))
         if not state.names.isdisjoint(("grad", "grads", "zero_grad", "backward")):
             run = partial(watching_gradients, run)
         if state.whole.may_use_any_attribute:
@@ -211,8 +220,8 @@ class Specialization:
         try:
             filled = state.replace(written, leftover)
             trace = run()
-            if filled and not self._is_asked_for and state.holds(leftover):  # it has been passed along, as in a queue
-                raise side_effects.keeps_state(state)
+            if filled and not self._is_asked_for and state.entries_holding(leftover):
+                raise side_effects.keeps_state(state)  # it has been passed along, as in a queue
             changes = state.changes()
             if changes or filled:
                 state.restore()
@@ -221,15 +230,15 @@ class Specialization:
             raise
         return trace, filled, changes
 
-    def _same_or_new_trace(self, state: State, start_again: Callable[[], None]) -> Trace:
-        last, allows_text = self.executable, self._is_asked_for
+    def _same_or_new_trace(self, surroundings: Surroundings) -> Trace:
+        last, allows_text, state = self.executable, self._is_asked_for, surroundings.state
         if last and last.may_be_recorded_again and last.state.codes == state.whole.codes:
             with side_effects.watching(state, for_errors=False):
-                if last.is_recorded_again(self.function, allows_text):
+                if last.is_recorded_again(self.function, allows_text, surroundings):
                     return last.trace
-            start_again()
+            surroundings.start_again()
         with side_effects.watching(state) as self._swallowed:
-            return Trace(self.function, self.parameters, self.arguments, start_again, self._has_rows, allows_text)
+            return Trace(self.function, self.parameters, self.arguments, surroundings, self._has_rows, allows_text)
 
     def _checked_executable(
         self, trace: Trace, state: State, arrays: Sequence[np.ndarray], trials: list[Trial]
@@ -238,7 +247,7 @@ class Specialization:
         executable = self.executable
         rows: list[int] = []  # to compare on, besides those of the trials
         if executable is None or executable.trace is not trace:
-            self._refuse_swallowed_errors(state, arrays)
+            self._refuse_swallowed_errors(trace, state, arrays)
             agreement.leave_odd_rows_to_the_eager_engine(trace, state)
             executable = Executable(trace, state, self.row_runner, self._backend, executable)
             if not trials:
@@ -254,13 +263,13 @@ class Specialization:
         self.executable, executable.state = executable, state.whole
         return executable
 
-    def _refuse_swallowed_errors(self, state: State, arrays: Sequence[np.ndarray]) -> None:
-        """If only a symbol raises an error, as in `math.log(x)`, the `except` that was recorded is the wrong path."""
+    def _refuse_swallowed_errors(self, trace: Trace, state: State, arrays: Sequence[np.ndarray]) -> None:
+        """If only a symbol raises an error, as in `float(x)`, the `except` that was recorded is the wrong path."""
         swallowed, self._swallowed = self._swallowed, {}
         if not swallowed:
             return
         with side_effects.watching(state) as on_numbers:
             self._replay_and_undo(arrays, agreement.sample_row(arrays), state)
         for (line, kind), error in swallowed.items():
-            if (line, kind) not in on_numbers:
+            if (line, kind) not in on_numbers and error not in trace.errors_of_paths:
                 raise NotCompilable(f"{error}. {_ADVICE}").at(line)

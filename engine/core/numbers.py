@@ -37,6 +37,10 @@ class Recorder:
     def _record(self, primitive: Enum, *arguments: Number) -> Number:
         raise NotImplementedError
 
+    def _as_plain_number(self) -> Number | None:
+        """Its number, if on the eager engine it would be a plain one."""
+        return None
+
 
 class Unknown(Recorder):
     """A number that is not known yet. A Value can hold one in place of a float."""
@@ -88,6 +92,8 @@ def as_number(candidate: object) -> Number:
         return cast(Number, candidate) if isinstance(candidate, Unknown) else float(candidate)
 
     if isinstance(candidate, Recorder):
+        if (number := candidate._as_plain_number()) is not None:
+            return number
         advice = "Use that Value itself, or its .data for the number alone."
     elif isinstance(candidate, list | tuple | np.ndarray):
         advice = "Use cg.array(...) to make one Value for each number."

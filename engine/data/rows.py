@@ -69,7 +69,7 @@ class RowRunner:
         `undo` takes back what the function did before it failed on one form. The form that works goes first next time.
         """
         errors, draws = list[Exception](), arrays[len(self._arguments) :]
-        for form in [self._values] if as_values else self._forms:
+        for form in dict.fromkeys([self._values, *self._forms]) if as_values else self._forms:
             if errors and undo:
                 undo()
             row = [form(argument, np.array(array[index], float)) for argument, array in zip(self._arguments, arrays)]
@@ -81,7 +81,7 @@ class RowRunner:
             except (AttributeError, IndexError, OverflowError, TypeError, ZeroDivisionError) as error:
                 errors.append(error)
             else:
-                if errors:
+                if errors and not as_values:
                     self._forms = [form, *(other for other in self._forms if other != form)]
                 self.has_played = True
                 return results

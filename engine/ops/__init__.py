@@ -12,6 +12,7 @@ normal_distribution   its density and its distribution function, for gelu and er
 choices               abs, max, min, clip, where and pick
 sums                  sum, mean, dot and norm
 logits                logsumexp, softmax and the cross-entropies
+branching             `cg.branching`, and the other hints for compiling an `if`
 random                random numbers that can be compiled
 custom                `cg.op`, for an op of the user's own
 by_hand               ops of the user's that are written as in micrograd or microgpt

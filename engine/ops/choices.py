@@ -1,4 +1,4 @@
-"""Ops that choose between numbers: abs, max, min, clip, where and pick. Unlike Python's `if`, they can be compiled."""
+"""Ops that choose between numbers: abs, max, min, clip, where and pick."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from ..core.arithmetic import divisor, holds, is_index, maximum, minimum, total
 from ..core.node import Node, number_of
 from ..core.numbers import OFF
 from ..core.op import LocalDerivatives, Op
-from ..value import Value
+from ..value import Value, as_value
 from .array import Array
 from .broadcasting import Axis, Result, Scalar, at_least_one, broadcast, evaluate, reduce_over
 from .nested import Floats, Numbers, elementwise, is_collection
@@ -166,6 +166,15 @@ def pick(options: Iterable[Numbers], index: Scalar) -> Numbers:
     if isinstance(position, float) and not isinstance(index, Node):
         return options[int(position)]
     return _pick_node(options, index)
+
+
+def entry_at(options: Sequence[Any] | np.ndarray, index: Scalar) -> Any:
+    """`pick`, but a negative index counts from the end, as in Python."""
+    position = number_of(index)
+    is_from_the_end = arithmetic.both(position < 0, position >= -len(options))
+    if is_from_the_end is False:
+        return pick(options, index)
+    return pick(options, as_value(arithmetic.where(is_from_the_end, position + len(options), position)))
 
 
 def _pick_node(options: Sequence[Any] | np.ndarray, index: Scalar) -> Numbers:

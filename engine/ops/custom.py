@@ -11,6 +11,7 @@ from ..core.op import LocalDerivatives, Op
 from ..core.pickling import stored
 from ..core.primitives import by_ieee
 from ..value import Value, as_value
+from .branching import forked
 from .broadcasting import Result, Scalar, broadcast
 from .nested import Numbers, object_array
 
@@ -19,8 +20,8 @@ def op(value: Callable[..., Numbers], slopes: Callable[..., Numbers], *, name: s
     """Make a new operation from its value and its local derivatives.
 
     Both functions take the operands' numbers. `slopes` returns the partial derivative by each operand; for a single
-    operand a bare number will do. Write them with arithmetic and `cg.` functions, `cg.where` in place of
-    `if`, and the op can also be compiled and differentiated again.
+    operand a bare number will do. Write them with arithmetic, `if` and `cg.` functions,
+    and the op can also be compiled and differentiated again.
 
     >>> cube = op(lambda x: x**3, lambda x: 3 * x**2, name="cube")
     >>> cube(2.0)
@@ -67,11 +68,11 @@ class _UsersCode:
                 results = object_array(self.function(*map(as_value, numbers)))
                 return list(map(number_of, results.flat)) if results.ndim else number_of(results.item())
         try:
-            return self.function(*numbers)
+            return forked(self.function, *numbers)
         except TypeError as error:
             error.add_note(
                 f"To compile the op {self.name!r} or differentiate it again, write it with arithmetic and "
-                "cg. functions: cg.exp for math.exp, cg.where for if."
+                "cg. functions: cg.exp for math.exp, and so on."
             )
             raise
 

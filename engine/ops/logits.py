@@ -13,6 +13,7 @@ from ..core.op import LocalDerivatives, Op
 from ..value import Value
 from . import choices, sums
 from .activations import sigmoid, softplus
+from .branching import indexable
 from .broadcasting import Axes, Axis, Result, Scalar, at_least_one, evaluate, reduce_over
 from .choices import Row
 from .exponentials import exp
@@ -141,7 +142,7 @@ def _along_rows(of_row: Callable[[list[Numbers]], list[Numbers]], name: str, log
     row: list[Numbers] = [
         logit if isinstance(logit, Node) else as_number(logit) for logit in at_least_one(name, logits)
     ]
-    return of_row(row)
+    return indexable(of_row(row))
 
 
 def _cross_entropy(*numbers: float) -> float:

@@ -161,7 +161,7 @@ def _look_up(table: np.ndarray, index: Any) -> object:
             return as_ours(np.moveaxis(stacked, range(np.ndim(part)), range(axis, axis + np.ndim(part))))
         if isinstance(part, Unknown) and part._is_logical():
             raise IndexError("a mask that depends on the row would give each row another shape; use np.where")
-        chosen = choices.pick(np.moveaxis(table, axis, 0), part)
+        chosen = choices.entry_at(np.moveaxis(table, axis, 0), part)
         rest = (*parts[:axis], *parts[axis + 1 :])
         return chosen[rest] if rest else chosen
     return table[index]

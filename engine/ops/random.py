@@ -35,6 +35,11 @@ def stream() -> Stream:
     return _borrowed.get() or _own_stream()
 
 
+def go_on_drawing_from(other: Stream) -> None:
+    """Draws come from `other`, until the `drawing_from` around this call ends."""
+    _borrowed.set(other)
+
+
 def _own_stream() -> Stream:
     if not _own:
         _own.append(np.random.default_rng().random)

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from .branching import indexable
 from .nested import as_result_array
 
 
@@ -41,7 +42,7 @@ def with_numbers(structure: Any, numbers: Iterator[Any]) -> Any:
 def like(sequence: Any, parts: list[Any]) -> Any:
     """The parts as a list, a tuple or a named tuple, whichever `sequence` is."""
     if isinstance(sequence, list):
-        return parts
+        return parts if type(sequence) is list else indexable(parts)
     return sequence._make(parts) if hasattr(sequence, "_make") else tuple(parts)
 
 
@@ -52,5 +53,5 @@ def form_of(structure: object) -> Hashable:
     if isinstance(structure, dict):
         return dict, tuple(structure), *map(form_of, structure.values())
     if isinstance(structure, tuple | list):
-        return type(structure), *map(form_of, structure)
+        return list if isinstance(structure, list) else type(structure), *map(form_of, structure)
     return None if structure is None else float

@@ -7,6 +7,7 @@ places             remember what a list, a dict or an array held, and put it bac
 value_attributes   finds the attributes that users have put on Values
 fingerprint        tells within a microsecond or two whether anything has changed
 reporting          lets our own Modules report their changes, so that their many weights need no looking through
+stand_ins          lets the compiler take the calls of functions such as `max`, unseen by a `State`
 sharing            tells a function's own changes from those of other threads
 snapshots          keeps the numbers of many Values as one array
 """

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from .stand_ins import without_stand_ins
+
 _BOUNDARY = (object(),)  # so that an item cannot slip from the end of one list to the start of the next
 _LONG = 64  # from this length, it is quicker to read a list where it lies than to copy it
 _ADDRESS_SIZE = ctypes.sizeof(ctypes.c_void_p)
@@ -63,7 +65,8 @@ class Fingerprint:
     def take(self) -> None:
         """Remember how it all stands now."""
         self._holders = tuple(self.holders)
-        self._objects = self._find_objects()  # kept alive, so that no other object can come to have the address of one
+        # They are kept alive, so that no other object can come to have the address of one.
+        self._objects = list(without_stand_ins(self._find_objects()))
         self._addresses = address_reader(self._objects)()
         self._readings = [(read, read()) for read in self.readers]
 
@@ -72,7 +75,9 @@ class Fingerprint:
         try:
             objects = self._find_objects()
             if _pointer_at(id(objects) + _ITEMS)[: _ADDRESS_SIZE * len(objects)] != self._addresses:
-                return False
+                originals = without_stand_ins(objects)  # some function may be being recorded just now
+                if originals is objects or address_reader(list(originals))() != self._addresses:
+                    return False
             for read, reading in self._readings:
                 if read() != reading:
                     return False

@@ -22,6 +22,8 @@ from typing import Any
 
 import numpy as np
 
+from .stand_ins import without_stand_ins
+
 ABSENT = object()
 SIZE = object()  # the key under which a change in a list's length is given
 
@@ -63,8 +65,12 @@ class Entries(Place):
 
     def read(self) -> tuple[Sequence[Any], Sequence[object]]:
         if self.only is None:
-            return tuple(dict.keys(self.owner)), tuple(dict.values(self.owner))
-        return self.only, [self.owner.get(name, ABSENT) for name in self.only]
+            return tuple(dict.keys(self.owner)), without_stand_ins(tuple(dict.values(self.owner)))
+        return self.only, without_stand_ins([self.owner.get(name, ABSENT) for name in self.only])
+
+    def get(self, key: Any) -> object:
+        """What is under this key, even if it is a stand-in."""
+        return dict.get(self.owner, key, ABSENT)
 
     def put(self, key: Any, thing: object) -> None:
         if thing is ABSENT:
@@ -80,13 +86,14 @@ class Attributes(Place):
         if self.only is None:  # Python itself adds some with underscores, and the tracer sets a property for `grad`
             members = vars(self.owner)
             names = tuple(name for name in members if not name.startswith("__") and name != "grad")
-            return names, list(map(members.get, names))
-        return self.only, list(map(self._get, self.only))
+            return names, without_stand_ins(list(map(members.get, names)))
+        return self.only, without_stand_ins(list(map(self.get, self.only)))
 
-    def _get(self, name: str) -> object:
+    def get(self, key: str) -> object:
+        """What is under this key, even if it is a stand-in."""
         try:
-            return object.__getattribute__(self.owner, name)
-        except (AttributeError, ValueError):  # an empty slot or cell
+            return vars(self.owner)[key] if self.only is None else object.__getattribute__(self.owner, key)
+        except (AttributeError, KeyError, ValueError):  # an empty slot or cell
             return ABSENT
 
     def put(self, key: Any, thing: object) -> None:

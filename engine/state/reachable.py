@@ -23,8 +23,8 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
-from functools import partial
-from types import CodeType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from functools import cached_property, partial
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ from .code import REFLECTION, importable_modules, mentions_in
 from .fingerprint import Fingerprint
 from .places import SIZE, Attributes, Contents, Entries, Items, Place
 from .reporting import Opaque, Reporting, ReportingList, reports
+from .stand_ins import Binding, StandIn
 from .value_attributes import BUILT_IN_NAMES, class_defaults, namespaces_of
 
 _IMMUTABLE = frozenset(
@@ -48,6 +49,7 @@ _CONTAINERS = list, deque, set, dict, tuple, frozenset
 CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__"}
 _BOOKKEEPING = {"__annotations__", "__annotate_func__", "__dataclass_fields__", "__dict__", "__weakref__"}
 _CALL_METHODS = {"scipy", "pandas", "sklearn", "torch", "jax", "sympy"}  # they call those of an object they are given
+_FUNCTIONS = {FunctionType, BuiltinFunctionType}
 _WRAPPERS = MethodType, partial, staticmethod
 _BUILT_IN_MEMBERS = dict(vars(Value))
 _OUR_ARITHMETIC = "cleargrad.engine.ops.", "cleargrad.engine.core.", "cleargrad.engine.data."
@@ -174,9 +176,23 @@ class State:
         """Whether the walk came to `thing`."""
         return id(thing) in self._seen
 
-    def holds(self, thing: object) -> bool:
-        """Whether `thing` is now in one of the places."""
-        return any(id(thing) in map(id, place.read()[1]) for place in self._places)
+    def entries_holding(self, thing: object) -> set[Entry]:
+        """The entries that `thing` is in now."""
+        holding = [place for place in self._places if id(thing) in map(id, place.read()[1])]
+        return {(id(place.owner), key) for place in holding for key, held in zip(*place.read()) if held is thing}
+
+    @cached_property
+    def bindings(self) -> list[Binding]:
+        """Where the code finds functions: among globals, builtins, attributes and the variables of closures."""
+        places = [place for place in self._places if isinstance(place, Entries | Attributes)]
+        places.append(Entries(vars(builtins), list(self.names & vars(builtins).keys())))
+        return [
+            Binding(place, key, held)  # type: ignore[arg-type]
+            for place in places
+            if not _FUNCTIONS.isdisjoint(map(type, place.values))
+            for key, held in zip(place.keys, place.values)
+            if type(held) in _FUNCTIONS
+        ]
 
     def _new_attributes(self, namespaces: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:
         """The attributes of Values that the code may use, and that are not being watched."""
@@ -276,6 +292,8 @@ class State:
             self._visit_container(thing, self._reported if kind is ReportingList else self._fingerprint)
         elif kind is np.ndarray:
             self._visit_array(thing)
+        elif kind is StandIn:
+            self._pending.append(thing.__wrapped__)
         elif kind is np.ufunc:  # one from np.frompyfunc holds a function
             self._pending += [part for part in gc.get_referents(thing) if callable(part)]
         elif not issubclass(kind, FunctionType | ModuleType | type):

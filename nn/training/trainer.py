@@ -21,6 +21,7 @@ import numpy as np
 from ...engine.compiler import Automatic
 from ...engine.core.pickling import stored
 from ...engine.data.tables import Table, as_finite, column_names, feature_matrix, require_same_order, require_same_rows
+from ...engine.ops.branching import forked
 from ...engine.ops.nested import Numbers
 from ...engine.ops.random import drawing_from
 from ...engine.value import Value
@@ -63,7 +64,7 @@ class Objective:
 
         def row_loss(x: Numbers, y: Numbers) -> Numbers:
             nonlocal mistake
-            result = loss(model(x), y)
+            result = forked(loss, model(x), y)
             if mistake is None:
                 mistake = double_activation_near(result)
             return result

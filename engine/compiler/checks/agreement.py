@@ -26,6 +26,7 @@ _FIRST_ROWS = 64  # among which a sample row is chosen
 _TOLERANCE = 1e-9
 _ASK_FOR_TYPES = {"type", "hasattr", "id", "str", "repr", "dtype"}
 _ASK_IF_MISSING = {"isna", "notna", "isnull", "notnull"}
+_PUT_IN_ORDER = {"argmax", "argmin", "sort", "argsort", "partition", "argpartition"}  # NumPy has rules for a float's NaN
 
 
 def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
@@ -43,7 +44,7 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
         for divisor in divisors:
             if type(divisor) is Symbol:
                 (divisor != 0)._require()
-        if state.names & _ASK_IF_MISSING:
+        if state.names & _ASK_IF_MISSING or (trace.has_branched and state.names & _PUT_IN_ORDER):
             for position in recording.columns:
                 number = Symbol(recording, position)
                 (number == number)._require()

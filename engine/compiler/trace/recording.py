@@ -6,8 +6,9 @@ An operation that was recorded before is reused. So `x * y + x * y` is two opera
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from ...core.primitives import Primitive
 from ..ir.program import AFTER, BEFORE, Arguments, Column, Kind, Leaf, Operation, Stage
 from .refusals import TooLarge, left_over
 
@@ -37,6 +38,7 @@ class Recording:
         self.requirements: list[int] = []  # the conditions that every row's input must meet
         self.switches: dict[int, bool] = {}  # the `where`s that have OFF as one branch, and when it is not taken
         self.undecidable = undecidable  # called when Python needs the actual number of a symbol
+        self.branches: Any = None  # while the function runs, the `Branches` that can answer some such questions
         self.is_frozen = False  # if so, a run is abandoned as soon as it would add anything
         self.is_abandoned = False
         self.allows_text = True  # whether a symbol may be printed
@@ -81,6 +83,20 @@ class Recording:
             positions += new
             found |= new
         return {each for each in found if not self.operations[each].arguments and each not in self.constants}
+
+    def decide(self, symbol: Any, is_for_an_index: bool, refusal: str) -> int:
+        """Whether a symbol is true, or which whole number it is, on the path that is being recorded."""
+        if self.branches is None:
+            self.undecidable(symbol.position, refusal)
+        return self.branches.decide(symbol, is_for_an_index, refusal)
+
+    def is_whole(self, position: int) -> bool:
+        """Whether the number there is plainly a whole constant, or a choice among such."""
+        operation = self.operations[position]
+        while operation.kind is Primitive.WHERE and self.constants.get(operation.arguments[1], 0.5).is_integer():
+            position = operation.arguments[2]
+            operation = self.operations[position]
+        return self.constants.get(position, 0.5).is_integer()
 
     def constant(self, number: float) -> int:
         """The position of this constant, after adding it if it is new."""

@@ -1,5 +1,6 @@
 """The errors for what cannot be compiled, and the line of the user's that they point to."""
 
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +30,11 @@ def users_line(frame: FrameType) -> SourceLine | None:
     """The line of the user's that is running in `frame`, or that led to it."""
     lines = (SourceLine(at.f_code.co_filename, line) for at, line in traceback.walk_stack(frame) if is_users(at))
     return next(lines, None)
+
+
+def users_line_now() -> SourceLine | None:
+    """The line of the user's that has led here."""
+    return users_line(sys._getframe())
 
 
 class NotCompilable(TypeError):
@@ -66,6 +72,14 @@ def raising_swallowed_refusals() -> Iterator[None]:
 
 class TooLarge(NotCompilable, ValueError):
     """The function is past the limit on a program's size."""
+
+
+class CannotFork(NotCompilable):
+    """The function's branches are at fault, whichever row it is tried on."""
+
+
+class CannotJoin(CannotFork):
+    """The paths through one call do not come together at its end, though those through its caller may."""
 
 
 def left_over() -> NotCompilable:

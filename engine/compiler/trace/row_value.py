@@ -4,12 +4,15 @@ Eagerly such a number is a float, but in a trace it has to be a Value. The user'
 reason. So `isinstance(x, float)` is true of it, and `{2: a}.get(x)`, which would quietly find nothing, is refused.
 """
 
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from ...core.graph import forward_order
+from ...data.dependence import variables_in_play
 from ...value import Value
 from .refusals import NotCompilable, users_line
 
@@ -36,6 +39,14 @@ def marking_row_values() -> Iterator[list[Value]]:
     finally:
         for value in marked:
             _set_class(value, Value)
+
+
+def plain_number_of(thing: Any) -> Any:
+    """The symbol of a `RowValue`, unless `cg.grad` has made a real Value of it. Anything else as it is."""
+    if type(thing) is not RowValue:
+        return thing
+    variables = variables_in_play()
+    return thing if variables and not variables.isdisjoint(forward_order(thing)) else thing.data
 
 
 def _is_asked_by_us() -> bool:
@@ -83,6 +94,25 @@ class RowValue(Value):
             "cannot compile looking up a number from the row in a dict or a set. Use cg.pick(options, index), "
             "or compare it, as in cg.where((x == 2) | (x == 3), a, b)."
         ).at(users_line(sys._getframe()))
+
+    def _as_plain_number(self) -> Any:
+        """So `Value(pixel)` works, as it does on a float."""
+        number = plain_number_of(self)
+        return None if number is self else number
+
+    def __index__(self) -> int:
+        if _is_asked_by_us():  # NumPy asks this of any index, before an Array can look it up
+            raise TypeError("'Value' object cannot be interpreted as an integer")
+        return operator.index(self.data)  # type: ignore[arg-type]
+
+    def __int__(self) -> int:
+        return int(self.data)
+
+    def __float__(self) -> float:
+        """Without this, Python would take `__index__` for it."""
+        if _is_asked_by_us():
+            raise TypeError("must be real number, not Value")
+        return float(self.data)
 
     # No method here may use `super()`. With that, calling `vars()` would drop `__class__` from the class.
     for _name in "add", "sub", "mul", "truediv", "pow":

@@ -11,7 +11,7 @@ A trace substitutes symbols. To run one row eagerly at some `theta`, floats are 
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...core.graph import walk_back
 from ...core.node import Node
@@ -40,6 +40,7 @@ class Substitution:
         self.gradients_read: dict[Value, float] = {}
         self._unaffected: set[Value] = set()
         self.answers = (answers or numbers).copy()  # for all the Values so far, but those that are computed again
+        self.branches: Any = None  # those of a trace, which have their own say in what may be changed
         self.start = Value(0.0).serial  # any later Value is the function's own
 
     def run(self, job: Callable[[], Result]) -> Result:
@@ -76,6 +77,8 @@ class Substitution:
         """Refuse a change to any Value but those that the function has made itself."""
         if value.serial < self.start:
             raise NotCompilable("cannot compile a function that assigns to the .data or .grad of an outside Value")
+        if self.branches:
+            self.branches.before_writing(value)
 
     def seen_elsewhere(self, value: Value) -> None:
         """Note that another thread has read the real number of `value`."""
@@ -111,6 +114,8 @@ def _get_grad(value: Value) -> float:
     gradient, tracer = _GRAD_SLOT.__get__(value), tracers.get(threading.get_ident())
     if isinstance(tracer, Substitution) and value.serial < tracer.start:
         tracer.gradients_read[value] = gradient
+    elif isinstance(tracer, Substitution) and tracer.branches:
+        tracer.branches.before_reading_grad(value)
     return gradient
 
 

@@ -1,8 +1,8 @@
 """Symbols stand where floats would, and write down the arithmetic that is done to them.
 
 If `x` is the symbol for position 3, `x * 2.0` adds the constant and the product to the recording, and returns a symbol
-for the product. Constants stay plain floats, so Python itself folds `2.0 * 3.0`. What needs an actual number, such as
-`bool(x)` or `float(x)`, is refused.
+for the product. Constants stay plain floats, so Python itself folds `2.0 * 3.0`. `bool(x)` and `int(x)` are questions
+for branches.py. What needs an actual number, such as `float(x)`, is refused.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import numpy as np
 
 from ...core.numbers import OFF, PLAIN, Number, Unknown, is_number
 from ...core.primitives import LOGICAL, Primitive
+from ...ops.array import NamedRow
 from ...ops.methods import array_function, array_ufunc
 from ...ops.numpy_names import ON_NUMBERS
 from ...ops.registry import SPELLINGS
@@ -74,14 +75,15 @@ def _connective(kind: Primitive, sign: str) -> Callable[[Symbol, object], Any]:
     join = _operator(kind)
 
     def method(self: Symbol, other: object) -> object:
-        if is_number(other) and not (self._is_logical() and _is_a_condition(other)):
+        if is_number(other) and not (self._is_logical() and is_a_condition(other)):
             raise NotCompilable(f"cannot compile `{sign}` on the bits of a number. It can join two conditions.")
         return join(self, other)
 
     return method
 
 
-def _is_a_condition(number: object) -> bool:
+def is_a_condition(number: object) -> bool:
+    """Whether it is true or false, or will turn out to be."""
     return number._is_logical() if type(number) is Symbol else isinstance(number, bool | np.bool_)
 
 
@@ -89,13 +91,20 @@ def _refusal(what: str, advice: str) -> Callable[..., NoReturn]:
     """A method for a use that needs the symbol's actual number."""
 
     def method(self: Symbol, *_: object) -> NoReturn:
-        self.recording.undecidable(
-            self.position,
-            f"cannot compile {what} a number that depends on the row or on a parameter: it would be worked out "
-            f"once and reused for every row. {advice}",
-        )
+        self.recording.undecidable(self.position, _why_not(what, advice))
 
     return method
+
+
+def _why_not(what: str, advice: str) -> str:
+    return (
+        f"cannot compile {what} a number that depends on the row or on a parameter: it would be worked out "
+        f"once and reused for every row. {advice}"
+    )
+
+
+_NO_BRANCH = _why_not("a library's own test of", "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip.")
+_NO_INDEX = _why_not("a library's own `int` of, or indexing by,", "Use cg.pick(sequence, index).")
 
 
 if TYPE_CHECKING:  # a Symbol goes wherever a Number does
@@ -164,7 +173,7 @@ class Symbol(_Number):
 
     def __add__(self, other: object) -> Symbol:
         recording = self.recording
-        if recording.operations[self.position].kind in LOGICAL and _is_a_condition(other):
+        if recording.operations[self.position].kind in LOGICAL and is_a_condition(other):
             conditions = (each.position for each in (self, other) if type(each) is Symbol)
             is_numpys = any(recording.sources(position) <= recording.from_arrays for position in conditions)
             if is_numpys and is_users(sys._getframe(1)):  # np.sum and its kin do count them
@@ -203,15 +212,23 @@ class Symbol(_Number):
         arguments = operation.arguments if operation.kind is NEG else (self.position,)
         return Symbol(self.recording, self.recording.emit(ABS, arguments))
 
-    __bool__ = _refusal(
-        "an `if`, `and`, `or`, `max` or `min` on",
-        "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip, and join conditions with & and |.",
-    )
+    def __bool__(self) -> bool:
+        return bool(self.recording.decide(self, False, _NO_BRANCH))
+
+    def __index__(self) -> int:
+        if sys._getframe(1).f_code is NamedRow.__getitem__.__code__:
+            raise TypeError("an Array looks a symbol up by itself")
+        return int(self.recording.decide(self, True, _NO_INDEX))
+
+    def __int__(self) -> int:
+        is_whole = self._is_logical() or self.recording.is_whole(self.position)
+        whole = self if is_whole else ON_NUMBERS["trunc"](self)
+        return int(self.recording.decide(whole, True, _NO_INDEX))
+
     __round__ = round_to
     __float__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
-        "`float`, `%` or a `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
+        "`float`, `%` or this `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
     )
-    __int__ = __index__ = _refusal("`int` of, or indexing by,", "Use cg.pick(sequence, index).")
 
     __array_ufunc__, __array_function__ = array_ufunc, array_function
     # On a plain object array, NumPy calls number.exp() for np.exp, and so on.

@@ -18,18 +18,24 @@ from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import repeat
+from types import CodeType
 from typing import Any, NoReturn
+
+import numpy as np
 
 from ...core.graph import nodes_since, serial_of
 from ...core.numbers import Number
 from ...core.op import Op
 from ...data.rows import Argument, RowFunction, results_of
 from ...ops.array import Array
-from ...ops.nested import flatten
+from ...ops.nested import flatten, object_array
 from ...ops.random import drawing_from
+from ...state import State
 from ...value import Value, as_value
 from ..ir.program import BEFORE, ROW, Column, Leaf, Operation
 from . import recording as recordings
+from .branch_effects import SameEffects, Surroundings
+from .branches import Branches
 from .recording import Abandoned, Recording, constant_key
 from .refusals import NotCompilable, left_over, raising_swallowed_refusals
 from .row_value import as_row_value, marking_row_values
@@ -63,8 +69,7 @@ def require_a_narrow_row(arguments: Sequence[Argument]) -> None:
 class Trace:
     """What `function` computes from `parameters` and one row of each data array.
 
-    `undo` takes back what the function has done to the world, when it has to start again. Unless it `has_rows`,
-    each array is one row, which is an input like any Value that the function closes over.
+    Unless it `has_rows`, each array is one row, which is an input like any Value that the function closes over.
     """
 
     def __init__(
@@ -72,10 +77,11 @@ class Trace:
         function: RowFunction,
         parameters: Sequence[Value],
         arguments: Sequence[Argument],
-        undo: Callable[[], object] = lambda: None,
+        surroundings: Surroundings | None = None,
         has_rows: bool = True,
         allows_text: bool = True,
     ) -> None:
+        surroundings = surroundings or Surroundings(State(function))
         self.parameters, self.arguments, self.has_rows = parameters, arguments, has_rows and bool(arguments)
         # Closed-over Values whose numbers Python needed. The trace holds only while those stay the same.
         self.assumed: dict[Value, float] = {}
@@ -83,13 +89,13 @@ class Trace:
         self._lifted_symbols: dict[object, Symbol] = {}
         self.computed: list[int] = []  # the forward pass's positions, once nothing more is to be added to it
         self._fresh_starts = 0
+        self._helpers: dict[CodeType, bool] = {}  # see branches.py
         while True:
             try:
                 self._start()
-                return copy_context().run(self._run, function, allows_text)
-            except Abandoned:  # the function needs the number of a Value that it closes over
-                self._fresh_starts += 1
-                undo()
+                return copy_context().run(self._run, function, allows_text, surroundings)
+            except Abandoned:  # the function needs the number of a Value that it closes over, or a helper is found
+                surroundings.start_again()
 
     def reads_only_inputs(self) -> bool:
         """Whether every number of a Value that the function read is an input of the program, and none is built in."""
@@ -121,7 +127,7 @@ class Trace:
         recording.operations[position] = Operation(Leaf.CAPTURED, (), BEFORE)
         self._lifted_symbols[constant_key(number)] = Symbol(recording, position)
 
-    def again(self, function: RowFunction, allows_text: bool) -> "Trace | None":
+    def again(self, function: RowFunction, allows_text: bool, surroundings: Surroundings) -> "Trace | None":
         """Run the function on the very same symbols, which spares making one for each weight.
 
         A recording reuses the operations that it has. So this gives None as soon as the function does anything new.
@@ -129,10 +135,10 @@ class Trace:
         again, recording, requirements = copy.copy(self), self.recording, self.recording.requirements
         vars(again).pop("inner_nodes", None)
         again.substitution = Substitution(self.substitution.numbers, again._capture, self.substitution.answers)
-        again.assumed = dict(self.assumed)
+        again.assumed, again._helpers = dict(self.assumed), dict(self._helpers)
         try:
             recording.is_frozen, recording.requirements = True, []
-            copy_context().run(again._run, function, allows_text)
+            copy_context().run(again._run, function, allows_text, surroundings)
             return again
         except Abandoned:
             return None
@@ -142,31 +148,41 @@ class Trace:
     def _start(self) -> None:
         recording = self.recording = Recording(_refuse)
         self.captured: dict[Value, Symbol] = {}
+        self._varying: set[int] = set()  # some positions that are known to depend on more than captured Values
         self._inputs: dict[tuple[int, int], Symbol] = {}
         symbols = map(Symbol, repeat(recording), recording.parameters(len(self.parameters)))
         self.zero, self.one = recording.constant(0.0), recording.constant(1.0)  # early, as passes use them anywhere
         self.substitution = Substitution(dict(zip(self.parameters, symbols)), self._capture)
 
-    def _run(self, function: RowFunction, allows_text: bool) -> None:
+    def _run(self, function: RowFunction, allows_text: bool, surroundings: Surroundings) -> None:
         """Call this in a context of its own, so that Ctrl-C can leave no context variable set."""
         recording = self.recording
         self.draw_count = 0  # the draws are one more array, after those of the data
         recording.is_abandoned = False
+        branches = Branches(recording, surroundings.state, self._helpers, self._is_only_of_captured)
+        effects = SameEffects(surroundings)
         try:
+            recording.branches = self.substitution.branches = branches
             recording.undecidable, recording.allows_text = self._undecidable, allows_text
             with recording.open(is_limited=True):
                 with raising_swallowed_refusals(), marking_row_values() as self.row_values, drawing_from(self._draw):
-                    self.substitution.run(partial(self._call, function))
-                self.substitution.run(self._record_custom_rules)
+                    branches.run(partial(self.substitution.run, partial(self._call, function, branches, effects)))
+                branches.run(partial(self.substitution.run, self._record_custom_rules))
         finally:
-            # These two refer back to the trace. Without them, it is freed at once when its function is dropped.
+            # These refer back to the trace. Without them, it is freed at once when its function is dropped.
+            recording.branches = self.substitution.branches = None
             recording.undecidable, self.substitution.outsider, recording.allows_text = _refuse, own_number, True
         if recording.is_abandoned:  # a bare `except` has caught it
             raise Abandoned
         self.requirements = tuple(recording.requirements)
+        self.has_branched = branches.has_branched
+        self.errors_of_paths = [error.with_traceback(None) for error in branches.errors]
 
-    def _call(self, function: RowFunction) -> None:
-        results = results_of(function, [self._row(*numbered) for numbered in enumerate(self.arguments)])
+    def _call(self, function: RowFunction, branches: Branches, effects: SameEffects) -> None:
+        def on_a_new_row() -> np.ndarray:  # the last path may have written to its row
+            return results_of(function, [self._row(*numbered) for numbered in enumerate(self.arguments)])
+
+        results = object_array(branches.fork_with(effects, on_a_new_row))
         self.result_shape = results.shape
         self.results = [as_value(result) for result in results.flat]
         self.outputs = [position_of(result.data, self.recording) for result in self.results]
@@ -217,6 +233,23 @@ class Trace:
         symbol = self.captured[value] = Symbol(self.recording, self.recording.leaf(Leaf.CAPTURED))
         return symbol
 
+    def _is_only_of_captured(self, position: int) -> bool:
+        """Whether the number there depends on neither the row nor a parameter. It stops at the first sign of one."""
+        recording, operations = self.recording, self.recording.operations
+        if not self.captured or operations[position].stage is ROW:
+            return False
+        pending, found = [position], {position}
+        while pending:
+            at = pending.pop()
+            kind, arguments = operations[at].kind, operations[at].arguments
+            is_captured = kind is Leaf.CAPTURED and at not in recording.columns
+            if at in self._varying or not (arguments or is_captured or kind is Leaf.CONSTANT):
+                self._varying.add(position)
+                return False
+            pending += set(arguments) - found
+            found.update(arguments)
+        return True
+
     def _undecidable(self, position: int, refusal: str) -> NoReturn:
         """Python needs a symbol's number. If that depends only on captured Values, start again with theirs assumed."""
         sources = self.recording.sources(position)
@@ -224,4 +257,5 @@ class Trace:
         if len(needed) < len(sources):  # the others are parameters, or come from the row
             raise NotCompilable(refusal)
         self.assumed.update((value, own_number(value)) for value in needed)
+        self._fresh_starts += 1
         self.recording.abandon()

@@ -43,7 +43,6 @@ def cached(x):
         (lambda x: weights.get(x, 1.0) * x, "dict or a set"),
         (lambda x: x if type(x) is float else -x, "for x = 2.0 it gives 2, but .* -2"),
         (lambda x: x * isinstance(x, Value), "it gives 0"),
-        (lambda x: 50.0 if isinstance(x, float) and x > 50 else x, "cg.where"),
         (lambda x: x + next(ticks), "from call to call"),
         (lambda x: (x > 0) * x + ~(x > 0) * 0.1 * x, "~True is -2"),
         (lambda x: x * x.is_integer(), "are Values too"),

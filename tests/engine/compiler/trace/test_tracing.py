@@ -50,16 +50,11 @@ w = Value(1)
 @pytest.mark.parametrize(
     "function, advice",
     [
-        (lambda x: x[0] if x[0] > 0 else x[1], "cg.where"),
-        (lambda x: x[0] if w > 0 else x[1], "cg.where"),
-        (lambda x: x[0] if x[0] else x[1], "cg.where"),
-        (lambda x: max(x[0], x[1]), "cg.max"),
-        (lambda x: np.array(list(x)).max(), "cg.max"),
-        (lambda x: math.exp(w.data), "cg.exp"),
-        (lambda x: math.exp(x[0]), "cg.exp"),
-        (lambda x: [1, 2][int(x[0].data)], "cg.pick"),
-        (lambda x: [1, 2][int(x[0])], "cg.pick"),
-        (lambda x: np.ones(2)[x[0]], "cg.pick"),
+        (lambda x: np.sort(x)[0], "cg.where"),
+        (lambda x: float(w.data), "cg.exp"),
+        (lambda x: float(x[0]), "cg.exp"),
+        (lambda x: math.gamma(x[0]), "cg.exp"),
+        (lambda x: 2 * int(x[0]), "cg.pick"),
     ],
 )
 def test_what_would_freeze_a_row_is_refused_at_the_users_line(function, advice):
