@@ -49,7 +49,7 @@ def compile(
 
     `function` gets one row of each array, as Values, and may use `parameters` and any other Value. It is
     recorded at the first call, and again when any object that it can reach has changed. A file or a clock is read
-    only then. What cannot be recorded, such as an `if` on the row or a random draw, is a TypeError.
+    only then. What cannot be recorded, such as a `while` on the row or a random draw, is a TypeError.
 
     `threads` limits the cores used; results do not depend on it. `backend` is "native", the default where
     llvmlite is installed, or "numpy". `vector_bits` asks for narrower vectors than the processor's widest.

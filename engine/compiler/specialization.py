@@ -204,9 +204,8 @@ class Specialization:
             state.replace(written, leftover)
 
         def effects() -> Hashable:
-            changes = state.changes()
             untouched = state.entries_holding(leftover) if written else ()
-            return frozenset(changes.entries), frozenset(changes.contents), frozenset(untouched)
+            return state.changes().places, frozenset(untouched)
 
         def start_again() -> None:
             self._swallowed.clear()

@@ -66,6 +66,11 @@ class Changes:
     has_a_flag: bool = False  # whether an entry held None, True or the like, which code may test with `is`
     is_out_of_reach: bool = False  # whether something changed that cannot be put back, such as a progress bar's count
 
+    @property
+    def places(self) -> frozenset[Entry | Contents]:
+        """Everything that has been written to."""
+        return frozenset([*self.entries, *self.contents])
+
     def __bool__(self) -> bool:
         return bool(self.entries or self.contents or self.is_out_of_reach)
 

@@ -6,15 +6,15 @@ does, is stopped at that line, before it can act on anything that is not true.
 """
 
 import random
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from types import FrameType
 from typing import Any, NoReturn, Self
 
 from ...state import Changes, State
-from ...state.places import GENERATOR, ITERATOR, Contents
-from ..trace.refusals import NotCompilable, SourceLine, is_users, users_line
+from ...state.places import GENERATOR, ITERATOR
+from ..trace.refusals import NotCompilable, SourceLine, users_line
+from ..trace.stepping import line_that_changes, stepping
 
 _RANDOM = vars(random)
 _SEEDING = {
@@ -94,7 +94,7 @@ def refuse_changed_contents(changes: Changes, state: State, run: Callable[[], ob
     for contents in changes.contents:
         if contents.what == GENERATOR:
             try:
-                raise _draws(_line_that_changes(contents, run))
+                raise _draws(line_that_changes(contents.read, run))
             finally:
                 state.restore()
     for contents in changes.contents:
@@ -128,43 +128,10 @@ def watching(state: State, for_errors: bool = True) -> Iterator[Errors]:
 
     codes = set(state.codes if for_errors and catches_errors(state) else ())
     may_make_one = not _MAKE_GENERATORS.isdisjoint(state.names | state.packages) or "random" in state.packages
-    with _stepping(on_call) if may_make_one or codes else nullcontext():
+    with stepping(on_call) if may_make_one or codes else nullcontext():
         yield errors
     if unseeded:
         raise _draws(unseeded[0])
-
-
-@contextmanager
-def _stepping(on_call: Callable[[FrameType, str, object], Any]) -> Iterator[None]:
-    """Within this, `on_call` is the trace function of `sys.settrace`, in place of any debugger's."""
-    debugger = sys.gettrace()
-    try:
-        sys.settrace(on_call)
-        yield
-    finally:
-        sys.settrace(debugger)
-
-
-def _line_that_changes(contents: Contents, run: Callable[[], object]) -> SourceLine | None:
-    """Step through `run`, and stop it as soon as the contents have changed."""
-    place, before = None, contents.read()
-
-    def step(frame: FrameType, _event: str, _argument: object) -> object:
-        nonlocal place
-        if not is_users(frame):
-            return None
-        if contents.read() != before:
-            raise _Found
-        place = users_line(frame)
-        return step
-
-    with suppress(_Found, Exception), _stepping(step):
-        run()
-    return place
-
-
-class _Found(BaseException):
-    """Ends a run that has shown what it had to."""
 
 
 def _draws(place: SourceLine | None) -> NotCompilable:

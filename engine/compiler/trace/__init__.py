@@ -7,6 +7,15 @@
     recording      the list of operations that the symbols write to
     refusals       the errors for what cannot be compiled
 
+These take the function's branches:
+
+    branches         answers `bool` and `int` of a symbol, and chooses which call to fork
+    paths            runs that call along each of its paths
+    joining          makes one result of theirs
+    branch_effects   notices a side effect under a branch
+    stepping         finds its line
+    python_functions `math`'s functions, and a list that takes a symbol as an index
+
 Then the engine's own rules run on the same symbols, and add the derivatives to the recording:
 
     builder        multiplies and adds what the rules give

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...state import State
+from ...state import State, has_other_threads
 from ...state.places import ITERATOR
 from ...state.value_attributes import namespaces_of
 from ...value import Value
@@ -25,7 +25,7 @@ class SameEffects:
     """For the whole function, which may overwrite something, as long as every path does."""
 
     def __init__(self, surroundings: Surroundings) -> None:
-        self._surroundings = surroundings
+        self.undo, self.written = surroundings.undo, surroundings.effects
         self._seen: set[Hashable] = set()
 
     def at_first_branch(self) -> None:
@@ -33,12 +33,12 @@ class SameEffects:
 
     def before_next_path(self) -> None:
         """Take back what the last path has done."""
-        self._surroundings.undo()
+        self.undo()
 
     def after_path(self, result: object) -> bool:
         """Whether this path has written to the same places as the others."""
         if not isinstance(result, Exception):
-            self._seen.add(self._surroundings.effects())
+            self._seen.add(self.written())
         return len(self._seen) <= 1
 
 
@@ -76,6 +76,15 @@ class NoEffects:
         if state.changes() or namespaces_of(self._bare_values) or any(each.what == ITERATOR for each in state.streams):
             return False
         return self._may_copy_results or not self._is_shared(result)
+
+    def undo(self) -> None:
+        """Take back what has changed, unless that may have been another thread's doing."""
+        if not has_other_threads():
+            self._state.restore()
+
+    def written(self) -> Hashable:
+        """Which places have been written to."""
+        return self._state.changes().places
 
     def _is_shared(self, result: object) -> bool:
         """Whether it holds a list or the like that the caller knows by another name too."""

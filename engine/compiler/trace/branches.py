@@ -16,7 +16,7 @@ import operator
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from types import CodeType, FrameType, FunctionType
 from typing import Any, TypeVar
 
@@ -109,11 +109,16 @@ class Branches:
     def decide(self, symbol: Symbol, is_for_an_index: bool, refusal: str) -> int:
         """Whether `symbol` is true on the present path, or which whole number it is there."""
         recording, frame = self._recording, _asking_frame()
-        # A library may treat a symbol otherwise than a float, as NumPy does when it sorts NaNs.
-        if not (self._forks and is_users(frame)) or self._may_be_assumed(symbol.position):
+        if self._may_be_assumed(symbol.position):
             recording.undecidable(symbol.position, refusal)
-        place = SourceLine(frame.f_code.co_filename, frame.f_lineno)
-        return self._answer(symbol.position, is_for_an_index, place, frame)
+        return self._answer(symbol.position, is_for_an_index, refusal, frame)
+
+    def allows_text(self) -> bool:
+        """Whether a symbol may become text for now. Under a branch, that may be for the message of an error."""
+        branched = [fork for fork in self._forks if fork.path]
+        if branched:
+            branched[-1].line_of_text = users_line_now()
+        return bool(branched)
 
     def before_writing(self, value: Value) -> None:
         """Refuse a change to a Value that other paths have too."""
@@ -128,16 +133,16 @@ class Branches:
 
     # ---- Questions ----
 
-    def _answer(self, position: int, is_for_an_index: bool, place: SourceLine, frame: FrameType) -> int:
+    def _answer(self, position: int, is_for_an_index: bool, refusal: str, frame: FrameType) -> int:
         recording = self._recording
         operation, symbol = recording.operations[position], Symbol(recording, position)
         if operation.kind is Primitive.NOT:
-            return not self._answer(operation.arguments[0], False, place, frame)
+            return not self._answer(operation.arguments[0], False, refusal, frame)
         if is_for_an_index and operation.kind is Primitive.WHERE:  # as `max(range(n), key=...)` gives
             condition, if_true, if_false = operation.arguments
-            side = if_true if self._answer(condition, False, place, frame) else if_false
+            side = if_true if self._answer(condition, False, refusal, frame) else if_false
             is_whole = recording.constants.get(side, math.nan).is_integer()
-            return int(recording.constants[side]) if is_whole else self._answer(side, True, place, frame)
+            return int(recording.constants[side]) if is_whole else self._answer(side, True, refusal, frame)
         if symbol._is_logical():
             is_for_an_index = False
         elif not is_for_an_index:
@@ -147,12 +152,14 @@ class Branches:
         for question, answer in so_far:
             if question.position == position:
                 return answer
+        # A library may treat a symbol otherwise than a float, as NumPy does when it sorts NaNs.
+        if not (self._forks and is_users(frame)):
+            raise NotCompilable(refusal)
         if len(so_far) >= MOST_PATHS:  # as in a recursion that has no end
             raise too_many_paths(so_far)
-        fork = self._forks[-1]
-        if not fork.has_branched:
-            self._look_for_a_helper(frame)
-        return fork.answer(Question(position, is_for_an_index, place, _function_name(frame)))
+        self._look_for_a_helper(frame)
+        place = SourceLine(frame.f_code.co_filename, frame.f_lineno)
+        return self._forks[-1].answer(Question(position, is_for_an_index, place, _function_name(frame)))
 
     def _choose(self, condition: Symbol, if_true: Any, if_false: Any) -> Any:
         result = chosen(condition, if_true, if_false)
@@ -174,12 +181,15 @@ class Branches:
             code, caller = frame.f_code, frame.f_back
             if caller is None or _FOLLOW in (code, caller.f_code):
                 return
-            if code not in self._helpers and is_users(frame) and (code.co_name == "__call__" or self._is_bound(code)):
+            can_be_intercepted = code.co_name == "__call__" or code in self._bound_codes
+            if can_be_intercepted and code not in self._helpers and is_users(frame):
                 self._helpers[code] = True
                 self._recording.abandon()
 
-    def _is_bound(self, code: CodeType) -> bool:
-        return any(getattr(binding.function, "__code__", None) is code for binding in self._bindings)
+    @cached_property
+    def _bound_codes(self) -> set[CodeType]:
+        """The code of each function that could be given a stand-in."""
+        return {function.__code__ for _, _, function in self._bindings if type(function) is FunctionType}
 
     def _fork_helper(self, function: FunctionType, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
         effects = NoEffects(function, [*arguments, *options.values()], self._states, may_copy_results=False)
@@ -230,7 +240,7 @@ _GO_BETWEENS = {"__bool__", "__int__", "__index__", "_extreme", "intercept", "in
 
 def _asking_frame() -> FrameType:
     """The frame of the code that wants to know about a symbol."""
-    frame = sys._getframe(2)
+    frame = sys._getframe(3)  # past `decide`, both here and in the recording
     while frame.f_back and frame.f_code.co_name in _GO_BETWEENS and not is_users(frame):
         frame = frame.f_back
     return frame

@@ -12,7 +12,7 @@ to the eager engine, and gets the real error there.
 import linecache
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import reduce
 from itertools import count
 from typing import Any, NamedTuple, Protocol
@@ -23,7 +23,8 @@ from ...ops.structures import form_of, numbers_in, with_numbers
 from ...value import Value
 from .joining import SharedNodes, are_same, is_scalar
 from .recording import Recording
-from .refusals import CannotFork, CannotJoin, NotCompilable, SourceLine, users_line_now
+from .refusals import CannotFork, CannotJoin, NotCompilable, SourceLine, turns_into_text, users_line_now
+from .stepping import line_that_changes
 from .symbols import Symbol
 
 MOST_PATHS = 64
@@ -62,6 +63,12 @@ class Effects(Protocol):
     def after_path(self, result: object) -> bool:
         """Whether the paths so far can be joined, for all that they have changed."""
 
+    def undo(self) -> None:
+        """Take back what has changed."""
+
+    def written(self) -> Hashable:
+        """Which places have been written to."""
+
 
 class Fork:
     """One call. `choose` is `where` for two scalars."""
@@ -74,7 +81,9 @@ class Fork:
         self.path: Path = []  # of the present run, so far
         self.has_branched = False
         self.errors: list[Exception] = []  # that have ended a path
+        self.line_of_text: SourceLine | None = None  # where this path has made text that only an error may have
         self._plan: Path = []  # how the present run is to begin
+        self._first_path: Path = []
         self._path_count = 1
         self._outer_stream = stream()
         self._drawn: list[Any] = []  # every path gets the same random numbers
@@ -165,9 +174,34 @@ class Fork:
             return outcome
         if len(self.path) < len(plan):
             raise _does_not_repeat(plan[len(self.path)][0].place)
+        if self.line_of_text and not outcome.error:
+            raise turns_into_text().at(self.line_of_text)
+        self.line_of_text = None
+        self._first_path = self._first_path or self.path
         if last_stream is not draw or not self._effects.after_path(outcome.error or outcome.result):
-            raise side_effect(self.path[-1][0].place)
+            raise side_effect(self._line_of_effect())
         return outcome._replace(result=self._nodes.share(outcome.result))
+
+    def _line_of_effect(self) -> SourceLine:
+        """The last path has written where the first has not, or the other way round. Step through both to see where."""
+        last_branch, effects = self.path[-1][0].place, self._effects
+        seen: set[Hashable] = set()
+
+        def has_written_under_a_branch() -> bool:
+            if not self.path:
+                seen.clear()
+            seen.add(effects.written())
+            return len(seen) > 1
+
+        for plan in self.path, self._first_path:
+            effects.undo()
+            self._plan, self.path, self._draws = plan, [], []
+            seen.clear()
+            with drawing_from(self._draw):
+                line = line_that_changes(has_written_under_a_branch, self._call)
+            if len(seen) > 1:
+                return line or last_branch
+        return last_branch
 
     def _failure(self, error: Exception) -> Outcome:
         """The outcome of a path that has raised `error`, unless it is the recording that has failed."""

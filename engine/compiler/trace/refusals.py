@@ -90,6 +90,11 @@ def left_over() -> NotCompilable:
     )
 
 
+def turns_into_text() -> NotCompilable:
+    """The error for a function that would print or keep a row's numbers as text."""
+    return NotCompilable("cannot compile turning a number into text: compiled code prints nothing for its rows.")
+
+
 def read_in_another_thread() -> NotCompilable:
     """The error for a function whose parameters would have to keep their numbers."""
     return NotCompilable(

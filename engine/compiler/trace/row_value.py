@@ -14,7 +14,7 @@ from typing import Any
 from ...core.graph import forward_order
 from ...data.dependence import variables_in_play
 from ...value import Value
-from .refusals import NotCompilable, users_line
+from .refusals import NotCompilable, users_line_now
 
 _marked: ContextVar[list[Value]] = ContextVar("marked")
 _set_class = vars(object)["__class__"].__set__
@@ -57,6 +57,13 @@ def _is_asked_by_us() -> bool:
     return str(frame.f_globals.get("__name__")).startswith("cleargrad.")
 
 
+def _looks_it_up() -> NotCompilable:
+    return NotCompilable(
+        "cannot compile looking up a number from the row in a dict or a set. Use cg.pick(options, index), "
+        "or compare it, as in `x in (2, 3)`."
+    ).at(users_line_now())
+
+
 def _inherited(result: Any) -> Any:
     """A result that is computed only from the row and from constants is a `RowValue` too."""
     if type(result) is not Value:
@@ -84,16 +91,15 @@ class RowValue(Value):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` asks for this."""
+        if sys._getframe(1).f_code.co_name == "__instancecheck__" and sys._getframe(2).f_code.co_name == "get_loc":
+            raise _looks_it_up()  # pandas finds a label in a range without hashing it
         return RowValue if _is_asked_by_us() else float
 
     def __hash__(self) -> int:
         """A float is found in a dict or a set by its number, and a Value by its identity."""
         if _is_asked_by_us():
             return object.__hash__(self)
-        raise NotCompilable(
-            "cannot compile looking up a number from the row in a dict or a set. Use cg.pick(options, index), "
-            "or compare it, as in cg.where((x == 2) | (x == 3), a, b)."
-        ).at(users_line(sys._getframe()))
+        raise _looks_it_up()
 
     def _as_plain_number(self) -> Any:
         """So `Value(pixel)` works, as it does on a float."""

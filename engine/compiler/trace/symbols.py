@@ -22,7 +22,7 @@ from ...ops.registry import SPELLINGS
 from ...ops.rounding import round_to
 from ..ir.program import Arguments
 from .recording import Recording
-from .refusals import NotCompilable, is_users, left_over
+from .refusals import NotCompilable, is_users, left_over, turns_into_text
 
 ADD, SUM, MAX, MIN, GATE, PICK, WHERE, NEG, ABS = (
     Primitive[name] for name in ("ADD", "SUM", "MAX", "MIN", "GATE", "PICK", "WHERE", "NEG", "ABS")
@@ -238,8 +238,9 @@ class Symbol(_Number):
         return repr(self)
 
     def __repr__(self) -> str:
-        if not self.recording.allows_text:
-            raise NotCompilable("cannot compile turning a number into text: compiled code prints nothing for its rows.")
+        recording = self.recording
+        if not (recording.allows_text or (recording.branches and recording.branches.allows_text())):
+            raise turns_into_text()
         return f"<number %{self.position} of a function being compiled>"
 
 

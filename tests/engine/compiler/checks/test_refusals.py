@@ -19,7 +19,7 @@ from cleargrad import Value
 w = Value(3)
 generator, legacy, own = np.random.default_rng(0), np.random.RandomState(0), random.Random(0)
 ticks = itertools.count()
-weights = pd.Series({0: 1.0, 2: 10.0})
+weights, uneven = pd.Series({0: 1.0, 2: 10.0}), pd.Series({0: 1.0, 7: 10.0, 9: 3.0})
 
 
 @functools.cache
@@ -41,6 +41,7 @@ def cached(x):
         (lambda x: 1.0 if x in {7, 8} else 0.0, "dict or a set"),
         (lambda x: {7: 10.0}.get(abs(2 * x - 1), 1.0) * w, "dict or a set"),
         (lambda x: weights.get(x, 1.0) * x, "dict or a set"),
+        (lambda x: uneven.get(x, 1.0) * x, "dict or a set"),
         (lambda x: x if type(x) is float else -x, "for x = 2.0 it gives 2, but .* -2"),
         (lambda x: x * isinstance(x, Value), "it gives 0"),
         (lambda x: x + next(ticks), "from call to call"),

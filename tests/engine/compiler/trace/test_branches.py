@@ -309,6 +309,8 @@ class LikeMicrogpt(nn.Module):
 
 
 def huber(prediction, target):
+    if target < 0:
+        raise ValueError(f"{target} is negative")
     error = abs(prediction - target)
     return error**2 / 2 if error < 1 else error - 0.5
 
@@ -345,7 +347,7 @@ def test_the_work_before_a_branch_is_differentiated_once(loads):
 
     for row_loss in with_if, with_where:
         cg.compile(row_loss, model.parameters()).backward(X)
-    assert len(loads[0].order) == len(loads[1].order)
+    assert len(loads) == 1  # they are the same program
 
 
 def test_other_threads_and_their_compiled_functions_go_on_as_usual(recordings):
@@ -370,7 +372,7 @@ def test_other_threads_and_their_compiled_functions_go_on_as_usual(recordings):
 @pytest.mark.parametrize("activation", [marked, cg.branching(leaky)])
 def test_a_marked_function_is_pickled_copied_and_saved(activation, tmp_path):
     model = nn.MLP(2, [3, 1], activation=activation, seed=0)
-    nn.save(model, tmp_path / "model.json")
+    model.save(tmp_path / "model.json")
     loaded = nn.load(tmp_path / "model.json", into=nn.MLP(2, [3, 1], activation=activation, seed=1))
     for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model), loaded:
         assert twin([-1, -2]).data == model([-1, -2]).data
