@@ -14,7 +14,7 @@ from pathlib import Path
 
 from timing import Result
 
-SUITES = ["eager", "networks", "pendulum", "calculus", "overheads", "cold", "gpt", "regression"]
+SUITES = ["eager", "networks", "branches", "pendulum", "calculus", "overheads", "cold", "gpt", "regression"]
 PROCESSES = {
     "networks": 3,
     "calculus": 2,

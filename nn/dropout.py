@@ -33,7 +33,7 @@ class Dropout(Module):
             if isinstance(inputs, Iterable):
                 return list(map(drop, inputs))
             is_kept = uniform() >= self.p
-            return inputs * (is_kept * gain)  # an `if` on the draw would not compile
+            return inputs * (is_kept * gain)  # only an `if` of the user's would compile
 
         return drop(x)
 

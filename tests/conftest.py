@@ -10,7 +10,15 @@ from cleargrad.engine.compiler import cache
 from cleargrad.engine.compiler.native.runtime import NativeBackend
 from cleargrad.engine.compiler.trace.tracing import Trace
 
-pytest_plugins = ["agreement", "browsers", "catalogue", "engines", "nist", "random_programs", "verifier"]  # in fixtures/
+pytest_plugins = [
+    "agreement",
+    "browsers",
+    "catalogue",
+    "engines",
+    "nist",
+    "random_programs",
+    "verifier",
+]  # in fixtures/
 
 os.environ["MPLBACKEND"] = "Agg"
 mpmath.mp.dps = 60

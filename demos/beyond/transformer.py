@@ -82,14 +82,17 @@ class GPT(nn.Module):
         return scores
 
 
+@cg.branching
+def surprise_at(scores: Vector, target: int) -> Value | float:
+    """The surprise at one letter, in nats. Past the end of the name there is none."""
+    if target == PADDING:
+        return 0.0
+    return nn.cross_entropy(scores, target)
+
+
 def name_loss(scores: list[Vector], targets: list[int]) -> Value:
     """The surprise at one whole name, in nats."""
-    surprises = []
-    for position_scores, target in zip(scores, targets):
-        is_real = target != PADDING
-        surprise = nn.cross_entropy(position_scores, cg.where(is_real, target, BOUNDARY))
-        surprises.append(cg.where(is_real, surprise, 0.0))
-    return cg.sum(surprises)
+    return cg.sum([surprise_at(position_scores, target) for position_scores, target in zip(scores, targets)])
 
 
 def encode(names: list[str], alphabet: str, context: int) -> tuple[np.ndarray, np.ndarray]:

@@ -91,7 +91,9 @@ class _Branching:
 
     def __reduce__(self) -> str | tuple[object, ...]:
         name = vars(self).get("__qualname__", "")
-        named = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(self.__module__))
+        named = reduce(
+            lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(self.__module__)
+        )
         return name if named is self else (unpickle, ("branching", self.__wrapped__))
 
 

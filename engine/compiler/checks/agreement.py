@@ -26,7 +26,14 @@ _FIRST_ROWS = 64  # among which a sample row is chosen
 _TOLERANCE = 1e-9
 _ASK_FOR_TYPES = {"type", "hasattr", "id", "str", "repr", "dtype"}
 _ASK_IF_MISSING = {"isna", "notna", "isnull", "notnull"}
-_PUT_IN_ORDER = {"argmax", "argmin", "sort", "argsort", "partition", "argpartition"}  # NumPy has rules for a float's NaN
+_PUT_IN_ORDER = {
+    "argmax",
+    "argmin",
+    "sort",
+    "argsort",
+    "partition",
+    "argpartition",
+}  # NumPy has rules for a float's NaN
 
 
 def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:

@@ -235,7 +235,7 @@ class Branches:
 
 _FOLLOW = Fork._follow.__code__
 # These only pass a question on.
-_GO_BETWEENS = {"__bool__", "__int__", "__index__", "_extreme", "intercept", "intercepted", "__call__"}
+_GO_BETWEENS = {"__bool__", "__int__", "__float__", "__index__", "_extreme", "intercept", "intercepted", "__call__"}
 
 
 def _asking_frame() -> FrameType:

@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
     result: Any
     requirements: list[int]
     error: Exception | None = None
-    draws: tuple[SourceLine | None, ...] = ()  # where it took each random number
+    draws: tuple[SourceLine | None, ...] = ()  # one for each random number, with its line if under a branch
 
 
 class Effects(Protocol):
@@ -215,7 +215,7 @@ class Fork:
     def _draw(self) -> Any:
         if len(self._draws) == len(self._drawn):
             self._drawn.append(self._outer_stream())
-        self._draws.append(users_line_now())
+        self._draws.append(users_line_now() if self.path else None)
         return self._drawn[len(self._draws) - 1]
 
     def _join(self, condition: Symbol, if_true: Outcome, if_false: Outcome, place: SourceLine) -> Outcome:

@@ -226,9 +226,12 @@ class Symbol(_Number):
         return int(self.recording.decide(whole, True, _NO_INDEX))
 
     __round__ = round_to
-    __float__ = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
+    _refuse_digits = __floor__ = __ceil__ = __mod__ = __floordiv__ = _refusal(
         "`float`, `%` or this `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
     )
+
+    def __float__(self) -> float:
+        return float(bool(self)) if self._is_logical() else self._refuse_digits()
 
     __array_ufunc__, __array_function__ = array_ufunc, array_function
     # On a plain object array, NumPy calls number.exp() for np.exp, and so on.

@@ -14,7 +14,7 @@ The function still builds its usual graph of Values, whose numbers are symbols. 
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import repeat

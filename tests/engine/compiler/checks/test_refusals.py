@@ -41,7 +41,7 @@ def cached(x):
         (lambda x: 1.0 if x in {7, 8} else 0.0, "dict or a set"),
         (lambda x: {7: 10.0}.get(abs(2 * x - 1), 1.0) * w, "dict or a set"),
         (lambda x: weights.get(x, 1.0) * x, "dict or a set"),
-        (lambda x: uneven.get(x, 1.0) * x, "dict or a set"),
+        (lambda x: uneven.get(x, 1.0) * x, "cg.pick"),
         (lambda x: x if type(x) is float else -x, "for x = 2.0 it gives 2, but .* -2"),
         (lambda x: x * isinstance(x, Value), "it gives 0"),
         (lambda x: x + next(ticks), "from call to call"),
@@ -207,7 +207,7 @@ def test_bits_of_an_argument_of_ints(join):
 def test_a_refusal_cannot_be_swallowed():
     def careless(x):
         try:
-            return x if x > 2 else 0.0
+            return float(x)
         except Exception:
             return 0.0
 

@@ -73,6 +73,21 @@ def with_a_helper_that_gives_an_alias(x):
     return a[0] * b[0]
 
 
+def relu_as_in_microgpt(v):
+    return Value(max(0, v.data), (v,), (float(v.data > 0),))
+
+
+def exp_as_in_microgpt(v):
+    return Value(math.exp(v.data), (v,), (math.exp(v.data),))
+
+
+def closing_over_a_helper(slope):
+    def bent(v):
+        return v if v > 0 else slope * v
+
+    return lambda x: sum(bent(w[0] * x[0] + shift) for shift in range(-5, 5))
+
+
 cube_or_line = cg.op(lambda v: v**3 if v > 0 else v, lambda v: 3 * v**2 if v > 0 else 1.0)
 
 
@@ -95,6 +110,8 @@ cube_or_line = cg.op(lambda v: v**3 if v > 0 else v, lambda v: 3 * v**2 if v > 0
         lambda x: (w[0] * Value(x[0])).tanh() + Value(x[1]).exp(),
         lambda x: w[0] * math.log(x[0]) if x[0] > 0 else w[1],
         lambda x: cube_or_line(w[0] * x[0]),
+        lambda x: exp_as_in_microgpt(sum(relu_as_in_microgpt(w[0] * x[0] + shift / 9) for shift in range(-5, 5))),
+        closing_over_a_helper(0.2),
         of_ordered,
         appends_to_its_own_list,
         with_a_helper_that_writes,
@@ -288,7 +305,7 @@ class Gated(nn.Module):
 
 class Gates(nn.Module):
     def __init__(self):
-        self.gates, self.last = [Gated(seed) for seed in range(10)], Value(0) * 0
+        self.gates, self.last = [Gated(seed) for seed in range(10)], 0.0
 
     def forward(self, x):
         total = sum(gate(x) for gate in self.gates)
