@@ -123,6 +123,9 @@ class Habits:
     def drops(model, h):
         return h * (cg.uniform() > 0.3) if model.training else h
 
+    def branches(model, h):
+        return h if h > 0 else 0.1 * h
+
     def normalises(model, h):
         if model.training:
             model.mean = 0.9 * model.mean + 0.1 * h.data
@@ -162,8 +165,10 @@ class Habits:
         model.second.w[0].data = np.clip(model.second.w[0].data, -0.3, 0.3)
         return h
 
-    def branches(model, h):
-        return h if h > 0 else 0.1 * h
+    def loops_while(model, h):
+        while abs(h) > 0.5:
+            h = h / 2
+        return h
 
 
 NAMES = [name for name in vars(Habits) if not name.startswith("_")]
@@ -380,7 +385,7 @@ class Calling(nn.Module):
 
 def swallowing(_, x):
     try:
-        return math.log(x)
+        return math.gamma(x)
     except TypeError:
         return 0.0
 

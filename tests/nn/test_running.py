@@ -41,11 +41,10 @@ def by_hand(model, X, y, loss, epochs):
     "between, loss, advice",
     [
         (lambda x, h: h * (random.random() > 0.5) * 2, nn.mse, "random draw"),
-        (lambda x, h: h if x[0] > 0 else -h, nn.mse, "cg.where"),
-        (lambda x, h: h if h > 0 else 0.1 * h, nn.mse, "cg.where"),
-        (lambda x, h: h * math.exp(x[0]), nn.mse, "cg.exp"),
+        (lambda x, h: h * next(n for n in range(999) if n > x[0]), nn.mse, "64 paths"),
+        (lambda x, h: h * math.gamma(5 + math.tanh(x[0])), nn.mse, "cg.exp"),
         (lambda x, h: h, lambda p, t: {0: 1.0, 1: 10.0}.get(t, 1.0) * nn.binary_cross_entropy(p, t), "dict or a set"),
-        (lambda x, h: h, lambda p, t: [1.0, 10.0][t] * nn.binary_cross_entropy(p, t), "cg.pick"),
+        (lambda x, h: h, lambda p, t: (1 + 9 * int(t)) * nn.binary_cross_entropy(p, t), "cg.pick"),
     ],
 )
 def test_fit_gives_the_eager_result_and_says_so_once(between, loss, advice, X, y):

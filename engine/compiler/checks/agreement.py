@@ -33,7 +33,7 @@ _PUT_IN_ORDER = {
     "argsort",
     "partition",
     "argpartition",
-}  # NumPy has rules for a float's NaN
+}  # NumPy has its rules for NaN
 
 
 def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:

@@ -16,7 +16,7 @@ class Surroundings(NamedTuple):
     """What a function that is being recorded can reach, and how to take back what it does there."""
 
     state: State
-    undo: Callable[[], object] = lambda: None  # for the next path
+    undo: Callable[[], None] = lambda: None  # for the next path
     start_again: Callable[[], object] = lambda: None  # for a new recording
     effects: Callable[[], Hashable] = lambda: None  # tells which places have been written to
 
@@ -35,10 +35,10 @@ class SameEffects:
         """Take back what the last path has done."""
         self.undo()
 
-    def after_path(self, result: object) -> bool:
+    def allows(self, written: Hashable, result: object) -> bool:
         """Whether this path has written to the same places as the others."""
         if not isinstance(result, Exception):
-            self._seen.add(self.written())
+            self._seen.add(written)
         return len(self._seen) <= 1
 
 
@@ -70,10 +70,10 @@ class NoEffects:
     def before_next_path(self) -> None:
         """There is nothing to undo."""
 
-    def after_path(self, result: object) -> bool:
+    def allows(self, written: Hashable, result: object) -> bool:
         """Whether nothing has changed. An iterator may have moved without showing it."""
-        state = self._state
-        if state.changes() or namespaces_of(self._bare_values) or any(each.what == ITERATOR for each in state.streams):
+        has_an_iterator = any(stream.what == ITERATOR for stream in self._state.streams)
+        if written or has_an_iterator or namespaces_of(self._bare_values):
             return False
         return self._may_copy_results or not self._is_shared(result)
 
@@ -84,7 +84,8 @@ class NoEffects:
 
     def written(self) -> Hashable:
         """Which places have been written to."""
-        return self._state.changes().places
+        changes = self._state.changes()
+        return changes.places or changes.is_out_of_reach
 
     def _is_shared(self, result: object) -> bool:
         """Whether it holds a list or the like that the caller knows by another name too."""

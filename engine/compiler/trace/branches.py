@@ -210,11 +210,11 @@ class Branches:
         best = best_key = nothing = object()
         for item in arguments if has_several else arguments[0]:
             item_key = item if key is None else key(item)
-            wins = best is nothing or beats(item_key, best_key)
+            wins: Any = best is nothing or beats(item_key, best_key)
             can_join = type(wins) is Symbol and all(map(is_scalar, (item, item_key, best, best_key)))
-            if can_join and not self._may_be_assumed(wins.position):  # type: ignore[attr-defined]
-                best = self._choose(wins, item, best)  # type: ignore[arg-type]
-                best_key = best if key is None else self._choose(wins, item_key, best_key)  # type: ignore[arg-type]
+            if can_join and not self._may_be_assumed(wins.position):
+                best = self._choose(wins, item, best)
+                best_key = best if key is None else self._choose(wins, item_key, best_key)
             elif wins:
                 best, best_key = item, item_key
         return function((), **options) if best is nothing else best

@@ -23,7 +23,7 @@ def is_scalar(thing: object) -> bool:
     return isinstance(thing, Value) or is_number(thing)
 
 
-def are_same(a: object, b: object) -> bool:
+def are_same(a: Any, b: Any) -> bool:
     """Whether there is nothing to choose between them."""
     if type(a) is not type(b):
         return False
@@ -74,7 +74,7 @@ class SharedNodes:
                 continue
             node.operands = tuple(map(earlier.get, node.operands, node.operands))
             inputs = tuple(map(_key_of, (node._data, *node.inputs)))
-            key = type(node), node.op, node.is_constant, tuple(map(id, node.operands)), inputs
+            key: Any = type(node), node.op, node.is_constant, tuple(map(id, node.operands)), inputs
             if key in self._known:
                 earlier[node] = self._known[key]
             else:

@@ -60,8 +60,8 @@ class Effects(Protocol):
     def before_next_path(self) -> None:
         """Get ready for the function to run again."""
 
-    def after_path(self, result: object) -> bool:
-        """Whether the paths so far can be joined, for all that they have changed."""
+    def allows(self, written: Hashable, result: object) -> bool:
+        """Whether a path that has ended with this result, or this error, can be joined with the others."""
 
     def undo(self) -> None:
         """Take back what has changed."""
@@ -83,7 +83,8 @@ class Fork:
         self.errors: list[Exception] = []  # that have ended a path
         self.line_of_text: SourceLine | None = None  # where this path has made text that only an error may have
         self._plan: Path = []  # how the present run is to begin
-        self._first_path: Path = []
+        self._good_path: Path = []  # the latest that has given a result
+        self._written: Hashable = None  # by that path
         self._path_count = 1
         self._outer_stream = stream()
         self._drawn: list[Any] = []  # every path gets the same random numbers
@@ -93,6 +94,8 @@ class Fork:
     def run(self) -> Any:
         """The call's result, whichever path a row takes."""
         outcome = self._explore([])
+        if self._good_path and self._good_path is not self.path and self._effects.written() != self._written:
+            self._follow(self._good_path)  # the last path raised, and so has not shown what the function writes to
         self._recording.requirements += outcome.requirements
         if outcome.error:
             raise outcome.error
@@ -177,13 +180,15 @@ class Fork:
         if self.line_of_text and not outcome.error:
             raise turns_into_text().at(self.line_of_text)
         self.line_of_text = None
-        self._first_path = self._first_path or self.path
-        if last_stream is not draw or not self._effects.after_path(outcome.error or outcome.result):
+        written = self._effects.written()
+        if last_stream is not draw or not self._effects.allows(written, outcome.error or outcome.result):
             raise side_effect(self._line_of_effect())
+        if not outcome.error:
+            self._good_path, self._written = self.path, written
         return outcome._replace(result=self._nodes.share(outcome.result))
 
     def _line_of_effect(self) -> SourceLine:
-        """The last path has written where the first has not, or the other way round. Step through both to see where."""
+        """The last path has written where the one before has not, or the other way round. Step through both to see where."""
         last_branch, effects = self.path[-1][0].place, self._effects
         seen: set[Hashable] = set()
 
@@ -193,7 +198,7 @@ class Fork:
             seen.add(effects.written())
             return len(seen) > 1
 
-        for plan in self.path, self._first_path:
+        for plan in filter(None, [self.path, self._good_path]):
             effects.undo()
             self._plan, self.path, self._draws = plan, [], []
             seen.clear()
@@ -275,9 +280,9 @@ def too_many_paths(path: Path) -> CannotFork:
     else:
         name = question.function_name
         message = (
-            f"cannot compile more than {MOST_PATHS} paths through one function. If `{name}` is a small function that is "
-            "called many times, decorate it with @cg.branching. Otherwise move this branch into such a function, or "
-            "use cg.where. A loop cannot end at a step that depends on the row."
+            f"cannot compile more than {MOST_PATHS} paths through one function. If `{name}` is a small function that "
+            "is called many times, decorate it with @cg.branching. Otherwise move this branch into such a function, "
+            "or use cg.where. A loop cannot end at a step that depends on the row."
         )
     return CannotFork(message).at(question.place)
 

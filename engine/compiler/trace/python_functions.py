@@ -35,7 +35,7 @@ def _copysign(size: Number, sign: Number) -> Number:
 def _isclose(a: Number, b: Number, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> Number:
     holds(both(rel_tol >= 0, abs_tol >= 0))
     gap = abs(a - b)
-    is_near = reduce(either, [gap <= rel_tol * abs(a), gap <= rel_tol * abs(b), gap <= abs_tol])
+    is_near = either(gap <= abs_tol, either(gap <= rel_tol * abs(a), gap <= rel_tol * abs(b)))
     return either(a == b, both(gap < math.inf, is_near))
 
 

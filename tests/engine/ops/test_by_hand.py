@@ -80,7 +80,15 @@ def test_a_second_derivative_is_refused(tanh):
             second(0.5)
 
 
-@every_style
+@pytest.mark.parametrize("tanh", [with_local_grads, with_keywords])
+def test_local_derivatives_compile(tanh, check_everywhere):
+    w = Value(0.5)
+    check_everywhere(lambda x: tanh(w * x), [w], np.array([1.0, -2.0]))
+    with pytest.raises(TypeError, match="written by hand"):
+        cg.compile(lambda x: tanh(w * x), [w]).hessian([0.5], [1.0])
+
+
+@pytest.mark.parametrize("tanh", [with_closure, with_attributes, AsASubclass])
 def test_it_is_not_compiled_but_it_trains(tanh):
     w = Value(0.5)
     with pytest.raises(TypeError):

@@ -194,6 +194,12 @@ def test_a_branch_on_a_draw_follows_the_eager_stream():
     assert cg.compile(noisy)(np.arange(20)) == pytest.approx(expected)
 
 
+def test_a_last_path_that_raises_does_not_hide_what_the_others_do():
+    generator = np.random.default_rng(0)
+    with pytest.raises(TypeError, match="random draw"):
+        cg.compile(lambda y: [1.0, 2.0][y] * generator.random())([0, 1])
+
+
 def test_an_outside_value_is_still_assumed():
     switch = Value(1.0)
     fast = cg.compile(lambda x: {1: x, 2: -x}[math.floor(max(switch, 0).data)] if switch > 0 else "never".upper)
