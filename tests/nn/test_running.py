@@ -42,7 +42,7 @@ def by_hand(model, X, y, loss, epochs):
     [
         (lambda x, h: h * (random.random() > 0.5) * 2, nn.mse, "random draw"),
         (lambda x, h: h * next(n for n in range(999) if n > x[0]), nn.mse, "64 paths"),
-        (lambda x, h: h * math.gamma(5 + math.tanh(x[0])), nn.mse, "cg.exp"),
+        (lambda x, h: h * math.gamma(2 + math.tanh(x[0])), nn.mse, "cg.exp"),
         (lambda x, h: h, lambda p, t: {0: 1.0, 1: 10.0}.get(t, 1.0) * nn.binary_cross_entropy(p, t), "dict or a set"),
         (lambda x, h: h, lambda p, t: (1 + 9 * int(t)) * nn.binary_cross_entropy(p, t), "cg.pick"),
     ],

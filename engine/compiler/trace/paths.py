@@ -188,7 +188,7 @@ class Fork:
         return outcome._replace(result=self._nodes.share(outcome.result))
 
     def _line_of_effect(self) -> SourceLine:
-        """The last path has written where the one before has not, or the other way round. Step through both to see where."""
+        """The last two paths have written to different places. Step through both to see where."""
         last_branch, effects = self.path[-1][0].place, self._effects
         seen: set[Hashable] = set()
 

@@ -399,3 +399,36 @@ def test_a_marked_function_is_pickled_copied_and_saved(activation, tmp_path):
     loaded = nn.load(tmp_path / "model.json", into=nn.MLP(2, [3, 1], activation=activation, seed=1))
     for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model), loaded:
         assert twin([-1, -2]).data == model([-1, -2]).data
+
+
+def test_derivatives_at_a_point():
+    def function(point, limit):
+        total = sum(leaky(entry) ** 3 for entry in point)
+        return total * max(point) if total > limit else cg.log(-total)
+
+    for derivative in cg.grad, cg.hessian:
+        fast = derivative(function, compiled=True)
+        for point in [1.0, -2.0, 1.0], [-1.0, -2.0, 0.0]:
+            np.testing.assert_allclose(fast(point, 0.5), derivative(function)(point, 0.5), atol=1e-12)
+
+
+def test_the_gradient_of_a_chosen_value_is_not_read_as_zero():
+    with pytest.raises(TypeError, match="that a branch chose"):
+        cg.compile(lambda x: x * max(w[0], w[1]).grad, w)([1])
+
+
+def test_a_marked_function_may_not_use_up_an_iterator():
+    @cg.branching
+    def following(items, v):
+        item = next(items)
+        return item if v > 0 else -item
+
+    with pytest.raises(TypeError, match="side effect"):
+        cg.compile(lambda x: following((x + shift for shift in range(9)), x))([1])
+
+
+def test_a_list_of_ours_may_be_long():
+    wide = nn.Layer(2, 100, seed=0)
+    assert cg.compile(lambda x, y: cg.softmax(wide(x))[y])(X[:1], [-7]) == pytest.approx(
+        cg.softmax(wide(X[0]))[-7].data
+    )
