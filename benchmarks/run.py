@@ -15,18 +15,9 @@ from pathlib import Path
 from timing import Result
 
 SUITES = [
-    "eager",
-    "networks",
-    "pendulum",
-    "loops",
-    "calculus",
-    "overheads",
-    "cold",
-    "gpt",
-    "embedding",
-    "regression",
-    "optimizers",
-]
+    "eager", "networks", "branches", "pendulum", "loops", "calculus", "overheads", "cold", "gpt", "embedding",
+    "regression", "optimizers",
+]  # fmt: skip
 PROCESSES = {
     "networks": 3,
     "calculus": 2,

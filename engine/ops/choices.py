@@ -1,4 +1,4 @@
-"""Ops that choose between numbers: abs, max, min, clip, where and pick. Unlike Python's `if`, they can be compiled."""
+"""Ops that choose between numbers: abs, max, min, clip, where and pick."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +12,7 @@ from ..core.arithmetic import divisor, holds, is_index, maximum, minimum, total
 from ..core.node import Node, number_of
 from ..core.numbers import OFF
 from ..core.op import LocalDerivatives, Op
-from ..value import Value
+from ..value import Value, as_value
 from .array import Array
 from .broadcasting import Axis, Result, Scalar, at_least_one, broadcast, evaluate, reduce_over
 from .nested import Floats, Numbers, elementwise, is_collection
@@ -179,6 +179,15 @@ def common_length(rows: Iterable[Any]) -> int:
     if len(lengths) > 1:
         raise ValueError(f"cannot pick among rows of different lengths: {sorted(lengths)}")
     return lengths.pop()
+
+
+def entry_at(options: Sequence[Any] | np.ndarray, index: Scalar) -> Any:
+    """`pick`, but a negative index counts from the end, as in Python."""
+    position = number_of(index)
+    is_from_the_end = arithmetic.both(position < 0, position >= -len(options))
+    if is_from_the_end is False:
+        return pick(options, index)
+    return pick(options, as_value(arithmetic.where(is_from_the_end, position + len(options), position)))
 
 
 def _pick_node(options: Sequence[Any] | np.ndarray, index: Scalar) -> Numbers:

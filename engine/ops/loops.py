@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .nested import as_result_array, is_collection, object_array
-from .structures import like
+from .structures import copied, like
 
 Step = Callable[[Any, Any], tuple[Any, Any]]
 Scanner = Callable[[Step, Any, Any, int], tuple[Any, Any]]  # takes the step, the state, the xs and the length
@@ -43,11 +43,11 @@ def scan(step: Step, state: Any, xs: Any = None, *, length: int | None = None) -
 
 
 def run_steps(step: Step, state: Any, xs: Any, length: int) -> tuple[Any, list[Any]]:
-    """The loop itself."""
-    outputs = []
+    """The loop itself. A step may change its state in place, which must not reach the caller's or an earlier output."""
+    state, outputs = copied(state), []
     for index in range(length):
         state, output = checked_pair(step(state, item_of(xs, index)))
-        outputs.append(output)
+        outputs.append(copied(output))
     return state, outputs
 
 

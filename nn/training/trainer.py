@@ -27,6 +27,7 @@ from ...engine.core.pickling import stored
 from ...engine.data.rows import numbering_rows
 from ...engine.data.tables import Table, as_finite, column_names, feature_matrix, require_same_order, require_same_rows
 from ...engine.data.weighting import Weighting
+from ...engine.ops.branching import forked
 from ...engine.ops.nested import Numbers, flatten
 from ...engine.ops.random import drawing_from
 from ...engine.value import Value
@@ -92,7 +93,7 @@ class Objective:
 
         def row_loss(x: Numbers, y: Numbers, weight: Any = None) -> Numbers:
             nonlocal mistake
-            result = loss(model(x), y)
+            result = forked(loss, model(x), y)
             if mistake is None:
                 mistake = double_activation_near(result)
             if weight is None or result is None:  # a loss that lacks its `return` gets its error later

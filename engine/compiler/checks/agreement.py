@@ -39,6 +39,14 @@ _DIVISIONS = {
     *(rules.DIVIDE, rounding.FLOOR_DIVIDE, rounding.REMAINDER),
 }
 _ASK_IF_MISSING = {"isna", "notna", "isnull", "notnull"}
+_PUT_IN_ORDER = {
+    "argmax",
+    "argmin",
+    "sort",
+    "argsort",
+    "partition",
+    "argpartition",
+}  # NumPy has its rules for NaN
 
 
 def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
@@ -61,7 +69,7 @@ def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
         for divisor in divisors:
             if type(divisor) is Symbol:
                 (divisor != 0)._require()
-        if state.names & _ASK_IF_MISSING:
+        if state.names & _ASK_IF_MISSING or (trace.has_branched and state.names & _PUT_IN_ORDER):
             for position in recording.columns:
                 number = Symbol(recording, position)
                 (number == number)._require()

@@ -4,7 +4,7 @@ Eagerly, each number of the state is a Value, a plain number or a condition, and
 state that starts as 0.0 usually becomes a Value. So the step is run again until what it gives is like what it got.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import reduce
 from itertools import count, repeat
@@ -16,6 +16,7 @@ from ...core.arithmetic import both, holds
 from ...core.node import serials
 from ...core.numbers import is_number
 from ...ops.array import Array
+from ...ops.branching import forked
 from ...ops.choices import table_reader
 from ...ops.loops import Step, are_several, checked_pair, item_of
 from ...ops.nested import object_array
@@ -146,18 +147,22 @@ class _Run:
     def call(self, step: Step, state: Any, sorts: list[_Sort], x: Any, item_sorts: list[_Sort]) -> tuple[Any, Any]:
         """What the step gives for a state and an x of these forms."""
         self.states, self.items = list(map(self.variable, sorts)), list(map(self.variable, item_sorts))
-        any_state = with_numbers(state, map(_as_sort, self.states, sorts))
-        any_x = with_numbers(x, map(_as_sort, self.items, item_sorts))
+        numbers = *map(_as_sort, self.states, sorts), *map(_as_sort, self.items, item_sorts)
         outer_reader = table_reader.set(TableReader(self._recording))  # a table's node belongs to one graph
         try:
             with drawing_from(self._draw):
-                return checked_pair(step(any_state, any_x))
+                return forked(_step_on, step, (state, x), numbers)
         finally:
             table_reader.reset(outer_reader)
 
     def _draw(self) -> Value:
         self.draws.append(self.variable(_Sort.PLAIN))
         return _as_sort(self.draws[-1], _Sort.PLAIN)
+
+
+def _step_on(step: Step, forms: tuple[Any, Any], numbers: Sequence[Any]) -> tuple[Any, Any]:
+    """Each path through the step gets a new state and x, since it may write to their arrays."""
+    return checked_pair(step(*with_numbers(forms, iter(numbers))))
 
 
 def _sort_of(number: object) -> _Sort:

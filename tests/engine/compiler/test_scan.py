@@ -78,6 +78,16 @@ def with_a_clock_and_a_flag(theta):
     return x**2 * time + times[3]
 
 
+def bouncing(theta):
+    def step(state, _):
+        state += 0.1 * np.array([state[1], -theta[2]])
+        if state[0] < 0:
+            state[:] = -state[0], -theta[3] * state[1]
+        return state, state
+
+    return cg.sum(cg.scan(step, cg.array([theta[0], theta[1]]), length=9)[1][:, 0] ** 2)
+
+
 def on_arrays(theta):
     matrix = cg.array([[theta[0], theta[1]], [theta[3], 0.5]])
     state, outputs = cg.scan(lambda h, x: (np.tanh(matrix @ h + x), h), np.zeros(2), np.arange(12).reshape(6, 2) / 9)
@@ -102,7 +112,7 @@ def with_an_op_of_our_own(theta):
 
 FUNCTIONS = [
     energy, with_outputs, with_trained_xs, nested, one_after_another, swapping, with_a_force, with_a_clock_and_a_flag,
-    on_arrays, without_a_state, with_a_guarded_root, with_an_op_of_our_own,
+    bouncing, on_arrays, without_a_state, with_a_guarded_root, with_an_op_of_our_own,
 ]  # fmt: skip
 POINT = np.array([1.0, 0.3, 9.8, 0.2])
 
