@@ -10,15 +10,8 @@ from cleargrad.engine.compiler import cache
 from cleargrad.engine.compiler.native.runtime import NativeBackend
 from cleargrad.engine.compiler.trace.tracing import Trace
 
-pytest_plugins = [
-    "agreement",
-    "browsers",
-    "catalogue",
-    "engines",
-    "nist",
-    "random_programs",
-    "verifier",
-]  # in fixtures/
+# These are in fixtures/.
+pytest_plugins = ["agreement", "browsers", "catalogue", "engines", "nist", "random_programs", "verifier"]
 
 os.environ["MPLBACKEND"] = "Agg"
 mpmath.mp.dps = 60

@@ -90,10 +90,8 @@ class _Branching:
         return f"branching({self.__wrapped__!r})"
 
     def __reduce__(self) -> str | tuple[object, ...]:
-        name = vars(self).get("__qualname__", "")
-        named = reduce(
-            lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(self.__module__)
-        )
+        name, module = vars(self).get("__qualname__", ""), sys.modules.get(self.__module__)
+        named = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
         return name if named is self else (unpickle, ("branching", self.__wrapped__))
 
 

@@ -13,7 +13,7 @@ import linecache
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
@@ -159,9 +159,10 @@ class Fork:
         if plan:
             self._effects.before_next_path()
         self._plan, self.path, self._draws, recording.requirements = plan, [], [], []
+        draw = self._draw
         try:
-            with drawing_from(draw := self._draw):
-                result, last_stream = self._call(), stream()
+            go_on_drawing_from(draw)  # Ctrl-C could leave a `with drawing_from` half done
+            result, last_stream = recording.repeat(self._call) if plan else self._call(), stream()
             outcome = Outcome(result, recording.requirements, None, tuple(self._draws))
         except Exception as error:
             if not self.has_branched:
@@ -170,6 +171,7 @@ class Fork:
             outcome, last_stream = self._failure(error), draw
         finally:
             recording.requirements = outer_requirements
+            go_on_drawing_from(self._outer_stream)
 
         if not self.has_branched:
             if last_stream is not draw:  # it has called `cg.seed`
@@ -203,7 +205,7 @@ class Fork:
             self._plan, self.path, self._draws = plan, [], []
             seen.clear()
             with drawing_from(self._draw):
-                line = line_that_changes(has_written_under_a_branch, self._call)
+                line = line_that_changes(has_written_under_a_branch, partial(self._recording.repeat, self._call))
             if len(seen) > 1:
                 return line or last_branch
         return last_branch

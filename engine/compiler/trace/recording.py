@@ -56,6 +56,15 @@ class Recording:
         finally:
             self._room, self._is_open = 0.0, False
 
+    def repeat(self, run: Callable[[], Any]) -> Any:
+        """Call `run`, which may do again what has been recorded. Only what it adds counts toward the limit."""
+        room, known = self._room, len(self.operations)
+        self._room = max(room, MOST_OPERANDS)
+        try:
+            return run()
+        finally:
+            self._room = room - sum(len(operation.arguments) for operation in self.operations[known:])
+
     def leaf(self, kind: Leaf, stage: Stage = BEFORE) -> int:
         """A new number that comes from outside the program."""
         if self.is_frozen:

@@ -13,6 +13,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn
+from cleargrad.engine.compiler.trace import recording
 from cleargrad.engine.compiler.trace.python_functions import MATH
 
 pytestmark = pytest.mark.filterwarnings("error::cleargrad.nn.NotCompiledWarning")
@@ -432,3 +433,9 @@ def test_a_list_of_ours_may_be_long():
     assert cg.compile(lambda x, y: cg.softmax(wide(x))[y])(X[:1], [-7]) == pytest.approx(
         cg.softmax(wide(X[0]))[-7].data
     )
+
+
+def test_the_work_that_paths_repeat_counts_once_toward_the_limit(monkeypatch):
+    monkeypatch.setattr(recording, "MOST_OPERANDS", 1000)
+    model = nn.MLP(2, [50, 3], activation="tanh", seed=0)
+    assert cg.compile(lambda x, y: model(x)[int(y)])(X[:1], [2]) == pytest.approx(model(X[0])[2].data)
