@@ -12,6 +12,7 @@ from ...core.numbers import Number, is_number
 from ...core.primitives import Primitive
 from ...ops.choices import WHERE
 from ...ops.structures import numbers_in, with_numbers
+from ...ops.sums import DOT
 from ...value import Value, as_value
 from .recording import constant_key
 from .row_value import RowValue, as_row_value
@@ -73,7 +74,8 @@ class SharedNodes:
             if node.serial < self._start or type(node) not in (Value, RowValue):
                 continue
             node.operands = tuple(map(earlier.get, node.operands, node.operands))
-            inputs = tuple(map(_key_of, (node._data, *node.inputs)))
+            is_a_recorded_dot = node.op is DOT and type(node._data) is Symbol  # its position tells its many inputs
+            inputs = tuple(map(_key_of, (node._data,) if is_a_recorded_dot else (node._data, *node.inputs)))
             key: Any = type(node), node.op, node.is_constant, tuple(map(id, node.operands)), inputs
             if key in self._known:
                 earlier[node] = self._known[key]
