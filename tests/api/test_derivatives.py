@@ -95,8 +95,7 @@ def test_what_the_function_reads_may_change():
         assert through_w(1.0).data == 2 * w.data
     with pytest.raises(TypeError, match="any further"):
         through_w(1.0).backward()
-    with pytest.raises(TypeError, match="cg.where"):
-        cg.grad(lambda x: x if x > 0 else -x, compiled=True)(1.0)
+    assert cg.grad(lambda x: x if x > 0 else -x, compiled=True)(-1.0) == -1
 
 
 def test_strict(compiled):

@@ -179,7 +179,7 @@ class Branches:
         """Start again if there is a smaller call to fork than the present one."""
         for frame, _ in traceback.walk_stack(asking):
             code, caller = frame.f_code, frame.f_back
-            if caller is None or _FOLLOW in (code, caller.f_code):
+            if caller is None or code in _RUN_A_PATH or caller.f_code in _RUN_A_PATH:
                 return
             can_be_intercepted = code.co_name == "__call__" or code in self._bound_codes
             if can_be_intercepted and code not in self._helpers and is_users(frame):
@@ -233,7 +233,7 @@ class Branches:
         return as_row_value(as_value(result)) if RowValue in map(type, given) and not is_a_condition else result
 
 
-_FOLLOW = Fork._follow.__code__
+_RUN_A_PATH = {Fork._follow.__code__, Recording.repeat.__code__}
 # These only pass a question on.
 _GO_BETWEENS = {"__bool__", "__int__", "__float__", "__index__", "_extreme", "intercept", "intercepted", "__call__"}
 

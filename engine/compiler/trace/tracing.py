@@ -146,6 +146,7 @@ class Trace:
             recording.is_frozen, recording.requirements = False, requirements
 
     def _start(self) -> None:
+        vars(self).pop("inner_nodes", None)  # a custom rule may have ended the last run
         recording = self.recording = Recording(_refuse)
         self.captured: dict[Value, Symbol] = {}
         self._varying: set[int] = set()  # some positions that are known to depend on more than captured Values

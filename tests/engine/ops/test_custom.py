@@ -16,8 +16,10 @@ def test_an_op_of_ones_own(hypot, gradient):
         cg.op(lambda a, b: a * b, lambda a, b: b)(V(1), V(2)).backward()
 
 
-def test_an_op_written_with_math_works_eagerly_and_says_why_it_cannot_compile(gradient):
+def test_an_op_written_with_math_compiles_but_says_why_it_has_no_second_derivative(gradient):
     sinh = cg.op(math.sinh, math.cosh)
     assert gradient(sinh, 1) == [math.cosh(1)] and pickle.loads(pickle.dumps(sinh(V(1))))._op == "sinh"
+    w = V(1)
+    assert cg.compile(lambda: sinh(w), [w]).value_and_grad([2])[1] == pytest.approx([math.cosh(2)])
     with pytest.raises(TypeError, match="cg.exp"):
-        cg.compile(sinh)([1.0])
+        cg.grad(cg.grad(sinh))(1.0)

@@ -89,6 +89,7 @@ def closing_over_a_helper(slope):
     return lambda x: sum(bent(w[0] * x[0] + shift) for shift in range(-5, 5))
 
 
+with_a_helper_in_its_rule = cg.op(lambda v: v * marked(v) / 2, lambda v: leaky(v))
 cube_or_line = cg.op(lambda v: v**3 if v > 0 else v, lambda v: 3 * v**2 if v > 0 else 1.0)
 
 
@@ -113,6 +114,7 @@ cube_or_line = cg.op(lambda v: v**3 if v > 0 else v, lambda v: 3 * v**2 if v > 0
         lambda x: cube_or_line(w[0] * x[0]),
         lambda x: exp_as_in_microgpt(sum(relu_as_in_microgpt(w[0] * x[0] + shift / 9) for shift in range(-5, 5))),
         closing_over_a_helper(0.2),
+        lambda x: with_a_helper_in_its_rule(w[0] * x[0]),
         of_ordered,
         appends_to_its_own_list,
         with_a_helper_that_writes,
