@@ -13,6 +13,7 @@ import pytest
 
 import cleargrad as cg
 from cleargrad import Value, nn
+from cleargrad.engine.compiler.trace import recording
 from cleargrad.engine.compiler.trace.python_functions import MATH
 
 pytestmark = pytest.mark.filterwarnings("error::cleargrad.nn.NotCompiledWarning")
@@ -88,6 +89,7 @@ def closing_over_a_helper(slope):
     return lambda x: sum(bent(w[0] * x[0] + shift) for shift in range(-5, 5))
 
 
+with_a_helper_in_its_rule = cg.op(lambda v: v * marked(v) / 2, lambda v: leaky(v))
 cube_or_line = cg.op(lambda v: v**3 if v > 0 else v, lambda v: 3 * v**2 if v > 0 else 1.0)
 
 
@@ -112,6 +114,7 @@ cube_or_line = cg.op(lambda v: v**3 if v > 0 else v, lambda v: 3 * v**2 if v > 0
         lambda x: cube_or_line(w[0] * x[0]),
         lambda x: exp_as_in_microgpt(sum(relu_as_in_microgpt(w[0] * x[0] + shift / 9) for shift in range(-5, 5))),
         closing_over_a_helper(0.2),
+        lambda x: with_a_helper_in_its_rule(w[0] * x[0]),
         of_ordered,
         appends_to_its_own_list,
         with_a_helper_that_writes,
@@ -432,3 +435,9 @@ def test_a_list_of_ours_may_be_long():
     assert cg.compile(lambda x, y: cg.softmax(wide(x))[y])(X[:1], [-7]) == pytest.approx(
         cg.softmax(wide(X[0]))[-7].data
     )
+
+
+def test_the_work_that_paths_repeat_counts_once_toward_the_limit(monkeypatch):
+    monkeypatch.setattr(recording, "MOST_OPERANDS", 1000)
+    model = nn.MLP(2, [50, 3], activation="tanh", seed=0)
+    assert cg.compile(lambda x, y: model(x)[int(y)])(X[:1], [2]) == pytest.approx(model(X[0])[2].data)
