@@ -136,14 +136,15 @@ def test_a_function_of_math_gives_its_number_or_its_error(name):
     arguments = {"fsum": "x", "log": "*x"} | dict.fromkeys(["pow", "hypot", "atan2", "copysign", "isclose"], "*x")
     function = eval(f"lambda x: math.{name}({arguments.get(name, 'x[0]')})")
     fast = cg.compile(function, backend="numpy")
+    good = [1.5 if name == "acosh" else 0.5, 2]
     for row in [0.5, 2], [-0.5, -0.0], [0, 3], [2.5, 1], [3, 0], [800, 800], [-1, 0.5], [math.inf, 2], [math.nan, 2]:
         try:
             expected = function(row)
         except (ValueError, OverflowError, ZeroDivisionError) as error:
             with pytest.raises(type(error)):
-                fast([[0.5, 2], row])
+                fast([good, row])
         else:
-            np.testing.assert_allclose(fast([[0.5, 2], row])[1], expected, rtol=1e-12)
+            np.testing.assert_allclose(fast([good, row])[1], expected, rtol=1e-12)
 
 
 layer = nn.Layer(2, 3, activation="tanh", seed=0)
