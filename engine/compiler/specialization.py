@@ -149,7 +149,9 @@ class Specialization:
             if trial.results is None or isinstance(error, NotCompilable):
                 raise
             # It ran on plain numbers, so it is the symbols that it cannot take.
-            raise NotCompilable(f"{error}. {_ADVICE}").with_traceback(error.__traceback__) from None
+            raise NotCompilable(f"{str(error).removesuffix('.')}. {_ADVICE}").with_traceback(
+                error.__traceback__
+            ) from None
         if written.entries - filled or written.contents:
             raise side_effects.keeps_state(state)
         executable = self._checked_executable(trace, state, arrays, trials)

@@ -98,7 +98,9 @@ def _as_sequences(xs: Any) -> Any:
     if are_several(xs):
         return like(xs, [_as_sequences(sequence) for sequence in xs])
     if hasattr(xs, "to_numpy"):
-        return xs.to_numpy()
+        xs = xs.to_numpy()
+    if type(xs) is np.ndarray and xs.dtype.kind in "fiu":  # narrower types would overflow, or round
+        return xs.astype(np.result_type(xs.dtype, np.int64 if xs.dtype.kind != "f" else float), copy=False)
     if xs is not None and not (is_collection(xs) or isinstance(xs, Iterator)):
         raise TypeError(f"scan's xs is a sequence with an item for each step, not {xs!r}. For a count, write length=.")
     return list(xs) if isinstance(xs, Iterator) else xs

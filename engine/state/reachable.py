@@ -116,11 +116,15 @@ class State:
         return self
 
     @property
+    def may_catch_errors(self) -> bool:
+        """Whether the user's code may have an `except`. A `with` looks the same from here."""
+        return any(code.co_exceptiontable for code in self.codes)
+
+    @property
     def may_use_any_attribute(self) -> bool:
         """Whether the code may use an attribute without naming it, or go on after finding that one is missing."""
-        has_an_except = any(code.co_exceptiontable for code in self.codes)
         asks = not self.names.isdisjoint({"hasattr", "dir", *REFLECTION}) or "operator" in self.packages
-        return has_an_except or asks or not self._follows_code
+        return self.may_catch_errors or asks or not self._follows_code
 
     def is_unchanged(self) -> bool:
         """Whether everything but the streams is as it was."""

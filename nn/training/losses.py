@@ -5,8 +5,9 @@ A new loss is a function here, in ordinary arithmetic on Values. The engine diff
     def absolute_error(prediction, target):
         return mean([abs(guess - truth) for guess, truth in _pairs(prediction, target)])
 
-Then export it as nn/__init__.py says. Only a user's `if` on a number compiles. Here, choose between two formulas
-with `where`, from engine/ops/choices.py, and check an input with `if not holds(requirement)`, as `hinge` does.
+Then export it as nn/__init__.py says. An `if` on a number compiles in a user's code, but not in cleargrad's own.
+So choose between two formulas with `where`, from engine/ops/choices.py, and check an input with
+`if not holds(requirement)`, as `hinge` does.
 
 Given only plain numbers, a loss returns a float. That is what each pair of overloads says.
 """

@@ -311,7 +311,8 @@ class Labeller:
         table = np.reshape(numbers, (-1, shape[-1]))
         corner = table[:_MOST_ROWS, :_MOST_COLUMNS]
         has_numbers = bool(self.options.hidden) or (table.shape[0] <= 8 and table.shape[1] <= 6)
-        digits = self.words.precision if self.options.hidden else min(self.words.precision, 2)  # a worksheet needs all
+        needs_all_digits = self.options.hidden or self.words.precision > Options.precision  # a worksheet, or its key
+        digits = self.words.precision if needs_all_digits else min(self.words.precision, 2)
         if placeholder:
             caption = f"{caption} {NOT_YET}" if placeholder == NOT_YET else caption
             return HeatMap(

@@ -12,21 +12,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ... import rules
 from ...core.node import number_of
-from ...core.primitives import Primitive
 from ...core.tracers import numbers_of
-from ...ops import rounding
 from ...ops.loops import Step, run_steps, scanner, stacked
 from ...ops.structures import like, numbers_in, with_numbers
 from ...state import State
 from ...value import Value, as_value
 from ..ir.interpreter import STEPS_TO_CHECK, interpret
-from ..ir.loops import Layout, free_variables
+from ..ir.loops import Layout
+from ..trace import odd_numbers
 from ..trace.refusals import NotCompilable
-from ..trace.symbols import Symbol
 from ..trace.tracing import Trace
-from .side_effects import catches_errors, first_line
+from .side_effects import first_line
 
 Result = TypeVar("Result")
 
@@ -34,45 +31,14 @@ _MOST_ROWS = 6  # that are compared
 _FIRST_ROWS = 64  # among which a sample row is chosen
 _TOLERANCE = 1e-9
 _ASK_FOR_TYPES = {"type", "hasattr", "id", "str", "repr", "dtype"}
-_DIVISIONS = {
-    *(Primitive.DIV, Primitive.FLOOR_DIVIDE, Primitive.REMAINDER),
-    *(rules.DIVIDE, rounding.FLOOR_DIVIDE, rounding.REMAINDER),
-}
-_ASK_IF_MISSING = {"isna", "notna", "isnull", "notnull"}
-_PUT_IN_ORDER = {
-    "argmax",
-    "argmin",
-    "sort",
-    "argsort",
-    "partition",
-    "argpartition",
-}  # NumPy has its rules for NaN
 
 
 def leave_odd_rows_to_the_eager_engine(trace: Trace, state: State) -> None:
-    """Make the rows on which a symbol cannot act as a float fail a check, so that the eager engine runs them.
-
-    A float raises ZeroDivisionError, which the function may catch, and `pd.isna` sees only a float's NaN.
-    """
+    """Make the rows on which a symbol cannot act as a float fail a check. A scan's step has made its own checks."""
     recording = trace.recording
-    divisors: list[float] = []
-    if "ZeroDivisionError" in state.names:
-        divisors = [Symbol(recording, of[1]) for kind, of in recording.computed_at if kind in _DIVISIONS]
-    elif catches_errors(state):
-        divisors = [node.inputs[1] for node in trace.row_values if node.op in _DIVISIONS]
-    if recording.has_loops and divisors:
-        free = free_variables(recording.operations)
-        if any(type(divisor) is Symbol and free[divisor.position] for divisor in divisors):
-            message = "cannot compile a division in a scan's step, if a `try` or a `with` may catch its error"
-            raise NotCompilable(f"{message}. Test the divisor instead.").at(first_line(state))
     with recording.open():
-        for divisor in divisors:
-            if type(divisor) is Symbol:
-                (divisor != 0)._require()
-        if state.names & _ASK_IF_MISSING or (trace.has_branched and state.names & _PUT_IN_ORDER):
-            for position in recording.columns:
-                number = Symbol(recording, position)
-                (number == number)._require()
+        for bound in odd_numbers.bounds(recording, state, trace.row_values, recording.columns, trace.has_branched):
+            odd_numbers.require(*bound)
     trace.computed = list(recording.computed_at.values())
 
 

@@ -102,11 +102,6 @@ def refuse_changed_contents(changes: Changes, state: State, run: Callable[[], ob
         raise NotCompilable(message).at(first_line(state))
 
 
-def catches_errors(state: State) -> bool:
-    """Whether the user's code may have an `except`. A `with` looks the same from here."""
-    return any(code.co_exceptiontable for code in state.codes)
-
-
 @contextmanager
 def watching(state: State, for_errors: bool = True) -> Iterator[Errors]:
     """Collects the errors that reach the user's lines within this, even those that an `except` then swallows.
@@ -126,7 +121,7 @@ def watching(state: State, for_errors: bool = True) -> Iterator[Errors]:
             errors.setdefault((users_line(frame), argument[0]), argument[1])
         return on_event
 
-    codes = set(state.codes if for_errors and catches_errors(state) else ())
+    codes = set(state.codes if for_errors and state.may_catch_errors else ())
     may_make_one = not _MAKE_GENERATORS.isdisjoint(state.names | state.packages) or "random" in state.packages
     with stepping(on_call) if may_make_one or codes else nullcontext():
         yield errors

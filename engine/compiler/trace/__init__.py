@@ -6,6 +6,7 @@
     symbols        stand where floats would. To allow or refuse a Python operator, go here.
     rolling        records a `cg.scan` as a loop
     lookups        records a pick from a tall table as a gather
+    odd_numbers    are those for which a symbol cannot stand in
     recording      the list of operations that the symbols write to
     size           the limit on that list, and what a function that is past it is told
     refusals       the errors for what cannot be compiled

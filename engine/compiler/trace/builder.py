@@ -18,7 +18,7 @@ from ... import rules
 from ...core.cuts import Cuts
 from ...core.numbers import Number
 from ...core.op import LocalDerivatives
-from ...core.passes import StepPass, pull_back, push_forward
+from ...core.passes import StepPass, in_steps, pull_back, push_forward
 from ...core.primitives import LOGICAL, Primitive
 from ...ops import choices, sums
 from ...value import Value, as_value
@@ -121,7 +121,8 @@ class Builder:
                     self._per_row.add(node)
         if self._is_guarded:
             self._cuts = Cuts(nodes, self.trace.parameters, self.trace.inputs_of)
-        self._masks_data = self.guards_risky and any(node.op is choices.WHERE for node in nodes)
+        if self.guards_risky:
+            self._masks_data |= any(node.op is choices.WHERE for node in (*nodes, *in_steps(nodes)))
 
     def pull_back(self, nodes: list[Value], sources: Sequence[Value], seeds: list[tuple[Value, int]]) -> list[int]:
         """The gradient of each source. The builder has to be prepared for these nodes."""

@@ -310,6 +310,9 @@ class LazyEntry(EntryNode):
         return getattr(self, name)
 
 
+FinalNode.__name__ = LazyEntry.__name__ = "Value"  # which is what Python's own messages should call them
+
+
 class PackNode(_Part):
     """A stack that is made of these numbers."""
 

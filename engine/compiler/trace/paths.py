@@ -272,19 +272,19 @@ def too_many_paths(path: Path) -> CannotFork:
     if question.is_for_an_index:
         message = (
             f"cannot compile `int` of, or indexing by, a number that can lead to more than {MOST_PATHS} paths. "
-            "Use cg.pick(sequence, index) to look up, and cg.floor to round."
+            "Use cg.pick(sequence, index) to look up, and cg.floor to round. A range or a slice needs a fixed length."
         )
     elif linecache.getline(*question.place).lstrip().startswith("while"):
         message = (
-            "cannot compile a `while` on a number that depends on the row or on a parameter: every row has to take "
-            "the same steps. Loop a fixed number of times, and use cg.where to keep the answer once it is found."
+            f"cannot compile a `while` that can go on for more than {MOST_PATHS} steps, depending on the row or on a "
+            "parameter. Loop a fixed number of times, and use cg.where to keep the answer once it is found."
         )
     else:
         name = question.function_name
         message = (
             f"cannot compile more than {MOST_PATHS} paths through one function. If `{name}` is a small function that "
             "is called many times, decorate it with @cg.branching. Otherwise move this branch into such a function, "
-            "or use cg.where. A loop cannot end at a step that depends on the row."
+            f"or use cg.where. A loop that ends at a step that depends on the row may have up to {MOST_PATHS} steps."
         )
     return CannotFork(message).at(question.place)
 

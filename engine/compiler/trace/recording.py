@@ -4,7 +4,7 @@ An operation that was recorded before is reused. So `x * y + x * y` is two opera
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol
 
@@ -132,14 +132,24 @@ class Recording:
         self.operations[means.start] = Operation(Matrix.SCATTER, arguments, AFTER)
         return means
 
-    def sources(self, position: int) -> set[int]:
-        """The leaves, other than constants, that the number there is computed from."""
-        positions, found = [position], {position}
+    def sources(self, position: int, stops_at: Container[int] = ()) -> set[int]:
+        """The leaves, other than constants, that the number there is computed from. A stop counts as a leaf."""
+        positions, found, leaves = [position], {position}, set()
         for each in positions:
-            new = set(self.operations[each].arguments) - found
+            arguments = () if each in stops_at else self.operations[each].arguments
+            if not arguments and each not in self.constants:
+                leaves.add(each)
+            new = set(arguments) - found
             positions += new
             found |= new
-        return {each for each in found if not self.operations[each].arguments and each not in self.constants}
+        return leaves
+
+    def may_be_numpys(self, position: int) -> bool:
+        """Whether the eager engine may have one of NumPy's numbers there. With a Value in it, it has Python's."""
+        sources = self.sources(position, self.from_arrays)
+        others = sources - self.from_arrays - self.columns.keys()
+        is_from_a_scan = any(self.operations[source].kind is Leaf.VARIABLE for source in others)
+        return is_from_a_scan or (not others and not self.from_arrays.isdisjoint(sources))
 
     def decide(self, symbol: Any, is_for_an_index: bool, refusal: str) -> int:
         """Whether a symbol is true, or which whole number it is, on the path that is being recorded."""

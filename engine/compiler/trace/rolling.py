@@ -7,7 +7,7 @@ state that starts as 0.0 usually becomes a Value. So the step is run again until
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import reduce
-from itertools import count, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,12 +24,14 @@ from ...ops.random import drawing_from, stream
 from ...ops.structures import form_of, like, numbers_in, with_numbers
 from ...state import State
 from ...value import Value, as_value
+from ..ir.loops import free_variables
 from ..ir.program import Stage
+from . import odd_numbers
 from .lookups import TableReader
-from .loop_nodes import Carried, FinalNode, Item, LazyEntry, LoopNode, PackNode, StackNode, with_a_symbol
+from .loop_nodes import Carried, EntryNode, FinalNode, Item, LazyEntry, LoopNode, PackNode, StackNode, with_a_symbol
 from .recording import Recording
 from .refusals import NotCompilable, SourceLine, TooLarge
-from .row_value import RowValue, as_row_value
+from .row_value import RowValue, as_row_value, marked_row_values
 from .symbols import Symbol, position_of
 
 _MOST_STEPS = 2**31
@@ -54,11 +56,11 @@ class Scan(NamedTuple):
 
 
 class Roller:
-    """The `scanner` of one run on symbols. Its loops belong to `stage`."""
+    """The `scanner` of one run on symbols. Its loops belong to `stage`, and `state` is the whole function's."""
 
-    def __init__(self, recording: Recording, stage: Stage) -> None:
-        self._recording, self._stage = recording, stage
-        self._depth = 0  # how many steps are running, one inside another
+    def __init__(self, recording: Recording, stage: Stage, state: State) -> None:
+        self._recording, self._stage, self._state = recording, stage, state
+        self._runs: list[_Run] = []  # the steps that are running, one inside another
         self.scans: list[Scan] = []
 
     def __call__(self, step: Step, state: Any, xs: Any, length: int) -> tuple[Any, Any]:
@@ -69,13 +71,14 @@ class Roller:
         sorts, requirements = list(map(_sort_of, firsts)), recording.requirements
         had_its_first_try = False
         while True:
-            before, run = State(step), _Run(recording, self._depth, self._stage)
+            before, run = State(step), _Run(recording, len(self._runs), self._stage)
             recording.requirements = []
-            self._depth += 1
+            self._runs.append(run)
             try:
                 following, output = run.call(step, state, sorts, item_of(xs, 0), item_sorts)
+                self._check_for_odd_numbers()
             finally:
-                self._depth -= 1
+                self._runs.pop()
                 checks, recording.requirements = recording.requirements, requirements
 
             # A first run may build what later ones only use, and may turn the state's list into an array.
@@ -104,11 +107,22 @@ class Roller:
 
         finals = [_as_sort(FinalNode(loop, variable), sort) for variable, sort in zip(run.states, sorts)]
         stacked = [StackNode(loop, result) for result in results]
-        if not self._depth:
+        if not self._runs:
             positions = [position_of(stack._data, recording) for stack in stacked]
             self.scans.append(Scan(loop, following, output, positions, len(run.draws)))
-        columns = list(map(_entries, stacked))
+        columns = list(map(_entries, stacked, map(_sort_of, numbers_in(output))))
         return with_numbers(following, iter(finals)), as_arrays(output, iter(columns), length)
+
+    def _check_for_odd_numbers(self) -> None:
+        """Add the requirements that concern the innermost step."""
+        recording = self._recording
+        variables = [[variable._data.position for variable in run.variables] for run in self._runs]
+        if bounds := list(odd_numbers.bounds(recording, self._state, marked_row_values(), variables[-1], True)):
+            free = free_variables(recording.operations)
+            own, *_ = masks = [sum(free[position] for position in positions) for positions in reversed(variables)]
+            for number, bound in bounds:
+                if free[number.position] & own and not free[number.position] & ~sum(masks):
+                    odd_numbers.require(number, bound)
 
     def _stacks_of(self, xs: Any) -> tuple[list[Value], list[_Sort]]:
         """A stack for each number of an x, which holds that number for all the steps, and the numbers' sorts."""
@@ -121,7 +135,7 @@ class Roller:
                 sorts += [_Sort.PLAIN] * len(columns)
                 continue
             if len(set(map(form_of, sequence))) > 1:
-                raise NotCompilable("cannot compile a scan whose xs differ in shape from step to step")
+                raise NotCompilable("cannot compile a scan whose xs differ in shape from step to step, or hold None")
             for column in zip(*map(numbers_in, sequence)):
                 sorts.append(max(map(_sort_of, column)))
                 if any(isinstance(number, Value | Symbol) for number in column):
@@ -135,14 +149,16 @@ class _Run:
     """One run of a step, and the variables that it was given."""
 
     def __init__(self, recording: Recording, depth: int, stage: Stage) -> None:
-        self._recording, self._depth, self._stage, self._count = recording, depth, stage, count()
+        self._recording, self._depth, self._stage = recording, depth, stage
         self.start = Value(0.0).serial  # any later Value is the step's own
         self.draws: list[Value] = []
+        self.variables: list[Any] = []
 
     def variable(self, sort: _Sort) -> Value:
         """The next variable. They go by their depth, so that the same scan is always recorded in the same way."""
-        symbol = Symbol(self._recording, self._recording.variable((self._depth, next(self._count)), self._stage))
-        return Value(symbol) if sort is _Sort.VALUE else as_value(symbol)
+        symbol = Symbol(self._recording, self._recording.variable((self._depth, len(self.variables)), self._stage))
+        self.variables.append(Value(symbol) if sort is _Sort.VALUE else as_value(symbol))
+        return self.variables[-1]
 
     def call(self, step: Step, state: Any, sorts: list[_Sort], x: Any, item_sorts: list[_Sort]) -> tuple[Any, Any]:
         """What the step gives for a state and an x of these forms."""
@@ -181,7 +197,9 @@ def _as_sort(value: Value, sort: _Sort) -> Any:
     return as_row_value(as_value(value.data)) if sort is _Sort.PLAIN else value.data != 0
 
 
-def _entries(stack: StackNode) -> Iterator[Value]:
+def _entries(stack: StackNode, sort: _Sort) -> Iterator[Value]:
+    if sort is not _Sort.VALUE:  # stacking turns a condition into a number
+        return (_as_sort(EntryNode(stack, index), _Sort.PLAIN) for index in range(stack.loop.length))
     return map(LazyEntry, repeat(stack), range(stack.loop.length), repeat(next(serials)))
 
 

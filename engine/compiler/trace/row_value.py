@@ -15,6 +15,7 @@ from ...core.graph import forward_order
 from ...data.dependence import variables_in_play
 from ...value import Value
 from .refusals import NotCompilable, users_line_now
+from .symbols import numpys_ufunc
 
 _marked: ContextVar[list[Value]] = ContextVar("marked")
 _set_class = vars(object)["__class__"].__set__
@@ -49,6 +50,11 @@ def plain_number_of(thing: Any) -> Any:
     return thing if variables and not variables.isdisjoint(forward_order(thing)) else thing.data
 
 
+def marked_row_values() -> list[Value]:
+    """Those so far."""
+    return _marked.get([])
+
+
 def _is_asked_by_us() -> bool:
     """Whether the caller's caller is cleargrad's own code, which needs the truth."""
     frame = sys._getframe(2)
@@ -59,8 +65,8 @@ def _is_asked_by_us() -> bool:
 
 def _looks_it_up() -> NotCompilable:
     return NotCompilable(
-        "cannot compile looking up a number from the row in a dict or a set. Use cg.pick(options, index), "
-        "or compare it, as in `x in (2, 3)`."
+        "cannot compile looking up a number from the row, or from a scan, in a dict or a set. "
+        "Use cg.pick(options, index), or compare it, as in `x in (2, 3)`."
     ).at(users_line_now())
 
 
@@ -124,7 +130,7 @@ class RowValue(Value):
     for _name in "add", "sub", "mul", "truediv", "pow":
         vars()[f"__{_name}__"] = _operator(getattr(Value, f"__{_name}__"))
         vars()[f"__r{_name}__"] = _operator(getattr(Value, f"__r{_name}__"), is_reflected=True)
-    __neg__ = _operator(Value.__neg__)
+    __neg__, __array_ufunc__ = _operator(Value.__neg__), numpys_ufunc
     _apply, _apply_unary = _operator(Value._apply), _operator(Value._apply_unary)  # type: ignore[misc]
 
 

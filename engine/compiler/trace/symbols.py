@@ -87,6 +87,15 @@ def is_a_condition(number: object) -> bool:
     return number._is_logical() if type(number) is Symbol else isinstance(number, bool | np.bool_)
 
 
+def numpys_ufunc(self: object, *arguments: Any, **options: Any) -> Any:
+    """NumPy's hook, for a number that is plain on the eager engine. There, the result would be one of NumPy's."""
+    result = array_ufunc(self, *arguments, **options)
+    number = getattr(result, "_data", result) if type(result) is type(self) else result
+    if type(number) is Symbol:
+        number.recording.from_arrays.add(number.position)
+    return result
+
+
 def _refusal(what: str, advice: str) -> Callable[..., NoReturn]:
     """A method for a use that needs the symbol's actual number."""
 
@@ -103,7 +112,10 @@ def _why_not(what: str, advice: str) -> str:
     )
 
 
-_NO_BRANCH = _why_not("a library's own test of", "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip.")
+_NO_BRANCH = _why_not(
+    "a library function, such as np.sort or np.argmax, that compares",
+    "Use cg.where(condition, a, b), cg.max, cg.min or cg.clip.",
+)
 _NO_INDEX = _why_not("a library's own `int` of, or indexing by,", "Use cg.pick(sequence, index).")
 
 
@@ -176,11 +188,11 @@ class Symbol(_Number):
         recording = self.recording
         if recording.operations[self.position].kind in LOGICAL and is_a_condition(other):
             conditions = (each.position for each in (self, other) if type(each) is Symbol)
-            is_numpys = any(recording.sources(position) <= recording.from_arrays for position in conditions)
+            is_numpys = any(map(recording.may_be_numpys, conditions))
             if is_numpys and is_users(sys._getframe(1)):  # np.sum and its kin do count them
                 raise NotCompilable(
-                    "cannot compile `+` between two conditions on an array's numbers: in NumPy, True + True is True. "
-                    "Write `a | b` for either one, or `1 * a + 1 * b` to count them."
+                    "cannot compile `+` between two conditions on NumPy's or a scan's numbers: "
+                    "in NumPy, True + True is True. Write `a | b` for either one, or `1 * a + 1 * b` to count them."
                 )
         return self._plus(other)
 
@@ -199,7 +211,9 @@ class Symbol(_Number):
         return self if _is_zero(other) and self._is_logical() else self._unequal(other)
 
     def __invert__(self) -> NoReturn:
-        raise NotCompilable("cannot compile `~` on a condition: in Python, ~True is -2. Write `condition == False`.")
+        raise NotCompilable(
+            "cannot compile `~` on a condition: on a Python bool, ~True is -2. Write `condition == False`."
+        )
 
     def __neg__(self) -> Symbol:
         return self._emit(NEG, self)
@@ -234,7 +248,7 @@ class Symbol(_Number):
     def __float__(self) -> float:
         return float(bool(self)) if self._is_logical() else self._refuse_digits()
 
-    __array_ufunc__, __array_function__ = array_ufunc, array_function
+    __array_ufunc__, __array_function__ = numpys_ufunc, array_function
     # On a plain object array, NumPy calls number.exp() for np.exp, and so on.
     vars().update({name: function for name, function in SPELLINGS.items() if name in ON_NUMBERS})
 

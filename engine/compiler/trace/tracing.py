@@ -178,7 +178,7 @@ class Trace:
         recording = self.recording
         self.draw_count = 0  # the draws are one more array, after those of the data
         recording.is_abandoned = False
-        roller = Roller(recording, ROW if self.has_rows else BEFORE)
+        roller = Roller(recording, ROW if self.has_rows else BEFORE, surroundings.state)
         self.scans = roller.scans
         scanner.set(roller)
         table_reader.set(TableReader(recording))
@@ -191,11 +191,14 @@ class Trace:
                 with raising_swallowed_refusals(), marking_row_values() as self.row_values, drawing_from(self._draw):
                     branches.run(partial(self.substitution.run, partial(self._call, function, branches, effects)))
                 branches.run(partial(self.substitution.run, self._record_custom_rules))
+        except Exception:
+            if not recording.is_abandoned:  # NumPy's indexing puts an error of its own in place of `Abandoned`
+                raise
         finally:
             # These refer back to the trace. Without them, it is freed at once when its function is dropped.
             recording.branches = self.substitution.branches = None
             recording.undecidable, self.substitution.outsider, recording.allows_text = _refuse, own_number, True
-        if recording.is_abandoned:  # a bare `except` has caught it
+        if recording.is_abandoned:  # something has caught it
             raise Abandoned
         self.requirements = tuple(recording.requirements)
         self.has_branched = branches.has_branched

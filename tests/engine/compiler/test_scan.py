@@ -1,9 +1,11 @@
 """A compiled scan stays a loop, and gives what the eager loop gives."""
 
+import math
 import random
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cleargrad as cg
@@ -257,6 +259,77 @@ def test_a_check_on_the_input_holds_at_every_step(backend):
     assert fast([[0, 1, 2, 2, 0, 1]]).tolist() == [12]
     with pytest.raises(IndexError, match="row 1: cannot pick index 7"):
         fast([[0, 1, 2, 2, 0, 1], [0, 1, 2, 2, 7, 1]])
+
+
+def counts_what_is_missing(p):
+    return cg.scan(lambda s, y: (s + p * (1 if pd.isna(y) else 2), None), 0.0, np.array([1, 2, 3, 4, 5, np.nan, 7]))[0]
+
+
+def counts_in_large_ints(p):
+    def step(state, _):
+        total, n = state
+        return (total + p * (n % 10), n * 31 % (2**61 - 1)), None
+
+    return cg.scan(step, (0.0, 7), length=20)[0][0]
+
+
+def catches_errors(p):
+    def step(total, x):
+        try:
+            return total + p * (x**-2 + 1 / (x + 1)), None
+        except ZeroDivisionError:
+            return total + p, None
+
+    return cg.scan(step, 0.0, [1, 2, 3, 4, 5, 0, -1])[0]
+
+
+def takes_bytes(p):
+    return cg.scan(lambda s, t: (s + p * (t * 2), None), 0.0, np.array([1, 2, 3, 4, 200], np.uint8))[0]
+
+
+def takes_a_logarithm_of_an_output(p):
+    return p * math.log(cg.scan(lambda s, _: (2 * s, s), 1.0, length=3)[1][-1])
+
+
+DOSES = np.arange(20.0)
+
+
+def dose(index):
+    return DOSES[index]
+
+
+def looks_up_in_a_helper(p):
+    return cg.scan(lambda s, index: (s + p * dose(index), None), 0.0, range(20))[0]
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        counts_what_is_missing, counts_in_large_ints, catches_errors, takes_bytes, takes_a_logarithm_of_an_output,
+        looks_up_in_a_helper,
+    ],
+)  # fmt: skip
+def test_plain_numbers_act_as_they_do_eagerly_at_every_step(f):
+    assert cg.value_and_grad(f, compiled=True)(0.5) == pytest.approx(cg.value_and_grad(f)(0.5))
+
+
+def test_a_sum_of_numpys_conditions_is_refused():
+    for f in (
+        lambda x: cg.scan(lambda s, t: (s + x * ((t > 4) + (t > 5)), None), 0.0, np.arange(8.0))[0],
+        lambda x: (np.sin(x) > 0) + (np.cos(x) > 0),
+    ):
+        with pytest.raises(TypeError, match="True \\+ True is True"):
+            cg.compile(f)([2.0, 3.0])
+
+
+@pytest.mark.parametrize("backend", BACK_ENDS)
+def test_a_scan_on_the_side_that_is_not_taken_spoils_no_gradient(backend, eagerly, assert_close):
+    w, X = Value(0.7), np.array([2.0, -1.0])
+
+    def f(x):
+        return cg.scan(lambda s, _: (cg.sqrt(s * x) * w, None), w, length=3)[0] if x > 0 else w * x
+
+    assert_close(cg.compile(f, [w], backend=backend).value_and_grad([0.7], X), eagerly(f, [w], X))
 
 
 def test_a_pole_gives_the_eager_error():
