@@ -4,6 +4,8 @@ Eagerly, each number of the state is a Value, a plain number or a condition, and
 state that starts as 0.0 usually becomes a Value. So the step is run again until what it gives is like what it got.
 """
 
+import linecache
+import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import reduce
@@ -90,6 +92,9 @@ class Roller:
             if new_sorts == sorts and not (is_reshaped or has_effects):
                 break
             state, sorts, had_its_first_try = following, new_sorts, True
+
+        if _Sort.CONDITION in (*sorts, *item_sorts):
+            _refuse_is_true(before)
 
         # The outer stream gives the draws in the eager order: all those of the first step, and then the next step's.
         draws = [stream()() for _ in range(length * len(run.draws))]
@@ -216,6 +221,15 @@ def as_arrays(output: Any, columns: Iterator[Iterator[Value]], length: int) -> A
     for index in range(one.size):
         table[:, index] = np.fromiter(next(columns), object, length)
     return table.reshape(length, *one.shape).view(Array)
+
+
+def _refuse_is_true(step: State) -> None:
+    """Python gives a symbol no say in `is`, and a flag may first be true after the steps that are checked."""
+    for code in step.codes:
+        for line in {line for _, _, line in code.co_lines() if line}:
+            if re.search(r"^[^#]*\bis (not )?(True|False)\b", linecache.getline(code.co_filename, line)):
+                message = "cannot compile `is True` or `is False` in a scan that carries a flag. Write `if flag:`."
+                raise NotCompilable(message).at(SourceLine(code.co_filename, line))
 
 
 def _refusal(step: State, has_effects: bool) -> NotCompilable:

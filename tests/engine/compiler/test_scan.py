@@ -369,6 +369,8 @@ def test_a_step_that_cannot_be_rolled_is_refused():
         cg.compile(logging)([1.0])
     with pytest.raises(TypeError, match="changes the shape of its state"):
         cg.compile(lambda x: cg.sum(cg.scan(lambda s, _: ([*s, x], None), [x], length=9)[0]))([1.0])
+    with pytest.raises(TypeError, match="Write `if flag:`"):
+        cg.compile(lambda x: cg.scan(lambda s, on: (s + (on is True), None), x, [False] * 5 + [True])[0])([1.0])
     with pytest.raises(ValueError, match="limit is 2 GB"):
         cg.grad(lambda x: cg.scan(lambda s, _: (cg.sin(s), None), x, length=10**9)[0], compiled=True)(1.0)
 
