@@ -110,6 +110,8 @@ class NativeProgram:
         may_merge = not merges and is_repeated and len(program.operations) < _MOST_OPERATIONS_TO_MERGE
         work += _SCALAR_WORK * tape.work_in_shared_loops
         self._rows_before_merging = _WORK_BEFORE_MERGING / work if may_merge else math.inf
+        if tape.work_in_shared_loops and work < 8 * _WORK_BEFORE_MERGING:  # one call is over sooner than the merging
+            self._rows_before_merging = max(self._rows_before_merging, 1)
         self._program = program if may_merge else replace(program, operations=[], order=[])  # free what is not needed
         self._merged = cache(partial(NativeProgram, self._program, vector_bits, thread_count, merges=True))
 

@@ -61,9 +61,8 @@ IN_WORDS = [OPS["MAX"], OPS["MIN"], OPS["WHERE"], OPS["PICK"]]
 
 @pytest.mark.parametrize("op", [op for op in WITH_FORMULAS if op not in IN_WORDS], ids=str)
 def test_the_formulas_for_people_say_what_the_rules_compute(op, exact):
-    numbers = [-0.3 if op in (OPS["ELU"], OPS["LEAKY_RELU"]) else 0.3, 2 if op.name in ("ψ", "round") else 1.7][
-        : len(op.derivative_formulas)
-    ]
+    first = {"elu": -0.3, "leaky_relu": -0.3, "acosh": 1.3}.get(op.name, 0.3)
+    numbers = [first, 2 if op.name in ("ψ", "round") else 1.7][: len(op.derivative_formulas)]
     names = {**vars(exact), "sign": np.sign, "Φ": mpmath.ncdf, "φ": mpmath.npdf, "π": mpmath.pi, "σ": exact.sigmoid}
     names["ψ"] = lambda x, order: mpmath.psi(int(order), x)
     for formula, slope in zip(op.derivative_formulas, op.rule(*numbers)):
