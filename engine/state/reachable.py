@@ -196,7 +196,7 @@ class State:
 
     @cached_property
     def bindings(self) -> list[Binding]:
-        """Where the code finds functions: among globals, builtins, attributes and the variables of closures."""
+        """Where the code finds functions that are not ours: among globals, builtins, attributes and the variables of closures."""
         places = [place for place in self._places if isinstance(place, Entries | Attributes)]
         places.append(Entries(vars(builtins), list(self.names & vars(builtins).keys())))
         return [
@@ -204,7 +204,7 @@ class State:
             for place in places
             if not _FUNCTIONS.isdisjoint(map(type, place.values))
             for key, held in zip(place.keys, place.values)
-            if type(held) in _FUNCTIONS
+            if type(held) in _FUNCTIONS and package_of(held) != "cleargrad"
         ]
 
     def _new_attributes(self, namespaces: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:

@@ -177,6 +177,7 @@ class Trace:
         """Call this in a context of its own, so that Ctrl-C can leave no context variable set."""
         recording = self.recording
         self.draw_count = 0  # the draws are one more array, after those of the data
+        self.custom_derivatives: dict[Value, object] = {}  # their positions, or the error that the rule gave
         recording.is_abandoned = False
         roller = Roller(recording, ROW if self.has_rows else BEFORE, surroundings.state)
         self.scans = roller.scans
@@ -190,7 +191,8 @@ class Trace:
             with recording.open(Meter(recording, len(self.parameters), self.has_rows)):
                 with raising_swallowed_refusals(), marking_row_values() as self.row_values, drawing_from(self._draw):
                     branches.run(partial(self.substitution.run, partial(self._call, function, branches, effects)))
-                branches.run(partial(self.substitution.run, self._record_custom_rules))
+                if self.parameters:  # or else no derivative can be asked for
+                    branches.run(partial(self.substitution.run, self._record_custom_rules))
         except Exception:
             if not recording.is_abandoned:  # NumPy's indexing puts an error of its own in place of `Abandoned`
                 raise
@@ -217,8 +219,7 @@ class Trace:
 
     def _record_custom_rules(self) -> None:
         """A rule from `cg.op` is the user's code too, and may read anything. It runs now, and never again."""
-        self.custom_derivatives: dict[Value, object] = {}  # their positions, or the error that the rule gave
-        for node in dict.fromkeys(self.all_nodes) if self.parameters else ():
+        for node in dict.fromkeys(self.all_nodes):
             if node.op and node.op.is_custom and node.serial > self.substitution.start:
                 try:
                     self.custom_derivatives[node] = positions = positions_of(node.op.rule(*node.inputs), self.recording)
