@@ -196,7 +196,7 @@ class State:
 
     @cached_property
     def bindings(self) -> list[Binding]:
-        """Where the code finds functions that are not ours: among globals, builtins, attributes and the variables of closures."""
+        """Where the code finds functions that are not ours: in globals, builtins, attributes and closures."""
         places = [place for place in self._places if isinstance(place, Entries | Attributes)]
         places.append(Entries(vars(builtins), list(self.names & vars(builtins).keys())))
         return [
