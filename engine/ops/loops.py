@@ -43,12 +43,26 @@ def scan(step: Step, state: Any, xs: Any = None, *, length: int | None = None) -
 
 
 def run_steps(step: Step, state: Any, xs: Any, length: int) -> tuple[Any, list[Any]]:
-    """The loop itself. A step may change its state in place, which must not reach the caller's or an earlier output."""
-    state, outputs = copied(state), []
+    """The loop itself. Each step gets copies, so that it may change them in place, as it may in compiled code."""
+    outputs = []
     for index in range(length):
-        state, output = checked_pair(step(state, item_of(xs, index)))
+        state, output = checked_pair(step(copied(state, _widened), copied(item_of(xs, index), _as_item)))
         outputs.append(copied(output))
     return state, outputs
+
+
+def _widened(array: np.ndarray) -> np.ndarray:
+    """A copy in which a step can store any float."""
+    return array.astype(float if array.dtype.kind in "fiu" else array.dtype)
+
+
+def _as_item(array: np.ndarray) -> np.ndarray:
+    """A copy. Integers stay so, to serve as indices, and are read-only, since a float stored there would be cut off."""
+    if array.dtype.kind not in "iu":
+        return _widened(array)
+    array = array.astype(np.int64)
+    array.flags.writeable = False
+    return array
 
 
 def _scan_eagerly(step: Step, state: Any, xs: Any, length: int) -> tuple[Any, Any]:

@@ -29,11 +29,7 @@ def _array(numbers: Numbers) -> Any:
 
 
 def _round(a: Numbers, decimals: int = 0) -> object:
-    """NumPy scales and then rounds, so that 0.15 goes up, where Python's `round` sees that it is below the tie."""
-    scale = 10.0 ** abs(decimals)
-    if decimals > 0:
-        return rounding.round_to(_array(a) * scale) / scale
-    return rounding.round_to(_array(a) / scale) * scale
+    return rounding.round_as_numpy(_array(a), decimals)
 
 
 def _nan_to_num(x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> object:

@@ -65,6 +65,12 @@ def round_to(x: Numbers, digits: int | None = None) -> Any:
     return broadcast(ROUND, x, digits)
 
 
+def round_as_numpy(x: Any, digits: int) -> Any:
+    """NumPy scales and then rounds, so that 0.15 goes up, where Python's `round` sees that it is below the tie."""
+    scale = 10.0 ** abs(digits)
+    return round_to(x * scale) / scale if digits > 0 else round_to(x / scale) * scale
+
+
 def remainder_rule(a: float, b: float) -> LocalDerivatives:
     """a % b is a − (a // b) × b, and a // b is constant between its jumps."""
     return 1.0, -floor_divide(a, b)

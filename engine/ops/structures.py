@@ -7,8 +7,9 @@
 (4.0, {'speed': [5.0, 6.0]})
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from itertools import islice
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -39,13 +40,13 @@ def with_numbers(structure: Any, numbers: Iterator[Any]) -> Any:
     return None if structure is None else next(numbers)
 
 
-def copied(structure: Any) -> Any:
+def copied(structure: Any, copy_array: Callable[[np.ndarray], np.ndarray] = methodcaller("copy")) -> Any:
     """New arrays, lists and dicts, which hold the same numbers."""
     if isinstance(structure, dict):
-        return {key: copied(part) for key, part in structure.items()}
+        return {key: copied(part, copy_array) for key, part in structure.items()}
     if isinstance(structure, tuple | list):
-        return like(structure, list(map(copied, structure)))
-    return structure.copy() if isinstance(structure, np.ndarray) else structure
+        return like(structure, [copied(part, copy_array) for part in structure])
+    return copy_array(structure) if isinstance(structure, np.ndarray) else structure
 
 
 def like(sequence: Any, parts: list[Any]) -> Any:

@@ -1,17 +1,20 @@
 """The errors for what cannot be compiled, and the line of the user's that they point to."""
 
+import dis
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from types import FrameType
 from typing import NamedTuple, Self
 
 from ...state.authors import TRUSTED
 
 _raised: ContextVar[list["NotCompilable"]] = ContextVar("raised")
+
+_SHOW_TEXT = ("print", "pprint", "write", "debug", "info", "warning", "warn")
 
 
 class SourceLine(NamedTuple):
@@ -90,9 +93,25 @@ def left_over() -> NotCompilable:
     )
 
 
+def is_only_for_show(frame: FrameType) -> bool:
+    """Whether the text that `frame` is making is for a reader. Without its digits, it is no good as a key."""
+    frames = (at for at, _ in traceback.walk_stack(frame))
+    frames = dropwhile(lambda at: at.f_code.co_name in ("__repr__", "__format__") and not is_users(at), frames)
+    askers = list(takewhile(is_users, frames))
+    return not askers or any(map(_is_showing, askers))  # with no askers, it is for a debugger, a log or a message
+
+
+def _is_showing(frame: FrameType) -> bool:
+    """Whether the line that is running, or a call that spans it, names a way to show text."""
+    placed = [(each, each.positions) for each in dis.get_instructions(frame.f_code)]
+    spans = [(each, at.lineno or 0, at.end_lineno or 0) for each, at in placed if at]
+    lines = {first for each, first, last in spans if "CALL" in each.opname and first <= frame.f_lineno <= last}
+    return any(each.argval in _SHOW_TEXT for each, first, _ in spans if first in lines)
+
+
 def turns_into_text() -> NotCompilable:
     """The error for a function that would print or keep a row's numbers as text."""
-    return NotCompilable("cannot compile turning a number into text: compiled code prints nothing for its rows.")
+    return NotCompilable("cannot compile turning a number into text: compiled code makes and prints none for its rows.")
 
 
 def read_in_another_thread() -> NotCompilable:

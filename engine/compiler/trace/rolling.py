@@ -95,6 +95,7 @@ class Roller:
 
         if _Sort.CONDITION in (*sorts, *item_sorts):
             _refuse_is_true(before)
+        _refuse_new_integer_arrays(before, item_of(xs, 0))
 
         # The outer stream gives the draws in the eager order: all those of the first step, and then the next step's.
         draws = [stream()() for _ in range(length * len(run.draws))]
@@ -238,3 +239,14 @@ def _refusal(step: State, has_effects: bool) -> NotCompilable:
         fault = "changes something outside itself. Put that into its state, or return it as its output"
     place = SourceLine(step.codes[0].co_filename, step.codes[0].co_firstlineno) if step.codes else None
     return NotCompilable(f"cannot compile a scan whose step {fault}.").at(place)
+
+
+def _refuse_new_integer_arrays(step: State, x: object) -> None:
+    """Eagerly, an array that is made like one of integers cuts off the floats that are stored in it."""
+    parts = x if isinstance(x, tuple) else [x]
+    has_integers = any(isinstance(part, np.ndarray) and part.dtype.kind in "iu" for part in parts)
+    if has_integers and not step.names.isdisjoint({"zeros_like", "ones_like", "empty_like", "full_like", "copy"}):
+        raise NotCompilable(
+            "cannot compile a step that may make an array like its x, which holds integers. "
+            "Pass xs.astype(float), or make the array with np.zeros(len(x))."
+        )

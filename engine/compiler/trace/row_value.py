@@ -126,6 +126,10 @@ class RowValue(Value):
             raise TypeError("must be real number, not Value")
         return float(self.data)
 
+    def __round__(self, digits: int | None = None) -> Any:
+        round(self.data, digits)  # for the symbol's check on its input
+        return Value.__round__(self, digits)
+
     # No method here may use `super()`. With that, calling `vars()` would drop `__class__` from the class.
     for _name in "add", "sub", "mul", "truediv", "pow":
         vars()[f"__{_name}__"] = _operator(getattr(Value, f"__{_name}__"))

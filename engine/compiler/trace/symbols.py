@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from ...core.arithmetic import holds
 from ...core.numbers import OFF, PLAIN, Number, Unknown, is_number
 from ...core.primitives import LOGICAL, Primitive
 from ...ops.array import NamedRow
 from ...ops.methods import array_function, array_ufunc
 from ...ops.numpy_names import ON_NUMBERS
 from ...ops.registry import SPELLINGS
-from ...ops.rounding import DIVISION_METHODS, round_to
+from ...ops.rounding import DIVISION_METHODS, round_as_numpy, round_to
 from ..ir.program import Arguments
 from .recording import Recording
-from .refusals import NotCompilable, is_users, left_over, turns_into_text
+from .refusals import NotCompilable, is_only_for_show, is_users, left_over, turns_into_text
 
 ADD, SUM, MAX, MIN, GATE, PICK, WHERE, NEG, ABS = (
     Primitive[name] for name in ("ADD", "SUM", "MAX", "MIN", "GATE", "PICK", "WHERE", "NEG", "ABS")
@@ -240,7 +241,13 @@ class Symbol(_Number):
         whole = self if is_whole else ON_NUMBERS["trunc"](self)
         return int(self.recording.decide(whole, True, _NO_INDEX))
 
-    __round__ = round_to
+    def __round__(self, digits: int | None = None) -> Any:
+        rounded = round_to(self, digits)
+        # At a near tie, NumPy's numbers round by another rule than Python's. Only the eager engine knows which it has.
+        if digits and self.recording.may_be_numpys(self.position):
+            holds((rounded == round_as_numpy(self, digits)) | (self != self))
+        return rounded
+
     _refuse_digits = __floor__ = __ceil__ = _refusal(
         "`float` or this `math` function of", "Use the cg. function, such as cg.exp, or cg.where."
     )
@@ -256,8 +263,9 @@ class Symbol(_Number):
         return repr(self)
 
     def __repr__(self) -> str:
-        recording = self.recording
-        if not (recording.allows_text or (recording.branches and recording.branches.allows_text())):
+        recording, branches = self.recording, self.recording.branches
+        is_allowed = recording.allows_text and (not branches or is_only_for_show(sys._getframe(1)))
+        if not (is_allowed or (branches and branches.allows_text())):
             raise turns_into_text()
         return f"<number %{self.position} of a function being compiled>"
 

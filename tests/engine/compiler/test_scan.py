@@ -434,3 +434,70 @@ def test_random_scans_agree_with_the_eager_engine(seed, eagerly, assert_close, p
         assert_close([fast.hessian(point, X[:1])], [hessian], 1e-8)
         alone = cg.compile(lambda: f(theta, X[0]), theta, backend=backend)
         assert_close([alone.jacobian(point), alone.hessian(point)], [cg.grad(f)(point, X[0]), hessian], 1e-8)
+
+
+def scanned(step, state, xs):
+    return lambda x: x * np.sum(cg.scan(step, state, xs)[0])
+
+
+def halve_late(state, t):
+    state[0] = state[0] * cg.where(t == 6, 0.5, 1.0)
+    return state, None
+
+
+def add_late_to_a_shared_array(state, t):
+    total, now, before = state
+    now += 1.0 * (t > 5)
+    return (total + before, now, now), None
+
+
+def clip_in_place(total, row):
+    row[0] = min(row[0], 5)
+    return total + row[0], None
+
+
+TIES = [0, 0, 0, 0, 0, 0.15, 0.35]
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (scanned(halve_late, np.array([999, 1]), range(9)), 500.5),
+        (scanned(lambda s, t: (s + t, None), np.zeros(1, np.float32), [0.0] * 5 + [1e8, 1.0, -1e8]), 1),
+        (scanned(add_late_to_a_shared_array, (np.zeros(1), np.zeros(1), np.zeros(1)), range(9)), 3 + 3 + 3),
+        (scanned(clip_in_place, 0.0, np.arange(9.0)[:, None]), 30),
+        (scanned(lambda s, t: (s + round(t, 1), None), 0.0, TIES), round(0.15, 1) + round(0.35, 1)),
+        (scanned(lambda s, t: (s + round(t, 1), None), 0.0, np.array(TIES)), np.round(TIES, 1).sum()),
+    ],
+)
+def test_what_shows_only_at_a_late_step_is_the_same_when_compiled(function, expected):
+    assert function(1.0) == pytest.approx(expected)
+    assert cg.compile(function)([1.0]) == pytest.approx([expected])
+
+
+def test_an_array_like_an_item_of_integers_is_refused():
+    def step(total, row):
+        halves = np.zeros_like(row)
+        halves[0] = row[0] / 2
+        return total + halves[0], None
+
+    with pytest.raises(TypeError, match="holds integers"):
+        cg.compile(scanned(step, 0.0, np.array([[2]] * 6 + [[3]])))([1.0])
+
+
+def test_text_of_a_number_may_be_printed_but_is_no_key(capsys):
+    def printing(x):
+        print(
+            "x is",
+            " ".join(f"{each:.1f}" for each in [x]),
+        )
+        return 2 * x
+
+    def looking_up(x):
+        print("looking")
+        return {"at 0.7": 10.0}.get(f"at {x:.1f}", 0.0)
+
+    assert cg.compile(printing)([0.5, 0.7]) == pytest.approx([1, 1.4])
+    assert "x is" in capsys.readouterr().out
+    with pytest.raises(TypeError, match="into text"):
+        cg.compile(looking_up)([0.0, 0.7, 0.9])
