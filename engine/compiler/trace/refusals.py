@@ -95,8 +95,8 @@ def left_over() -> NotCompilable:
 
 def is_only_for_show(frame: FrameType) -> bool:
     """Whether the text that `frame` is making is for a reader. Without its digits, it is no good as a key."""
-    frames = (at for at, _ in traceback.walk_stack(frame))
-    frames = dropwhile(lambda at: at.f_code.co_name in ("__repr__", "__format__") and not is_users(at), frames)
+    stack = (at for at, _ in traceback.walk_stack(frame))
+    frames = dropwhile(lambda at: at.f_code.co_name in ("__repr__", "__format__") and not is_users(at), stack)
     askers = list(takewhile(is_users, frames))
     return not askers or any(map(_is_showing, askers))  # with no askers, it is for a debugger, a log or a message
 

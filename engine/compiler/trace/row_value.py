@@ -13,6 +13,7 @@ from typing import Any
 
 from ...core.graph import forward_order
 from ...data.dependence import variables_in_play
+from ...ops.rounding import round_to
 from ...value import Value
 from .refusals import NotCompilable, users_line_now
 from .symbols import numpys_ufunc
@@ -128,7 +129,7 @@ class RowValue(Value):
 
     def __round__(self, digits: int | None = None) -> Any:
         round(self.data, digits)  # for the symbol's check on its input
-        return Value.__round__(self, digits)
+        return round_to(self, digits)
 
     # No method here may use `super()`. With that, calling `vars()` would drop `__class__` from the class.
     for _name in "add", "sub", "mul", "truediv", "pow":
