@@ -1,6 +1,6 @@
 """The errors for what cannot be compiled, and the line of the user's that they point to."""
 
-import dis
+import linecache
 import sys
 import traceback
 from collections.abc import Iterator
@@ -102,11 +102,11 @@ def is_only_for_show(frame: FrameType) -> bool:
 
 
 def _is_showing(frame: FrameType) -> bool:
-    """Whether the line that is running, or a call that spans it, names a way to show text."""
-    placed = [(each, each.positions) for each in dis.get_instructions(frame.f_code)]
-    spans = [(each, at.lineno or 0, at.end_lineno or 0) for each, at in placed if at]
-    lines = {first for each, first, last in spans if "CALL" in each.opname and first <= frame.f_lineno <= last}
-    return any(each.argval in _SHOW_TEXT for each, first, _ in spans if first in lines)
+    """Whether the statement that is running names a way to show text. Code with no source is judged as a whole."""
+    code = frame.f_code
+    starts = {first for first, last, *_ in code.co_positions() if first and last and first <= frame.f_lineno <= last}
+    source = "".join(linecache.getline(code.co_filename, line) for line in starts)
+    return any(name in source or not source for name in code.co_names if name in _SHOW_TEXT)
 
 
 def turns_into_text() -> NotCompilable:
