@@ -88,6 +88,11 @@ class Array(NamedRow):
 
         def __iter__(self) -> Iterator["Value | Array"]: ...  # type: ignore[override]
 
+    @property  # type: ignore[misc]
+    def real(self) -> Self:  # type: ignore[override]
+        """The array itself. From NumPy 2.6 it would be a read-only copy, which `np.corrcoef` cannot write to."""
+        return self
+
     def round(self, decimals: int = 0) -> Any:  # type: ignore[override]
         """`np.round`."""
         return np.round(self, decimals)

@@ -25,6 +25,7 @@ from ...core.node import Node, number_of, serials
 from ...core.passes import LOOP, StepPass
 from ...core.primitives import COSTLY, Primitive
 from ...ops.sums import SAME, SUM
+from ...state.reporting import Opaque
 from ...value import Value, as_value, new_node
 from ..ir.loops import free_variables
 from ..ir.program import AFTER, BEFORE, ROW, Entry, Kind, Loop, Looping, Matrix, Stage
@@ -75,7 +76,7 @@ def _variables_of(states: Iterable[Carried], items: Iterable[Item]) -> list[Valu
     return [state.variable for state in states] + [item.variable for item in items]
 
 
-class _Part(Value):
+class _Part(Value, Opaque):  # its attributes lead to the recording, whose changes are no side effect of the user's
     """A node that has no local derivatives. The passes call its `pull_back` and `push_forward` instead."""
 
     def __init__(self, recording: Recording, position: int, operands: Sequence[Value]) -> None:

@@ -501,3 +501,18 @@ def test_text_of_a_number_may_be_printed_but_is_no_key(capsys):
     assert "x is" in capsys.readouterr().out
     with pytest.raises(TypeError, match="into text"):
         cg.compile(looking_up)([0.0, 0.7, 0.9])
+
+
+def test_a_step_with_a_try_may_use_the_result_of_an_earlier_scan():
+    def f(x):
+        cube, _ = cg.scan(lambda s, _: (s * x, None), x, length=2)
+
+        def step(total, _):
+            try:
+                return total + cube, None
+            except KeyError:
+                return total, None
+
+        return cg.scan(step, 0.0, length=5)[0]
+
+    assert cg.grad(f, compiled=True)(2.0) == 5 * 3 * 2**2
