@@ -102,11 +102,11 @@ def is_only_for_show(frame: FrameType) -> bool:
 
 
 def _is_showing(frame: FrameType) -> bool:
-    """Whether the statement that is running names a way to show text. Code with no source is judged as a whole."""
+    """Whether the statement that is running names a way to show text. Without its source, that cannot be told."""
     code = frame.f_code
     starts = {first for first, last, *_ in code.co_positions() if first and last and first <= frame.f_lineno <= last}
     source = "".join(linecache.getline(code.co_filename, line) for line in starts)
-    return any(name in source or not source for name in code.co_names if name in _SHOW_TEXT)
+    return any(name in source for name in code.co_names if name in _SHOW_TEXT)
 
 
 def turns_into_text() -> NotCompilable:
